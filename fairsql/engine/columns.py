@@ -1,0 +1,37 @@
+"""A column's name and type. Types are spelled as DuckDB spells them, on every engine."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+Kind: TypeAlias = Literal["integer", "real", "text", "date", "boolean", "other"]
+
+_INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT")
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys([*_INTEGERS, *(f"U{name}" for name in _INTEGERS)], "integer"),
+    **dict.fromkeys(["FLOAT", "DOUBLE", "DECIMAL"], "real"),
+    **dict.fromkeys(["VARCHAR", "ENUM", "UUID"], "text"),
+    **dict.fromkeys(["DATE", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ"], "date"),
+    **dict.fromkeys(["TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS"], "date"),
+    "BOOLEAN": "boolean",
+}
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str
+
+    @property
+    def kind(self) -> Kind:
+        if self.type.endswith("]"):
+            return "other"
+        return _KINDS.get(self.type.partition("(")[0], "other")
+
+    @property
+    def is_number(self) -> bool:
+        return self.kind in ("integer", "real")
+
+    @property
+    def is_ordered(self) -> bool:
+        """Numbers and dates, which can be put into quantile bins."""
+        return self.is_number or self.kind == "date"

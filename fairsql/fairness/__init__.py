@@ -1,0 +1,1 @@
+"""Bias metrics as SQL, and the objective."""

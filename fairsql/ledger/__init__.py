@@ -1,0 +1,1 @@
+"""Rows by group after each step of a plan or of a user's query."""

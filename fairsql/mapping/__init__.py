@@ -1,0 +1,1 @@
+"""Matches, joins and interventions as an immutable plan, and a plan as SQL."""

@@ -1,0 +1,1 @@
+"""Column statistics, keys, inclusion dependencies and inferred joins."""

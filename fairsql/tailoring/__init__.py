@@ -1,0 +1,1 @@
+"""Collect the groups that you lack, at the least cost."""
