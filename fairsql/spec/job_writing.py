@@ -1,0 +1,157 @@
+"""Write a job as a file that a person can read, edit and run again."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Set
+from dataclasses import MISSING, fields, is_dataclass
+from datetime import date, time
+from decimal import Decimal
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.items import Item
+
+from fairsql.spec.job import JOB_FORMAT, SWITCHABLE, Absent, Job, path_of
+from fairsql.spec.source import Source
+from fairsql.spec.target import Attribute, lists_attributes
+
+_WIDTH = 100
+_NOTES = {
+    "matches": "[table, column, attribute]. Remove an attribute's lines to infer them again.",
+    "joins": '[table, columns, ref_table, ref_columns], then "same" or "lookup" if it is known.',
+    "infer_joins": "With false, only the joins in this file are used.",
+    "grain": "The tables whose rows the result's rows stand for.",
+    "proxy_threshold": '"none" turns this goal off.',
+    "sources": "Where sources disagree, the earlier one is preferred.",
+    "target": "The result's columns, in order. {} finds a column by its name and values.",
+}
+
+
+def job_text(job: Job, folder: Path) -> str:
+    """The text of a job file that will stand in `folder`."""
+    options = dict(job.with_tables(lambda _, table: _table(table, folder)).options)
+    target = job.options.get("target")
+    if target is not None and not lists_attributes(target):
+        options["example"] = options.pop("target")
+    elif isinstance(target, Mapping):
+        details = {name: _attribute(detail) for name, detail in target.items()}
+        options["target"] = details if any(details.values()) else list(details)
+    if options.get("temp_dir") is not None:
+        options["temp_dir"] = _relative(Path(options["temp_dir"]), folder)
+    for name in SWITCHABLE:
+        if name in options and options[name] is None:
+            options[name] = "none"
+
+    document = tomlkit.document()
+    document.add(tomlkit.comment("Edit this job as you like, and run it again with:"))
+    document.add(tomlkit.comment("    fairsql run job.toml --out FOLDER"))
+    document.add(tomlkit.comment("Paths are relative to this file."))
+    stated = {
+        name: _plain(value)
+        for name, value in {"format": JOB_FORMAT, "verb": job.verb, **options}.items()
+        if value is not None
+    }
+    # In TOML, every plain key must come before the first [section].
+    for name, value in sorted(stated.items(), key=lambda entry: _is_section(*entry)):
+        if name in _NOTES and value != []:
+            document.add(tomlkit.nl())
+            document.add(tomlkit.comment(_NOTES[name]))
+        document.add(name, _section(value) if _is_section(name, value) else _item(value, name))
+    # tomlkit puts an empty line between a comment and its section.
+    return re.sub(r"(?m)^(#.*\n)\n(?=\[)", r"\1", tomlkit.dumps(document))
+
+
+def _table(table: object, folder: Path) -> object:
+    if (path := path_of(table)) is None:
+        return {"absent": table.what if isinstance(table, Absent) else type(table).__name__}
+    settings = _stated(table) if isinstance(table, Source) else {}
+    place = _relative(path, folder)
+    return {**settings, "path": place} if len(settings) > 1 else place
+
+
+def _relative(path: Path, folder: Path) -> str:
+    """A path from the folder, unless the two are so far apart that they would not move together."""
+    # A link keeps its own name, because a table is named after it.
+    path = path.resolve() if path.name in ("", "..") else path.parent.resolve() / path.name
+    if path.parts[:2] != folder.parts[:2]:
+        return path.as_posix()
+    return Path(os.path.relpath(path, folder)).as_posix()
+
+
+def _attribute(detail: object) -> object:
+    if not isinstance(detail, Attribute):
+        return detail
+    stated = _stated(detail)
+    return stated["expression"] if stated.keys() == {"expression"} else stated
+
+
+def _stated(value: Any) -> dict[str, Any]:
+    """The fields of a dataclass that differ from their defaults."""
+    defaults = {
+        field.name: field.default if field.default_factory is MISSING else field.default_factory()
+        for field in fields(value)
+    }
+    found = {name: getattr(value, name) for name in defaults}
+    return {name: given for name, given in found.items() if _differs(given, defaults[name])}
+
+
+def _differs(given: object, default: object) -> bool:
+    return default is MISSING or _plain(given) != _plain(default)
+
+
+def _plain(value: Any) -> Any:
+    """A value in TOML's types: the reverse of `job.plain_value`."""
+    match value:
+        case None:
+            return {}
+        case bool() | str() | date() | time():
+            return value
+        case Integral():
+            return int(value)
+        case Real():
+            return float(value)
+        case Decimal() | os.PathLike():
+            return str(value)
+        case Mapping() if all(isinstance(key, str) for key in value):
+            return {key: _plain(inner) for key, inner in value.items()}
+        case Mapping():
+            return [{"key": _plain(key), "value": _plain(inner)} for key, inner in value.items()]
+        case Set():
+            return [_plain(inner) for inner in sorted(value, key=repr)]
+        case _ if is_dataclass(value):
+            return _plain(_stated(value))
+        case _ if hasattr(value, "tolist"):  # numpy's arrays and scalars
+            return _plain(value.tolist())
+        case Iterable():
+            return [_plain(inner) for inner in value]
+    return str(value)
+
+
+def _is_section(name: str, value: object) -> bool:
+    if not isinstance(value, dict) or not value:
+        return False
+    return name in ("sources", "target") or len(str(value)) + len(name) > _WIDTH
+
+
+def _section(entries: dict[str, Any]) -> Item:
+    section = tomlkit.table()
+    for key, value in entries.items():
+        section.add(key, _item(value, key))
+    return section
+
+
+def _item(value: Any, key: str | None = None) -> Item:
+    """A value on one line, except that a long list under a key has a line for each member."""
+    if isinstance(value, dict):
+        table = tomlkit.inline_table()
+        for name, inner in value.items():
+            table.add(name, _item(inner))
+        return table
+    if isinstance(value, list):
+        array = tomlkit.array()
+        array.extend(map(_item, value))
+        return array.multiline(key is not None and len(array.as_string()) + len(key) > _WIDTH)
+    item: Item = tomlkit.item(value)
+    return item
