@@ -19,14 +19,21 @@ if TYPE_CHECKING:
 _EXAMPLE_COPY = f"target.example{COPY_SUFFIX}"
 
 
-def output_folder(folder: object) -> Path:
+def _output_folder(folder: object) -> Path:
     if not isinstance(folder, str | os.PathLike) or not str(folder) or "\0" in str(folder):
         raise SaveError(f"Name a folder to save in, such as 'out', not {folder!r}.")
     return Path(os.path.realpath(os.path.expanduser(folder)))  # noqa: PTH111
 
 
+def check_folder(job: Job, where: str | os.PathLike[str]) -> None:
+    """Refuse, before the work is done or paid for, a folder in which the job could not be saved."""
+    has_rows = job.verb in ("integrate", "wrangle", "tailor") and not job.options.get("dry_run")
+    names = ("data.parquet", "plan.sql") if has_rows else ()
+    Destination(_output_folder(where), job.reads, job.file).check(names)
+
+
 def hand_over(result: Result, where: str | os.PathLike[str]) -> Path:
-    folder = output_folder(where)
+    folder = _output_folder(where)
     job = Job(result.verb, result._options())
     files = dict(result._files(folder))
     copies = result._copies()

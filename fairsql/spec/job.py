@@ -111,10 +111,11 @@ def check_format(found: object, newest: int) -> None:
 
 
 def _options(entries: dict[str, Any], folder: Path) -> dict[str, Any]:
-    return {name: _option(name, value, folder) for name, value in entries.items()}
+    return {name: option_value(name, value, folder) for name, value in entries.items()}
 
 
-def _option(name: str, value: Any, folder: Path) -> object:
+def option_value(name: str, value: Any, folder: Path) -> object:
+    """What the Python call gets for one key of a job file."""
     match name, value:
         case "sources", dict():
             return {key: _source(given, folder, f"sources.{key}") for key, given in value.items()}

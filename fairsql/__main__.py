@@ -1,0 +1,3 @@
+from fairsql.cli import main
+
+main(prog_name="fairsql")

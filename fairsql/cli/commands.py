@@ -1,0 +1,111 @@
+"""The commands and their help."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+import click
+
+from fairsql.cli.options import OPTIONS, READING, Option, options_of
+from fairsql.cli.status import ending
+
+_VERBS = {
+    "wrangle": "Build a fair training table and the SQL that gives it.",
+    "integrate": "Build a table from the sources, with no fairness search.",
+    "audit": "Measure the bias of a table, or of each step of your SQL.",
+    "tailor": "Collect rows of each group at the least cost.",
+    "profile": "Find keys, inclusion dependencies and joins.",
+    "match": "Match source columns to the target's attributes.",
+}
+_SOURCES = """A SOURCE is a data file, a folder or a DuckDB file. NAME=PATH names a file's table.
+Repeat a list option or put commas in it. JSON spells any list or map."""
+_STATUS = "Exit status: 0 done, 1 a goal is unmet under --check, 2 bad input."
+
+
+class _Command(click.Command):
+    """Lists its options under headings, as there are many."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {}
+        for parameter in self.get_params(ctx):
+            if isinstance(parameter, click.Option) and (record := parameter.get_help_record(ctx)):
+                sections.setdefault(_heading(parameter.name), []).append(record)
+        for heading, records in sections.items():
+            with formatter.section(heading):
+                formatter.write_dl(records, col_max=34)
+
+
+def _heading(name: str | None) -> str:
+    if name in OPTIONS:
+        return "The job"
+    if any(name == option.name for option in READING):
+        return "Reading files (start a value with TABLE= for one file alone)"
+    return "Input and output"
+
+
+@click.group(
+    epilog=_STATUS,
+    context_settings={
+        "help_option_names": ["-h", "--help"],
+        "max_content_width": 100,
+        # Python's spelling, such as --min_retained, works too.
+        "token_normalize_func": lambda token: token.replace("_", "-"),
+    },
+)
+@click.version_option(package_name="fairsql")
+def main() -> None:
+    """Turn messy tables into a fair training table, with a SQL script that an auditor can run.
+
+    \b
+    fairsql wrangle data/ --target age,job,sex,income --sensitive sex --label income --out out
+    """
+
+
+def _perform(verb: str | None, **given: Any) -> None:
+    with ending():
+        from fairsql.cli.running import perform
+
+        perform(verb, **given)
+
+
+def _parameters(options: Iterable[Option], *, hidden: bool = False) -> list[click.Parameter]:
+    parameters = [option.parameter() for option in (*options, *READING)]
+    for parameter in parameters:
+        parameter.hidden = hidden
+    return [
+        click.Argument(["sources"], nargs=-1, metavar="SOURCE..."),
+        *parameters,
+        click.Option(["-o", "--out"], metavar="FOLDER", help="Save the result in this folder."),
+        click.Option(["--json", "as_json"], is_flag=True, help="Print the summary as JSON."),
+        click.Option(["--check"], is_flag=True, help="Exit with 1 if a goal is unmet."),
+    ]
+
+
+def _verb_command(verb: str) -> click.Command:
+    config = click.Option(
+        ["--config"], metavar="job.toml", help="Read a job file. Other options override it."
+    )
+    return _Command(
+        verb,
+        params=[*_parameters(options_of(verb)), config],
+        callback=partial(_perform, verb),
+        help=f"{_VERBS[verb]}\n\n{_SOURCES}",
+        epilog=_STATUS,
+    )
+
+
+for _verb in _VERBS:
+    main.add_command(_verb_command(_verb))
+
+main.add_command(
+    _Command(
+        "run",
+        params=[
+            click.Argument(["config"], metavar="JOB"),
+            *_parameters(OPTIONS.values(), hidden=True),
+        ],
+        callback=partial(_perform, None),
+        help="Run a job file.\n\nSources and options of the job's verb override the file's.",
+        epilog=_STATUS,
+    )
+)

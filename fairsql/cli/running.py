@@ -1,0 +1,56 @@
+"""From a command's arguments to a printed and saved result."""
+
+import json
+import sys
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from fairsql.api.jobs import checked_verb, run_job
+from fairsql.cli.options import OPTIONS, READING
+from fairsql.cli.sources import named_sources, with_reading
+from fairsql.cli.status import UNMET, leave
+from fairsql.errors import OptionError
+from fairsql.result.handover import check_folder
+from fairsql.spec.job import Job
+
+
+def perform(verb: str | None, *, out: str | None, as_json: bool, check: bool, **given: Any) -> None:
+    job = _job(verb, **given)
+    checked_verb(job, spell=_spelt)
+    if out is not None:
+        check_folder(job, out)
+    with redirect_stdout(sys.stderr):  # Nothing that a library prints may get into the JSON.
+        result = run_job(job)
+        folder = None if out is None else result.save(out)
+    text = json.dumps(result.to_dict(), indent=2) if as_json else str(result)
+    encoding = sys.stdout.encoding or "utf-8"
+    click.echo(text.encode(encoding, "backslashreplace").decode(encoding))
+    if folder:
+        click.echo(f"\nSaved in {out}. Open {folder / 'report.html'} for the report.", err=True)
+    if check and result.unmet:
+        leave("\n".join(f"Unmet: {goal}" for goal in result.unmet), UNMET)
+
+
+def _job(verb: str | None, sources: Sequence[str], config: str | None, **given: Any) -> Job:
+    job = Job(verb, {}) if config is None else Job.read(config)
+    stated = {name: value for name, value in given.items() if value not in (None, ())}
+    options = {name: OPTIONS[name].value(stated[name]) for name in OPTIONS if name in stated}
+    if sources:
+        if config is None and sources[0].lower().endswith(".toml"):
+            raise OptionError(f"A job file is no source. Write --config {sources[0]}.")
+        options["sources"] = named_sources(sources)
+    job = replace(job, verb=verb or job.verb, options={**job.options, **options})
+    for option in READING:
+        if option.name in stated:
+            job = with_reading(job, option, stated[option.name])
+    return job
+
+
+def _spelt(name: str) -> str:
+    if name in OPTIONS:
+        return f"{OPTIONS[name].flag}, as in {OPTIONS[name].flag} '{OPTIONS[name].example}'"
+    return "a SOURCE: a data file, a folder or a DuckDB file"
