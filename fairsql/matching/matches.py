@@ -16,6 +16,7 @@ class Match:
         score: From 0 to 1. It is 1 only for a given match, or the same name or an alias.
         role: The foreign-key column through which the attribute reaches this table, where its name
             or `via` picks one: `billing_city` is `address.city` through `billing_address_id`.
+        fallback: Whether it is a runner-up, which may serve only once a better match is excluded.
     """
 
     table: str
@@ -25,6 +26,7 @@ class Match:
     evidence: str = field(default="", compare=False)
     given: bool = field(default=False, compare=False)
     role: str | None = None
+    fallback: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,74 @@
+"""Apply an attribute's `values` to one source column."""
+
+import datetime
+from collections.abc import Mapping
+from decimal import Decimal, InvalidOperation
+
+from fairsql.engine import Column
+from fairsql.errors import OptionError
+from fairsql.matching.domains import Domain
+from fairsql.matching.spellings import plain
+from fairsql.sources import Catalog
+
+_SCALARS = (str, int, float, Decimal, datetime.date, type(None))
+
+
+def maps_by_table(
+    catalog: Catalog, name: str, values: Mapping[object, object]
+) -> dict[str | None, dict[object, object]]:
+    """Each named table's own map, and under None the map for every table."""
+    maps: dict[str | None, dict[object, object]] = {None: {}}
+    for key, value in values.items():
+        if not isinstance(value, Mapping):
+            maps[None][key] = value
+            continue
+        try:
+            maps[catalog.table(str(key)).name] = dict(value)
+        except OptionError as error:
+            raise OptionError(f"In the values of {name!r}: {error}") from None
+    for entries in maps.values():
+        for key, value in entries.items():
+            if key is None or not isinstance(key, _SCALARS) or not isinstance(value, _SCALARS):
+                raise OptionError(
+                    f"The values of {name!r} map {key!r} to {value!r}. Map a text, number or date "
+                    "to another, or to None for missing."
+                )
+    return maps
+
+
+def replacements(
+    column: Column, domain: Domain | None, entries: Mapping[object, object]
+) -> dict[str, object]:
+    """What the map makes of a column's values, which are given as text.
+
+    Without a domain, because the column is too wide, every key that its type could hold is kept.
+    """
+    keyed = {
+        identity: value
+        for key, value in entries.items()
+        if (identity := _identity(column, key)) is not None
+    }
+    if domain is None:
+        return {str(identity): value for identity, value in keyed.items()}
+    found = {}
+    loosely = {plain(str(identity)): value for identity, value in keyed.items()}
+    for value in domain:
+        if (identity := _identity(column, value)) in keyed:
+            found[value] = keyed[identity]
+        elif column.kind == "text" and plain(value) in loosely and len(loosely) == len(keyed):
+            found[value] = loosely[plain(value)]
+    return found
+
+
+def _identity(column: Column, value: object) -> Decimal | str | None:
+    """A value as the column would compare it: in a column of numbers, "1" is 1 and 1.0."""
+    text = str(value).lower() if isinstance(value, bool) else str(value)
+    if column.kind == "boolean":
+        return {"1": "true", "0": "false"}.get(text, text.lower())
+    if not column.is_number:
+        return text
+    try:
+        number = Decimal(int(value) if isinstance(value, bool) else text)
+    except InvalidOperation:
+        return None
+    return number if number.is_finite() else str(float(text.replace("s", "")))
