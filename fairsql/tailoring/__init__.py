@@ -1,1 +1,5 @@
-"""Collect the groups that you lack, at the least cost."""
+"""Collect given counts of each group from sources with prices, at the least cost."""
+
+from fairsql.tailoring.optimum import expected_cost
+
+__all__ = ["expected_cost"]

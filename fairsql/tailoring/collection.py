@@ -1,0 +1,138 @@
+"""The collection loop: ask the policy, pay, count, and stop when there is a reason to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from fairsql.tailoring.arrays import Flags, Integers, Reals
+from fairsql.tailoring.census import Census
+from fairsql.tailoring.goals import Goal
+from fairsql.tailoring.optimum import cheapest
+from fairsql.tailoring.outlook import Outlook, look_ahead
+from fairsql.tailoring.situation import Policy, Situation
+from fairsql.tailoring.stocks import Delivery, Stock, TableStock
+from fairsql.tailoring.tally import Tally
+
+Ending: TypeAlias = Literal["met", "budget", "dry", "barren", "failed", "interrupted", "dry run"]
+
+# A callable may never end and never give the group. It is given up once this many of its rows
+# running were of no use, and they are more than half of what it gave in this run.
+PATIENCE = 10_000
+# A free source still must not be drawn from for nothing, so policies see it at this relative cost.
+_LEAST_COST = 1e-6
+# Bounds the memory of one delivery, and what one request to a callable can put at stake.
+_LARGEST_REQUEST = 100_000
+
+
+def money(amount: float) -> Fraction:
+    """The amount as it was written, so that three rows at 0.1 fit a budget of 0.3."""
+    return Fraction(repr(float(amount)))
+
+
+@dataclass(frozen=True, eq=False)
+class Market:
+    """The terms of one run.
+
+    Attributes:
+        repeating: The sources that are drawn from with replacement.
+        budget: What this run may still spend.
+        batch: The fixed size of a request. None lets the policy choose.
+    """
+
+    goal: Goal
+    costs: Reals
+    repeating: Flags
+    budget: Fraction | None = None
+    batch: int | None = None
+
+
+class Collection:
+    """One run. It goes on from what the stocks have delivered, and keeps `census` up to date."""
+
+    def __init__(self, market: Market, stocks: Sequence[Stock], census: Census) -> None:
+        self._market, self._stocks, self._census = market, stocks, census
+        self.tally = Tally(len(stocks), market.goal.cells)
+        for source, stock in enumerate(stocks):
+            if stock.taken:
+                self._record(source, stock.delivered())
+        self._costs = np.maximum(market.costs / (market.costs.max() or 1), _LEAST_COST)
+        self._prices = [money(cost) for cost in market.costs]
+        self._left = market.budget
+        self._batch = market.batch or 1
+        self._stocked = np.array([not stock.is_dry for stock in stocks])
+        self._affordable = np.ones(len(stocks), bool)
+        self._given_up = np.zeros(len(stocks), bool)
+        self._barren = np.zeros(len(stocks), np.int64)
+        self._earlier_draws = self.tally.draws.copy()
+        self._check_purse()
+
+    def run(self, policy: Policy) -> Ending:
+        while isinstance(now := self.situation(), Situation):
+            needed = now.remaining > 0
+            for source, rows in policy.order(now):
+                if self._market.batch is None:
+                    self._buy(source, min(rows, _LARGEST_REQUEST), needed)
+                    continue
+                for _ in range(max(1, rows // self._batch)):
+                    self._buy(source, self._batch, needed)
+            self._check_purse()
+        return now
+
+    def situation(self) -> Situation | Ending:
+        """What the policy is to decide on, or why there is nothing left to decide."""
+        market, census = self._market, self._census
+        outlook: list[Outlook] = []
+
+        def look() -> Outlook:
+            if not outlook:
+                outlook.append(look_ahead(census, self.tally, market.repeating))
+            return outlook[0]
+
+        is_open = self._stocked & self._affordable & ~self._given_up
+        remaining = market.goal.missing(
+            self.tally.have, lambda: cheapest(look().chances * is_open[:, None], self._costs)
+        )
+        if not remaining.any():
+            return "met"
+        useful = self._stocked & (~census.known | (census.fresh[:, :-1] @ remaining > 0))
+        if not (usable := useful & is_open).any():
+            if (useful & ~self._affordable).any():
+                return "budget"
+            return "barren" if useful.any() else "dry"
+        facts = remaining, is_open, usable, market.repeating, self._barren, self._batch
+        return Situation(market.goal, self.tally, self._costs, *facts, look)
+
+    def _buy(self, source: int, rows: int, needed: Flags) -> None:
+        stock, price = self._stocks[source], self._prices[source]
+        if self._left is not None and price:
+            rows = min(rows, self._left // price)
+        if rows < self._batch or stock.is_dry:
+            return
+        delivery = stock.draw(rows)
+        if self._left is not None:
+            self._left -= delivery.paid * price
+        if self._record(source, delivery) @ needed:
+            self._barren[source] = 0
+        else:
+            self._barren[source] += delivery.paid
+            self._given_up[source] = self._is_hopeless(source)
+        self._stocked[source] = not stock.is_dry
+
+    def _record(self, source: int, delivery: Delivery) -> Integers:
+        fresh, entities = self.tally.record(source, delivery)
+        self._census.strike(source, fresh, entities)
+        return fresh
+
+    def _is_hopeless(self, source: int) -> bool:
+        barren = self._barren[source]
+        if barren < PATIENCE or isinstance(self._stocks[source], TableStock):
+            return False
+        return bool(2 * barren > self.tally.draws[source] - self._earlier_draws[source])
+
+    def _check_purse(self) -> None:
+        if self._left is not None:
+            most = self._left / self._batch
+            self._affordable = np.array([price <= most for price in self._prices])
