@@ -1,0 +1,118 @@
+"""An attribute's counts by value and stratum: all that its metrics need to know."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fairsql.fairness.strata import Floats, Ints, Strata
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+NULL = 0
+MAX_BINS = 100
+# Up to this many slots for each cell, adding into a dense array beats sorting the cells.
+_DENSE_SLOTS_PER_CELL = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Counts:
+    """Sparse cells, one for each (value, stratum) that occurs.
+
+    Attributes:
+        value: Each cell's value as a code: `NULL`, or from 1 in ascending order of value.
+        people: Like `rows`, but with each (person, value) counted once.
+        repeats: For each code, how many values it stands for. It is above 1 only for a wide domain,
+            where values with the same counts share a code.
+        values: The value of each code from 1. None for a wide domain.
+        wide_bins: A wide domain's quantile bins, each under its lowest value.
+    """
+
+    strata: Strata
+    value: Ints
+    stratum: Ints
+    rows: Floats
+    people: Floats
+    repeats: Floats
+    ordered: bool = False
+    values: pa.Array[Any] | None = None
+    wide_bins: Counts | None = None
+
+    def summed(self) -> Counts:
+        """The same counts, with the cells that share a value and stratum added up."""
+        width = max(1, len(self.strata.values))
+        keys, (rows, people) = sum_by(self.value * width + self.stratum, self.rows, self.people)
+        return replace(self, value=keys // width, stratum=keys % width, rows=rows, people=people)
+
+    def recoded(self, codes: Ints) -> Counts:
+        """The counts after each value takes the code that `codes` has at its own."""
+        size = int(codes.max()) + 1
+        return replace(self, value=codes[self.value], repeats=np.ones(size), values=None).summed()
+
+    @cached_property
+    def rows_by_value(self) -> Floats:
+        """The rows of one value of each code."""
+        return add_up(self.value, self.rows, len(self.repeats))
+
+    @cached_property
+    def measured_by_value(self) -> Floats:
+        """The people of each non-null code who have a sensitive value."""
+        measured = self.strata.any_known[self.stratum] & (self.value != NULL)
+        return add_up(self.value, self.people * measured, len(self.repeats))
+
+    @property
+    def nulls(self) -> int:
+        return int(self.rows_by_value[NULL])
+
+    @property
+    def bins(self) -> Counts | None:
+        """The quantile bins of a number or date, unless they are just its values."""
+        if self.wide_bins is not None or not self.ordered:
+            return self.wide_bins
+        codes = self.bin_codes()
+        used = codes[self.measured_by_value > 0]
+        return self.recoded(codes) if (used[1:] == used[:-1]).any() else None
+
+    def bin_codes(self, bins: int | None = None) -> Ints:
+        """Each code's quantile bin, from 1. Ties go together, where the first of them falls."""
+        sizes = self.measured_by_value.astype(np.int64)
+        total = max(1, int(sizes.sum()))
+        bins = bins or min(MAX_BINS, math.isqrt(total))
+        codes = np.minimum((np.cumsum(sizes) - sizes) * bins // total, bins - 1) + 1
+        codes[NULL] = NULL
+        return codes
+
+    @property
+    def information(self) -> float:
+        """The non-null cells times the entropy of their values, in bits."""
+        sizes, repeats = self.rows_by_value[1:], self.repeats[1:]
+        sizes, repeats = sizes[sizes > 0], repeats[sizes > 0]
+        cells = sizes * repeats
+        return float((cells * np.log2(cells.sum() / sizes)).sum())
+
+    @property
+    def afd(self) -> float:
+        """The paper's coefficient (g3): the share of rows in their value's largest group."""
+        groups = self.strata.groups.of_stratum[self.stratum]
+        largest = np.zeros(len(self.repeats))
+        np.maximum.at(largest, self.value, self.rows * (groups >= 0))
+        rows = (self.rows_by_value * self.repeats).sum()
+        return float((largest * self.repeats).sum() / rows) if rows else 0.0
+
+
+def add_up(places: Ints, amounts: Floats, size: int) -> Floats:
+    return np.bincount(places, amounts, size).astype(np.float64, copy=False)
+
+
+def sum_by(keys: Ints, *amounts: Floats) -> tuple[Ints, list[Floats]]:
+    """The distinct keys in order, and each amount's sum for them."""
+    if len(keys) and keys.max() < _DENSE_SLOTS_PER_CELL * len(keys):
+        distinct = np.flatnonzero(np.bincount(keys))
+        return distinct, [add_up(keys, amount, 0)[distinct] for amount in amounts]
+    distinct, places = np.unique(keys, return_inverse=True)
+    return distinct, [add_up(places, amount, len(distinct)) for amount in amounts]
