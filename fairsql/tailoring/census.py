@@ -67,7 +67,7 @@ class Census:
     def strike(self, source: int, rows: Integers, entities: Integers | None) -> None:
         """These fresh rows by cell, or these new entities, have now been paid for."""
         if self.overlap is not None and entities is not None:
-            np.subtract.at(self.fresh.reshape(-1), self.overlap.rows_of(entities), 1)
+            np.subtract.at(self.fresh.reshape(-1), self.overlap.rows_of(entities), 1.0)
         elif self.sizes[source] < np.inf:
             self.fresh[source, :-1] -= rows
 

@@ -1,7 +1,7 @@
 """The collection loop: ask the policy, pay, count, and stop when there is a reason to."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Literal, TypeAlias
 
@@ -50,10 +50,11 @@ class Market:
 
 
 class Collection:
-    """One run. It goes on from what the stocks have delivered, and keeps `census` up to date."""
+    """One run. It goes on from what the stocks have delivered."""
 
     def __init__(self, market: Market, stocks: Sequence[Stock], census: Census) -> None:
-        self._market, self._stocks, self._census = market, stocks, census
+        self._market, self._stocks = market, stocks
+        self._census = replace(census, fresh=census.fresh.copy())
         self.tally = Tally(len(stocks), market.goal.cells)
         for source, stock in enumerate(stocks):
             if stock.taken:

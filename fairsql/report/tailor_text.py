@@ -1,0 +1,121 @@
+"""The result of `tailor`, for a person."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from fairsql.mapping.groups import SEPARATOR
+from fairsql.mapping.wording import in_words
+
+_LINES_SHOWN = 25
+_WHY = {
+    "met": "Some rows changed their group or key when all sources were aligned.",
+    "budget": "The budget is spent.",
+    "dry": "The sources have no more of these rows.",
+    "barren": "The remaining callables gave none of these rows for a long time. Check their names.",
+    "interrupted": "The run was interrupted.",
+}
+
+
+def tailor_text(summary: Mapping[str, Any]) -> str:
+    if summary["forecast"]:
+        return "\n\n".join([_forecast_text(summary), *unmet_sentences(summary)])
+    groups = [
+        (name, f"{wanted:,}", f"{summary['groups'][name]:,}")
+        for name, wanted in summary["counts"].items()
+    ]
+    bill = [
+        (s["name"], _money(s["price"]), f"{s['draws']:,}", f"{s['kept']:,}", _money(s["cost"]))
+        for s in sorted(summary["sources"], key=lambda source: -source["cost"])
+    ]
+    by = "count" if summary["margins"] else SEPARATOR.join(summary["by"])
+    blocks = [
+        "\n".join([_verdict(summary), *unmet_sentences(summary)]),
+        _table((by, "wanted", "kept"), groups),
+        _table(("source", "price", "draws", "kept", "cost"), bill),
+    ]
+    if summary["surplus"]:
+        blocks.append(
+            f"Paid rows not needed: {summary['surplus']:,}. See surplus() or surplus.parquet."
+        )
+    return "\n\n".join(blocks)
+
+
+def heading(summary: Mapping[str, Any]) -> tuple[str, ...]:
+    """The script's opening comment."""
+    wanted = in_words(f"{rows:,} of {name}" for name, rows in summary["counts"].items())
+    return (
+        "The rows that fairsql tailor collected. This script pays for nothing: it replays the bill.",
+        f"Wanted, by {in_words(summary['by'])}: {wanted}.",
+        _verdict(summary),
+        *unmet_sentences(summary),
+    )
+
+
+def unmet_sentences(summary: Mapping[str, Any]) -> tuple[str, ...]:
+    if forecast := summary["forecast"]:
+        missed = 1 - forecast["chance_met"]
+        return (f"{missed:.0%} of the rehearsals ended short of the counts.",) if missed else ()
+    sentences = []
+    if summary["shortfall"]:
+        short = in_words(f"{name} by {rows:,}" for name, rows in summary["shortfall"].items())
+        sentences.append(
+            f"The counts are short: {short}. {_why(summary)} Every paid row is kept: pass this "
+            "result or its folder as resume to go on."
+        )
+    if summary["mismatch"]:
+        sentences.append(f"The columns stand as they came, unaligned. {summary['mismatch']}")
+    return tuple(sentences)
+
+
+def _why(summary: Mapping[str, Any]) -> str:
+    if summary["ending"] != "failed":
+        return _WHY[summary["ending"]]
+    source = summary["failed_source"]
+    what = "The run" if source is None else f"The source {source!r}"
+    return f"{what} failed (the result's error has the details): {summary['error'].rstrip('.')}."
+
+
+def _verdict(summary: Mapping[str, Any]) -> str:
+    return (
+        f"Collected {summary['rows']:,} rows in {sum(summary['draws'].values()):,} draws, at a "
+        f"cost of {_money(summary['cost'])} (policy {summary['policy']}, seed {summary['seed']})."
+    )
+
+
+def _forecast_text(summary: Mapping[str, Any]) -> str:
+    forecast = summary["forecast"]
+    plan = [
+        (name, f"{forecast['draws'][name]:,.0f}", _money(round(cost, 2)))
+        for name, cost in sorted(forecast["costs"].items(), key=lambda entry: -entry[1])
+    ]
+    mean, spread, low, high = (
+        _money(float(f"{forecast[name]:.4g}"))
+        for name in ("expected_cost", "standard_deviation", "low", "high")
+    )
+    earlier = f", on top of {_money(summary['cost'])} paid earlier" if summary["cost"] else ""
+    return (
+        f"Dry run: nothing was bought. Policy {summary['policy']} is expected to cost "
+        f"{mean}{earlier}.\nIts standard deviation is {spread}, and 90% of "
+        f"{forecast['rehearsals']} rehearsals cost from {low} to {high}.\n\n"
+        + _table(("source", "expected draws", "expected cost"), plan)
+    )
+
+
+def _money(amount: float) -> str:
+    return f"{amount:,.2f}" if amount == 0 or amount >= 0.1 else f"{amount:.3g}"
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+    shown = [[_printable(name), *figures] for name, *figures in [header, *rows[:_LINES_SHOWN]]]
+    widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
+    lines = [
+        "  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])])
+        for name, *figures in shown
+    ]
+    if len(rows) > _LINES_SHOWN:
+        lines.append(f"and {len(rows) - _LINES_SHOWN:,} more")
+    return "\n".join(lines)
+
+
+def _printable(name: str) -> str:
+    return name if name.isprintable() else repr(name)

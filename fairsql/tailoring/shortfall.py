@@ -1,0 +1,57 @@
+"""Refuse counts that the sources are known not to hold, before anything is paid."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from fairsql.errors import OptionError, suggestion
+from fairsql.mapping.groups import SEPARATOR
+from fairsql.mapping.wording import in_words
+from fairsql.tailoring.cells import Cells
+from fairsql.tailoring.census import Census
+from fairsql.tailoring.feeds import Feed
+from fairsql.tailoring.stocks import Stock
+from fairsql.tailoring.survey import Survey
+
+
+class ShortfallError(OptionError):
+    """The sources cannot meet the counts. `shortfall` has the rows that each group lacks."""
+
+    def __init__(self, message: str, shortfall: Mapping[str, int] | None = None) -> None:
+        super().__init__(message)
+        self.shortfall = dict(shortfall or {})
+
+
+def refuse_shortfall(cells: Cells, census: Census, stocks: Sequence[Stock], found: Survey) -> None:
+    goal, most = cells.goal, census.most()
+    if np.isinf(most).all():
+        return
+    for stock in stocks:
+        if isinstance(stock, Feed) and stock.taken:
+            most += np.bincount(stock.delivered().cells, minlength=cells.useless + 1)[:-1]
+    possible = goal.served(goal.keep(np.minimum(most, goal.counts.sum()).astype(np.int64)))
+    rows = list(zip(cells.names, goal.counts.tolist(), possible.tolist(), strict=True))
+    shortfall = {name: wanted - held for name, wanted, held in rows if held < wanted}
+    if not shortfall:
+        return
+    parts = [
+        f"{name!r} is short by {wanted - held} (wanted {wanted}, available {held})"
+        for name, wanted, held in rows
+        if held < wanted
+    ]
+    advice = "Lower the counts or add a source."
+    names = _names_in(found, cells)
+    if absent := [name for name, wanted, held in rows if wanted and not held and name not in names]:
+        advice += f" No source has {absent[0]!r}. {suggestion(absent[0], names)}"
+    raise ShortfallError(
+        f"The sources cannot meet the counts, so nothing was bought: {in_words(parts)}. {advice}",
+        shortfall,
+    )
+
+
+def _names_in(found: Survey, cells: Cells) -> list[str]:
+    groups = [group for group in found.groups if None not in group]
+    if not cells.has_margins:
+        return sorted(SEPARATOR.join(map(str, group)) for group in groups)
+    pairs = (pair for group in groups for pair in zip(cells.attributes, group, strict=True))
+    return sorted({f"{attribute}={value}" for attribute, value in pairs})
