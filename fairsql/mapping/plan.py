@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from sqlglot import exp
 
 from fairsql.engine import Column
+from fairsql.mapping.graph import Path, with_lenders
 from fairsql.mapping.interventions import (
     Bin,
     Cap,
@@ -31,18 +32,25 @@ class Supply:
         rank: Among the supplies of a field, the lowest rank is preferred.
         replaces: For a runner-up match or a fallback join: the supply that must be out of use
             before this one is used.
+        decodes: The last join only spells out a code, as a table of the groups does.
     """
 
     table: str
-    path: tuple[Join, ...]
+    path: Path
     match: Match
     recoding: Recoding = field(default=Recoding(), compare=False)
     rank: int = field(default=0, compare=False)
     replaces: Supply | None = field(default=None, compare=False)
+    decodes: bool = field(default=False, compare=False)
 
     @property
     def attribute(self) -> str:
         return self.match.attribute
+
+    @property
+    def path_to_person(self) -> Path:
+        """The lookups up to the table whose rows the value describes."""
+        return self.path[:-1] if self.decodes else self.path
 
     @property
     def exclusion(self) -> ExcludeMatch:
@@ -54,15 +62,21 @@ class Piece:
     """A table that describes a branch's entities.
 
     Attributes:
+        columns: All of the table's columns, which identify a row where there is no key.
         adds_rows: False where `grain` names another table, so that this one only adds values.
-        key_is_clean: Every row has a key value of its own.
+        some_lack_key: Rows without a key value exist, and are left to a branch of their own.
+        lacking: In that branch: the key that its rows lack.
+        repeats: Some key values have several rows.
     """
 
     table: str
     key: tuple[Column, ...]
     supplies: tuple[Supply, ...]
+    columns: tuple[str, ...]
     adds_rows: bool = True
-    key_is_clean: bool = True
+    some_lack_key: bool = False
+    lacking: tuple[str, ...] = ()
+    repeats: bool = False
 
 
 @dataclass(frozen=True)
@@ -70,16 +84,15 @@ class Feed:
     """A one-to-many table, made ready for aggregates.
 
     Attributes:
-        paths: The lookups to join to it, each a chain of joins that starts at `table`.
-        key: For each column of the branch's key: the path to the table that has it, and its name.
+        path: The joins that lead from it to the entity.
+        ref_key: The key of the table at which `path` ends.
         supplies: The fields that the aggregates read.
     """
 
     table: str
-    paths: tuple[tuple[Join, ...], ...]
-    key: tuple[tuple[tuple[Join, ...], str], ...]
+    path: Path
+    ref_key: tuple[str, ...]
     supplies: tuple[Supply, ...]
-    evidence: str = ""
 
 
 @dataclass(frozen=True)
@@ -87,13 +100,12 @@ class Rollup:
     """Aggregates for each entity, over the rows of one or more like tables.
 
     Attributes:
-        aggregates: Each field that it fills, with its SQL over the feeds' fields.
-        borrowed: The entity's own fields that the aggregates read, such as a cut-off date.
+        aggregates: Each field that it fills, with its SQL over fields. A field that no feed
+            supplies is the entity's own, such as a cut-off date.
     """
 
     feeds: tuple[Feed, ...]
     aggregates: tuple[tuple[str, exp.Expr], ...]
-    borrowed: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -110,6 +122,25 @@ class Branch:
     links: tuple[Join, ...] = ()
     rollups: tuple[Rollup, ...] = ()
     unreferenced: tuple[Join, ...] = ()
+
+    @property
+    def is_lone(self) -> bool:
+        """Whether the entities are just one table's rows, with nothing to merge by key."""
+        return len(self.pieces) == 1 and not self.rollups and not self.pieces[0].repeats
+
+    def with_supplies(
+        self, change: Callable[[Supply], Supply], calls: Mapping[str, exp.Expr]
+    ) -> Branch:
+        """The branch with each supply changed, and each aggregate's SQL taken from `calls`."""
+        pieces = (replace(p, supplies=tuple(map(change, p.supplies))) for p in self.pieces)
+        rollups = (
+            Rollup(
+                tuple(replace(f, supplies=tuple(map(change, f.supplies))) for f in rollup.feeds),
+                tuple((name, calls[name]) for name, _ in rollup.aggregates),
+            )
+            for rollup in self.rollups
+        )
+        return replace(self, pieces=tuple(pieces), rollups=tuple(rollups))
 
     @property
     def supplies(self) -> Iterator[Supply]:
@@ -133,6 +164,12 @@ class Output:
     def name(self) -> str:
         return self.column.name
 
+    @property
+    def fields(self) -> tuple[str, ...]:
+        if self.expression is None:
+            return (self.name,)
+        return tuple(dict.fromkeys(node.name for node in self.expression.find_all(exp.Column)))
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -142,7 +179,7 @@ class Plan:
     expression reads, or an aggregate.
 
     Attributes:
-        subsume: Remove repeated and subsumed rows over the whole output, as the paper does.
+        subsume: Remove subsumed rows over the whole output, as the paper does.
     """
 
     outputs: tuple[Output, ...]
@@ -163,7 +200,36 @@ class Plan:
         """Every supply of every branch, in use or not."""
         return tuple(dict.fromkeys(s for branch in self.branches for s in branch.supplies))
 
+    @cached_property
+    def joins(self) -> tuple[Join, ...]:
+        """Every join behind the plan's rows and values."""
+        feeds = [f for branch in self.branches for r in branch.rollups for f in r.feeds]
+        paths = [
+            *(branch.links for branch in self.branches),
+            *(supply.path for supply in self.used_supplies),
+            *(feed.path for feed in feeds),
+        ]
+        return tuple(dict.fromkeys(j for path in paths for j in with_lenders(path)))
+
+    @cached_property
+    def used_supplies(self) -> tuple[Supply, ...]:
+        """The supplies in use, those that aggregates read among them."""
+        feeds = [f for branch in self.branches for r in branch.rollups for f in r.feeds]
+        fed = (supply for feed in feeds for supply in feed.supplies)
+        return tuple(dict.fromkeys([*filter(self.uses, self.supplies), *fed]))
+
+    @cached_property
+    def tables(self) -> tuple[str, ...]:
+        """Every table that the plan's SQL may read."""
+        unreferenced = with_lenders(j for branch in self.branches for j in branch.unreferenced)
+        names = [piece.table for branch in self.branches for piece in branch.pieces]
+        names += [name for j in (*self.joins, *unreferenced) for name in (j.table, j.ref_table)]
+        return tuple(dict.fromkeys(names))
+
     def uses(self, supply: Supply) -> bool:
+        if self.conflicts == "keep":
+            # Versions are rows, so no intervention may change what tells them apart.
+            return supply.replaces is None
         return supply_is_used(supply, self._intervention_set)
 
     @property

@@ -39,6 +39,14 @@ class Script:
         steps = ((step.name, step.query.copy()) for step in self.steps)
         return syntax.with_steps(steps, self.final.copy())
 
+    def outline(self) -> list[dict[str, object]]:
+        """The steps as a graph, for a diagram."""
+        steps = [*self.steps, Step("result", self.final)]
+        return [
+            *({"name": table.name, "kind": "source", "inputs": []} for table in self.tables),
+            *({"name": s.name, "kind": _kind(s.query), "inputs": _inputs(s.query)} for s in steps),
+        ]
+
     @property
     def copied_tables(self) -> dict[str, Table]:
         """The tables that need a Parquet copy beside the script, by file name."""
@@ -88,6 +96,17 @@ class Script:
             blocks.append("WITH\n" + ",\n\n".join(_step_text(step, dialect) for step in steps))
         blocks.append(_commented(self.final_comments, f"{_printed(self.final, dialect)};"))
         return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _kind(query: exp.Query) -> str:
+    if isinstance(query, exp.Union):
+        return "union"
+    clauses = {"group": "aggregate", "joins": "join", "where": "filter"}
+    return next((kind for clause, kind in clauses.items() if query.args.get(clause)), "select")
+
+
+def _inputs(query: exp.Query) -> list[str]:
+    return list(dict.fromkeys(table.name for table in query.find_all(exp.Table, bfs=False)))
 
 
 def comment(sentences: Iterable[str]) -> str:

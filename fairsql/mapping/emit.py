@@ -1,0 +1,155 @@
+"""A plan as SQL: the audit script, the same rows as one query, or the aligned table."""
+
+from collections.abc import Iterable, Sequence
+
+from sqlglot import exp
+
+from fairsql import syntax
+from fairsql.mapping.aligned import Aligned, Slot
+from fairsql.mapping.coarsening_sql import coarsened
+from fairsql.mapping.gathering import Extras, Gathering
+from fairsql.mapping.groups import group_key
+from fairsql.mapping.interventions import Cap
+from fairsql.mapping.plan import Output, Plan
+from fairsql.mapping.rows import Steps
+from fairsql.mapping.script import Script
+from fairsql.mapping.subsumption import without_subsumed
+from fairsql.mapping.wording import describe_intervention, in_words
+from fairsql.sources import Catalog
+
+
+class Emission:
+    """A plan's steps, added stage by stage. `source` names the last of them."""
+
+    def __init__(self, plan: Plan, extras: Extras) -> None:
+        self.plan = plan
+        every_join = (join for supply in plan.supplies for join in supply.path)
+        tables = [*plan.tables, *(join.ref_table for join in every_join)]
+        self.steps = Steps(tables, (column.name for column in plan.fields))
+        self.gathering = Gathering(plan, self.steps, extras)
+        self.source = self.gathering.step
+        self._compute()
+
+    def _compute(self) -> None:
+        computed = [(o.name, o.expression) for o in self.plan.outputs if o.expression is not None]
+        if computed:
+            values = [exp.Star(), *(syntax.named(tree.copy(), name) for name, tree in computed)]
+            about = f"Compute {in_words(name for name, _ in computed)} as the target says."
+            self.source = self.steps.add("computed", syntax.select(values, self.source), [about])
+
+    def require(self) -> None:
+        if names := self.plan.require:
+            query = self.everything().where(*(syntax.not_null(syntax.column(n)) for n in names))
+            about = f"Keep only the rows that have {in_words(names)}, as required."
+            self.source = self.steps.add("complete", query, [about])
+
+    def subsume(self) -> None:
+        if self.plan.subsume:
+            names = [output.name for output in self.plan.outputs]
+            self.source = without_subsumed(self.steps, self.source, names)
+
+    def cap(self) -> None:
+        if (cap := self.plan.cap) is None:
+            return
+        rank = self.gathering.names.new("rank")
+        values = [exp.Star(), syntax.named(self.rank(cap.seed), rank)]
+        about = (
+            f"Rank each group's rows by the md5 of the seed, {cap.seed}, and the row's identity: "
+            "a random order that anyone can repeat."
+        )
+        self.source = self.steps.add("ranked", syntax.select(values, self.source), [about])
+        query = self.everything().where(self._within(cap, rank), copy=False)
+        about = f"{describe_intervention(cap)} Keep every row of any other group."
+        self.source = self.steps.add("capped", query, [about])
+
+    def group(self) -> exp.Expr:
+        return group_key([syntax.column(name) for name in self.plan.sensitive])
+
+    def rank(self, seed: int) -> exp.Expr:
+        assert self.gathering.identity is not None
+        lot = syntax.fill(
+            "md5($seed || $identity)",
+            seed=syntax.literal(f"{seed}:"),
+            identity=syntax.column(self.gathering.identity),
+        )
+        order = _ascending([lot, *map(syntax.column, self.gathering.order)])
+        return exp.Window(this=exp.RowNumber(), partition_by=[self.group()], order=order)
+
+    def _within(self, cap: Cap, rank: str) -> exp.Expr:
+        limits = [
+            exp.If(this=syntax.literal(group), true=syntax.literal(rows))
+            for group, rows in cap.limits
+        ]
+        limit = exp.Case(this=self.group(), ifs=limits, default=syntax.column(rank))
+        return syntax.column(rank) <= limit if limits else exp.true()
+
+    def everything(self) -> exp.Select:
+        return syntax.select([exp.Star()], self.source)
+
+    def final(self, outputs: Iterable[Output], also: Iterable[str] = ()) -> exp.Select:
+        changes = self.plan.coarsenings
+        values = [syntax.named(coarsened(o.column, changes.get(o.name)), o.name) for o in outputs]
+        return syntax.select([*values, *map(syntax.column, also)], self.source)
+
+    def in_order(self, query: exp.Select) -> exp.Select:
+        query.set("order", _ascending([syntax.column(name) for name in self.gathering.order]))
+        return query
+
+    def whole(self, query: exp.Query) -> exp.Query:
+        """The query with the steps so far, which are thereby used up."""
+        steps, self.steps.steps = self.steps.steps, []
+        return syntax.with_steps(((step.name, step.query) for step in steps), query)
+
+
+def script(plan: Plan, catalog: Catalog, heading: Sequence[str]) -> Script:
+    emission, final = _emitted(plan)
+    changes = [f"- {describe_intervention(change)}" for change in plan.coarsenings.values()]
+    return Script(
+        tuple(heading),
+        tuple(table for table in catalog.tables.values() if table.name in set(plan.tables)),
+        tuple(emission.steps.steps),
+        final,
+        ("The training table.", *changes),
+    )
+
+
+def query(plan: Plan) -> exp.Query:
+    """The script's rows, from the tables that the engine holds."""
+    emission, final = _emitted(plan)
+    return emission.whole(final)
+
+
+def _emitted(plan: Plan) -> tuple[Emission, exp.Select]:
+    emission = Emission(plan, Extras(identity=plan.cap is not None))
+    emission.require()
+    emission.subsume()
+    emission.cap()
+    visible = (output for output in plan.outputs if not output.hidden)
+    return emission, emission.in_order(emission.final(visible))
+
+
+def aligned(plan: Plan, seed: int | None = None) -> Aligned:
+    """Every entity of the plan with all its candidate values, whatever its interventions."""
+    extras = Extras(identity=seed is not None, person=True, candidates=True)
+    emission = Emission(plan.intervened(()), extras)
+    emission.require()
+    gathering = emission.gathering
+    slots = {
+        output.name: tuple(gathering.slots.get(output.name, [Slot(output.name, None, ())]))
+        for output in plan.outputs
+    }
+    names = [name for each in slots.values() for s in each for name in (s.value, s.supplier)]
+    names = list(dict.fromkeys([*names, *plan.sensitive, gathering.person]))
+    values: list[exp.Expr] = [syntax.column(name) for name in names if name is not None]
+    group = gathering.names.new("group")
+    values.append(syntax.named(emission.group(), group))
+    rank = None
+    if seed is not None:
+        rank = gathering.names.new("rank")
+        values.append(syntax.named(emission.rank(seed), rank))
+    rows = emission.whole(syntax.select(values, emission.source))
+    return Aligned(rows, slots, group, rank, gathering.person)
+
+
+def _ascending(values: Iterable[exp.Expr]) -> exp.Order:
+    return exp.Order(expressions=[exp.Ordered(this=value) for value in values])

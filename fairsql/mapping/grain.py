@@ -1,0 +1,184 @@
+"""Choose the entities: the sets of tables whose rows become the output's rows."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+
+from fairsql.errors import JoinError, listing
+from fairsql.mapping.graph import JoinGraph
+from fairsql.matching.matches import Match
+from fairsql.profiling.relations import EntitySet
+from fairsql.profiling.statistics import Statistics
+
+# A table that lacks the sensitive attribute joins the union only if it is plainly of the same
+# kind: this share of its columns' names, and half of the target, also occur in the others.
+_SIBLING_SHARE = 2 / 3
+
+
+@dataclass(frozen=True, eq=False)
+class _Candidate:
+    """An entity set, and the fields that it holds itself or reaches by lookups."""
+
+    entities: EntitySet
+    tables: set[str]
+    reached: set[str]
+    own: dict[str, float]
+    covered: set[str]
+    columns: set[str]
+    matched_share: float
+    given: bool
+
+
+def lists_the_groups(match: Match, statistics: Statistics, graph: JoinGraph) -> bool:
+    """Whether the column belongs to a code table: one row for each value, that others refer to."""
+    column = statistics[match.table][match.column]
+    referred_to = any(join.ref_table == match.table != join.table for join in graph.lookups)
+    return referred_to and column.distinct == column.rows - column.nulls
+
+
+def choose_entities(
+    graph: JoinGraph,
+    statistics: Statistics,
+    matches: Sequence[Match],
+    sensitive: Collection[str],
+    aggregated: Collection[str] = (),
+) -> list[EntitySet]:
+    """The sets to union, given the matches of the fields that need one value for each entity.
+
+    `sensitive` are fields, and `aggregated` the tables whose columns are aggregated.
+    """
+    fields = {match.attribute for match in matches}
+    everything = _candidates(graph, statistics, matches)
+    holders = _holders(graph, statistics, [m for m in matches if m.attribute in sensitive])
+    if holders:
+        chosen = _finest([each for each in everything if each.tables & holders])
+        chosen += [each for each in everything if _is_sibling(each, chosen, fields)]
+    else:
+        chosen = _without_sensitive(everything, fields, aggregated)
+    return [each.entities for each in everything if each in chosen]
+
+
+def _candidates(
+    graph: JoinGraph, statistics: Statistics, matches: Sequence[Match]
+) -> list[_Candidate]:
+    by_table = defaultdict(list)
+    for match in matches:
+        by_table[match.table].append(match)
+    candidates = []
+    for entities in graph.entity_sets:
+        held = [m for table in entities.keys for m in by_table[table] if m.role is None]
+        # A key says which entity a row is about, not what kind of entity it is.
+        own = [m for m in held if not _is_key(m, graph)]
+        reached = graph.reached(entities)
+        columns = {name.lower() for table in entities.keys for name in statistics[table]}
+        candidates.append(
+            _Candidate(
+                entities,
+                set(entities.keys),
+                reached,
+                {m.attribute: m.score for m in sorted(own, key=lambda m: m.score)},
+                {m.attribute for table in reached for m in by_table[table]},
+                columns,
+                len({m.attribute for m in held}) / len(columns),
+                any(m.given for m in own),
+            )
+        )
+    return candidates
+
+
+def _is_key(match: Match, graph: JoinGraph) -> bool:
+    entities = graph.set_of[match.table]
+    keys = [join.columns for join in graph.outgoing(match.table)]
+    return any(match.column in key for key in [entities.keys[match.table], *keys])
+
+
+def _holders(graph: JoinGraph, statistics: Statistics, matches: Iterable[Match]) -> set[str]:
+    holders = set()
+    for match in matches:
+        if match.role is not None or lists_the_groups(match, statistics, graph):
+            holders |= {
+                join.table
+                for join in graph.lookups
+                if join.ref_table == match.table and match.role in (None, *join.columns)
+            }
+        else:
+            holders.add(match.table)
+    return holders
+
+
+def _finest(candidates: list[_Candidate]) -> list[_Candidate]:
+    """Of two where one looks the other up, the finer, unless it merely repeats the other's values."""
+    owner = {table: each for each in candidates for table in each.tables}
+    dropped: set[_Candidate] = set()
+    pairs = [
+        (child, parent)
+        for child in candidates
+        for parent in dict.fromkeys(owner[table] for table in sorted(child.reached & owner.keys()))
+        if parent is not child
+    ]
+    for child, parent in pairs:
+        if not _adds_to(child, parent) and parent not in dropped:
+            dropped.add(child)
+    for child, parent in pairs:
+        mutual = bool(child.tables & parent.reached)
+        if _adds_to(child, parent) and not (mutual and child in dropped):
+            dropped.add(parent)
+    return [each for each in candidates if each not in dropped] or candidates[:1]
+
+
+def _adds_to(child: _Candidate, parent: _Candidate) -> bool:
+    as_good = all(child.own.get(name, 0) >= score for name, score in parent.own.items())
+    return as_good or not child.covered <= parent.covered
+
+
+def _is_sibling(other: _Candidate, chosen: list[_Candidate], fields: set[str]) -> bool:
+    if any(other.tables & each.reached or each.tables & other.reached for each in chosen):
+        return False
+    shared = max(len(other.columns & each.columns) for each in chosen)
+    alike = shared >= _SIBLING_SHARE * len(other.columns)
+    return alike and 2 * len(other.own) >= len(fields)
+
+
+def _without_sensitive(
+    everything: list[_Candidate], fields: set[str], aggregated: Collection[str]
+) -> list[_Candidate]:
+    eligible = [each for each in everything if each.tables.isdisjoint(aggregated)]
+    eligible = [each for each in eligible if each.covered] or everything
+    holders = [each for each in eligible if each.own] or _coarsest(eligible)
+    remaining = _finest(holders)
+    chosen = [max(remaining, key=lambda each: (len(each.covered), sum(each.own.values())))]
+    own, covered = set(chosen[0].own), set(chosen[0].covered)
+    while joining := [
+        each for each in remaining if each not in chosen and _belongs(each, own, covered, fields)
+    ]:
+        chosen += joining
+        own = own.union(*(each.own for each in joining))
+        covered = covered.union(*(each.covered for each in joining))
+    if covered == fields:
+        return chosen
+    bridges = _coarsest([each for each in eligible if each.covered == fields])
+    if len({frozenset(each.columns) for each in bridges}) > 1:
+        names = [min(each.tables) for each in bridges]
+        raise JoinError(
+            f"The target's attributes meet only in the rows of {listing(names)}, which stand for "
+            f"different things. Choose one, as in grain={names[0]!r}."
+        )
+    return bridges or chosen
+
+
+def _belongs(other: _Candidate, own: set[str], covered: set[str], fields: set[str]) -> bool:
+    """Whether a set's rows are more of the same, and not another kind that shares a name."""
+    if own and own.isdisjoint(other.own):
+        return False
+    needed = not other.covered <= covered
+    return (
+        other.given or needed or 2 * len(other.covered) > len(fields) or other.matched_share > 0.5
+    )
+
+
+def _coarsest(candidates: list[_Candidate]) -> list[_Candidate]:
+    def refines(child: _Candidate, parent: _Candidate) -> bool:
+        one_way = parent.tables & child.reached and not child.tables & parent.reached
+        return bool(one_way) and child.covered <= parent.covered
+
+    return [each for each in candidates if not any(refines(each, other) for other in candidates)]

@@ -1,0 +1,237 @@
+"""From sources, a target and hints to the baseline plan."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from fairsql.errors import MatchError, OptionError, suggestion
+from fairsql.mapping.borrowing import borrowing_joins
+from fairsql.mapping.branches import entity_branches
+from fairsql.mapping.formulas import parse_formulas
+from fairsql.mapping.grain import choose_entities, lists_the_groups
+from fairsql.mapping.graph import JoinGraph
+from fairsql.mapping.interventions import Intervention
+from fairsql.mapping.outputs import settle_formulas
+from fairsql.mapping.plan import Branch, Output, Plan, Supply
+from fairsql.mapping.reach import check_reach
+from fairsql.mapping.references import referenced_columns
+from fairsql.mapping.remapping import remapped
+from fairsql.mapping.supplies import SupplyChooser, with_standbys
+from fairsql.matching.columns import match_columns, unmatched_error
+from fairsql.matching.example import example_target
+from fairsql.matching.matches import Match, Matching, ValueAlignment
+from fairsql.matching.values import align_all
+from fairsql.profiling.joins import infer_relations
+from fairsql.profiling.relations import EntitySet, Join
+from fairsql.profiling.statistics import column_statistics
+from fairsql.sources import Catalog, load_example
+from fairsql.spec.hints import Hints
+from fairsql.spec.target import Attribute, lists_attributes, parse_target
+
+
+class Mapper:
+    """Profiles, matches and maps once. `baseline` is the plan with no interventions.
+
+    Args:
+        target: As the user gave it.
+        sensitive: The attributes that define groups. Their tables are the default grain.
+        also: Further attributes to gather. Like `sensitive`, they are output only if in the target.
+    """
+
+    def __init__(
+        self,
+        catalog: Catalog,
+        target: object,
+        hints: Hints,
+        *,
+        sensitive: Sequence[str] = (),
+        also: Sequence[str] = (),
+    ) -> None:
+        self.catalog, self.hints, self._sensitive = catalog, hints, tuple(sensitive)
+        example = None if lists_attributes(target) else load_example(catalog, _example(target))
+        self.target = parse_target(target) if example is None else example_target(example)
+        self._attributes = dict(self.target)
+        for name in (*sensitive, *also, *hints.require):
+            self._add_hidden(name)
+        self._formulas = parse_formulas(self._attributes)
+
+        tables = [*catalog.tables.values(), *filter(None, [example])]
+        self.statistics = column_statistics(catalog.engine, tables)
+        self.relations = infer_relations(catalog, self.statistics, hints)
+        self.matching = match_columns(
+            catalog,
+            self.statistics,
+            {name: self._attributes[name] for name in self._formulas.matched},
+            given=hints.matches,
+            example=example,
+            roles=_roles(self.relations.lookups),
+        )
+        self._matches = self._every_match(self.matching)
+        graph = JoinGraph(self.relations.entity_sets, self.relations.lookups)
+        if borrowing := borrowing_joins(catalog, graph, {match.table for match in self._matches}):
+            graph = JoinGraph(graph.entity_sets, [*graph.lookups, *borrowing])
+        self._graph = graph
+        self.baseline = self._plan(self._branches())
+
+    def remap(self, interventions: Iterable[Intervention]) -> Plan:
+        """The paper's mapping without these matches and joins. Its rows may be other rows."""
+        return remapped(self.baseline, tuple(interventions), self._graph, self.relations.fallbacks)
+
+    def _add_hidden(self, name: str) -> None:
+        if name not in self._attributes and name.lower() in map(str.lower, self._attributes):
+            raise OptionError(
+                f"No attribute {name!r} in the target. {suggestion(name, self.target)}"
+            )
+        self._attributes.setdefault(name, Attribute())
+
+    def _every_match(self, matching: Matching) -> list[Match]:
+        found = {match.attribute for match in matching.accepted}
+        for name in self._formulas.matched:
+            if name in found:
+                continue
+            error = unmatched_error(name, self.catalog, matching)
+            if name not in self.target and "Did you mean" in (
+                hint := suggestion(name, self.target)
+            ):
+                raise MatchError(f"No attribute {name!r} in the target or the sources. {hint}")
+            raise error
+        named = referenced_columns(
+            self.catalog, self._attributes, self._formulas, matching.accepted
+        )
+        return [*matching.accepted, *named]
+
+    def _branches(self) -> list[Branch]:
+        formulas, graph = self._formulas, self._graph
+        by_table = defaultdict(list)
+        for match in self._matches:
+            by_table[match.table].append(match)
+        chooser = SupplyChooser(self.catalog, self.statistics, graph, by_table)
+        grain = [self.catalog.table(name).name for name in self.hints.grain]
+        roots = list(dict.fromkeys(graph.set_of[name] for name in grain)) or self._entities()
+        roots.sort(key=lambda each: min((self.catalog.tables[t].listed, t) for t in each.keys))
+        branches = [
+            b for each in roots for b in entity_branches(chooser, each, formulas, grain=grain)
+        ]
+        check_reach(
+            branches, formulas, self._matches, graph, self.statistics, self.relations.doubts
+        )
+        if self.hints.keep_unmatched:
+            for entities, joins in self._looked_up(branches, roots).items():
+                branches += entity_branches(chooser, entities, formulas, unreferenced=joins)
+        return branches
+
+    def _entities(self) -> list[EntitySet]:
+        formulas = self._formulas
+        plain = set(formulas.plain)
+        matches = [match for match in self._matches if match.attribute in plain]
+        firsts = {field for each in formulas.aggregates.values() for field in each.fields[:1]}
+        aggregated = {match.table for match in self._matches if match.attribute in firsts - plain}
+        if not matches:
+            raise OptionError(
+                "Every attribute is an aggregate or a constant, so nothing says what a row stands "
+                "for. Add a plain attribute, or name a table with grain=."
+            )
+        sensitive = {field for name in self._sensitive for field in formulas.fields_of(name)}
+        return choose_entities(self._graph, self.statistics, matches, sensitive, aggregated)
+
+    def _looked_up(
+        self, branches: Sequence[Branch], roots: Collection[EntitySet]
+    ) -> dict[EntitySet, list[Join]]:
+        joins = dict.fromkeys(j for b in branches for supply in b.supplies for j in supply.path)
+        referred = defaultdict(list)
+        for join in joins:
+            entities = self._graph.set_of[join.ref_table]
+            if join.kind == "lookup" and entities not in roots and join.table not in entities.keys:
+                referred[entities].append(join)
+        return referred
+
+    def _plan(self, branches: list[Branch]) -> Plan:
+        branches = [self._with_standbys(branch) for branch in branches]
+        matches: dict[str, dict[Match, None]] = defaultdict(dict)
+        for supply in sorted(_supplies(branches), key=lambda supply: supply.replaces is not None):
+            matches[supply.attribute][supply.match] = None
+        alignments = align_all(
+            self.catalog,
+            self.statistics,
+            {field: self._specification(field) for field in matches},
+            {field: list(found) for field, found in matches.items()},
+            strict=self._sensitive,
+        )
+        engine = self.catalog.engine
+        formulas, columns = settle_formulas(engine, self._formulas, self._attributes, alignments)
+        gathered = {supply.attribute for branch in branches for supply in branch.supplies}
+        fields = [*formulas.plain, *sorted(gathered), *formulas.aggregates]
+
+        def finished(supply: Supply) -> Supply:
+            return self._recoded(supply, alignments[supply.attribute])
+
+        calls = {name: aggregate.call for name, aggregate in formulas.aggregates.items()}
+        return Plan(
+            outputs=tuple(
+                Output(columns[name], formulas.expressions.get(name), name not in self.target)
+                for name in self._attributes
+            ),
+            fields=tuple(columns[name] for name in dict.fromkeys(fields)),
+            branches=tuple(branch.with_supplies(finished, calls) for branch in branches),
+            sensitive=self._sensitive,
+            require=self.hints.require,
+            conflicts=self.hints.conflicts,
+        )
+
+    def _with_standbys(self, branch: Branch) -> Branch:
+        seconds = [match for match in self.matching.runners_up if self._has_the_same_kind(match)]
+        pieces = (
+            replace(p, supplies=tuple(with_standbys(p.supplies, seconds, self.relations.fallbacks)))
+            for p in branch.pieces
+        )
+        return replace(branch, pieces=tuple(pieces))
+
+    def _has_the_same_kind(self, second: Match) -> bool:
+        """A runner-up of another kind would change the attribute's type, even while unused."""
+        columns = self.statistics[second.table]
+        return all(
+            columns[match.column].column.kind == columns[second.column].column.kind
+            for match in self.matching.accepted
+            if (match.table, match.attribute) == (second.table, second.attribute)
+        )
+
+    def _specification(self, field: str) -> Attribute:
+        if field in self._attributes:
+            return replace(self._attributes[field], expression=None)
+        reference = self._formulas.references[field]
+        matched = {name.lower(): name for name in self._formulas.matched}
+        if reference.table is None and reference.column.lower() in matched:
+            return self._attributes[matched[reference.column.lower()]]
+        return Attribute()
+
+    def _recoded(self, supply: Supply, alignment: ValueAlignment) -> Supply:
+        match = supply.match
+        return replace(
+            supply,
+            recoding=alignment.recodings[match.table, match.column],
+            replaces=supply.replaces and self._recoded(supply.replaces, alignment),
+            decodes=bool(supply.path) and lists_the_groups(match, self.statistics, self._graph),
+        )
+
+
+def _example(target: object) -> object:
+    if isinstance(target, str) and "." not in target and "/" not in target:
+        raise OptionError(
+            f"The target is a list of attributes, as in {target.split(',')!r}, or an example table."
+        )
+    return target
+
+
+def _roles(lookups: Iterable[Join]) -> dict[str, list[str]]:
+    roles: dict[str, dict[str, None]] = defaultdict(dict)
+    for join in lookups:
+        if len(join.columns) == 1:
+            roles[join.ref_table][join.columns[0]] = None
+    return {table: list(names) for table, names in roles.items()}
+
+
+def _supplies(branches: Iterable[Branch]) -> Iterator[Supply]:
+    for branch in branches:
+        yield from branch.supplies
+        for rollup in branch.rollups:
+            yield from (supply for feed in rollup.feeds for supply in feed.supplies)

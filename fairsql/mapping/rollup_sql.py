@@ -1,0 +1,117 @@
+"""Aggregates over one-to-many tables, left-joined to the entities."""
+
+from collections.abc import Sequence
+
+from sqlglot import exp
+
+from fairsql import syntax
+from fairsql.mapping.graph import with_lenders
+from fairsql.mapping.lookups import Joined
+from fairsql.mapping.plan import Branch, Feed, Rollup
+from fairsql.mapping.rows import Cell, NamedRows, Rows, Steps
+from fairsql.mapping.wording import in_words, join_with_evidence, supply_notes
+from fairsql.profiling.relations import KeyForm, comparable
+
+
+def with_rollups(steps: Steps, branch: Branch, entities: NamedRows) -> Rows:
+    """The entities, with a value for each aggregate. One with no rows to count gets 0, else NULL."""
+    rows = entities.rows()
+    joins = []
+    for rollup in branch.rollups:
+        forms = _forms(rollup.feeds[0], branch.forms)
+        step = _aggregated(steps, rollup, forms, branch, entities)
+        on = _same_entity(entities, step, forms, branch.forms)
+        joins.append(exp.Join(this=syntax.table(step.step), side="LEFT", on=on))
+        for name, call in rollup.aggregates:
+            value: exp.Expr = step.column(Cell("value", name))
+            counts = isinstance(call.this if isinstance(call, exp.Filter) else call, exp.Count)
+            if counts or call.find(exp.CountIf):
+                value = syntax.coalesce([value, syntax.literal(0)])
+            rows.cells[Cell("value", name)] = value
+
+    def select(values: list[exp.Expr]) -> exp.Select:
+        query = syntax.select(values, entities.step)
+        query.set("joins", joins)
+        return query
+
+    return Rows(rows.cells, select, ["Add the aggregates. No entity is repeated or lost."])
+
+
+def _refers_to_key(feed: Feed) -> bool:
+    return sorted(feed.path[-1].ref_columns) == sorted(feed.ref_key)
+
+
+def _forms(feed: Feed, branch_forms: Sequence[KeyForm]) -> list[KeyForm]:
+    if not _refers_to_key(feed):
+        return list(branch_forms)
+    join = feed.path[-1]
+    own = (join.forms[join.ref_columns.index(name)] for name in feed.ref_key)
+    return [b if form == "as is" else form for form, b in zip(own, branch_forms, strict=True)]
+
+
+def _same_entity(
+    entities: NamedRows, other: NamedRows, forms: Sequence[KeyForm], have: Sequence[KeyForm]
+) -> exp.Expr:
+    return syntax.all_of(
+        syntax.equal(
+            comparable(entities.column(key), "as is" if form == had else form), other.column(key)
+        )
+        for slot, (form, had) in enumerate(zip(forms, have, strict=True))
+        for key in [Cell("key", slot=slot)]
+    )
+
+
+def _feed_rows(feed: Feed, forms: Sequence[KeyForm]) -> Rows:
+    joined, last = Joined(feed.table), feed.path[-1]
+    if _refers_to_key(feed):
+        referring = dict(zip(last.ref_columns, joined.foreign_key(feed.path), strict=True))
+        key = [referring[name] for name in feed.ref_key]
+    else:
+        key = [joined.column(feed.path, name) for name in feed.ref_key]
+    cells = {
+        Cell("key", slot=slot): value if isinstance(value, exp.Cast) else comparable(value, form)
+        for slot, (value, form) in enumerate(zip(key, forms, strict=True))
+    }
+    for name in dict.fromkeys(supply.attribute for supply in feed.supplies):
+        cells[Cell("value", name)] = syntax.coalesce(
+            [
+                supply.recoding.apply(joined.column(supply.path, supply.match.column))
+                for supply in feed.supplies
+                if supply.attribute == name
+            ]
+        )
+    route = [f"- Follow {join_with_evidence(join)}" for join in with_lenders(feed.path)]
+    return Rows(cells, joined.select, [*route, *supply_notes(feed.supplies)])
+
+
+def _aggregated(
+    steps: Steps, rollup: Rollup, forms: Sequence[KeyForm], branch: Branch, entities: NamedRows
+) -> NamedRows:
+    tables = [feed.table for feed in rollup.feeds]
+    about = f"The rows of {in_words(tables)}, each with the key of its entity."
+    fed = steps.stack(f"{tables[0]} keyed", [_feed_rows(f, forms) for f in rollup.feeds], [about])
+    own = entities.rows()
+    needs_entity = False
+
+    def located(node: exp.Expr) -> exp.Expr:
+        nonlocal needs_entity
+        if not isinstance(node, exp.Column):
+            return node
+        if Cell("value", node.name) in fed.columns:
+            return fed.column(Cell("value", node.name))
+        needs_entity = True
+        return syntax.coalesce(own.candidates().get(node.name, [exp.Null()]))
+
+    keys = fed.rows().keys
+    cells = {Cell("key", slot=slot): key for slot, key in enumerate(keys)}
+    cells |= {Cell("value", name): call.transform(located) for name, call in rollup.aggregates}
+
+    def select(values: list[exp.Expr]) -> exp.Select:
+        query = syntax.select(values, fed.step).group_by(*fed.rows().keys, copy=False)
+        if needs_entity:
+            on = _same_entity(entities, fed, forms, branch.forms)
+            query.append("joins", exp.Join(this=syntax.table(entities.step), on=on))
+        return query
+
+    names = in_words(name for name, _ in rollup.aggregates)
+    return steps.stack(f"{tables[0]} aggregated", [Rows(cells, select, [f"{names}, per entity."])])

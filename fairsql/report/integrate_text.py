@@ -1,0 +1,52 @@
+"""The summary of an integration, for a person."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from fairsql.mapping.wording import in_words
+
+_LINES_PER_TOPIC = 6
+
+
+def integrate_text(summary: Mapping[str, Any]) -> str:
+    columns = len(summary["attributes"])
+    lines = [f"{summary['rows']:,} rows and {columns} columns.", *integration_lines(summary)]
+    if summary["sensitive"]:
+        counts = (f"{group} {rows:,}" for group, rows in summary["groups"].items())
+        lines.insert(1, f"Groups: {in_words(counts)}.")
+    return "\n".join(lines)
+
+
+def integration_lines(summary: Mapping[str, Any]) -> Iterator[str]:
+    """What a user should check: the grain, each inference, and whatever was lost or left."""
+    yield f"One row for each entity of {in_words(summary['grain'], 6)}."
+    topics = {
+        "Joined": [
+            f"{j['table']}({', '.join(j['columns'])}) to "
+            f"{j['ref_table']}({', '.join(j['ref_columns'])}), {j['overlap']:.0%} overlap"
+            for j in summary["joins"]
+        ],
+        "Matched": [_match(m) for m in summary["matches"] if m["score"] < 1],
+        "Too doubtful to use (accept one with matches=)": [_match(m) for m in summary["doubtful"]],
+        "Aligned": [f"{a['table']}.{a['column']}: {a['note']}" for a in summary["alignments"]],
+        "Sources disagree, and the preferred one was taken": [
+            f"{name}, for {rows:,} entities" for name, rows in summary["conflicts"].items()
+        ],
+        "Filtered": [
+            f"{step['name']} leaves {step['rows']:,} rows"
+            for step in summary["steps"]
+            if step["kind"] == "filter"
+        ],
+    }
+    for title, lines in topics.items():
+        if lines:
+            yield f"{title}:"
+            yield from (f"  {line}" for line in lines[:_LINES_PER_TOPIC])
+            if len(lines) > _LINES_PER_TOPIC:
+                yield f"  and {len(lines) - _LINES_PER_TOPIC} more"
+    if summary["left_out"]:
+        yield f"Not used: {in_words(summary['left_out'], 6)}."
+
+
+def _match(match: Mapping[str, Any]) -> str:
+    return f"{match['table']}.{match['column']} as {match['attribute']} ({match['score']:.2f})"

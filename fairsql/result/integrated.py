@@ -1,0 +1,64 @@
+"""The result of `integrate`: a plan, run in full."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any, ClassVar
+
+from sqlglot import exp
+
+from fairsql import syntax
+from fairsql.ledger.plan import plan_ledger
+from fairsql.mapping import emit
+from fairsql.mapping.decisions import decided_options, decisions
+from fairsql.mapping.execution import Execution, execute
+from fairsql.mapping.mapper import Mapper
+from fairsql.mapping.plan import Plan
+from fairsql.mapping.script import Script
+from fairsql.report.integrate_text import integrate_text
+from fairsql.result.dataset import Dataset
+
+
+class Integrated(Dataset):
+    """`arguments` are the verb's own, as the user gave them."""
+
+    verb: ClassVar[str] = "integrate"
+
+    def __init__(self, mapper: Mapper, plan: Plan, arguments: Mapping[str, Any]) -> None:
+        self.plan = plan
+        self._mapper = mapper
+        self._arguments = arguments
+        self._engine = mapper.catalog.engine
+
+    @cached_property
+    def execution(self) -> Execution:
+        return execute(self._engine, self.plan)
+
+    def __str__(self) -> str:
+        return integrate_text(self.to_dict())
+
+    def _rows(self) -> exp.Query:
+        values = (syntax.column(name) for name in self._mapper.target)
+        return syntax.select(values, self.execution.table)
+
+    def _heading(self) -> tuple[str, ...]:
+        return (
+            f"A training table of {self.execution.rows:,} rows, made by fairsql {self.verb}.",
+            "This script runs in plain DuckDB, and changes no source.",
+        )
+
+    def _build_script(self) -> Script:
+        return emit.script(self.plan, self._mapper.catalog, self._heading())
+
+    def _summary(self) -> dict[str, Any]:
+        return {
+            "rows": self.execution.rows,
+            "sensitive": list(self.plan.sensitive),
+            "groups": dict(self.execution.groups),
+            **decisions(self._mapper, self.plan),
+            "conflicts": dict(self.execution.conflicts),
+            "plan": self._script.outline(),
+            "steps": [step.to_dict() for step in plan_ledger(self.plan, self.execution)],
+        }
+
+    def _options(self) -> dict[str, Any]:
+        return {**self._arguments, **decided_options(self._mapper)}
