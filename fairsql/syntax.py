@@ -202,6 +202,9 @@ class Names:
     def __init__(self, taken: Iterable[str] = ()) -> None:
         self._taken = {name.lower() for name in taken}
 
+    def __contains__(self, name: str) -> bool:
+        return name.lower() in self._taken
+
     def new(self, wanted: str) -> str:
         name, number = wanted, 1
         while name.lower() in self._taken:

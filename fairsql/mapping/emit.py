@@ -103,6 +103,8 @@ class Emission:
 
 def script(plan: Plan, catalog: Catalog, heading: Sequence[str]) -> Script:
     emission, final = _emitted(plan)
+    for step in emission.steps.steps:
+        _unqualify(step.query)
     changes = [f"- {describe_intervention(change)}" for change in plan.coarsenings.values()]
     return Script(
         tuple(heading),
@@ -111,6 +113,14 @@ def script(plan: Plan, catalog: Catalog, heading: Sequence[str]) -> Script:
         final,
         ("The training table.", *changes),
     )
+
+
+def _unqualify(step: exp.Query) -> None:
+    """Where a query reads one table, its columns read better without that table's name."""
+    for select in step.find_all(exp.Select):
+        if not select.parent_select and len(list(select.find_all(exp.Table))) == 1:
+            for column in select.find_all(exp.Column):
+                column.set("table", None)
 
 
 def query(plan: Plan) -> exp.Query:

@@ -1,4 +1,4 @@
-"""The first half of a plan's SQL: gather every entity's fields, branch by branch, and union them."""
+"""The first half of a plan's SQL: gather the entities' fields by branch, and union them."""
 
 import sys
 from collections import Counter
@@ -14,7 +14,7 @@ from fairsql.mapping.layers import assign_slots, stack_pieces
 from fairsql.mapping.piece_sql import as_text, piece_rows
 from fairsql.mapping.plan import Branch, Piece, Plan, Supply
 from fairsql.mapping.rollup_sql import with_rollups
-from fairsql.mapping.rows import Cell, Rows, Steps
+from fairsql.mapping.rows import Cell, Rows, Steps, key_name
 from fairsql.mapping.versions import version_rows
 from fairsql.mapping.wording import in_words, join_with_evidence
 
@@ -158,12 +158,12 @@ class Gathering:
         wanted = []
         if not branch.is_lone:
             key = zip(branch.pieces[0].key, branch.forms, rows.keys, strict=True)
-            wanted = [((i, _sort_type(c, form)), "key", v) for i, (c, form, v) in enumerate(key)]
+            wanted = [((i, _sort_type(c, form)), c.name, v) for i, (c, form, v) in enumerate(key)]
         if position is not None:
             wanted.append(((sys.maxsize, "integer"), "position", position.copy()))
         for place, name, _ in wanted:
             if place not in self._sort_keys:
-                self._sort_keys[place] = self.names.new(name)
+                self._sort_keys[place] = key_name(self.names, name)
         return {self._sort_keys[place]: value for place, _, value in wanted}
 
     def _values(self, rows: Rows) -> dict[str, exp.Expr]:

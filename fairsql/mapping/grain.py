@@ -107,7 +107,7 @@ def _holders(graph: JoinGraph, statistics: Statistics, matches: Iterable[Match])
 
 
 def _finest(candidates: list[_Candidate]) -> list[_Candidate]:
-    """Of two where one looks the other up, the finer, unless it merely repeats the other's values."""
+    """Of two where one looks the other up, the finer, unless it only repeats a few values."""
     owner = {table: each for each in candidates for table in each.tables}
     dropped: set[_Candidate] = set()
     pairs = [

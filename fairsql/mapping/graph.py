@@ -27,7 +27,7 @@ class BorrowingJoin(Join):
 def with_lenders(joins: Iterable[Join]) -> Iterator[Join]:
     for join in joins:
         if isinstance(join, BorrowingJoin):
-            yield from filter(None, join.lenders)
+            yield from dict.fromkeys(filter(None, join.lenders))
         yield join
 
 

@@ -7,7 +7,7 @@ from sqlglot import exp
 from fairsql import syntax
 from fairsql.mapping.lookups import Joined
 from fairsql.mapping.plan import Branch, Piece, Supply
-from fairsql.mapping.rows import Cell, Rows, Steps
+from fairsql.mapping.rows import Cell, Rows, Steps, key_cells
 from fairsql.mapping.wording import supply_notes
 from fairsql.profiling.relations import comparable
 
@@ -32,8 +32,8 @@ def piece_rows(
     has_joins = bool(branch.unreferenced) or any(supply.path for supply in supplies)
     joined = Joined(piece.table, qualify=has_joins)
     cells = {
-        Cell("key", slot=index): comparable(joined.column((), column.name), form)
-        for index, (column, form) in enumerate(zip(piece.key, branch.forms, strict=True))
+        cell: comparable(joined.column((), column.name), form)
+        for cell, column, form in zip(key_cells(branch), piece.key, branch.forms, strict=True)
     }
     conditions = list(_conditions(joined, branch, piece))
     needs_identity = identified and not piece.key

@@ -8,19 +8,19 @@ from fairsql import syntax
 from fairsql.mapping.graph import with_lenders
 from fairsql.mapping.lookups import Joined
 from fairsql.mapping.plan import Branch, Feed, Rollup
-from fairsql.mapping.rows import Cell, NamedRows, Rows, Steps
+from fairsql.mapping.rows import Cell, NamedRows, Rows, Steps, key_cells
 from fairsql.mapping.wording import in_words, join_with_evidence, supply_notes
 from fairsql.profiling.relations import KeyForm, comparable
 
 
 def with_rollups(steps: Steps, branch: Branch, entities: NamedRows) -> Rows:
-    """The entities, with a value for each aggregate. One with no rows to count gets 0, else NULL."""
+    """The entities and their aggregates. With no rows, a count is 0 and the rest are NULL."""
     rows = entities.rows()
     joins = []
     for rollup in branch.rollups:
         forms = _forms(rollup.feeds[0], branch.forms)
         step = _aggregated(steps, rollup, forms, branch, entities)
-        on = _same_entity(entities, step, forms, branch.forms)
+        on = _same_entity(entities, step, forms, branch)
         joins.append(exp.Join(this=syntax.table(step.step), side="LEFT", on=on))
         for name, call in rollup.aggregates:
             value: exp.Expr = step.column(Cell("value", name))
@@ -50,18 +50,17 @@ def _forms(feed: Feed, branch_forms: Sequence[KeyForm]) -> list[KeyForm]:
 
 
 def _same_entity(
-    entities: NamedRows, other: NamedRows, forms: Sequence[KeyForm], have: Sequence[KeyForm]
+    entities: NamedRows, other: NamedRows, forms: Sequence[KeyForm], branch: Branch
 ) -> exp.Expr:
     return syntax.all_of(
         syntax.equal(
             comparable(entities.column(key), "as is" if form == had else form), other.column(key)
         )
-        for slot, (form, had) in enumerate(zip(forms, have, strict=True))
-        for key in [Cell("key", slot=slot)]
+        for key, form, had in zip(key_cells(branch), forms, branch.forms, strict=True)
     )
 
 
-def _feed_rows(feed: Feed, forms: Sequence[KeyForm]) -> Rows:
+def _feed_rows(feed: Feed, forms: Sequence[KeyForm], branch: Branch) -> Rows:
     joined, last = Joined(feed.table), feed.path[-1]
     if _refers_to_key(feed):
         referring = dict(zip(last.ref_columns, joined.foreign_key(feed.path), strict=True))
@@ -69,8 +68,8 @@ def _feed_rows(feed: Feed, forms: Sequence[KeyForm]) -> Rows:
     else:
         key = [joined.column(feed.path, name) for name in feed.ref_key]
     cells = {
-        Cell("key", slot=slot): value if isinstance(value, exp.Cast) else comparable(value, form)
-        for slot, (value, form) in enumerate(zip(key, forms, strict=True))
+        cell: value if isinstance(value, exp.Cast) else comparable(value, form)
+        for cell, value, form in zip(key_cells(branch), key, forms, strict=True)
     }
     for name in dict.fromkeys(supply.attribute for supply in feed.supplies):
         cells[Cell("value", name)] = syntax.coalesce(
@@ -89,7 +88,8 @@ def _aggregated(
 ) -> NamedRows:
     tables = [feed.table for feed in rollup.feeds]
     about = f"The rows of {in_words(tables)}, each with the key of its entity."
-    fed = steps.stack(f"{tables[0]} keyed", [_feed_rows(f, forms) for f in rollup.feeds], [about])
+    parts = [_feed_rows(feed, forms, branch) for feed in rollup.feeds]
+    fed = steps.stack(f"{tables[0]} keyed", parts, [about])
     own = entities.rows()
     needs_entity = False
 
@@ -102,14 +102,13 @@ def _aggregated(
         needs_entity = True
         return syntax.coalesce(own.candidates().get(node.name, [exp.Null()]))
 
-    keys = fed.rows().keys
-    cells = {Cell("key", slot=slot): key for slot, key in enumerate(keys)}
+    cells: dict[Cell, exp.Expr] = {key: fed.column(key) for key in key_cells(branch)}
     cells |= {Cell("value", name): call.transform(located) for name, call in rollup.aggregates}
 
     def select(values: list[exp.Expr]) -> exp.Select:
         query = syntax.select(values, fed.step).group_by(*fed.rows().keys, copy=False)
         if needs_entity:
-            on = _same_entity(entities, fed, forms, branch.forms)
+            on = _same_entity(entities, fed, forms, branch)
             query.append("joins", exp.Join(this=syntax.table(entities.step), on=on))
         return query
 

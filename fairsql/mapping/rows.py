@@ -8,6 +8,7 @@ from typing import Literal, NamedTuple
 from sqlglot import exp
 
 from fairsql import syntax
+from fairsql.mapping.plan import Branch
 from fairsql.mapping.script import Step
 
 # Planning a chain of outer joins is quadratic in its length, so longer ones are made in stages.
@@ -127,9 +128,20 @@ class Steps:
             elif cell.kind in ("value", "supplier"):
                 word = "choice" if cell.kind == "value" else "supplier"
                 columns[cell] = names.new(f"{cell.field} ({word} {cell.slot + 1})")
+            elif cell.kind == "key":
+                columns[cell] = key_name(names, cell.field)
             else:
                 columns[cell] = names.new(cell.kind)
         return columns
+
+
+def key_cells(branch: Branch) -> list[Cell]:
+    return [Cell("key", column.name, slot) for slot, column in enumerate(branch.pieces[0].key)]
+
+
+def key_name(names: syntax.Names, name: str) -> str:
+    """A key column keeps its name, unless a field has it."""
+    return names.new(f"{name} (key)" if name in names else name)
 
 
 def _first(cell: Cell, values: list[exp.Expr]) -> exp.Expr:

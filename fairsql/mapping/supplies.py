@@ -36,7 +36,7 @@ class SupplyChooser:
         return [
             supply
             for found in candidates.values()
-            for supply in self.ranked(self._one_meaning(found, linked))
+            for supply in self.ranked(self._one_meaning(_not_redundant(found, entities), linked))
         ]
 
     def ranked(self, supplies: Iterable[Supply]) -> list[Supply]:
@@ -80,6 +80,22 @@ def _usable(paths: Sequence[Path], match: Match, entities: EntitySet) -> list[Pa
         paths = [path for path in paths if not path]
     nearest = min((len(route(path)) for path in paths), default=0)
     return [path for path in paths if len(route(path)) == nearest]
+
+
+def _not_redundant(found: list[Supply], entities: EntitySet) -> list[Supply]:
+    """A lookup on part of the key need not be made again from a table with no further keys."""
+    by_key = {
+        (s.table, s.match, route(s.path)): s
+        for s in found
+        if s.path and set(s.path[0].columns) <= set(entities.keys[s.table])
+    }
+    repeats = set()
+    for link in entities.links if by_key else ():
+        for (table, match, way), supply in by_key.items():
+            other = by_key.get((link.ref_table, match, way))
+            if table == link.table and link.overlap == 1 and other and other not in repeats:
+                repeats.add(supply)
+    return [supply for supply in found if supply not in repeats]
 
 
 def _merit(supplies: list[Supply]) -> tuple[bool, int, float]:

@@ -70,7 +70,8 @@ def describe_intervention(intervention: Intervention) -> str:
         case Empty(attribute):
             return f"Leave {attribute} empty."
         case Merge(attribute, sets):
-            return f"In {attribute}, merge values into {in_words(repr(merged_label(s)) for s in sets)}."
+            merged = in_words(repr(merged_label(values)) for values in sets)
+            return f"In {attribute}, merge values into {merged}."
         case Bin(attribute, _, medians):
             return f"Put {attribute} into {len(medians)} quantile bins, each shown by its median."
         case Cap(limits):
