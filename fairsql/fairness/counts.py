@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fairsql.fairness.strata import Floats, Ints, Strata
+from fairsql.fairness.strata import Flags, Floats, Ints, Strata
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -43,16 +43,34 @@ class Counts:
     values: pa.Array[Any] | None = None
     wide_bins: Counts | None = None
 
+    @classmethod
+    def all_null(cls, strata: Strata) -> Counts:
+        stratum, rows = np.arange(len(strata.rows)), strata.rows.astype(np.float64)
+        return cls(strata, np.full_like(stratum, NULL), stratum, rows, rows, np.ones(1)).summed()
+
     def summed(self) -> Counts:
         """The same counts, with the cells that share a value and stratum added up."""
         width = max(1, len(self.strata.values))
         keys, (rows, people) = sum_by(self.value * width + self.stratum, self.rows, self.people)
         return replace(self, value=keys // width, stratum=keys % width, rows=rows, people=people)
 
-    def recoded(self, codes: Ints) -> Counts:
+    def only(self, cells: Flags) -> Counts:
+        """The counts of some of the cells."""
+        return replace(self, rows=self.rows * cells, people=self.people * cells).summed()
+
+    def recoded(self, codes: Ints, *, ordered: bool = True) -> Counts:
         """The counts after each value takes the code that `codes` has at its own."""
-        size = int(codes.max()) + 1
-        return replace(self, value=codes[self.value], repeats=np.ones(size), values=None).summed()
+        cells = codes[self.value], self.stratum, self.rows, self.people
+        repeats = np.ones(codes.max() + 1)
+        return Counts(self.strata, *cells, repeats, self.ordered and ordered).summed()
+
+    @cached_property
+    def labels(self) -> list[Any] | None:
+        """Each code's value. None for a wide domain, or dates that Python cannot hold."""
+        try:
+            return None if self.values is None else [None, *self.values.to_pylist()]
+        except (OverflowError, ValueError):
+            return None
 
     @cached_property
     def rows_by_value(self) -> Floats:
@@ -110,9 +128,10 @@ def add_up(places: Ints, amounts: Floats, size: int) -> Floats:
 
 
 def sum_by(keys: Ints, *amounts: Floats) -> tuple[Ints, list[Floats]]:
-    """The distinct keys in order, and each amount's sum for them."""
-    if len(keys) and keys.max() < _DENSE_SLOTS_PER_CELL * len(keys):
-        distinct = np.flatnonzero(np.bincount(keys))
-        return distinct, [add_up(keys, amount, 0)[distinct] for amount in amounts]
-    distinct, places = np.unique(keys, return_inverse=True)
-    return distinct, [add_up(places, amount, len(distinct)) for amount in amounts]
+    """The keys in order, and each amount's sum for them, where the first amount's is not 0."""
+    distinct = None
+    if keys.max(initial=0) > _DENSE_SLOTS_PER_CELL * len(keys):
+        distinct, keys = np.unique(keys, return_inverse=True)
+    sums = [add_up(keys, amount, 0) for amount in amounts]
+    used = np.flatnonzero(sums[0])
+    return used if distinct is None else distinct[used], [each[used] for each in sums]

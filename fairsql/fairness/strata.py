@@ -88,9 +88,11 @@ class Strata:
             shares = shares.round(10)
         return dict(zip(self.groups.names, shares.tolist(), strict=True))
 
-    def missing(self, attribute: str) -> int:
-        margin = self.margins[self.sensitive.index(attribute)]
-        return int(self.rows[margin.of_stratum < 0].sum())
+    def capped(self, limits: Mapping[str, int]) -> "Strata":
+        """The same strata, with at most so many rows in each listed group."""
+        most = np.array([*(limits.get(name, np.inf) for name in self.groups.names), np.inf])
+        rows = np.minimum(self.rows, most[self.groups.of_stratum]).astype(np.int64)
+        return Strata(self.sensitive, self.values, rows)
 
 
 def find_strata(

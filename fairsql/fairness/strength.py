@@ -46,6 +46,12 @@ class Crosstab:
     def by_value(self) -> Floats:
         return add_up(self.value, self.people, len(self.repeats))
 
+    def lopsidedness(self) -> Floats:
+        """Each value's term of the chi-squared statistic."""
+        by_value, by_group = self.by_value, add_up(self.group, self.people, self.groups)
+        expected = by_value[self.value] * by_group[self.group] / max(1, by_group.sum())
+        return add_up(self.value, self.people**2 / expected, len(by_value)) - by_value
+
     def scores(self) -> Floats:
         """Each group's mu+, or 0 where it cannot be told from noise."""
         by_value = self.by_value
@@ -77,5 +83,10 @@ def crosstabs(counts: Counts) -> Iterator[Crosstab]:
 
 
 def strength(counts: Counts) -> float:
-    """The largest score over groups and views, rounded so that the order of adding never shows."""
-    return round(max(float(table.scores().max(initial=0)) for table in crosstabs(counts)), 12)
+    """The largest score over groups and views."""
+    return float(rounded(max(table.scores().max(initial=0) for table in crosstabs(counts))))
+
+
+def rounded(scores: Floats | float) -> Floats:
+    """Scores without their last digits, so that the order of adding never decides anything."""
+    return np.round(np.asarray(scores), 12)

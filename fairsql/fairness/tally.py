@@ -55,6 +55,11 @@ SELECT min(lowest) OVER (PARTITION BY bin) AS v0, stratum, CAST(n AS BIGINT) AS 
     CAST(people AS BIGINT) AS people
 FROM summed
 """
+_MEDIANS = """
+WITH binned AS (SELECT v, $place AS bin FROM $rows WHERE v IS NOT NULL)
+SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY v) AS middle FROM binned
+GROUP BY bin ORDER BY bin
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,6 +131,28 @@ class Tally:
                     answers[number] = _cells(own, len(request.values), len(request.tags))
         return [answers.get(number) for number in range(len(requests))]
 
+    def medians(self, request: Request, edges: Sequence[object]) -> list[object]:
+        """The lower median of the values between each edge and the next."""
+        rows = self._rows(request, {"v": request.values[0].copy()})
+        place = syntax.case(
+            (
+                (
+                    exp.LT(this=syntax.column("v"), expression=syntax.literal(edge)),
+                    syntax.literal(i),
+                )
+                for i, edge in enumerate(edges)
+            ),
+            syntax.literal(len(edges)),
+        )
+        query = syntax.fill_query(_MEDIANS, rows=rows, place=place)
+        return list(self.engine.fetch_arrow(query)["middle"].to_pylist())
+
+    def _rows(self, request: Request, inputs: dict[str, exp.Expr]) -> exp.Subquery:
+        rows = syntax.select(map(syntax.named, inputs.values(), inputs), self.table)
+        if request.where is not None:
+            rows = rows.where(request.where.copy(), copy=False)
+        return syntax.subquery(rows, "source")
+
     def _grouped(self, request: Request, number: int, values: int, tags: int) -> exp.Select:
         """A request's GROUP BY, padded to so many values and tags."""
         inputs = {
@@ -138,9 +165,6 @@ class Tally:
         if self.person is not None:
             inputs["person"] = syntax.column(self.person)
             people = syntax.fill("count(DISTINCT person) + count(*) - count(person)")
-        rows = syntax.select(map(syntax.named, inputs.values(), inputs), self.table)
-        if request.where is not None:
-            rows = rows.where(request.where.copy(), copy=False)
         padded = [*(f"v{i}" for i in range(values)), *(f"t{i}" for i in range(tags))]
         outputs = {
             "part": syntax.literal(number),
@@ -150,7 +174,7 @@ class Tally:
             "people": people,
         }
         query = syntax.select(
-            map(syntax.named, outputs.values(), outputs), syntax.subquery(rows, "source")
+            map(syntax.named, outputs.values(), outputs), self._rows(request, inputs)
         )
         return query.group_by(*(syntax.column(key, "source") for key in keys), copy=False)
 

@@ -1,0 +1,102 @@
+"""`wrangle`: the pipeline inside the search for a fairer table."""
+
+import os
+from typing import Literal
+
+from tqdm import tqdm
+
+from fairsql.errors import OptionError
+from fairsql.mapping.mapper import Mapper
+from fairsql.result.wrangled import Wrangled
+from fairsql.search.default import search
+from fairsql.sources import load
+from fairsql.spec.goals import Budget, Goals, Shares
+from fairsql.spec.hints import Conflicts, Hints, JoinsOption, KeysOption, MatchesOption
+from fairsql.spec.names import OneOrMore
+from fairsql.spec.resources import Resources
+
+_BAR = "{desc}: {n_fmt} of at most {total_fmt} plans |{bar:20}| {elapsed}"
+
+
+def wrangle(
+    sources: object,
+    target: object,
+    *,
+    sensitive: OneOrMore,
+    label: str | None = None,
+    keep: OneOrMore | None = None,
+    shares: Shares = None,
+    tolerance: float = 0.02,
+    proxy_threshold: float | None = 0.25,
+    min_retained: float = 0.5,
+    max_plans: int = 500,
+    seed: int = 0,
+    method: Literal["default"] = "default",
+    matches: MatchesOption = None,
+    joins: JoinsOption = None,
+    keys: KeysOption = None,
+    infer_joins: bool = True,
+    grain: OneOrMore | None = None,
+    require: OneOrMore | None = None,
+    conflicts: Conflicts = "prefer",
+    keep_unmatched: bool = False,
+    memory_limit: str | None = None,
+    threads: int | None = None,
+    temp_dir: str | os.PathLike[str] | None = None,
+) -> Wrangled:
+    """Integrate the sources into the fairest training table that loses the least data.
+
+    The arguments that are not listed here are those of `integrate`.
+
+    Args:
+        sensitive: An attribute, or several for their intersections. One that is not in the target
+            is measured but not output.
+        label: The outcome. Like those in `keep`, it is never changed and counts toward no goal.
+        keep: Further attributes to leave as they are.
+        shares: "equal", or a dict from some or all groups to their shares. By default the shares
+            stay as they are.
+        tolerance: The allowed distance from a desired share.
+        proxy_threshold: The allowed proxy strength. None turns that goal off.
+        min_retained: The least share of the rows to keep. No row is dropped if meeting `shares`
+            would keep fewer.
+        max_plans: The most plans to evaluate.
+        seed: Picks the rows to drop. The same inputs and seed give the same rows, order and SQL.
+        method: The objective and its interventions.
+    """
+    arguments = dict(locals())
+    if method != "default":
+        raise OptionError(f"method must be 'default', not {method!r}.")
+    goals = Goals.parse(
+        sensitive=sensitive,
+        label=label,
+        keep=keep,
+        shares=shares,
+        tolerance=tolerance,
+        proxy_threshold=proxy_threshold,
+        min_retained=min_retained,
+    )
+    budget = Budget(max_plans, seed)
+    hints = Hints.parse(
+        matches=matches,
+        joins=joins,
+        keys=keys,
+        infer_joins=infer_joins,
+        grain=grain,
+        require=require,
+        conflicts=conflicts,
+        keep_unmatched=keep_unmatched,
+    )
+    resources = Resources(memory_limit, threads, temp_dir)
+
+    # With disable=None, the bar shows only on a terminal.
+    with tqdm(desc="Reading", total=max_plans, bar_format=_BAR, leave=False, disable=None) as bar:
+        catalog = load(sources, resources)
+        bar.set_description_str("Mapping")
+        mapper = Mapper(catalog, target, hints, sensitive=goals.sensitive)
+        goals.check_attributes(list(mapper.target))
+        bar.set_description_str("Searching")
+        findings = search(catalog.engine, mapper.baseline, goals, budget, bar.update)
+        bar.set_description_str("Running the best plan")
+        result = Wrangled(mapper, findings, findings.best, arguments)
+        _ = result.measurement  # So that the work, and any fault in it, happens here.
+    return result

@@ -1,0 +1,52 @@
+"""The goals that a table misses, and what would meet each of them."""
+
+import math
+from collections.abc import Collection, Iterator, Mapping
+
+from fairsql.fairness.measurement import Measurement
+from fairsql.fairness.objective import Objective
+from fairsql.fairness.representation import distances
+from fairsql.fairness.shortfall import Balance
+from fairsql.mapping.wording import in_words
+
+
+def unmet_goals(
+    objective: Objective, balance: Balance, measured: Measurement, required: Collection[str]
+) -> Iterator[str]:
+    goals, shares = objective.goals, measured.shares
+    if beyond := distances(shares, objective.desired, goals.tolerance):
+        worst = max(beyond, key=beyond.__getitem__)
+        fixes = [*_share_fixes(balance), f"tolerance={_up(goals.tolerance + beyond[worst])}"]
+        yield (
+            f"Shares are unmet: {worst} has {shares.get(worst, 0):.1%}, not "
+            f"{objective.desired[worst]:.1%}. Any of these would meet them: {'; '.join(fixes)}."
+        )
+    for name, strength in measured.proxies.items():
+        if objective.excess(name, strength):
+            fix = "Take it out of require" if name in required else "Take it out of the target"
+            yield (
+                f"{name} is still a proxy: its strength is {strength:.3f}, above "
+                f"{goals.proxy_threshold:g}. {fix}, name it in keep, or set "
+                f"proxy_threshold={_up(strength)}."
+            )
+
+
+def more_rows(needed: Mapping[str, int]) -> str:
+    return in_words(f"{rows:,} more rows of {group}" for group, rows in needed.items())
+
+
+def _share_fixes(balance: Balance) -> Iterator[str]:
+    if balance.cap is not None:
+        yield "a plan that drops rows, as among the alternatives"
+    elif balance.retained is not None:
+        yield f"min_retained={_down(balance.retained)}, to allow dropping rows"
+    if balance.needed:
+        yield more_rows(balance.needed)
+
+
+def _up(value: float) -> float:
+    return math.ceil(value * 1000) / 1000
+
+
+def _down(value: float) -> float:
+    return math.floor(value * 1000) / 1000

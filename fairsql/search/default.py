@@ -1,0 +1,59 @@
+"""The default method: Tabu search over priced repairs, and the front of what it saw."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from fairsql.engine import Engine
+from fairsql.fairness.objective import Objective
+from fairsql.fairness.shortfall import Balance
+from fairsql.mapping.plan import Plan
+from fairsql.search.evaluator import Evaluation, Evaluator, split, tie_breakers
+from fairsql.search.front import pareto, trade_offs
+from fairsql.search.guards import Guards
+from fairsql.search.moves import Moves
+from fairsql.search.tabu import Limits, TabuSearch
+from fairsql.spec.goals import Budget, Goals
+
+# The first plan is nearly always the best, so the search gives up early on finding a better one.
+_MAX_IDLE_JUMPS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """`evaluated` is in the order of evaluation, from the baseline. `front` starts least biased."""
+
+    objective: Objective
+    balance: Balance
+    evaluated: tuple[Evaluation, ...]
+    best: Evaluation
+    front: tuple[Evaluation, ...]
+    repairs_priced: int
+
+
+def search(
+    engine: Engine,
+    baseline: Plan,
+    goals: Goals,
+    budget: Budget,
+    progress: Callable[[int], object] = lambda plans: None,
+) -> Findings:
+    evaluator = Evaluator(engine, baseline, goals, budget.seed)
+    moves = Moves(evaluator, Guards(baseline, goals))
+    limits = Limits(budget.max_plans, max_idle_jumps=_MAX_IDLE_JUMPS)
+    tabu = TabuSearch(moves, evaluator, limits, budget.seed, progress)
+    setting, _ = split(tabu.run())
+    for each in dict.fromkeys([setting, moves.capped, frozenset()]):
+        tabu.evaluate(trade_offs(moves.repairs, each))
+    engine.drop(evaluator.entities.table)
+
+    evaluated = tuple(tabu.tabu.values())
+    honest = [each for each in evaluated if not each.diluted]
+    front = pareto(honest, _point)
+    best = min(front, key=lambda each: each.rank)
+    priced = moves.repairs.priced
+    return Findings(evaluator.objective, evaluator.balance, evaluated, best, tuple(front), priced)
+
+
+def _point(evaluation: Evaluation) -> tuple[float, ...]:
+    score = evaluation.score
+    return (score.bias, score.loss, *tie_breakers(evaluation.interventions))

@@ -1,0 +1,42 @@
+"""What the default method may touch. The rest of the plan is out of the search's reach."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from fairsql.mapping.graph import with_lenders
+from fairsql.mapping.interventions import ExcludeJoin
+from fairsql.mapping.plan import Plan
+from fairsql.profiling.relations import Join
+from fairsql.spec.goals import Goals
+
+
+@dataclass(frozen=True, eq=False)
+class Guards:
+    plan: Plan
+    goals: Goals
+
+    @cached_property
+    def protected(self) -> frozenset[str]:
+        """The sensitive attributes, the label, and those in `keep` or `require`."""
+        return frozenset([*self.goals.exempt, *self.plan.require])
+
+    def joins(self, attributes: Iterable[str]) -> list[ExcludeJoin]:
+        """The lookups behind these attributes that may be excluded.
+
+        A join that merges entities is never among them, since entities would split without it. Nor
+        is any under `conflicts="keep"`, where an entity has a row for each version.
+        """
+        if self.plan.conflicts == "keep":
+            return []
+        wanted = set(attributes)
+        behind = (j for s in self.plan.supplies if s.attribute in wanted for j in s.path)
+        lookups = (join for join in dict.fromkeys(behind) if join.kind == "lookup")
+        return [ExcludeJoin(join) for join in lookups if join not in self._needed]
+
+    @cached_property
+    def _needed(self) -> frozenset[Join]:
+        """The joins behind protected attributes, and behind whatever an expression reads."""
+        free = {output.name for output in self.plan.outputs} - self.protected
+        fixed = (supply for supply in self.plan.used_supplies if supply.attribute not in free)
+        return frozenset(join for supply in fixed for join in with_lenders(supply.path))
