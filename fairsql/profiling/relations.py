@@ -9,14 +9,17 @@ from sqlglot import exp
 from fairsql import syntax
 from fairsql.spec.hints import JoinKind
 
-# How a key column is compared: as it is, as a whole number ('00123' = 123), or as text.
-KeyForm: TypeAlias = Literal["as is", "number", "text"]
+# How a key column is compared: as it is, as a whole number ('00123' = 123), as text, or as text
+# without leading zeros (where only some of the values are numbers).
+KeyForm: TypeAlias = Literal["as is", "number", "text", "unpadded"]
 
 
 def comparable(value: exp.Expr, form: KeyForm) -> exp.Expr:
     """A key column's value in the form in which it is joined. Distinct keys stay distinct."""
     if form == "as is":
         return value
+    if form == "unpadded":
+        return syntax.fill("ltrim(CAST($value AS VARCHAR), '0')", value=value)
     return syntax.cast(value, "BIGINT" if form == "number" else "VARCHAR")
 
 
@@ -24,6 +27,10 @@ def comparable(value: exp.Expr, form: KeyForm) -> exp.Expr:
 class Key:
     table: str
     columns: tuple[str, ...]
+
+    def __str__(self) -> str:
+        names = ", ".join(self.columns)
+        return f"{self.table}.{names}" if len(self.columns) == 1 else f"{self.table}.({names})"
 
 
 @dataclass(frozen=True)
@@ -36,13 +43,22 @@ class Inclusion:
     ref_columns: tuple[str, ...]
     overlap: float = field(compare=False)
 
+    @property
+    def key(self) -> Key:
+        return Key(self.table, self.columns)
+
+    @property
+    def ref(self) -> Key:
+        return Key(self.ref_table, self.ref_columns)
+
 
 @dataclass(frozen=True)
 class Join(Inclusion):
     """An inclusion dependency that is fit to join on.
 
     For a lookup, `ref_columns` never repeat a non-null value, so that the join adds no row.
-    `forms` has one entry for each pair of columns, and applies to both sides.
+    `forms` has one entry for each pair of columns, and applies to both sides. A lookup is
+    `one_to_one` where `columns` never repeat either, so that it can be followed both ways.
     """
 
     kind: JoinKind = field(compare=False)
@@ -50,6 +66,7 @@ class Join(Inclusion):
     score: float = field(default=1.0, compare=False)
     evidence: str = field(default="", compare=False)
     given: bool = field(default=False, compare=False)
+    one_to_one: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +81,8 @@ class EntitySet:
         forms: How the identifiers are compared, column by column.
         links: One "same" join for every pair of tables that share a key value. The keys of any
             other pair are disjoint.
-        repeating: Tables whose identifier does repeat, which only a given "same" join allows.
+        repeating: Tables whose identifier does repeat: in exact copies of a row, or because a
+            given "same" join says so.
     """
 
     keys: Mapping[str, tuple[str, ...]]
@@ -79,6 +97,12 @@ class Doubt:
 
     tables: tuple[str, ...]
     message: str
+
+
+def written(key: Key, ref: Key, kind: JoinKind) -> str:
+    """A join as the user would type it in `joins`."""
+    own, referred = (k.columns[0] if len(k.columns) == 1 else list(k.columns) for k in (key, ref))
+    return repr((key.table, own, ref.table, referred, kind))
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """Exact counts and ranges for every column."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
@@ -7,6 +8,8 @@ from typing import TypeAlias
 from fairsql import syntax
 from fairsql.engine import Column, Engine
 from fairsql.sources import Table
+
+_WHOLE = re.compile(r"(-?[0-9]{1,40})(?:\.0*)?")
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,24 @@ class ColumnStatistics:
     @property
     def is_unique(self) -> bool:
         return self.distinct == self.rows
+
+    @property
+    def filled(self) -> int:
+        return self.rows - self.nulls
+
+    @property
+    def repeats(self) -> int:
+        """How many rows have a value that an earlier row has."""
+        return self.filled - self.distinct
+
+    @property
+    def span(self) -> tuple[int, int] | None:
+        """The least and greatest value, where both are whole numbers."""
+        if self.column.kind not in ("integer", "real", "text"):
+            return None
+        ends = [_WHOLE.fullmatch(end or "") for end in (self.minimum, self.maximum)]
+        numbers = sorted(int(end[1]) for end in ends if end)
+        return (numbers[0], numbers[1]) if len(numbers) == 2 else None
 
 
 # Table name -> column name -> statistics.

@@ -1,0 +1,171 @@
+"""Do two tables say the same things about the keys that they share?
+
+Two sites that both number their people from 1 agree only by chance. Copies of the same people agree
+far more often, or differ by a consistent recoding.
+"""
+
+import math
+import statistics
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+from sqlglot import exp
+
+from fairsql import syntax
+from fairsql.errors import listing
+from fairsql.profiling.relations import Key, KeyForm, comparable
+from fairsql.profiling.survey import Survey
+
+# "silent": nothing speaks for or against. "unclear": something speaks for each.
+Verdict: TypeAlias = Literal["agree", "disagree", "unclear", "silent"]
+# "proves": agrees on values too varied to match by luck. "fits": agrees, but might by luck.
+_Finding: TypeAlias = Literal["proves", "agrees", "fits", "related", "differs", "silent"]
+
+# Enough rows to tell agreement from chance by many standard errors.
+_SAMPLE_ROWS = 400
+_SAMPLE_COLUMNS = 16
+_STANDARD_ERRORS = 3.5
+# Shares of the way from chance to perfect agreement (Cohen's kappa).
+_AGREES, _RELATED, _RECODED = 0.3, 0.1, 0.9
+_LOW_CHANCE = 0.1
+_CORRELATED = 0.7
+# In fewer rows, one column that differs may be a few conflicts between the same people.
+_FEW_ROWS = 5
+
+
+@dataclass(frozen=True)
+class Agreement:
+    verdict: Verdict
+    reason: str = ""
+
+
+def common_labels(survey: Survey, key: Key, other: Key) -> list[str]:
+    """The other columns that both tables have, and that could tell their entities apart."""
+    own, others = survey.labels[key.table], survey.labels[other.table]
+    return [
+        label
+        for label in sorted(own.keys() & others.keys())
+        if own[label] not in key.columns
+        and others[label] not in other.columns
+        and not survey.names[key.table][own[label]].is_bookkeeping
+    ]
+
+
+def compare(survey: Survey, key: Key, other: Key, forms: Sequence[KeyForm]) -> Agreement:
+    def variety(label: str) -> int:
+        tables = (key.table, other.table)
+        return min(survey.statistics[t][survey.labels[t][label]].distinct for t in tables)
+
+    labels = sorted(common_labels(survey, key, other), key=variety, reverse=True)
+    if len(labels) > _SAMPLE_COLUMNS:
+        # The most varied columns prove most, and the least varied are those that do not change.
+        labels = labels[: _SAMPLE_COLUMNS // 2] + labels[-_SAMPLE_COLUMNS // 2 :]
+    rows = survey.engine.fetch(_sample(survey, key, other, forms, labels))
+    found: dict[_Finding, list[str]] = {}
+    for i, label in enumerate(labels):
+        pairs = [row[2 * i : 2 * i + 2] for row in rows]
+        finding = _judge([(_plain(a), _plain(b)) for a, b in pairs if None not in (a, b)])
+        found.setdefault(finding, []).append(survey.labels[key.table][label])
+    return _weigh(found, len(rows))
+
+
+def _weigh(found: dict[_Finding, list[str]], rows: int) -> Agreement:
+    agreeing = [*found.get("proves", ()), *found.get("agrees", ())]
+    fitting, related, differing = (found.get(f, []) for f in ("fits", "related", "differs"))
+    if "proves" in found or (agreeing and len(agreeing) >= len(differing)):
+        return Agreement("agree", f"they agree on {listing(agreeing)}")
+    if not differing and (fitting or not related):
+        return Agreement("silent", f"they agree on {listing(fitting)}" if fitting else "")
+    if rows < 4 * _FEW_ROWS and len(fitting) >= len(differing) > 0:
+        return Agreement("silent", f"they agree on {listing(fitting)}")
+    reason = f"they differ on {listing(differing or related)}"
+    if agreeing:
+        return Agreement("unclear", f"{reason} but agree on {listing(agreeing)}")
+    if len(related) >= len(differing) or (rows < _FEW_ROWS and len(differing) == 1):
+        return Agreement("unclear", f"{reason}, though not clearly as strangers would")
+    return Agreement("disagree", reason)
+
+
+def _judge(pairs: Sequence[tuple[object, object]]) -> _Finding:
+    n = len(pairs)
+    left, right = Counter(a for a, _ in pairs), Counter(b for _, b in pairs)
+    equal = sum(a == b for a, b in pairs)
+    if n == 0 or (len(left) == len(right) == 1 and n > 1):
+        return "silent"
+    chance = sum(count * right[value] for value, count in left.items()) / n**2
+    kappa, certain = _beyond_chance(equal, n, chance)
+    if certain and kappa >= _AGREES:
+        return "proves" if chance <= _LOW_CHANCE and equal >= _FEW_ROWS else "agrees"
+
+    # Under a recoding, rows that are alike on one side are alike on the other.
+    both, on_left, on_right = (_alike(c.values()) for c in (Counter(pairs), left, right))
+    fewer, more = sorted((on_left, on_right))
+    if fewer:
+        recoded, sure = _beyond_chance(both, fewer, more / math.comb(n, 2))
+        if sure and recoded >= _RECODED and fewer >= _FEW_ROWS:
+            return "agrees"
+    if kappa >= _AGREES or equal == n:
+        return "fits"
+    if n == 1 or (both == fewer and more and (n < 4 * _FEW_ROWS or 1 in (len(left), len(right)))):
+        return "silent"
+    if (certain and kappa >= _RELATED) or _correlated(pairs):
+        return "related"
+    return "differs"
+
+
+def _beyond_chance(hits: int, trials: int, chance: float) -> tuple[float, bool]:
+    """How far the hits are from chance toward certainty, and whether luck is ruled out."""
+    if chance >= 1:
+        return 0.0, False
+    excess = hits - trials * chance
+    spread = math.sqrt(trials * chance * (1 - chance))
+    return excess / (trials * (1 - chance)), excess > _STANDARD_ERRORS * spread + 1
+
+
+def _alike(counts: Iterable[int]) -> int:
+    return sum(math.comb(count, 2) for count in counts)
+
+
+def _correlated(pairs: Sequence[tuple[object, object]]) -> bool:
+    """Whether numbers move together, as when one thing is measured twice or in two units."""
+    numbers = [(a, b) for a, b in pairs if isinstance(a, float) and isinstance(b, float)]
+    if len(numbers) < 4 * _FEW_ROWS:
+        return False
+    with suppress(statistics.StatisticsError, OverflowError):
+        return (
+            statistics.correlation([a for a, _ in numbers], [b for _, b in numbers]) > _CORRELATED
+        )
+    return False
+
+
+def _plain(text: str) -> object:
+    """A value without its spelling: `1.0` is `1`, and `Female ` is `female`."""
+    with suppress(ValueError):
+        if math.isfinite(number := float(text)):
+            return number
+    return "".join(filter(str.isalnum, text.casefold().removesuffix(" 00:00:00"))) or text
+
+
+def _sample(
+    survey: Survey, key: Key, other: Key, forms: Sequence[KeyForm], labels: Sequence[str]
+) -> exp.Query:
+    def parts(side: Key, alias: str) -> list[exp.Expr]:
+        named = zip(side.columns, forms, strict=True)
+        return [comparable(syntax.column(column, alias), form) for column, form in named]
+
+    values = [
+        syntax.cast(syntax.column(survey.labels[side.table][label], alias), "VARCHAR")
+        for label in labels
+        for side, alias in ((key, "own"), (other, "other"))
+    ]
+    same_key = syntax.all_of(map(syntax.equal, parts(key, "own"), parts(other, "other")))
+    query = syntax.select(values, syntax.table(key.table, "own"))
+    query.join(syntax.table(other.table, "other"), on=same_key, copy=False)
+    # Ordering by the key's last digits spreads the sample over tables that are sorted by a column.
+    whole = survey.columns(key)[-1].column.kind == "integer"
+    spread = "$key % 1009" if whole else "reverse(CAST($key AS VARCHAR))"
+    order = [syntax.fill(spread, key=syntax.column(key.columns[-1], "own")), *parts(key, "own")]
+    return query.order_by(*order, copy=False).limit(_SAMPLE_ROWS, copy=False)

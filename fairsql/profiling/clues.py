@@ -1,0 +1,202 @@
+"""Which keys a column's name points at."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from fairsql.profiling.identifiers import (
+    Identifier,
+    can_identify,
+    is_accident,
+    is_borrowed,
+    names_its_table,
+)
+from fairsql.profiling.naming import Name, abbreviates, holds_people
+from fairsql.profiling.relations import Key
+from fairsql.profiling.statistics import ColumnStatistics
+from fairsql.profiling.survey import Survey, key_of
+
+
+@dataclass(frozen=True)
+class Clue:
+    """A reason to expect a join. The weaker it is, the more of the values must be found."""
+
+    score: float
+    least_overlap: float
+    reason: str
+
+
+SAME_NAME = Clue(1.0, 0.0, "same name")
+SAME_NAMES = Clue(1.0, 0.25, "same names")
+SAME_PLAIN_NAME = Clue(0.95, 0.3, "same name")
+NAMES_TABLE = Clue(0.9, 0.25, "named after the table")
+LIKE_TABLE = Clue(0.85, 0.7, "named like the table")
+ROLE = Clue(0.8, 0.7, "named after the table, with a role")
+OWN_TABLE = Clue(0.75, 0.8, "named as a link to another row of its table")
+PART_OF_NAME = Clue(0.7, 0.85, "part of its name is the table's")
+PERSON = Clue(0.65, 0.95, "named after a person's role")
+OWN_TABLE_AT_LAST = Clue(0.6, 0.9, OWN_TABLE.reason)
+OTHER_KEY = Clue(0.55, 0.8, "named like another unique column of the table")
+
+# `total_orders` counts orders and `units_per_product` measures them: neither points at one.
+_MEASURES = frozenset(
+    "n no num number count total sum max min avg mean per of in on has is qty".split()  # noqa: SIM905
+)
+_POINTERS = ("via", "by", "to", "from")
+
+
+class Clues:
+    """The identifiers, indexed by every name that might refer to them."""
+
+    def __init__(self, survey: Survey, identifiers: Mapping[str, Identifier]) -> None:
+        self._survey = survey
+        self._identifiers = identifiers
+        self._by_label: dict[str, list[Key]] = defaultdict(list)
+        self._by_subject: dict[str, list[Key]] = defaultdict(list)
+        self._by_word: dict[str, list[Key]] = defaultdict(list)
+        self._composites: dict[str, list[Key]] = defaultdict(list)
+        self._people: list[Key] = []
+        for table, identifier in identifiers.items():
+            key, subject = identifier.key, survey.subjects[table]
+            if len(key.columns) > 1:
+                rarest = min(self._spellings(key), key=lambda s: len(survey.holders[s[0]]))
+                for label in rarest:
+                    self._composites[label].append(key)
+                continue
+            name = survey.names[table][key.columns[0]]
+            if not name.is_bare:
+                self._by_label[name.label].append(key)
+            for text in {"".join(subject), "".join(name.stem)} - {""}:
+                self._by_subject[text].append(key)
+            for word in {*subject[:1], *subject[-1:]} if name.is_bare else name.stem[-1:]:
+                self._by_word[word].append(key)
+            if holds_people(subject) or holds_people(name.stem):
+                self._people.append(key)
+        self._by_initial: dict[str, list[str]] = defaultdict(list)
+        for text in self._by_subject:
+            self._by_initial[text[0]].append(text)
+        self._other_keys: dict[str, list[Key]] = {}
+
+    def of_column(self, column: ColumnStatistics) -> Iterator[tuple[Clue, list[Key]]]:
+        """The keys of other kinds of entity that the column may refer to, the likeliest first."""
+        name, own = self._survey.name(column), self._identifiers.get(column.table)
+        is_own = own is not None and own.key == key_of(column)
+        if name.is_bare or (is_own and names_its_table(self._survey, column)):
+            return
+        for clue, keys in self._named(column, name, is_own):
+            if found := [k for k in dict.fromkeys(keys) if self._may_refer(column, k, clue)]:
+                yield clue, found
+
+    def of_table(self, table: str) -> Iterator[tuple[Key, Key]]:
+        """The table's columns that are named as another table's composite identifier is."""
+        labels, own = self._survey.labels[table], self._identifiers.get(table)
+        own_labels = own and self._survey.key_labels(own.key)
+        for key in dict.fromkeys(k for label in labels for k in self._composites.get(label, ())):
+            if self._survey.key_labels(key) != own_labels:
+                found = [
+                    next((labels[s] for s in o if s in labels), "") for o in self._spellings(key)
+                ]
+                if all(found):
+                    yield Key(table, tuple(found)), key
+
+    def _spellings(self, key: Key) -> list[tuple[str, ...]]:
+        """For each column, its label in other tables: `id` in `orders` is `order_id` there."""
+        subject = "".join(self._survey.subjects[key.table])
+        names = map(self._survey.name, self._survey.columns(key))
+        return [(subject + n.label, n.label) if n.is_bare else (n.label,) for n in names]
+
+    def _named(
+        self, column: ColumnStatistics, name: Name, is_own: bool
+    ) -> Iterator[tuple[Clue, list[Key]]]:
+        stem, text = name.stem, "".join(name.stem)
+        if not is_own:
+            yield SAME_NAME if name.marked else SAME_PLAIN_NAME, self._by_label.get(name.label, [])
+        yield NAMES_TABLE if name.marked else LIKE_TABLE, self._by_subject.get(text, [])
+        if not stem or (not name.marked and not _MEASURES.isdisjoint(stem)):
+            return
+        if not is_own:
+            bare = [word for word in stem if not word.isdigit()]
+            tails = ["".join(bare[i:]) for i in range(len(bare) == len(stem), len(bare))]
+            for tail in tails:
+                yield ROLE, self._by_subject.get(tail, [])
+            superior = name.is_superior and (name.marked or name.ends_as_link)
+            own = [i.key for i in [self._identifiers.get(column.table)] if i and superior]
+            if not name.is_role or holds_people(self._survey.subjects[column.table]):
+                yield OWN_TABLE, own
+        if name.marked or stem[-1] in _POINTERS:
+            yield PART_OF_NAME, self._partly_named(name, is_own)
+        if not is_own:
+            yield PERSON, self._people if name.is_role else []
+            yield OWN_TABLE_AT_LAST, own
+            yield OTHER_KEY, self._other_keys_named(name)
+
+    def _partly_named(self, name: Name, is_own: bool) -> list[Key]:
+        stem = name.stem if name.marked else name.stem[:-1]
+        text = "".join(stem)
+        keys = list(self._by_word.get(text, ()))
+        for short in dict.fromkeys([text, *([] if is_own else stem[-1:])]):
+            for long in self._by_initial.get(short[:1], ()):
+                if abbreviates(short, long) or abbreviates(long, short):
+                    keys += self._by_subject[long]
+        if not is_own:
+            keys += [k for i in range(1, len(stem)) for k in self._subject("".join(stem[:i]))]
+        return keys
+
+    def _subject(self, text: str) -> list[Key]:
+        return self._by_subject.get(text, [])
+
+    def _other_keys_named(self, name: Name) -> list[Key]:
+        """Unique columns that are no table's identifier, such as an e-mail address or a code."""
+        survey = self._survey
+        if name.label not in self._other_keys:
+            namesakes = [] if name.label in self._by_label else survey.holders[name.label]
+            tables = [key.table for key in self._subject("".join(name.stem))]
+            columns = [c for table in tables for c in survey.statistics[table].values()]
+            self._other_keys[name.label] = [
+                key_of(c)
+                for c in [*(namesakes if len(namesakes) > 1 else ()), *columns]
+                if can_identify(c)
+                and (c.column.kind == "text" or (c in namesakes and name.marked))
+                and not self._is_of_one_family(namesakes or columns, columns)
+                and not (survey.name(c).marked and is_borrowed(survey, c))
+                and not is_accident(survey, c)
+            ]
+        return self._other_keys[name.label]
+
+    def _is_of_one_family(
+        self, namesakes: list[ColumnStatistics], columns: list[ColumnStatistics]
+    ) -> bool:
+        return not columns and all(self._are_kin(namesakes[0].table, c.table) for c in namesakes)
+
+    def _are_kin(self, table: str, other: str) -> bool:
+        """Whether two tables have one kind of identifier."""
+        own, others = self._identifiers.get(table), self._identifiers.get(other)
+        if table == other or own is None or others is None:
+            return table == other
+        survey = self._survey
+        if survey.key_labels(own.key) != survey.key_labels(others.key):
+            return False
+        bare = survey.name(survey.columns(own.key)[0]).is_bare
+        return not bare or survey.subjects[table] == survey.subjects[other]
+
+    def _may_refer(self, column: ColumnStatistics, key: Key, clue: Clue) -> bool:
+        if key == key_of(column) or len(key.columns) > 1:
+            return False
+        (target,) = self._survey.columns(key)
+        if self._are_kin(column.table, key.table):
+            name = self._survey.name(target)
+            counts_rows = name.numbers_rows and not name.is_bare
+            within = clue in (OWN_TABLE, OWN_TABLE_AT_LAST, ROLE, PERSON) and not counts_rows
+            if not within or key.table != column.table:
+                return False
+        return could_share_values(column, target)
+
+
+def could_share_values(column: ColumnStatistics, target: ColumnStatistics) -> bool:
+    kinds = {column.column.kind, target.column.kind}
+    if not column.distinct or not kinds.isdisjoint(("boolean", "other")):
+        return False
+    if column.column.is_number and target.column.is_number:
+        own, other = column.span, target.span
+        return own is not None and other is not None and own[0] <= other[1] and other[0] <= own[1]
+    return len(kinds) == 1 or "text" in kinds
