@@ -6,7 +6,7 @@ from dataclasses import replace
 from fairsql import syntax
 from fairsql.mapping.graph import BorrowingJoin, JoinGraph
 from fairsql.mapping.lookups import Joined
-from fairsql.profiling.relations import Join
+from fairsql.profiling.relations import Join, KeyForm
 from fairsql.sources import Catalog, Table
 
 # Every column of the key agrees in name, so most of the combinations need only exist.
@@ -54,7 +54,7 @@ def _candidate(
         places.append(found[0])
     lenders, columns = zip(*places, strict=True)
     if None in lenders and any(lenders):
-        forms = ("as is",) * len(key)
+        forms: tuple[KeyForm, ...] = ("as is",) * len(key)
         yield BorrowingJoin(
             child.name, columns, parent.name, key, 0.0, "lookup", forms, lenders=lenders
         )

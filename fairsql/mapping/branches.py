@@ -11,8 +11,10 @@ from fairsql.mapping.plan import Branch, Piece, Rollup, Supply
 from fairsql.mapping.rollups import plan_rollups
 from fairsql.mapping.supplies import SupplyChooser
 from fairsql.matching.matches import Match
-from fairsql.profiling.relations import EntitySet, Join
+from fairsql.profiling.relations import EntitySet, Join, KeyForm
 from fairsql.sources import Table
+
+_AS_IS: tuple[KeyForm, ...] = ("as is",)
 
 
 def entity_branches(
@@ -38,14 +40,14 @@ def entity_branches(
         # With nothing to merge, a key that some rows lack is of no use.
         piece = pieces[0]
         lone = replace(piece, key=(), some_lack_key=False) if piece.some_lack_key else piece
-        return [Branch((lone,), ("as is",) * len(lone.key), unreferenced=tuple(unreferenced))]
+        return [Branch((lone,), _AS_IS * len(lone.key), unreferenced=tuple(unreferenced))]
     links = tuple(link for link in entities.links if {link.table, link.ref_table} <= tables)
     keyless = [
         replace(p, key=(), some_lack_key=False, repeats=False, lacking=entities.keys[p.table])
         for p in pieces
         if p.some_lack_key and p.adds_rows
     ]
-    forms = entities.forms or ("as is",) * len(pieces[0].key)
+    forms = entities.forms or _AS_IS * len(pieces[0].key)
     return [
         Branch(tuple(pieces), forms, links, tuple(rollups), tuple(unreferenced)),
         *(Branch((piece,)) for piece in keyless),

@@ -71,7 +71,7 @@ def execute(engine: Engine, plan: Plan) -> Execution:
     table = engine.materialise(emission.whole(emission.in_order(final)), "result")
     engine.drop(gathered)
     counting = syntax.select([_group(emission), syntax.count_rows()], table).group_by("1")
-    groups = dict(sorted(engine.fetch(counting)))
+    groups = {row[0]: row[1] for row in sorted(engine.fetch(counting))}
     return Execution(table, gathering.person, groups, tuple(gathering.pieces), arrivals, conflicts)
 
 

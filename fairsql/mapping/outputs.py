@@ -55,7 +55,7 @@ def _respelled(
 ) -> exp.Expr:
     """`sex = 'F'` still finds its rows after alignment has respelled F as Female."""
     root = exp.Paren(this=tree.copy())
-    compared = defaultdict(list)
+    compared: dict[str, list[exp.Expr]] = defaultdict(list)
     for node in root.find_all(exp.EQ, exp.NEQ, exp.In, exp.Case):
         sides = list(_compared_sides(node))
         for field in (side.name for side in sides if isinstance(side, exp.Column)):

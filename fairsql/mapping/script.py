@@ -2,7 +2,7 @@
 
 import os
 import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -39,7 +39,7 @@ class Script:
         steps = ((step.name, step.query.copy()) for step in self.steps)
         return syntax.with_steps(steps, self.final.copy())
 
-    def outline(self) -> list[dict[str, object]]:
+    def outline(self) -> list[dict[str, Sequence[str]]]:
         """The steps as a graph, for a diagram."""
         steps = [*self.steps, Step("result", self.final)]
         return [

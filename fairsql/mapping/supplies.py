@@ -25,7 +25,7 @@ class SupplyChooser:
 
     def supplies(self, entities: EntitySet, fields: Collection[str]) -> list[Supply]:
         """Each field's supplies in order of preference."""
-        candidates = defaultdict(list)
+        candidates: dict[str, list[Supply]] = defaultdict(list)
         for table in entities.keys:
             for other, paths in self.graph.paths(table).items():
                 for match in self.by_table.get(other, ()):
