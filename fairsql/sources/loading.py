@@ -1,67 +1,179 @@
 """Load what the user passed as `sources` into a new engine."""
 
-from collections.abc import Mapping
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
-
-from sqlglot import exp
 
 from fairsql import syntax
 from fairsql.engine.duck import DuckDBEngine
+from fairsql.errors import EngineError, OptionError, SourceError, listing, suggestion
 from fairsql.sources.catalog import Catalog, Table
+from fairsql.sources.databases import Databases
+from fairsql.sources.discovery import discover
+from fairsql.sources.found import Found, table_names
+from fairsql.sources.frames import is_frame
+from fairsql.sources.limits import check_tables
 from fairsql.spec.resources import Resources
 from fairsql.spec.source import Source
 
-_READ_CSV = """
-SELECT * FROM read_csv($path, sample_size=-1, hive_partitioning=false, header=$header,
-    names=$names, nullstr=$nulls, auto_type_candidates=['BIGINT', 'DOUBLE', 'DATE', 'TIMESTAMP'])
-"""
+_BY_COLUMN = ("nulls", "types", "date_format")
+
+
+@dataclass(frozen=True)
+class _Entry:
+    source: Source
+    tables: Sequence[Found]
+
+    @property
+    def is_one_file(self) -> bool:
+        path = self.source.path
+        local = isinstance(path, str | os.PathLike) and Path(path).expanduser().is_file()
+        return local and len(self.tables) == 1
 
 
 def load(sources: object, resources: Resources | None = None) -> Catalog:
+    """Copy every table into a new engine. No source stays open, and none is changed."""
     engine = DuckDBEngine(resources)
-    tables = {}
-    for listed, (name, source) in enumerate(_entries(sources)):
-        for table in _tables(engine, name, source, listed):
-            tables[table.name] = table
+    try:
+        with ExitStack() as opened:
+            entries = _entries(sources, Databases(engine, opened, syntax.Names()))
+            tables = {table.name: table for table in _loaded(entries)}
+        if not any(table.rows for table in tables.values()):
+            raise SourceError(f"The sources are empty: there are no rows in {listing(tables)}.")
+    except BaseException:
+        engine.close()
+        raise
     return Catalog(engine, tables)
 
 
 def load_example(catalog: Catalog, example: object) -> Table:
     """Load an example of the target under a scratch name, without adding it to the catalog."""
-    assert isinstance(catalog.engine, DuckDBEngine)
-    return _tables(catalog.engine, catalog.engine.scratch_name("example"), example, 0)[0]
-
-
-def _entries(sources: object) -> list[tuple[str | None, object]]:
-    if isinstance(sources, Mapping):
-        return list(sources.items())
-    return [(None, source) for source in (sources if isinstance(sources, list) else [sources])]
-
-
-def _tables(engine: DuckDBEngine, name: str | None, given: object, listed: int) -> list[Table]:
-    source = given if isinstance(given, Source) else Source(given)
-    reader = None
-    if isinstance(source.path, str | Path):
-        path = Path(source.path).resolve()
-        if path.is_dir():
-            files = sorted(path.iterdir())
-            return [table for file in files for table in _tables(engine, None, file, listed)]
-        name = name or path.stem
-        file = syntax.file_literal(path)
-        if path.suffix == ".parquet":
-            reader = syntax.fill_query("SELECT * FROM read_parquet($path)", path=file)
-        else:
-            reader = syntax.fill_query(
-                _READ_CSV if source.columns else _READ_CSV.replace("names=$names,", ""),
-                path=file,
-                header=syntax.literal(not source.columns),
-                names=exp.convert(list(source.columns or ())),
-                nulls=exp.convert(list(source.nulls or ("", "?"))),
+    engine = catalog.engine
+    assert isinstance(engine, DuckDBEngine)
+    with ExitStack() as opened:
+        entry = _entry(None, example, Databases(engine, opened, syntax.Names()))
+        if len(entry.tables) > 1:
+            raise OptionError(
+                f"An example of the target is one table, not {len(entry.tables)}. Pass one file, "
+                "or choose with Source(..., sheet=...) or Source(..., table=...)."
             )
-        rows = engine.create(name, reader.copy())
+        return _read(entry.tables[0], engine.scratch_name("example"))
+
+
+def _entries(sources: object, databases: Databases) -> list[_Entry]:
+    given: Iterable[tuple[object, object]]
+    if isinstance(sources, Mapping):
+        given = sources.items()
+    elif isinstance(sources, set | frozenset):
+        given = ((None, source) for source in sorted(sources, key=str))
+    elif isinstance(sources, Iterable) and not (isinstance(sources, str) or is_frame(sources)):
+        given = ((None, source) for source in sources)
     else:
-        name = name or "data"
-        with engine.registered(source.path) as view:
-            rows = engine.create(name, syntax.select([exp.Star()], view))
-    columns = engine.describe(syntax.select([exp.Star()], name))
-    return [Table(name, columns, rows, listed, reader=reader, source=given if reader else None)]
+        given = [(None, sources)]
+    entries, count = [], 0
+    for name, source in given:
+        entries.append(_entry(name, source, databases))
+        count += len(entries[-1].tables)
+        check_tables(count)
+    if not entries:
+        raise OptionError("sources is empty. Pass a file, a folder, a database or a frame.")
+    if not isinstance(sources, Mapping):
+        _check_listed_once([table for entry in entries for table in entry.tables])
+    return entries
+
+
+def _entry(name: object, given: object, databases: Databases) -> _Entry:
+    source = given if isinstance(given, Source) else Source(given)
+    with _explained(source.path if isinstance(source.path, str | os.PathLike) else "a source"):
+        tables = discover(source, databases)
+    if name is None:
+        return _Entry(source, tables)
+    if not isinstance(name, str) or not name or "\0" in name:
+        raise OptionError(f"The keys of sources are tables' names, not {name!r}.")
+    if len(tables) == 1:
+        return _Entry(source, [replace(tables[0], names=(name,))])
+    return _Entry(
+        source,
+        [replace(t, names=(t.names[0], f"{name}_{t.names[0]}", *t.names[1:])) for t in tables],
+    )
+
+
+def _check_listed_once(tables: Sequence[Found]) -> None:
+    seen = set()
+    for table in tables:
+        if table.place is not None and table.place in seen:
+            raise SourceError(
+                f"{table.origin} is in the sources twice, so its rows would count twice. List it "
+                "once, or give it two names in a dict."
+            )
+        seen.add(table.place)
+
+
+def _loaded(entries: Sequence[_Entry]) -> Iterator[Table]:
+    names = iter(table_names([table for entry in entries for table in entry.tables]))
+    for listed, entry in enumerate(entries):
+        tables = []
+        for found in entry.tables:
+            table = replace(_read(found, next(names)), listed=listed)
+            if table.name != found.names[0]:
+                note = f"Another source is also named {found.names[0]!r}."
+                table = replace(table, notes=(note, *table.notes))
+            if not table.rows and entry.is_one_file:
+                raise SourceError(
+                    f"{table.origin} is empty: it has columns but no rows. Export it again, or "
+                    "leave it out of the sources."
+                )
+            tables.append(table)
+        _check_named_columns(entry.source, tables)
+        yield from tables
+
+
+def _read(found: Found, name: str) -> Table:
+    with _explained(found.origin):
+        table = found.read(name)
+    return replace(table, origin=found.origin, source=_own_source(table))
+
+
+def _own_source(table: Table) -> object:
+    """The table's share of options that may have been given for a whole folder."""
+    source = table.source
+    if not isinstance(source, Source):
+        return source
+    own = {
+        option: {name: value[name] for name in table.column_names if name in value} or None
+        for option in _BY_COLUMN
+        if isinstance(value := getattr(source, option), Mapping)
+    }
+    source = replace(source, **own)  # type: ignore[arg-type]
+    return source if source.options else source.path
+
+
+def _check_named_columns(source: Source, tables: Sequence[Table]) -> None:
+    known = dict.fromkeys(name for table in tables for name in table.column_names)
+    for option in _BY_COLUMN:
+        value = getattr(source, option)
+        for name in value if isinstance(value, Mapping) else ():
+            if name not in known:
+                raise OptionError(
+                    f"{option} names {name!r}, which is no column of "
+                    f"{listing(table.name for table in tables)}. {suggestion(name, known)}"
+                )
+
+
+@contextmanager
+def _explained(origin: object) -> Iterator[None]:
+    try:
+        yield
+    except EngineError as error:
+        cause = str(error).strip().partition("\n")[0].rstrip(". ")
+        raise SourceError(
+            f"Cannot read {origin}: {cause}. Check that it is whole, or export it again."
+        ) from error
+    except OSError as error:
+        place = f" ({error.filename})" if error.filename else ""
+        raise SourceError(
+            f"Cannot read {origin}: {error.strerror or error}{place}. Check that you may read it, "
+            "and that temp_dir has room."
+        ) from error

@@ -1,0 +1,24 @@
+"""How much one job may load."""
+
+from fairsql.errors import LimitError
+
+MAX_TABLES = 2_000
+MAX_COLUMNS = 5_000
+# DuckDB's own limit on a line of a CSV file.
+MAX_LINE_BYTES = 2_000_000
+
+
+def check_tables(count: int) -> None:
+    if count > MAX_TABLES:
+        raise LimitError(
+            f"The sources hold more than {MAX_TABLES:,} tables, which is the limit. List only "
+            "those that the job needs, or combine files of one shape into one."
+        )
+
+
+def check_columns(count: int, origin: str) -> None:
+    if count > MAX_COLUMNS:
+        raise LimitError(
+            f"{origin} has {count:,} columns, and the limit is {MAX_COLUMNS:,}. Pass a file or a "
+            "frame with only the columns that the job needs."
+        )

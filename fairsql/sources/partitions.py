@@ -1,0 +1,50 @@
+"""Columns that Spark and Arrow move out of a file and into its folders' names, as in `sex=F/`."""
+
+import re
+from dataclasses import replace
+from itertools import takewhile
+from pathlib import Path
+from urllib.parse import unquote
+
+from sqlglot import exp
+
+from fairsql import syntax
+from fairsql.engine import Column
+from fairsql.engine.duck import DuckDBEngine
+from fairsql.errors import listing
+from fairsql.sources.catalog import Table
+from fairsql.sources.spellings import INTEGER
+
+_PARTITION = re.compile(r"[^=]+=[^=]+")
+_MISSING = "__HIVE_DEFAULT_PARTITION__"
+
+
+def with_partition_columns(engine: DuckDBEngine, table: Table, path: Path) -> Table:
+    """Add the columns that the file's nearest folders name and the file itself lacks."""
+    folders = list(takewhile(_PARTITION.fullmatch, (parent.name for parent in path.parents)))
+    taken = {name.lower() for name in table.column_names}
+    added = {}
+    for folder in reversed(folders):
+        name, text = map(unquote, folder.split("="))
+        if name.lower() not in taken:
+            taken.add(name.lower())
+            column = Column(name, INTEGER.type if INTEGER.fits([text]) else "VARCHAR")
+            value = syntax.cast(syntax.literal(None if text == _MISSING else text), column.type)
+            added[column] = syntax.named(value, name)
+    if not added:
+        return table
+
+    def widened(rows: exp.Expr) -> exp.Query:
+        return syntax.select([exp.Star(), *(value.copy() for value in added.values())], rows)
+
+    wide = syntax.table(engine.materialise(widened(syntax.table(table.name)), "partition"))
+    engine.drop(table.name)
+    engine.execute(
+        syntax.fill("ALTER TABLE $old RENAME TO $new", old=wide, new=syntax.table(table.name))
+    )
+    return replace(
+        table,
+        columns=(*table.columns, *added),
+        reader=table.reader and widened(syntax.subquery(table.reader, "file")),
+        notes=(*table.notes, f"The folders' names give {listing(c.name for c in added)}."),
+    )
