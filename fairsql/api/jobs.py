@@ -3,7 +3,7 @@
 import inspect
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,18 +19,31 @@ def run(job: str | os.PathLike[str], /, **overrides: Any) -> Result:
 
     Args:
         job: The path of a job file, such as the `job.toml` that `save` writes.
-        overrides: Arguments to use in place of the file's, `verb` among them. Their paths are
-            relative to the working folder, as in any call.
+        overrides: Arguments to use in place of the file's, `verb` and `alternative` among them.
+            Their paths are relative to the working folder, as in any call.
     """
     read = Job.read(job)
-    verb = overrides.pop("verb", read.verb)
-    return run_job(replace(read, verb=verb, options={**read.options, **overrides}))
+    own = {name: overrides.pop(name) for name in ("verb", "alternative") if name in overrides}
+    return run_job(replace(read, options={**read.options, **overrides}, **own))
 
 
 def run_job(job: Job) -> Result:
     result = checked_verb(job)(**job.options)
+    if job.alternative is not None:
+        result = _alternative(result, job.alternative)
     object.__setattr__(result, "_job_file", job.file)  # A result may be a frozen dataclass.
     return result
+
+
+def _alternative(result: Result, number: object) -> Result:
+    front: Sequence[Result] = getattr(result, "alternatives", ())
+    if type(number) is not int or not 0 <= number < len(front):
+        raise OptionError(
+            f"alternative is a whole number from 0 to {len(front) - 1}, not {number!r}."
+            if front
+            else f"{result.verb} has no alternatives. Remove alternative from the job."
+        )
+    return front[number]
 
 
 def checked_verb(job: Job, spell: Callable[[str], str] = str) -> Callable[..., Result]:

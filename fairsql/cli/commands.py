@@ -21,6 +21,10 @@ _SOURCES = """A SOURCE is a data file, a folder or a DuckDB file. NAME=PATH name
 Repeat a list option or put commas in it. JSON spells any list or map."""
 _STATUS = "Exit status: 0 done, 1 a goal is unmet under --check, 2 bad input."
 
+_ALTERNATIVE = click.Option(
+    ["--alternative"], type=int, metavar="N", help="Give this plan of the front, counted from 0."
+)
+
 
 class _Command(click.Command):
     """Lists its options under headings, as there are many."""
@@ -39,7 +43,7 @@ def _heading(name: str | None) -> str:
     if name in OPTIONS:
         return "The job"
     if any(name == option.name for option in READING):
-        return "Reading files (start a value with TABLE= for one file alone)"
+        return "Reading files (start a value with TABLE: for one file alone)"
     return "Input and output"
 
 
@@ -85,9 +89,10 @@ def _verb_command(verb: str) -> click.Command:
     config = click.Option(
         ["--config"], metavar="job.toml", help="Read a job file. Other options override it."
     )
+    choice = [_ALTERNATIVE] if verb == "wrangle" else []
     return _Command(
         verb,
-        params=[*_parameters(options_of(verb)), config],
+        params=[*_parameters(options_of(verb)), *choice, config],
         callback=partial(_perform, verb),
         help=f"{_VERBS[verb]}\n\n{_SOURCES}",
         epilog=_STATUS,
@@ -103,6 +108,7 @@ main.add_command(
         params=[
             click.Argument(["config"], metavar="JOB"),
             *_parameters(OPTIONS.values(), hidden=True),
+            _ALTERNATIVE,
         ],
         callback=partial(_perform, None),
         help="Run a job file.\n\nSources and options of the job's verb override the file's.",

@@ -110,6 +110,10 @@ _ALL = (
     Option("batch", "A fixed number of rows for each request.", spelt.whole_number, "100"),
     Option("policy", "How to choose the next source.", spelt.text, "NAME"),
     Option("budget", "The most to pay.", spelt.number, "1000"),
+    Option(
+        "distributions", "A source's group shares. Repeat it.", spelt.margins, "vendor:F=0.3,M=0.7"
+    ),
+    Option("resume", "The folder of an earlier run to go on from.", spelt.text, "FOLDER"),
     Option("dry_run", "Give the expected cost and pay nothing."),
     Option("memory_limit", "Spill to disk beyond this much memory.", spelt.text, "2GB"),
     Option("threads", "How many threads to use.", spelt.whole_number, "4"),
@@ -117,10 +121,19 @@ _ALL = (
 )
 OPTIONS = {option.name: option for option in _ALL}
 
-# The fields of `Source`. Each applies to every file, or to one when it starts with `TABLE=`.
+# The fields of `Source`. Each applies to every file, or to one when it starts with `TABLE:`.
 READING = (
-    Option("columns", "The column names of files with no header.", spelt.names, "A,B,C"),
-    Option("nulls", "The marks of a missing value.", spelt.names, "?,NA"),
+    Option("columns", "The column names of a file with no header.", spelt.names, "A,B,C"),
+    Option("nulls", "Marks of a missing value, for all columns or one.", spelt.marks, "NA|age=-1"),
+    Option("types", "A type, for all columns or by column.", spelt.by_column, "text|zip=text"),
+    Option("header", "Whether the first row holds the names.", spelt.yes_or_no, "yes|no"),
+    Option("skip", "The number of lines above the table.", spelt.whole_number, "N"),
+    Option("delimiter", "The character between fields.", spelt.character, ";|tab"),
+    Option("decimal", "The decimal mark.", spelt.text, ".|,"),
+    Option("date_format", "A format, for all columns or by column.", spelt.by_column, "%d/%m/%Y"),
+    Option("encoding", "The text's encoding, where it is not UTF-8.", spelt.text, "cp1252"),
+    Option("sheet", "The one sheet to read from a workbook.", spelt.text, "NAME"),
+    Option("table", "The one table to read from a database.", spelt.text, "NAME"),
 )
 
 _HINTS = "matches joins keys infer_joins grain require conflicts keep_unmatched"
@@ -133,8 +146,8 @@ _TAKEN = {
     "wrangle": f"target sensitive label {_GOALS} min_retained max_plans method seed {_HINTS}",
     "audit": f"sensitive query label prediction positive weight bands {_GOALS} "
     "min_impact_ratio max_odds_gap reweigh model_check seed",
-    "tailor": "by counts size shares margins costs known replace key batch target policy budget "
-    "dry_run seed",
+    "tailor": "by counts size shares margins costs known distributions replace key batch target "
+    "matches policy budget dry_run resume seed",
 }
 
 

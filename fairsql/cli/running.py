@@ -44,6 +44,8 @@ def _job(verb: str | None, sources: Sequence[str], config: str | None, **given: 
             raise OptionError(f"A job file is no source. Write --config {sources[0]}.")
         options["sources"] = named_sources(sources)
     job = replace(job, verb=verb or job.verb, options={**job.options, **options})
+    if "alternative" in stated:
+        job = replace(job, alternative=stated["alternative"])
     for option in READING:
         if option.name in stated:
             job = with_reading(job, option, stated[option.name])

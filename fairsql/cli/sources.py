@@ -1,6 +1,7 @@
 """The sources named on the command line, and the options that say how to read them."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -38,7 +39,7 @@ def _table_name(path: Path) -> str:
 
 
 def with_reading(job: Job, option: Option, texts: Sequence[str]) -> Job:
-    """The job with a `Source` setting on its files: on one for `TABLE=...`, and else on all."""
+    """The job with a `Source` setting on its files: on one for `TABLE:...`, and else on all."""
     known: list[str] = []
 
     def note(name: str | None, table: object) -> None:
@@ -48,10 +49,10 @@ def with_reading(job: Job, option: Option, texts: Sequence[str]) -> Job:
     job.with_tables(note)
     scoped: dict[str | None, list[str]] = {}
     for text in texts:
-        scope, _, rest = text.partition("=")
+        scope, _, rest = text.partition(":")
         if rest and scope in known:
             scoped.setdefault(scope, []).append(rest)
-        elif rest and option.name != "types" and scope and not set(scope) & set(',"{['):
+        elif rest and re.fullmatch(r"[\w. -]+", scope):
             raise OptionError(f"No source {scope!r} for {option.flag}. {suggestion(scope, known)}")
         else:
             scoped.setdefault(None, []).append(text)

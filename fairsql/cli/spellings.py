@@ -86,7 +86,7 @@ def shares(texts: Texts) -> object:
 
 
 def margins(texts: Texts) -> dict[str, dict[str, float]]:
-    """`sex:Female=50,Male=50`, once for each attribute."""
+    """`sex:Female=50,Male=50`, once for each attribute or source."""
     found: dict[str, dict[str, float]] = {}
     for attribute, counts in (_cut(given, ":") for given in texts):
         found.setdefault(_name(attribute), {}).update(numbers([counts]))
@@ -147,9 +147,27 @@ def _columns_of(text: str, mark: str) -> tuple[str, list[str]]:
     return _name(table), [_name(column) for column in _split(columns, "+")]
 
 
-def texts_by_name(texts: Texts) -> dict[str, str]:
-    """`zip=VARCHAR,price=DECIMAL(9,2)`."""
-    return {_name(name): value for name, value in (_cut(item, "=") for item in _items(texts))}
+def by_column(texts: Texts) -> object:
+    """One value for every column, or `zip=text,price=real`."""
+    if "=" not in texts[-1]:
+        return texts[-1]
+    return {_name(name): _name(value) for name, value in (_cut(i, "=") for i in _items(texts))}
+
+
+def marks(texts: Texts) -> object:
+    """`NA,-999` for every column, or `age=-1,999` once for each column."""
+    if not any(_split(given, "=")[1:] for given in texts):
+        return names(texts)
+    return {_name(name): names([listed]) for name, listed in (_cut(given, "=") for given in texts)}
+
+
+def yes_or_no(texts: Texts) -> bool:
+    answers = ("no", "yes", "false", "true")
+    return answers.index(texts[-1].lower()) % 2 == 1
+
+
+def character(texts: Texts) -> str:
+    return {"tab": "\t", "\\t": "\t", "space": " "}.get(texts[-1], texts[-1])
 
 
 def query(texts: Texts) -> str:

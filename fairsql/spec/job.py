@@ -17,6 +17,8 @@ JOB_FORMAT = 1
 VERBS = ("profile", "match", "integrate", "wrangle", "audit", "tailor")
 # Options for which None is a choice and not the default. A job file spells it "none".
 SWITCHABLE = ("proxy_threshold",)
+# Options that name a folder.
+PATHS = ("resume", "temp_dir")
 
 
 @dataclass(frozen=True)
@@ -28,9 +30,12 @@ class Absent:
 
 @dataclass(frozen=True)
 class Job:
+    """`alternative` picks a member of a wrangle's front, by its place, instead of the best plan."""
+
     verb: str | None
     options: Mapping[str, Any]
     file: Path | None = None
+    alternative: int | None = None
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> Self:
@@ -61,12 +66,13 @@ class Job:
         verb = entries.pop("verb", None)
         if verb is not None and verb not in VERBS:
             raise OptionError(f"No verb {verb!r}. {suggestion(str(verb), VERBS)}")
-        if "example" in entries:
-            if "target" in entries:
+        alternative, example = entries.pop("alternative", None), entries.pop("example", None)
+        options = {name: option_value(name, value, folder) for name, value in entries.items()}
+        if example is not None:
+            if "target" in options:
                 raise OptionError("Give either target or example, not both.")
-            example = _source(entries.pop("example"), folder, "example")
-            return cls(verb, {**_options(entries, folder), "target": example})
-        return cls(verb, _options(entries, folder))
+            options["target"] = _source(example, folder, "example")
+        return cls(verb, options, alternative=alternative)
 
     def with_tables(self, change: Callable[[str | None, object], object]) -> Self:
         """This job with `change(name, table)` in place of each source and of an example table."""
@@ -97,7 +103,12 @@ class Job:
 
 def path_of(table: object) -> Path | None:
     place = table.path if isinstance(table, Source) else table
-    return Path(place).expanduser() if isinstance(place, str | os.PathLike) else None
+    return expanded(place) if isinstance(place, str | os.PathLike) else None
+
+
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """Unlike `Path.expanduser`, this leaves a file that is named `~notes` as it is."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def check_format(found: object, newest: int) -> None:
@@ -110,10 +121,6 @@ def check_format(found: object, newest: int) -> None:
         )
 
 
-def _options(entries: dict[str, Any], folder: Path) -> dict[str, Any]:
-    return {name: option_value(name, value, folder) for name, value in entries.items()}
-
-
 def option_value(name: str, value: Any, folder: Path) -> object:
     """What the Python call gets for one key of a job file."""
     match name, value:
@@ -123,7 +130,7 @@ def option_value(name: str, value: Any, folder: Path) -> object:
             return [_source(given, folder, "sources") for given in value]
         case "sources", _:
             return _source(value, folder, name)
-        case (("target" | "temp_dir"), str()):
+        case _, str() if name == "target" or name in PATHS:
             return _path(value, folder, name)
         case "target", dict():
             return {key: _attribute(detail, f"target.{key}") for key, detail in value.items()}
@@ -135,8 +142,7 @@ def option_value(name: str, value: Any, folder: Path) -> object:
 def _path(text: object, folder: Path, where: str) -> str:
     if not isinstance(text, str) or not text or "\0" in text:
         raise OptionError(f'{where} takes a path in quotes, such as "people.csv", not {text!r}.')
-    # Unlike Path.expanduser, this leaves a file that is named "~notes" as it is.
-    return str(folder / os.path.expanduser(text))  # noqa: PTH111
+    return str(folder / expanded(text))
 
 
 def _source(given: object, folder: Path, where: str) -> object:

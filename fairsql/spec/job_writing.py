@@ -13,19 +13,20 @@ from typing import Any
 import tomlkit
 from tomlkit.items import Item
 
-from fairsql.spec.job import JOB_FORMAT, SWITCHABLE, Absent, Job, path_of
+from fairsql.spec.job import JOB_FORMAT, PATHS, SWITCHABLE, Absent, Job, path_of
 from fairsql.spec.source import Source
 from fairsql.spec.target import Attribute, lists_attributes
 
 _WIDTH = 100
 _NOTES = {
+    "alternative": "A place on the front, from 0. Remove it to get the best plan.",
     "matches": "[table, column, attribute]. Remove an attribute's lines to infer them again.",
     "joins": '[table, columns, ref_table, ref_columns], then "same" or "lookup" if it is known.',
     "infer_joins": "With false, only the joins in this file are used.",
     "grain": "The tables whose rows the result's rows stand for.",
     "proxy_threshold": '"none" turns this goal off.',
     "sources": "Where sources disagree, the earlier one is preferred.",
-    "target": "The result's columns, in order. {} finds a column by its name and values.",
+    "target": "The result's columns, in order.",
 }
 
 
@@ -38,8 +39,9 @@ def job_text(job: Job, folder: Path) -> str:
     elif isinstance(target, Mapping):
         details = {name: _attribute(detail) for name, detail in target.items()}
         options["target"] = details if any(details.values()) else list(details)
-    if options.get("temp_dir") is not None:
-        options["temp_dir"] = _relative(Path(options["temp_dir"]), folder)
+    for name in PATHS:
+        if path := path_of(options.get(name)):
+            options[name] = _relative(path, folder)
     for name in SWITCHABLE:
         if name in options and options[name] is None:
             options[name] = "none"
@@ -48,11 +50,9 @@ def job_text(job: Job, folder: Path) -> str:
     document.add(tomlkit.comment("Edit this job as you like, and run it again with:"))
     document.add(tomlkit.comment("    fairsql run job.toml --out FOLDER"))
     document.add(tomlkit.comment("Paths are relative to this file."))
-    stated = {
-        name: _plain(value)
-        for name, value in {"format": JOB_FORMAT, "verb": job.verb, **options}.items()
-        if value is not None
-    }
+    entries = {"format": JOB_FORMAT, "verb": job.verb, "alternative": job.alternative, **options}
+    plain = {name: _plain(value) for name, value in entries.items()}
+    stated = {name: value for name, value in plain.items() if value != {}}
     # In TOML, every plain key must come before the first [section].
     for name, value in sorted(stated.items(), key=lambda entry: _is_section(*entry)):
         if name in _NOTES and value != []:
