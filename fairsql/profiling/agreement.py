@@ -32,6 +32,7 @@ _STANDARD_ERRORS = 3.5
 _AGREES, _RELATED, _RECODED = 0.3, 0.1, 0.9
 _LOW_CHANCE = 0.1
 _CORRELATED = 0.7
+_LONG_NUMBER = 1000
 # In fewer rows, one column that differs may be a few conflicts between the same people.
 _FEW_ROWS = 5
 
@@ -92,7 +93,7 @@ def _weigh(found: dict[_Finding, list[str]], rows: int) -> Agreement:
 def _judge(pairs: Sequence[tuple[object, object]]) -> _Finding:
     n = len(pairs)
     left, right = Counter(a for a, _ in pairs), Counter(b for _, b in pairs)
-    equal = sum(a == b for a, b in pairs)
+    equal = sum(a == b or _is_prefixed(a, b) for a, b in pairs)
     if n == 0 or (len(left) == len(right) == 1 and n > 1):
         return "silent"
     chance = sum(count * right[value] for value, count in left.items()) / n**2
@@ -116,6 +117,14 @@ def _judge(pairs: Sequence[tuple[object, object]]) -> _Finding:
     return "differs"
 
 
+def _is_prefixed(one: object, other: object) -> bool:
+    """Whether a long number is the other with digits before it, such as a region's code."""
+    if not (isinstance(one, float) and isinstance(other, float)):
+        return False
+    short, long = sorted((one, other))
+    return short >= _LONG_NUMBER and short % 100 != 0 and str(long).endswith(str(short))
+
+
 def _beyond_chance(hits: int, trials: int, chance: float) -> tuple[float, bool]:
     """How far the hits are from chance toward certainty, and whether luck is ruled out."""
     if chance >= 1:
@@ -135,9 +144,8 @@ def _correlated(pairs: Sequence[tuple[object, object]]) -> bool:
     if len(numbers) < 4 * _FEW_ROWS:
         return False
     with suppress(statistics.StatisticsError, OverflowError):
-        return (
-            statistics.correlation([a for a, _ in numbers], [b for _, b in numbers]) > _CORRELATED
-        )
+        left, right = zip(*numbers, strict=True)
+        return statistics.correlation(left, right) > _CORRELATED
     return False
 
 

@@ -60,7 +60,7 @@ class Clues:
             key, subject = identifier.key, survey.subjects[table]
             if len(key.columns) > 1:
                 rarest = min(self._spellings(key), key=lambda s: len(survey.holders[s[0]]))
-                for label in rarest:
+                for label in rarest if identifier.certain else ():
                     self._composites[label].append(key)
                 continue
             name = survey.names[table][key.columns[0]]
@@ -96,7 +96,7 @@ class Clues:
                 found = [
                     next((labels[s] for s in o if s in labels), "") for o in self._spellings(key)
                 ]
-                if all(found):
+                if all(found) and not (own and set(own.key.columns) < set(found)):
                     yield Key(table, tuple(found)), key
 
     def _spellings(self, key: Key) -> list[tuple[str, ...]]:

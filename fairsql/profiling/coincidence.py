@@ -29,6 +29,7 @@ _FEWEST_NUMBERS = 10
 _LONG_CODE, _LONG_CODE_OVERLAP = 4, 0.3
 _LOG_ODDS = math.log(1e6)
 _COVERED = 0.8
+_SPARSE = 0.6
 _UNUSUAL_START = 100
 
 _WITHIN = "SELECT count(*) FROM $table WHERE TRY_CAST($key AS BIGINT) BETWEEN $low AND $high"
@@ -144,12 +145,11 @@ def _clue(
         # Single letters are found in any list of codes.
         return CODES if enough and found >= _FEWEST_CODES and short > 1 else None
     (low, high), (start, end) = column.span, target.span
-    if overlap >= RANGE.least_overlap and target.distinct <= end - start:
-        within = _count_within(survey, target, low, high)
-        surprise = found * math.log((high - low + 1) / max(within, 1))
-        if surprise * overlap >= _LOG_ODDS and overlap >= GAPS.least_overlap and _is_unlike(column):
+    if overlap >= GAPS.least_overlap and target.distinct <= end - start and _is_unlike(column):
+        density = _count_within(survey, target, low, high) / (high - low + 1)
+        if density <= _SPARSE and found * math.log(overlap / density) >= _LOG_ODDS:
             return GAPS
-    owned = is_own and (name.is_bare or names_its_table(survey, column))
+    owned = is_own and names_its_table(survey, column)
     covers = min(high, end) - max(low, start) + 1 >= _COVERED * (end - start + 1)
     if owned or not covers or not name.marked or found < _FEWEST_NUMBERS:
         return None

@@ -10,6 +10,7 @@ from fairsql.profiling.survey import LEAST_FILLED, Survey, has_few_repeats
 _WIDEST_KEY = 5
 # Plain numbers make a key only where they fill this much of their grid, as (state, year) do.
 _FULL_GRID = 0.5
+_NEARLY_UNIQUE = 0.75
 
 
 def composite_keys(survey: Survey, tables: Sequence[str]) -> list[Key]:
@@ -28,13 +29,27 @@ def composite_keys(survey: Survey, tables: Sequence[str]) -> list[Key]:
     return [key for keys in families.values() for key in _narrowest(survey, keys)]
 
 
+def is_designed(survey: Survey, key: Key) -> bool:
+    """Whether the columns make a key together, rather than one being nearly unique by luck."""
+    columns = survey.columns(key)
+    names = [survey.name(column) for column in columns]
+    if any(name.sure for name in names):
+        return True
+    if any(column.distinct > _NEARLY_UNIQUE * column.filled for column in columns):
+        return False
+    grid = math.prod(column.distinct for column in columns)
+    return all(n.marked or n.is_ordinal for n in names) or columns[0].rows >= _FULL_GRID * grid
+
+
 def _narrowest(survey: Survey, keys: Sequence[Key]) -> Sequence[Key]:
     """The keys without the columns that none of them needs. Marked columns that tables share stay,
     since they can only make a join safer."""
     names = [survey.name(column) for column in survey.columns(keys[0])]
+    nulls = [column.nulls for column in survey.columns(keys[0])]
     kept = {i for i, name in enumerate(names) if name.marked and len(keys) > 1}
     for width in range(2, len(names)):
-        for subset in combinations(range(len(names)), width):
+        subsets = combinations(range(len(names)), width)
+        for subset in sorted(subsets, key=lambda subset: sum(nulls[i] for i in subset)):
             narrow = [Key(key.table, tuple(key.columns[i] for i in subset)) for key in keys]
             if kept.issubset(subset) and all(_has_room(survey, key) for key in narrow):
                 survey.count(narrow)
@@ -71,5 +86,8 @@ def _candidates(survey: Survey, table: str) -> Iterator[Key]:
             options.append(plain)
     for option in options:
         key = Key(table, tuple(column.column.name for column in option))
-        if 1 < len(option) <= _WIDEST_KEY and _has_room(survey, key):
+        if not 1 < len(option) <= _WIDEST_KEY or any(c.repeats == 0 for c in option):
+            continue
+        natural = not any(c.column.is_number or survey.name(c).marked for c in option)
+        if _has_room(survey, key) and (natural or is_designed(survey, key)):
             yield key

@@ -89,18 +89,14 @@ class _Merger:
         self, survey: Survey, keys: Sequence[Key], pairs: Sequence[Pair], given: Given
     ) -> None:
         self._survey = survey
-        self._given = given
         tables = {key.table for key in keys}
         self._clusters = Clusters(keys, (p for p in given.same if p[0].table in tables))
-        self._pairs = [pair for pair in pairs if self._is_comparable(pair)]
+        self._pairs = [pair for pair in pairs if pair.tie != "weak"]
         self._foes: dict[Key, set[Key]] = defaultdict(set)
         self._suitors: dict[Key, list[tuple[Key, Pair]]] = defaultdict(list)
         for pair in self._pairs:
             if pair.tie in ("apart", "unclear"):
                 self._oppose(pair)
-
-    def _is_comparable(self, pair: Pair) -> bool:
-        return pair.tie != "weak"
 
     def _oppose(self, pair: Pair) -> None:
         self._foes[pair.key].add(pair.other)

@@ -27,7 +27,7 @@ def _form(survey: Survey, columns: Sequence[ColumnStatistics]) -> KeyForm:
     one_type = len({column.column.type for column in columns}) == 1
     if kinds in ({"integer"}, {"date"}) or (one_type and not _padded_unevenly(columns)):
         return "as is"
-    if all(_fits_numbers(survey, column) for column in columns):
+    if all(fits_numbers(survey, column) for column in columns):
         return "number"
     if kinds <= {"integer", "real"}:
         return "as is"
@@ -49,7 +49,7 @@ def _padded_unevenly(columns: Sequence[ColumnStatistics]) -> bool:
     return len(widths) > 1 and any(map(_is_padded, columns))
 
 
-def _fits_numbers(survey: Survey, column: ColumnStatistics) -> bool:
+def fits_numbers(survey: Survey, column: ColumnStatistics) -> bool:
     if not column.distinct:
         return column.column.is_number or column.column.type == "VARCHAR"
     if column.span is None or max(map(abs, column.span)) > _LARGEST_NUMBER:

@@ -142,8 +142,8 @@ def _ends(survey: Survey, join: GivenJoin) -> Ends:
     ref = _resolved(survey, join.ref_table, join.ref_columns)
     if key == ref or (key.table == ref.table and join.kind == "same"):
         raise JoinError(
-            f"The join from {key} to {ref} pairs a table with itself. Only a lookup from one of its "
-            "columns to another can do that."
+            f"The join from {key} to {ref} pairs a table with itself. Only a lookup from one of "
+            "its columns to another can do that."
         )
     return key, ref
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from fairsql.profiling.composites import composite_keys
+from fairsql.profiling.composites import composite_keys, is_designed
 from fairsql.profiling.forms import key_forms
 from fairsql.profiling.naming import abbreviates
 from fairsql.profiling.overlap import shared_values, union_size
@@ -16,6 +16,8 @@ from fairsql.profiling.survey import LEAST_FILLED, SAME_SHAPE, Survey, has_few_r
 
 # Numbers drawn at random would be expected to collide this often: under 0.1% to be unique by luck.
 _EXPECTED_COLLISIONS = 7
+# A lookup has a good part of some table's values. Tables of one kind share a few by chance.
+_LOOKED_UP = 0.35
 
 
 @dataclass(frozen=True)
@@ -35,15 +37,16 @@ def choose_identifiers(survey: Survey, given: Mapping[str, Key]) -> dict[str, Id
         chosen.setdefault(table, Identifier(key))
     _choose_lone_columns(survey, chosen)
     composites = composite_keys(survey, [table for table in survey.tables if table not in chosen])
+    found = {key: Identifier(key, is_designed(survey, key)) for key in composites}
     # A composite that several tables have explains a column's repeats better than sloppiness does.
     shared = Counter(map(survey.key_labels, composites))
-    chosen |= {k.table: Identifier(k) for k in composites if shared[survey.key_labels(k)] > 1}
+    chosen |= {k.table: found[k] for k in composites if shared[survey.key_labels(k)] > 1}
     _choose_columns(survey, chosen, owned, exact=False)
     for table in survey.tables:
         if table not in chosen and (sloppy := own_identifier(survey, table, exact=False)):
             chosen[table] = Identifier(sloppy)
     for key in composites:
-        chosen.setdefault(key.table, Identifier(key))
+        chosen.setdefault(key.table, found[key])
     return {table: chosen[table] for table in survey.tables if table in chosen}
 
 
@@ -85,8 +88,6 @@ def is_borrowed(survey: Survey, column: ColumnStatistics) -> bool:
     if own is not None:
         stem = "".join(name.stem)
         elsewhere = any("".join(s) == stem for t, s in survey.subjects.items() if t != column.table)
-        if not name.marked:
-            return not _is_plain_id(survey, survey.columns(own)[0]) or elsewhere
         if elsewhere or any(names_its_table(survey, holder) for holder in holders):
             return True
     if len(holders) + 1 == len(survey.tables) and all(c.repeats == 0 for c in holders):
@@ -118,7 +119,7 @@ def is_accident(survey: Survey, column: ColumnStatistics) -> bool:
     # It shares columns with tables that repeat it. It is their lookup if it has their values.
     key, probes = key_of(column), [key_of(c) for c in repeating]
     shared = shared_values(survey, [key], key_forms(survey, [key, *probes]), probes)
-    return 2 * sum(shared.values()) < sum(c.distinct for c in repeating)
+    return all(count < _LOOKED_UP * survey.distinct(probe) for (probe, _), count in shared.items())
 
 
 def _choose_columns(
@@ -149,7 +150,20 @@ def _is_fit(survey: Survey, column: ColumnStatistics, owned: Mapping[str, Key]) 
     if owned.get(column.table) == key_of(column):
         return True
     name = survey.name(column)
-    return not (name.is_bookkeeping or is_borrowed(survey, column) or is_accident(survey, column))
+    if name.is_bookkeeping or _is_outranked(survey, column, owned.get(column.table)):
+        return False
+    return not is_borrowed(survey, column) and not is_accident(survey, column)
+
+
+def _is_outranked(survey: Survey, column: ColumnStatistics, own: Key | None) -> bool:
+    """Whether the table's named identifier has a better claim than a column shared with others."""
+    if own is None or _is_plain_id(survey, named := survey.columns(own)[0]):
+        return False
+    name, holders = survey.name(column), survey.holders[survey.name(column).label]
+    everywhere = len(holders) == len(survey.tables) and not any(c.repeats for c in holders)
+    if everywhere and (name.sure or column.column.kind == "integer"):
+        return False
+    return not name.sure or len(survey.holders[survey.name(named).label]) > 1
 
 
 def _is_referred_to(survey: Survey, column: ColumnStatistics) -> bool:

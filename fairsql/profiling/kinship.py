@@ -13,11 +13,11 @@ from fairsql.profiling.references import Reference
 from fairsql.profiling.relations import Key, KeyForm
 from fairsql.profiling.survey import SAME_SHAPE, Survey
 
-# "same": shown by the data or given. "open": presumed, as nothing speaks against it. "apart": shown
-# to differ. "unclear": to be asked. "untested": left to follow from the others. "weak": no evidence.
+# "same": shown by the data. "open": presumed, as nothing speaks against it. "apart": shown to
+# differ. "unclear": to be asked. "untested": follows from other pairs. "weak": no evidence.
 Tie: TypeAlias = Literal["same", "open", "apart", "unclear", "untested", "weak"]
 
-# Comparing every pair of hundreds of like tables would be quadratic, and a few partners tell as much.
+# Comparing every pair of hundreds of like tables is quadratic, and a few partners tell as much.
 _ALL_PAIRS_UP_TO = 120
 _PARTNERS = 3
 _MOST = 0.5
@@ -115,6 +115,8 @@ class Kinship:
         certain = all(self._identifiers[k.table].certain for k in (key, other))
         if agreement.verdict == "unclear":
             most = shared >= _MOST * min(survey.distinct(key), survey.distinct(other))
+            if most and not certain and _is_words(survey, key):
+                return "open", ""
             return "unclear" if certain or most else "weak", agreement.reason
         if bridge is not None:
             return "unclear" if bridge.clue is COUNTER else "open", bridge.clue.reason
@@ -155,3 +157,9 @@ class Kinship:
         return (share == 1 and shared > 1) or (
             share >= _SOME and shared >= _BEYOND_CHANCE * expected + 2
         )
+
+
+def _is_words(survey: Survey, key: Key) -> bool:
+    """Whether the values are names of things, which no site makes up as it does numbers."""
+    ends = "".join(f"{column.minimum}{column.maximum}" for column in survey.columns(key))
+    return not any(map(str.isdigit, ends))

@@ -46,7 +46,8 @@ class Name:
     """A column's name.
 
     Attributes:
-        label: Equal for names that differ only in case, punctuation, plurals or where the mark is.
+        label: Equal for names that differ only in case, punctuation, plurals, where the mark is,
+            or a final "name".
         stem: Its words without the marks of an identifier: `customer` for `CustomerID`.
         marked: It has such a mark.
         sure: The mark is one that only identifiers have.
@@ -123,7 +124,8 @@ def column_name(text: str) -> Name:
         marks.append(parts.pop())
     if not marks and parts and parts[0] in ("id", "fk", "pk", "code", "cd", "key"):
         marks.append(parts.pop(0))
-    label = "".join(parts + marks[::-1]) or text
+    plain = parts[:-1] if len(parts) > 1 and parts[-1] == "name" and not marks else parts
+    label = "".join(plain + marks[::-1]) or text
     return Name(label, tuple(parts), bool(marks), not _SURE_MARKS.isdisjoint(marks))
 
 

@@ -93,10 +93,14 @@ class EntitySet:
 
 @dataclass(frozen=True)
 class Doubt:
-    """A join that the evidence can neither accept nor rule out. It stops a job that needs it."""
+    """A join that the evidence can neither accept nor rule out. It stops a job that needs it.
+
+    `example` is the part of the message that quotes a row, which summaries leave out.
+    """
 
     tables: tuple[str, ...]
     message: str
+    example: str = ""
 
 
 def written(key: Key, ref: Key, kind: JoinKind) -> str:

@@ -51,15 +51,17 @@ def _looks_like_entities(survey: Survey, key: Key, parent: Key) -> bool:
 
 
 def repeat_doubt(survey: Survey, key: Key, other: Key, *, same: bool) -> Doubt:
+    example = f", such as {survey.repeated_value(key)}"
     problem = (
         f"{key} looks like an identifier, but {survey.repeats(key):,} of its "
-        f"{survey.filled(key):,} rows repeat a value, such as {survey.repeated_value(key)}"
+        f"{survey.filled(key):,} rows repeat a value{example}"
     )
     if not same:
         return Doubt(
             (other.table, key.table),
             f"{problem}, so looking up {other} in it would multiply rows. Remove the repeats, or "
             "pass infer_joins=False with the joins that hold.",
+            example,
         )
     both = bool(survey.repeats(other))
     events = f" If they are events, pass joins=[{written(key, other, 'lookup')}]."
@@ -69,4 +71,5 @@ def repeat_doubt(survey: Survey, key: Key, other: Key, *, same: bool) -> Doubt:
         + (" and conflicts='keep'" if both else "")
         + f" to treat them as versions of one entity.{'' if both else events} To union the tables, "
         "pass infer_joins=False.",
+        example,
     )
