@@ -1,0 +1,122 @@
+"""What two columns' values say about whether they hold the same attribute."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from heapq import merge
+from itertools import groupby
+
+from fairsql.matching.codes import MOST_CODES
+from fairsql.matching.spellings import WELL_FILLED
+from fairsql.matching.summaries import Summary
+
+# The most that can be said for values which merely look alike, as any two flags or names do.
+LOOKS = 0.55
+# Words that categories of every kind have.
+_COMMONPLACE = frozenset(
+    {"yes", "no", "none", "other", "unknown", "not reported", "not applicable", "missing", "n/a"}
+)
+# Shared values that tell this much in all make chance unlikely: about three words.
+_CONVINCING = 1.2
+# Distributions further apart than this barely meet (Kolmogorov-Smirnov distance).
+_APART = 0.85
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """Attributes:
+    support: From 0 to 1. Above `LOOKS`, the values alone point to one attribute.
+    overlap: The share of the shorter list of values that the other column has too.
+    """
+
+    support: float = 0
+    evidence: str = ""
+    overlap: float = 0
+    contradicts: bool = False
+
+
+def likeness(one: Summary, other: Summary) -> Likeness:
+    if one.kind != other.kind:
+        # Codes may stand for words, which value alignment asks the user about.
+        are_codes = max(one.figures.distinct, other.figures.distinct) <= MOST_CODES
+        return Likeness(0, "values of another kind", contradicts=not are_codes)
+
+    cutoff = min(one.cutoff, other.cutoff)
+    own, theirs = ({v for v, digest in s.digests.items() if digest <= cutoff} for s in (one, other))
+    shared = own & theirs
+    overlap = len(shared) / max(1, min(len(own), len(theirs)))
+    # A short list is easily found within a long one, unless it is short for want of rows.
+    fewer = min(one, other, key=lambda summary: summary.figures.distinct)
+    balance = max(
+        min(len(own), len(theirs)) / max(1, len(own), len(theirs)),
+        fewer.figures.distinct / fewer.rows if fewer.figures.rows < WELL_FILLED else 0,
+    )
+    telling = 1 - math.exp(-math.fsum(map(_information, shared)) / _CONVINCING)
+    found = [(overlap**0.5 * balance**0.15 * telling, f"{overlap:.0%} of values shared")]
+
+    is_full = min(one.rows, other.rows) >= WELL_FILLED
+    if one.kind == "number":
+        distance = _distance(one, other)
+        contradicts = distance > _APART and is_full and not _are_serial(one, other)
+        # Any column of small numbers is within many others, so shared ones need a like spread.
+        found = [(found[0][0] * (1 - distance / 2), found[0][1])]
+        found.append((_spread_support(one, other, distance), "a similar distribution"))
+    else:
+        shapes = _common(one.shapes, other.shapes)
+        lengths = (1 + min(one.length, other.length)) / (1 + max(one.length, other.length))
+        terms = _common(one.terms, other.terms)
+        is_category = all(s.rows >= 3 * s.figures.distinct for s in (one, other))
+        is_unrelated = is_category and not shared and not terms
+        contradicts = is_unrelated and max(len(one.counts), len(other.counts)) > 2
+        looks = shapes * lengths * (0.4 + 0.6 * max(overlap, min(1, 2 * terms)))
+        found.append((0 if is_unrelated else LOOKS * looks, "values of a similar shape"))
+    if one.counts == other.counts and len(one.counts) > 1 and (is_full or telling > LOOKS):
+        found.append((0.85 + 0.15 * telling, "the same values, as often"))
+    if contradicts:
+        return Likeness(0, "other values", contradicts=True)
+    return Likeness(*max(found), overlap)
+
+
+def _information(value: str) -> float:
+    """How much it tells that two columns share a value: a word much, a small number nothing."""
+    if value in _COMMONPLACE:
+        return 0.05
+    if value.lstrip("-").replace(".", "", 1).isdigit():
+        return (
+            (0, 0.005, 0.02, 0.25, 0.6)[min(len(value.rstrip("0")), 5) - 1] if value != "0" else 0
+        )
+    return 0.3 if len(value) < 3 else 1.1 if len(value) < 8 else 1.6
+
+
+def _spread_support(one: Summary, other: Summary, distance: float) -> float:
+    sizes = [s.rows if s.is_whole else len(s.counts) for s in (one, other)]
+    # Two samples of one distribution are this far apart by chance alone.
+    chance = math.sqrt(sum(1 / size for size in sizes))
+    closeness = max(0.0, 1 - max(0.0, distance - chance / 2) * 2)
+    values = min(len(one.counts), len(other.counts))
+    is_telling = chance < 0.2 and values > 4 and not _are_serial(one, other)
+    return closeness**2 * (0.85 if is_telling else LOOKS)
+
+
+def _are_serial(*summaries: Summary) -> bool:
+    """Row numbers and the like, whose range says nothing about what they number."""
+    return all(s.figures.column.kind == "integer" and s.figures.is_unique for s in summaries)
+
+
+def _distance(one: Summary, other: Summary) -> float:
+    """The largest gap between the two cumulative distributions."""
+    totals = [sum(weight for _, weight in summary.numbers) for summary in (one, other)]
+    steps = merge(
+        ((number, weight / totals[0]) for number, weight in one.numbers),
+        ((number, -weight / totals[1]) for number, weight in other.numbers),
+        key=lambda step: step[0],
+    )
+    gap = widest = 0.0
+    for _, tied in groupby(steps, key=lambda step: step[0]):
+        gap += sum(change for _, change in tied)
+        widest = max(widest, abs(gap))
+    return min(1.0, widest)
+
+
+def _common(one: Mapping[str, float], other: Mapping[str, float]) -> float:
+    return math.fsum(min(one[item], other[item]) for item in one.keys() & other.keys())
