@@ -21,7 +21,9 @@ class Table:
         setup: Statements that `reader` needs first, such as a read-only ATTACH.
         notes: Reading decisions that an auditor should see, one sentence each.
         source: What to pass to read it again with nothing left to infer, for the job file: a path
-            or a `Source`. None for a frame or a connection.
+            or a `Source`. None for a frame, or a connection with no file.
+        respelled: Number columns of a text file whose values may not print as they were written.
+        nearly_numbers: Text columns of a text file that hold mostly numbers.
     """
 
     name: str
@@ -33,6 +35,8 @@ class Table:
     setup: tuple[exp.Expr, ...] = ()
     notes: tuple[str, ...] = ()
     source: object = None
+    respelled: tuple[str, ...] = ()
+    nearly_numbers: tuple[str, ...] = ()
 
     @property
     def column_names(self) -> tuple[str, ...]:

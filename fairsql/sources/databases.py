@@ -91,7 +91,8 @@ class Databases:
             connection.fetch(listing), source, "the connection"
         ):
             path = Path(file).resolve() if file and Path(file).is_file() else None
-            alias = alias or (path and self._alias(path))
+            if path and not alias:
+                alias = self._alias(path)
             read = partial(
                 self._read_borrowed, connection, database, path, alias, schema, table, source
             )
@@ -99,11 +100,16 @@ class Databases:
         return found
 
     def _read_attached(
-        self, path: Path, alias: str, schema: str, table: str, source: Source, name: str
+        self,
+        path: Path,
+        alias: str,
+        schema: str,
+        table: str,
+        source: Source,
+        engine: DuckDBEngine,
+        name: str,
     ) -> Table:
-        loaded = read_typed(
-            self.engine, name, _qualified(alias, schema, table), source, repr(table)
-        )
+        loaded = read_typed(engine, name, _qualified(alias, schema, table), source, repr(table))
         return _attached(loaded, path, alias, replace(source, table=_label(schema, table)))
 
     def _read_borrowed(
@@ -115,6 +121,7 @@ class Databases:
         schema: str,
         table: str,
         source: Source,
+        engine: DuckDBEngine,
         name: str,
     ) -> Table:
         theirs = _qualified(database, schema, table)
@@ -127,11 +134,11 @@ class Databases:
         replayable = path is not None and connection.is_committed(whole)
         with (
             connection.stream(projection(theirs, sent)) as batches,
-            self.engine.registered(batches) as view,
+            engine.registered(batches) as view,
         ):
             rows = syntax.subquery(projection(syntax.table(view), restored), "received")
             loaded = read_typed(
-                self.engine, name, rows, source, repr(table), original=(replayed, columns)
+                engine, name, rows, source, repr(table), original=(replayed, columns)
             )
         if path and alias and replayable:
             stated = replace(source, path=str(path), table=_label(schema, table))

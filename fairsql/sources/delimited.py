@@ -111,7 +111,7 @@ class _Job:
         signs = [test for _, test in misfits(dict(enumerate(readings)))]
         checks = (
             syntax.case([(sign, function("error", syntax.literal("unforeseen")))], exp.true())
-            for sign in (*signs, may_be_stray_sql(self.layout))
+            for sign in (*signs, may_be_stray_sql(self.layout, readings[0].type))
         )
         empty = set(self._empty_and_unnamed(readings))
         values = [
@@ -138,7 +138,7 @@ class _Job:
 
     def load_irregular(self, scan: _Scan | None) -> Table:
         """Load what Python parses. The script reads the file itself where DuckDB agrees."""
-        copy = self.engine.folder / "regular.csv"
+        copy = self.engine.folder / self.engine.scratch_name("rows")
         try:
             footnotes = rewrite(self.file, self.layout, copy)
             regular = _Scan(copy, {"header": False, "delim": ",", "new_line": r"\n"})
@@ -194,4 +194,6 @@ class _Job:
             reader=reader,
             notes=(*self.layout.notes, *notes, *reading_notes(kept)),
             source=source,
+            respelled=tuple(r.rules.name for r in kept if r.is_respelled),
+            nearly_numbers=tuple(r.rules.name for r in kept if not r.spelling and r.example),
         )

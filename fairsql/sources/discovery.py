@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from fairsql.engine.borrowed import is_connection
+from fairsql.engine.duck import DuckDBEngine
 from fairsql.errors import OptionError, SourceError, suggestion
 from fairsql.sources.catalog import Table
 from fairsql.sources.databases import Databases, is_database
@@ -31,7 +32,7 @@ def discover(source: Source, databases: Databases) -> list[Found]:
     if is_connection(source.path):
         return databases.in_connection(source)
     if is_frame(source.path):
-        read = partial(read_frame, databases.engine, source=source)
+        read = partial(read_frame, source=source)
         return [Found(("data",), "a frame in memory", read)]
     path = local_path(source.path)
     if not path.is_dir():
@@ -72,7 +73,7 @@ def _in_file(path: Path, root: Path, source: Source, databases: Databases) -> li
         raise SourceError(f"{path} is not a regular file. Save its data to one, and pass that.")
     if not path.stat().st_size:
         raise SourceError(f"{path.name} is empty. Export it again, or leave it out of the sources.")
-    engine, source = databases.engine, replace(source, path=str(path))
+    source = replace(source, path=str(path))
     stem, suffix = name_parts(path)
     kind = FORMATS.get(suffix)
     if kind in (None, "database") and is_database(path):
@@ -83,24 +84,22 @@ def _in_file(path: Path, root: Path, source: Source, databases: Databases) -> li
             "it, export it as CSV or Parquet, or read it into a frame and pass that."
         )
     if kind == "workbook":
-        return _watched(sheets(engine, path, stem, source), path)
+        return _watched(sheets(path, stem, source), path)
     origin = path.relative_to(root).as_posix()
-    read: Callable[[str], Table]
+    read: Callable[[DuckDBEngine, str], Table]
     if kind == "parquet":
-        read = partial(read_parquet, engine, path=path, source=source)
+        read = partial(read_parquet, path=path, source=source)
     else:
         file = TextFile(path, origin, source.encoding)
-        read = partial(
-            read_json if kind == "json" else read_delimited, engine, file=file, source=source
-        )
+        read = partial(read_json if kind == "json" else read_delimited, file=file, source=source)
     folders = [parent.name for parent in path.parents[:3]]
     longer = ["_".join([*reversed(folders[:n]), stem]) for n in (1, 2, 3)]
     names = (stem, longer[0], f"{stem}_{suffix[1:]}", *longer[1:])
 
-    def read_whole(name: str) -> Table:
-        return with_partition_columns(engine, read(name), path)
+    def read_whole(engine: DuckDBEngine, name: str) -> Table:
+        return with_partition_columns(engine, read(engine, name), path)
 
-    return _watched([Found(names, origin, read_whole, path.resolve())], path)
+    return _watched([Found(names, origin, read_whole, path.resolve(), is_file=True)], path)
 
 
 def _watched(tables: list[Found], path: Path) -> list[Found]:
@@ -110,9 +109,9 @@ def _watched(tables: list[Found], path: Path) -> list[Found]:
         status = path.stat()
         return status.st_ino, status.st_size, status.st_mtime_ns
 
-    def read(table: Found, name: str) -> Table:
+    def read(table: Found, engine: DuckDBEngine, name: str) -> Table:
         try:
-            return table.read(name)
+            return table.read(engine, name)
         finally:
             # A change is the true cause of whatever else went wrong.
             if stamp() != before:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from fairsql import syntax
+from fairsql.engine.duck import DuckDBEngine
 from fairsql.sources.catalog import Table
 
 
@@ -15,12 +16,14 @@ class Found:
     Attributes:
         names: The name it wants, then longer ones for when another table wants the same.
         place: The same for two entries that are one table.
+        is_file: It is a whole file, which can be read while others are.
     """
 
     names: tuple[str, ...]
     origin: str
-    read: Callable[[str], Table]
+    read: Callable[[DuckDBEngine, str], Table]
     place: object = None
+    is_file: bool = False
 
 
 def table_names(tables: Sequence[Found]) -> list[str]:

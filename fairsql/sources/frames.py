@@ -88,7 +88,7 @@ def _plain(batches: pa.RecordBatchReader) -> pa.RecordBatchReader:
     import pyarrow as pa
 
     names = distinct_names(batches.schema.names)
-    stand_ins = {pa.null(): pa.string(), pa.float16(): pa.float32()}
+    stand_ins: dict[object, pa.DataType] = {pa.null(): pa.string(), pa.float16(): pa.float32()}
     fields = zip(names, batches.schema, strict=True)
     schema = pa.schema(f.with_name(n).with_type(stand_ins.get(f.type, f.type)) for n, f in fields)
     if schema.equals(batches.schema):

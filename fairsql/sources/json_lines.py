@@ -39,7 +39,7 @@ def read_json(engine: DuckDBEngine, name: str, file: TextFile, source: Source) -
     path, decoding = file.path, file.engine_options()
     readable = decoding is not None and "encoding" not in decoding and not file.has_mark()
     if not readable:
-        path, decoding = file.copy_as_utf8(engine.folder / "decoded.json"), {}
+        path, decoding = file.copy_as_utf8(engine.folder / engine.scratch_name("json")), {}
     options = {"format": "array" if start[0] == "[" else "unstructured", **(decoding or {})}
 
     objects = file_table("read_json_objects", path, options)

@@ -19,7 +19,8 @@ _Row = Sequence[str]
 _VALUE = re.compile(r"[-+]?[.,]?\d[-+\d.,/: TZ]*(?:[eE][-+]?\d+)?")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _MISSING = MARKS | TYPED_MARKS | {""}
-_ROWS_COMPARED = 30
+_PADDING = SPACES + "\ufeff"
+_ROWS_COMPARED = 20
 
 
 @dataclass(frozen=True)
@@ -63,10 +64,7 @@ def infer_layout(head: Head, source: Source, origin: str) -> Layout:
         raise SourceError(f"{origin} is not a table of text: {error}.") from error
     if not head.is_whole_file and len(raw) > above + 1:
         raw.pop()  # The head may end inside a quoted field.
-    rows = [
-        [field.lstrip("\ufeff").strip(SPACES) for field in row]
-        for row in raw[: above + 3 * _ROWS_COMPARED]
-    ]
+    rows = [[field.strip(_PADDING) for field in row] for row in raw[: above + 3 * _ROWS_COMPARED]]
     if not any(map(any, rows[above:])):
         raise SourceError(f"{origin} is empty. Export it again, or leave it out of the sources.")
     width = usual_width(rows[above:])

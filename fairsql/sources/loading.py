@@ -4,10 +4,13 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from fairsql import syntax
 from fairsql.engine.duck import DuckDBEngine
+from fairsql.engine.workers import side_by_side
 from fairsql.errors import EngineError, OptionError, SourceError, listing, suggestion
 from fairsql.sources.catalog import Catalog, Table
 from fairsql.sources.databases import Databases
@@ -15,6 +18,7 @@ from fairsql.sources.discovery import discover
 from fairsql.sources.found import Found, table_names
 from fairsql.sources.frames import is_frame
 from fairsql.sources.limits import check_tables
+from fairsql.sources.siblings import columns_to_keep_as_text
 from fairsql.spec.resources import Resources
 from fairsql.spec.source import Source
 
@@ -38,8 +42,10 @@ def load(sources: object, resources: Resources | None = None) -> Catalog:
     engine = DuckDBEngine(resources)
     try:
         with ExitStack() as opened:
-            entries = _entries(sources, Databases(engine, opened, syntax.Names()))
-            tables = {table.name: table for table in _loaded(entries)}
+            databases = Databases(engine, opened, syntax.Names())
+            tables = {table.name: table for table in _loaded(engine, _entries(sources, databases))}
+            for table, source, names in columns_to_keep_as_text(list(tables.values())):
+                tables[table.name] = _read_again(table, source, names, databases)
         if not any(table.rows for table in tables.values()):
             raise SourceError(f"The sources are empty: there are no rows in {listing(tables)}.")
     except BaseException:
@@ -59,7 +65,7 @@ def load_example(catalog: Catalog, example: object) -> Table:
                 f"An example of the target is one table, not {len(entry.tables)}. Pass one file, "
                 "or choose with Source(..., sheet=...) or Source(..., table=...)."
             )
-        return _read(entry.tables[0], engine.scratch_name("example"))
+        return _read(entry.tables[0], engine.scratch_name("example"), engine)
 
 
 def _entries(sources: object, databases: Databases) -> list[_Entry]:
@@ -111,29 +117,44 @@ def _check_listed_once(tables: Sequence[Found]) -> None:
         seen.add(table.place)
 
 
-def _loaded(entries: Sequence[_Entry]) -> Iterator[Table]:
-    names = iter(table_names([table for entry in entries for table in entry.tables]))
+def _loaded(engine: DuckDBEngine, entries: Sequence[_Entry]) -> Iterator[Table]:
+    found = [table for entry in entries for table in entry.tables]
+    named = list(zip(found, table_names(found), strict=True))
+    tasks = [partial(_read, table, name) for table, name in named if table.is_file]
+    with side_by_side(engine, tasks) as files:
+        read = [
+            next(files) if table.is_file else _read(table, name, engine) for table, name in named
+        ]
+    tables = map(_with_clash_noted, read, found)
     for listed, entry in enumerate(entries):
-        tables = []
-        for found in entry.tables:
-            table = replace(_read(found, next(names)), listed=listed)
-            if table.name != found.names[0]:
-                note = f"Another source is also named {found.names[0]!r}."
-                table = replace(table, notes=(note, *table.notes))
-            if not table.rows and entry.is_one_file:
-                raise SourceError(
-                    f"{table.origin} is empty: it has columns but no rows. Export it again, or "
-                    "leave it out of the sources."
-                )
-            tables.append(table)
-        _check_named_columns(entry.source, tables)
-        yield from tables
+        own = [replace(table, listed=listed) for table in islice(tables, len(entry.tables))]
+        if not own[0].rows and entry.is_one_file:
+            raise SourceError(
+                f"{own[0].origin} is empty: it has columns but no rows. Export it again, or leave "
+                "it out of the sources."
+            )
+        _check_named_columns(entry.source, own)
+        yield from own
 
 
-def _read(found: Found, name: str) -> Table:
+def _with_clash_noted(table: Table, found: Found) -> Table:
+    if table.name == found.names[0]:
+        return table
+    return replace(table, notes=(f"Another source is also named {found.names[0]!r}.", *table.notes))
+
+
+def _read(found: Found, name: str, engine: DuckDBEngine) -> Table:
     with _explained(found.origin):
-        table = found.read(name)
+        table = found.read(engine, name)
     return replace(table, origin=found.origin, source=_own_source(table))
+
+
+def _read_again(table: Table, source: Source, names: Sequence[str], databases: Databases) -> Table:
+    databases.engine.drop(table.name)
+    (found,) = _entry(None, source, databases).tables
+    again = _read(found, table.name, databases.engine)
+    note = f"Kept as written, since another source has text there: {listing(names)}."
+    return replace(again, listed=table.listed, origin=table.origin, notes=(*again.notes, note))
 
 
 def _own_source(table: Table) -> object:

@@ -18,7 +18,7 @@ CASE WHEN $x < '!' OR suffix($x, ' ') OR strlen($x) <> length($x) THEN trim($x) 
 """
 _INFINITY = re.compile(spellings.INFINITY)
 _COULD_CONVERT = re.compile(rf"\d|^(?:{spellings.INFINITY}|{spellings.BOOLEAN.pattern})$")
-_NUMBER_LIKE = re.compile(r"[-+]?[\d.,]*\d[\d.,]*")
+_NUMBER_LIKE = re.compile(r"\W{0,2}\d[\d.,]*\W{0,2}|\d\d?/\d\d?/\d+")
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,14 @@ class Reading:
     def needs_engine(self) -> bool:
         """Whether the engine's calendar must confirm even the values that Python has seen."""
         return bool(self.spelling and self.spelling.formats)
+
+    @property
+    def is_respelled(self) -> bool:
+        """Whether it was inferred to be numbers that may print otherwise, as 1,275 and 7.50 do."""
+        spelling = self.spelling
+        if spelling is None or self.rules.declared:
+            return False
+        return spelling.type == "DOUBLE" or bool(spelling.replacements)
 
     def value(self, cell: exp.Expr, *, or_null: bool = False) -> exp.Expr:
         text = self._cleaned(cell)
@@ -137,14 +145,14 @@ def _settled(reading: Reading, shown: set[str | None], delimiter: str, origin: s
         return replace(reading, spelling=None, rival=None, nulls=nulls)
     if first is None or rival is None:
         return reading
-    backed = shown & {first.convention, rival.convention}
+    backed: set[str | None] = shown & {first.convention, rival.convention}
     if first.kind != "date":
         # Where commas part the fields, a comma is seldom the decimal mark. With tabs or bars it may
         # be, but 1.234 is still a fraction unless something in the file says otherwise.
         if not backed and (delimiter == "," or (delimiter != ";" and first.is_native)):
             backed = {"."}
         elif delimiter == "," and "," in backed:
-            backed = {"."} & backed
+            backed.discard(",")
     if len(backed) == 1:
         return (
             reading if first.convention in backed else replace(reading, spelling=rival, rival=first)

@@ -64,6 +64,10 @@ class Spelling:
 
     def fitted(self, text: exp.Expr) -> exp.Expr:
         """`fits` for one value, in SQL."""
+        if self is INTEGER:
+            # The commonest test of all, and this is quicker than its pattern.
+            printed = syntax.cast(self.value(text.copy(), or_null=True), "VARCHAR")
+            return exp.NullSafeEQ(this=printed, expression=text)
         matched = function("regexp_full_match", text.copy(), exp.Literal.string(self.pattern))
         if not self.fallible:
             return matched

@@ -21,7 +21,7 @@ _TOTALS = ("Total", "TOTAL", "total", "Totals", "Total:", "Grand Total", "Grand 
 _MAY_BE_STRAY = """
 $labelled OR CASE WHEN $first IS NULL OR $first < '!' THEN trim($row) = '' END
 """
-_REMARK = re.compile(r"#|\*|(?:notes?|sources?):|\(\d+ rows?(?: affected)?\)", re.IGNORECASE)
+_REMARK = re.compile(r"#|\*|```|(?:notes?|sources?):|\(\d+ rows?(?: affected)?\)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -43,12 +43,12 @@ def may_be_stray(row: Sequence[str], layout: Layout) -> bool:
     return row[0] in _first_cells(layout) or not "".join(row).strip(SPACES)
 
 
-def may_be_stray_sql(layout: Layout) -> exp.Expr:
-    """`may_be_stray` over a table of raw text."""
+def may_be_stray_sql(layout: Layout, first_type: str) -> exp.Expr:
+    """`may_be_stray` over a table of raw text. A label among numbers is caught as a misfit."""
     row = function("concat", *map(cell, range(len(layout.names))))
-    return syntax.fill(
-        _MAY_BE_STRAY, first=cell(0), row=row, labelled=syntax.one_of(cell(0), _first_cells(layout))
-    )
+    labels = _first_cells(layout) if first_type == "VARCHAR" else ()
+    labelled = syntax.one_of(cell(0), labels)
+    return syntax.fill(_MAY_BE_STRAY, first=cell(0), row=row, labelled=labelled)
 
 
 def _first_cells(layout: Layout) -> tuple[str, ...]:

@@ -19,7 +19,7 @@ from fairsql.sources.limits import MAX_LINE_BYTES
 
 COMPRESSIONS = {".gz": "gzip", ".zst": "zstd", ".bz2": "bzip2", ".xz": "xz"}
 # The head decides the layout and the first guess at types. Reading it takes about a millisecond.
-_HEAD_CHARACTERS = 32_000
+_HEAD_CHARACTERS = 16_000
 _HEAD_LINES = 40
 
 

@@ -32,7 +32,7 @@ END
 """
 
 
-def sheets(engine: DuckDBEngine, path: Path, stem: str, source: Source) -> list[Found]:
+def sheets(path: Path, stem: str, source: Source) -> list[Found]:
     import fastexcel
 
     with _translated_errors(path):
@@ -47,7 +47,7 @@ def sheets(engine: DuckDBEngine, path: Path, stem: str, source: Source) -> list[
     for sheet in names:
         wanted = (sheet, f"{stem}_{sheet}") if names[1:] else (stem, f"{stem}_{sheet}")
         origin = f"sheet {sheet!r} of {path.name}"
-        read = partial(_read_sheet, engine, book, path, origin, replace(source, sheet=sheet))
+        read = partial(_read_sheet, book, path, origin, replace(source, sheet=sheet))
         found.append(
             Found((*wanted, f"{path.parent.name}_{wanted[0]}"), origin, read, (path, sheet))
         )
@@ -63,7 +63,7 @@ def _data_sheets(book: ExcelReader) -> list[str]:
 
 
 def _read_sheet(
-    engine: DuckDBEngine, book: ExcelReader, path: Path, origin: str, source: Source, name: str
+    book: ExcelReader, path: Path, origin: str, source: Source, engine: DuckDBEngine, name: str
 ) -> Table:
     import pyarrow as pa
     from pyarrow import csv

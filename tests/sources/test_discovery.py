@@ -62,6 +62,14 @@ def test_a_partitioned_folder_gives_back_its_columns(loaded, tmp_path):
     assert [t.rows for t in loaded(tmp_path).values()] == [[(1, "F", 2019)], [(2, "M", 2020)]]
 
 
+def test_a_column_that_is_text_in_one_file_keeps_its_spelling_in_its_like(loaded, tmp_path):
+    save(tmp_path, "a.csv", content='street,price\nHigh,"1,275"\nLow,POA\nMill,900\n')
+    save(tmp_path, "b.csv", content='street,price\nPark,"1,275"\nHill,785.00\n')
+    save(tmp_path, "c.csv", content="product,price\nTea,1.50\n")
+    tables = loaded(tmp_path)
+    assert (tables["b"]["price"], tables["c"]["price"]) == (["1,275", "785.00"], [1.5])
+
+
 def test_an_example_is_loaded_beside_the_catalog(tmp_path):
     catalog = load(pa.table({"a": [1]}))
     example = load_example(catalog, *save(tmp_path, "wanted.csv", content="id,sex\n"))

@@ -41,6 +41,7 @@ SAVED = {
     "joined files": "\ufeff" + PLAIN.replace("Cy", "\ufeffname,age,pay\nCy"),
     "footnote": PLAIN + "\nFigures are provisional\n",
     "padded footnote": PLAIN + ",,\nSource: HR,,\n",
+    "code fence": f"```csv\n{PLAIN}```\n",
     "row count": PLAIN + "(3 rows)\n",
     "totals": PLAIN + "Total,99,9.75\n",
 }

@@ -34,6 +34,7 @@ def column(read, values, delimiter=",", **options):
         ["2021-02-30", "2021-02-03"],
         ["01/02/20", "03/04/45"],
         ["2020-01-01 00:00:00.123456789", "2020-01-01 00:00:01"],
+        ["$1.50", "(2.5)", "3-"],
         ["<5", "7", "NA"],
     ],
     ids=" ".join,
@@ -143,6 +144,7 @@ def test_decisions_are_noted(read):
     assert "',' between thousands: 'pay'" in notes
     assert "'?' means a missing value in 'age'" in notes
     assert "such as '007': 'zip'" in notes
+    assert "such as '$1.50'" in column(read, ["$1.50", "$2"]).table.notes[0]
 
 
 def test_an_option_for_an_unknown_column_is_refused(read):
