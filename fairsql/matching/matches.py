@@ -28,6 +28,10 @@ class Match:
     role: str | None = None
     fallback: bool = field(default=False, compare=False)
 
+    def to_dict(self) -> dict[str, object]:
+        names = ("table", "column", "attribute", "score", "evidence", "given", "role")
+        return {name: getattr(self, name) for name in names}
+
 
 @dataclass(frozen=True)
 class Matching:

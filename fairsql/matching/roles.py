@@ -1,12 +1,13 @@
 """Attributes that reach a lookup table through one of its several foreign keys."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from fairsql.errors import OptionError, suggestion
 from fairsql.matching.matches import Match
 from fairsql.matching.names import Words, words
 from fairsql.matching.vocabulary import IDENTIFYING
+from fairsql.profiling.relations import Join
 from fairsql.sources import Catalog
 from fairsql.spec.target import Target
 
@@ -23,6 +24,15 @@ class Role:
     key: str
     words: frozenset[str]
     tables: tuple[str, ...]
+
+
+def referring_columns(lookups: Iterable[Join]) -> dict[str, list[str]]:
+    """For each lookup table, the foreign-key columns that refer to it."""
+    columns: dict[str, dict[str, None]] = {}
+    for join in lookups:
+        if len(join.columns) == 1:
+            columns.setdefault(join.ref_table, {})[join.columns[0]] = None
+    return {table: list(names) for table, names in columns.items()}
 
 
 class Roles:
@@ -61,7 +71,11 @@ class Roles:
         if match.attribute in self._via:
             return replace(match, role=self._via[match.attribute])
         if match.given:
-            keys = [r.key for r, _ in self.readings(match.attribute) if match.table in r.tables]
+            keys = [
+                role.key
+                for role, _ in self.readings(match.attribute)
+                if match.table in role.tables and not role.words <= set(words(match.column))
+            ]
             if len(keys) == 1:
                 return replace(match, role=keys[0])
         return match

@@ -76,8 +76,8 @@ CONTRASTS = [
 ]
 
 # Whole words, never to be taken for the start of a longer one: count is not country.
-WHOLE_WORDS = _set("""age agent area author bank book card care case cost course current fact form grade land line
+WHOLE_WORDS = _set("""
+    age agent area author bank book card care case cost course current fact form grade land line
     list mark part plan port post produce race rank rate real relation rent rest room sale score
-    sign site size state station term test time unit user""").union(
-    ABBREVIATIONS.values(), SYNONYMS, *CONTRASTS, NAMING, IDENTIFYING, CLASSIFYING
-)
+    sign site size state station term test time unit user
+""").union(ABBREVIATIONS.values(), SYNONYMS, *CONTRASTS, NAMING, IDENTIFYING, CLASSIFYING)
