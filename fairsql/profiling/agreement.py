@@ -17,12 +17,14 @@ from sqlglot import exp
 from fairsql import syntax
 from fairsql.errors import listing
 from fairsql.profiling.relations import Key, KeyForm, comparable
+from fairsql.profiling.statistics import ColumnStatistics
 from fairsql.profiling.survey import Survey
 
 # "silent": nothing speaks for or against. "unclear": something speaks for each.
 Verdict: TypeAlias = Literal["agree", "disagree", "unclear", "silent"]
-# "proves": agrees on values too varied to match by luck. "fits": agrees, but might by luck.
-_Finding: TypeAlias = Literal["proves", "agrees", "fits", "related", "differs", "silent"]
+# "proves": agrees on values too varied to match by luck. "equal" in every row, and "fits" in
+# many: but in so few rows that it might be luck.
+_Finding: TypeAlias = Literal["proves", "agrees", "equal", "fits", "related", "differs", "silent"]
 
 # Enough rows to tell agreement from chance by many standard errors.
 _SAMPLE_ROWS = 400
@@ -35,6 +37,7 @@ _CORRELATED = 0.7
 _LONG_NUMBER = 1000
 # In fewer rows, one column that differs may be a few conflicts between the same people.
 _FEW_ROWS = 5
+_VARIED = 3
 
 
 @dataclass(frozen=True)
@@ -51,8 +54,15 @@ def common_labels(survey: Survey, key: Key, other: Key) -> list[str]:
         for label in sorted(own.keys() & others.keys())
         if own[label] not in key.columns
         and others[label] not in other.columns
-        and not survey.names[key.table][own[label]].is_bookkeeping
+        and _describes(survey, survey.statistics[key.table][own[label]])
     ]
+
+
+def _describes(survey: Survey, column: ColumnStatistics) -> bool:
+    """When a row was written, and its place in its file, say nothing of whom it is about."""
+    name = survey.name(column)
+    counts_rows = column.is_unique and column.span in ((0, column.rows - 1), (1, column.rows))
+    return not name.is_bookkeeping and not (counts_rows and name.numbers_rows)
 
 
 def compare(survey: Survey, key: Key, other: Key, forms: Sequence[KeyForm]) -> Agreement:
@@ -75,16 +85,15 @@ def compare(survey: Survey, key: Key, other: Key, forms: Sequence[KeyForm]) -> A
 
 def _weigh(found: dict[_Finding, list[str]], rows: int) -> Agreement:
     agreeing = [*found.get("proves", ()), *found.get("agrees", ())]
-    fitting, related, differing = (found.get(f, []) for f in ("fits", "related", "differs"))
+    fitting = [*found.get("equal", ()), *found.get("fits", ())]
+    related, differing = found.get("related", []), found.get("differs", [])
     if "proves" in found or (agreeing and len(agreeing) >= len(differing)):
         return Agreement("agree", f"they agree on {listing(agreeing)}")
     if not differing and (fitting or not related):
         return Agreement("silent", f"they agree on {listing(fitting)}" if fitting else "")
-    if rows < 4 * _FEW_ROWS and len(fitting) >= len(differing) > 0:
-        return Agreement("silent", f"they agree on {listing(fitting)}")
     reason = f"they differ on {listing(differing or related)}"
-    if agreeing:
-        return Agreement("unclear", f"{reason} but agree on {listing(agreeing)}")
+    if agreeing or len(found.get("equal", ())) >= len(differing) > 0:
+        return Agreement("unclear", f"{reason} but agree on {listing(agreeing or fitting)}")
     if len(related) >= len(differing) or (rows < _FEW_ROWS and len(differing) == 1):
         return Agreement("unclear", f"{reason}, though not clearly as strangers would")
     return Agreement("disagree", reason)
@@ -108,9 +117,14 @@ def _judge(pairs: Sequence[tuple[object, object]]) -> _Finding:
         recoded, sure = _beyond_chance(both, fewer, more / math.comb(n, 2))
         if sure and recoded >= _RECODED and fewer >= _FEW_ROWS:
             return "agrees"
-    if kappa >= _AGREES or equal == n:
+    if equal == n:
+        return "agrees" if len(left) >= _VARIED else "equal"
+    if kappa >= _AGREES:
         return "fits"
-    if n == 1 or (both == fewer and more and (n < 4 * _FEW_ROWS or 1 in (len(left), len(right)))):
+    # Too few rows, or a constant side, can fit a recoding to new values but cannot show it.
+    renamed = all(a == b or a not in right or b not in left for a, b in pairs)
+    constant = 1 in (len(left), len(right))
+    if both == fewer and renamed and (constant or ((fewer or equal) and n < 4 * _FEW_ROWS)):
         return "silent"
     if (certain and kappa >= _RELATED) or _correlated(pairs):
         return "related"

@@ -56,6 +56,7 @@ class Clues:
         self._by_word: dict[str, list[Key]] = defaultdict(list)
         self._composites: dict[str, list[Key]] = defaultdict(list)
         self._people: list[Key] = []
+        single_words: set[str] = set()
         for table, identifier in identifiers.items():
             key, subject = identifier.key, survey.subjects[table]
             if len(key.columns) > 1:
@@ -70,11 +71,12 @@ class Clues:
                 self._by_subject[text].append(key)
             for word in {*subject[:1], *subject[-1:]} if name.is_bare else name.stem[-1:]:
                 self._by_word[word].append(key)
+            single_words |= {words[0] for words in (subject, name.stem) if len(words) == 1}
             if holds_people(subject) or holds_people(name.stem):
                 self._people.append(key)
         self._by_initial: dict[str, list[str]] = defaultdict(list)
-        for text in self._by_subject:
-            self._by_initial[text[0]].append(text)
+        for word in sorted(single_words):
+            self._by_initial[word[0]].append(word)
         self._other_keys: dict[str, list[Key]] = {}
 
     def of_column(self, column: ColumnStatistics) -> Iterator[tuple[Clue, list[Key]]]:

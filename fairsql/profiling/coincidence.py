@@ -149,7 +149,10 @@ def _clue(
         density = _count_within(survey, target, low, high) / (high - low + 1)
         if density <= _SPARSE and found * math.log(overlap / density) >= _LOG_ODDS:
             return GAPS
-    owned = is_own and names_its_table(survey, column)
+    referred_to = not name.is_bare and any(
+        other.repeats or names_its_table(survey, other) for other in survey.holders[name.label]
+    )
+    owned = is_own and (referred_to or names_its_table(survey, column))
     covers = min(high, end) - max(low, start) + 1 >= _COVERED * (end - start + 1)
     if owned or not covers or not name.marked or found < _FEWEST_NUMBERS:
         return None

@@ -141,9 +141,15 @@ def _choose_columns(
             if fit and (len(fit) > 1 or _is_referred_to(survey, fit[0])):
                 ranked.append((_rank(survey, fit, any(rivals[c.table] > 1 for c in fit)), fit))
         for (certain, *_), fit in sorted(ranked, key=lambda pair: pair[0], reverse=True):
+            everywhere = len(fit) == len(survey.tables)
             for column in fit:
-                if certain or exact:
+                if certain or (exact and (everywhere or not _has_sure_key(survey, column.table))):
                     chosen.setdefault(column.table, Identifier(key_of(column), bool(certain)))
+
+
+def _has_sure_key(survey: Survey, table: str) -> bool:
+    names = ((c, survey.name(c)) for c in survey.statistics[table].values() if c.is_unique)
+    return any(name.sure and len(survey.holders[name.label]) > 1 for _, name in names)
 
 
 def _is_fit(survey: Survey, column: ColumnStatistics, owned: Mapping[str, Key]) -> bool:
@@ -163,7 +169,8 @@ def _is_outranked(survey: Survey, column: ColumnStatistics, own: Key | None) -> 
     everywhere = len(holders) == len(survey.tables) and not any(c.repeats for c in holders)
     if everywhere and (name.sure or column.column.kind == "integer"):
         return False
-    return not name.sure or len(survey.holders[survey.name(named).label]) > 1
+    referred_to = len(survey.holders[survey.name(named).label]) > 1
+    return not name.sure or referred_to or column.nulls > named.nulls
 
 
 def _is_referred_to(survey: Survey, column: ColumnStatistics) -> bool:

@@ -111,7 +111,9 @@ class LookupFinder:
             affinity = max(survey.affinity(key.table, target.table) for target in targets)
             reach = self._overlaps.reach({target: found[target] for target in targets})
             snug = any(found[t] == survey.distinct(t) == survey.distinct(key) for t in targets)
-            return named, affinity if reach == survey.distinct(key) else 0, reach, owner, snug
+            clean = not any(map(survey.repeats, targets))
+            whole = reach == survey.distinct(key)
+            return named, whole and clean, affinity if whole else 0, reach, clean, owner, snug
 
         ranked = sorted(((merit(t), t) for t in by_set.values()), key=lambda m: m[0], reverse=True)
         kept: list[tuple[tuple[object, ...], list[Key]]] = []

@@ -22,7 +22,7 @@ _ONLY_LOOKS_MARKED = re.compile(
     r".*(paid|valid|acid|oid|lipid|fluid|liquid|solid|rapid|humid|hybrid|grid|covid|medicaid|"
     r"morbid|madrid|turkey|hockey|monkey|whiskey|latino|casino|amino|piano|filipino)"
 )
-_TABLE_NOISE = _vocabulary("tbl table dim fact fct stg raw lkp lookup dbo public master")
+_TABLE_NOISE = _vocabulary("tbl table dim fact fct stg raw lkp lookup dbo public master header hdr")
 # Columns that count off the rows of one entity, and so can complete a composite key.
 _ORDINALS = _vocabulary(
     "year yr month week day date quarter period time timestamp wave visit round season term "
