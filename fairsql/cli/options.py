@@ -90,11 +90,14 @@ _ALL = (
     Option("require", "Drop rows in which these attributes are missing.", spelt.names, "A,B"),
     Option("conflicts", "Where sources disagree.", spelt.text, "prefer|keep"),
     Option("keep_unmatched", "Also keep lookup rows that nothing refers to."),
+    Option("min_overlap", "The least overlap of a listed inclusion.", spelt.number, "0.5"),
+    Option("dependents", "Measure dependencies of these columns alone.", spelt.names, "A,B"),
     Option("query", "The SELECT to audit, or a .sql file that holds it.", spelt.query, "SQL"),
     Option("prediction", "The column of a model's predictions.", spelt.text, "NAME"),
-    Option("positive", "The favourable value of the label.", spelt.text, "VALUE"),
+    Option("positive", "The label's positive values.", spelt.names, "A,B"),
     Option("weight", "The column of survey weights.", spelt.text, "NAME"),
     Option("bands", "Where to cut a sensitive number into groups.", spelt.bands, "age=18,65"),
+    Option("check_pairs", "Count a pair of columns above the proxy threshold as unmet."),
     Option("min_impact_ratio", "The least allowed disparate impact ratio.", spelt.number, "0.8"),
     Option("max_odds_gap", "The largest allowed equalised odds gap.", spelt.number, "0.1"),
     Option("reweigh", "Give weights that make the label independent of the group."),
@@ -140,12 +143,12 @@ _HINTS = "matches joins keys infer_joins grain require conflicts keep_unmatched"
 _GOALS = "keep shares tolerance proxy_threshold"
 _RESOURCES = "memory_limit threads temp_dir"
 _TAKEN = {
-    "profile": "",
-    "match": "target",
+    "profile": "keys joins infer_joins min_overlap dependents",
+    "match": "target matches",
     "integrate": f"target sensitive {_HINTS}",
     "wrangle": f"target sensitive label {_GOALS} min_retained max_plans method seed {_HINTS}",
     "audit": f"sensitive query label prediction positive weight bands {_GOALS} "
-    "min_impact_ratio max_odds_gap reweigh model_check seed",
+    "check_pairs min_impact_ratio max_odds_gap reweigh model_check seed",
     "tailor": "by counts size shares margins costs known distributions replace key batch target "
     "matches policy budget dry_run resume seed",
 }

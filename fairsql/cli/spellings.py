@@ -15,6 +15,7 @@ Spelling: TypeAlias = Callable[[Texts], object]
 
 # An apostrophe inside a word, as in driver's, opens no quotation.
 _PIECE = re.compile(r"""(?s)"[^"]*"|(?<!\w)'[^']*'|.""")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def _outside(text: str, mark: str) -> Iterator[int]:
@@ -96,7 +97,7 @@ def margins(texts: Texts) -> dict[str, dict[str, float]]:
 def bands(texts: Texts) -> object:
     """`18,65`, or `age=18,65` once for each attribute."""
     if not any("=" in given for given in texts):
-        return [_number(edge) for edge in _items(texts)]
+        return [edge if _DATE.match(edge) else _number(edge) for edge in _items(texts)]
     return {_name(name): bands([edges]) for name, edges in (_cut(given, "=") for given in texts)}
 
 

@@ -20,7 +20,8 @@ _ROW_FILES = {
 
 def check_folder(job: Job, where: str | os.PathLike[str]) -> None:
     """Refuse, before the work is done or paid for, a folder in which the job could not be saved."""
-    Destination(_folder(where), job.reads, job.file).check(_ROW_FILES.get(job.verb or "", ()))
+    weighed = ("data.parquet",) if job.options.get("reweigh") else ()
+    Destination(_folder(where), job.reads, job.file).check(_ROW_FILES.get(str(job.verb), weighed))
 
 
 def hand_over(result: Result, where: str | os.PathLike[str]) -> Path:
