@@ -153,7 +153,10 @@ class Databases:
 def _attach(path: Path, alias: str) -> exp.Expr:
     target = exp.Alias(this=syntax.file_literal(path), alias=syntax.identifier(alias))
     read_only = exp.AttachOption(this=exp.Var(this="READ_ONLY"))
-    return exp.Attach(this=target, exists=True, expressions=[read_only])
+    # IF NOT EXISTS would keep another file of the same name that an earlier script attached.
+    # sqlglot has no node for OR REPLACE here, and an Introducer prints its two parts in a row.
+    replacing = exp.Introducer(this=exp.Var(this="OR REPLACE"), expression=target)
+    return exp.Attach(this=replacing, expressions=[read_only])
 
 
 def _attached(table: Table, path: Path, alias: str, source: Source) -> Table:

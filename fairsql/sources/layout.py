@@ -18,6 +18,10 @@ _Row = Sequence[str]
 # Numbers and dates in any spelling. Names are neither.
 _VALUE = re.compile(r"[-+]?[.,]?\d[-+\d.,/: TZ]*(?:[eE][-+]?\d+)?")
 _YEAR = re.compile(r"(?:19|20)\d\d")
+_UNIT = re.compile(
+    r"[(\[]\D.*[)\]]|[%$€£¥]|°[CF]?|[a-zµ]{1,4}/[A-Za-z]{1,3}\d?|[kmc]?[gm]|m?[lL]|m?s|min|h|mmHg"
+    r"|years|months|days|hours|EUR|USD|GBP"
+)
 _MISSING = MARKS | TYPED_MARKS | {""}
 _PADDING = SPACES + "\ufeff"
 _ROWS_COMPARED = 20
@@ -115,7 +119,9 @@ def _table_top(rows: Sequence[_Row], width: int, headless: bool) -> int:
         set_apart = not all(map(any, after[: after.index(below[0])]))
         lone = len(filled) == 1 and not _VALUE.fullmatch(row[filled[0]])
         if len(row) != width:
-            preamble = lone or set_apart or row[0].startswith("#")
+            # With no header, a lone word may be a first row that was cut short.
+            title = lone and not (headless and row[filled[0]].isalnum())
+            preamble = title or set_apart or row[0].startswith("#")
         elif headless:
             preamble = lone and set_apart and len(used) > 1
         elif len(used) == 1:
@@ -180,12 +186,15 @@ def _is_data(first: _Row, below: Sequence[_Row]) -> bool:
     value_columns = _value_columns(others)
     values = [i for i, field in enumerate(first) if _VALUE.fullmatch(field)]
     named = sum(_is_name(first[i]) for i in value_columns)
-    if named and (len(values) < named or len({first[i] for i in values}) == len(values)):
+    counting = [first[i] for i in values] == [str(n + 1) for n in range(max(2, len(values)))]
+    if named > len(values) or (named and counting):
         return False
     years = all(
         _YEAR.fullmatch(first[i]) and not all(_YEAR.fullmatch(row[i]) for row in others)
         for i in values
     )
+    if named and years:
+        return False
     if not years and (not others or set(values) & set(value_columns)):
         return True
     repeated = sum(any(row[i] == field for row in others) for i, field in enumerate(first) if field)
@@ -193,16 +202,11 @@ def _is_data(first: _Row, below: Sequence[_Row]) -> bool:
 
 
 def _is_units(row: _Row, below: Sequence[_Row]) -> bool:
-    """A row with words over columns of numbers, and nothing else."""
-    filled = {i for i, field in enumerate(row) if field}
-    measures = set(_value_columns(below))
-    worded = any(_is_name(row[i]) for i in filled)
-    return (
-        not row[0]
-        and worded
-        and filled <= measures
-        and not re.search(r"\d\d|^\d| \d", " ".join(row))
-    )
+    """A row with units over columns of numbers, and nothing else."""
+    filled = [i for i, field in enumerate(row) if field not in _MISSING]
+    if not filled or not all(_UNIT.fullmatch(row[i]) for i in filled):
+        return False
+    return set(filled) <= set(_value_columns(below))
 
 
 def _names(

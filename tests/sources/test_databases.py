@@ -59,6 +59,18 @@ def test_a_connections_script_replays_twice(loaded, database):
     assert plain.execute(script).fetchall() == plain.execute(script).fetchall() == [PERSON]
 
 
+def test_scripts_for_two_files_of_one_name_each_read_their_own(tmp_path):
+    plain = duckdb.connect()
+    for year in (2019, 2020):
+        path = tmp_path / str(year) / "clinic.duckdb"
+        path.parent.mkdir()
+        with duckdb.connect(path) as connection:
+            connection.execute("CREATE TABLE t AS SELECT ? AS year", [year]).fetchall()
+        table = load(path).tables["t"]
+        script = ";".join(part.sql("duckdb") for part in (*table.setup, table.reader))
+        assert plain.execute(script).fetchall() == [(year,)]
+
+
 def test_a_file_that_this_process_has_open_is_read(loaded, database):
     with duckdb.connect(database) as connection:
         assert rows(loaded(database, replay=False)) == TABLES

@@ -4,8 +4,10 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
+from fairsql import syntax
 from fairsql.errors import LimitError, OptionError, SourceError
 from fairsql.sources import delimited, limits, load, load_example
+from fairsql.spec.resources import Resources
 
 TABLE = "id,sex\n1,F\n"
 
@@ -68,6 +70,15 @@ def test_a_column_that_is_text_in_one_file_keeps_its_spelling_in_its_like(loaded
     save(tmp_path, "c.csv", content="product,price\nTea,1.50\n")
     tables = loaded(tmp_path)
     assert (tables["b"]["price"], tables["c"]["price"]) == (["1,275", "785.00"], [1.5])
+
+
+def test_files_load_alike_at_any_thread_count(tmp_path):
+    for n in range(6):
+        save(tmp_path, f"t{n}.csv", content=f"id,x\r\n{n},a\n\nA closing note\n")
+    for threads in (1, 4):
+        catalog = load(tmp_path, Resources(threads=threads))
+        queries = (syntax.select([syntax.column("id")], name) for name in catalog.tables)
+        assert list(map(catalog.engine.fetch, queries)) == [[(n,)] for n in range(6)]
 
 
 def test_an_example_is_loaded_beside_the_catalog(tmp_path):

@@ -110,10 +110,15 @@ def test_a_sparse_last_row_is_data(read):
 
 
 def test_a_sparse_first_row_is_data(read):
+    assert read("sex,age\n,unknown\nF,2\nM,3\n")["age"] == ["unknown", "2", "3"]
+    with pytest.raises(SourceError, match="has 1 field"):
+        read("Di\n" + BODY, columns=["a", "b", "c"])
     assert read("Di,,\n" + BODY, columns=["a", "b", "c"]).rows == [("Di", None, None), *ROWS]
 
 
-@pytest.mark.parametrize("text", [BODY, "1,2\n3,4\n", "F,red\nM,blue\nF,blue\n", "?,1\n3,4\n"])
+@pytest.mark.parametrize(
+    "text", [BODY, "1,2\n3,4\n", "F,red\nM,blue\nF,blue\n", "?,1\n3,4\n", "Ann,31,x\nBo,40,7\n"]
+)
 def test_a_file_with_no_header_keeps_its_first_row(read, text):
     with pytest.raises(SourceError, match=r"no header.*columns=\["):
         read(text)
@@ -129,6 +134,7 @@ def test_a_header_is_not_taken_for_data(read):
     ("text", "names"),
     [
         ("country,2019,2020\nChad,1.5,2\nPeru,3,4\n", ("country", "2019", "2020")),
+        ("id,1,2\n7,5,6\n8,1,1\n", ("id", "1", "2")),
         ("0,1\n5,6\n7,8\n", ("0", "1")),
         (",age\n0,31\n1,40\n", ("unnamed_1", "age")),
         (",name,town\n0,Ann,Oslo\n1,Bo,Rome\n", ("unnamed_1", "name", "town")),
