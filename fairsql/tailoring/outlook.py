@@ -9,11 +9,16 @@ from fairsql.tailoring.arrays import Flags, Reals
 from fairsql.tailoring.census import Census
 from fairsql.tailoring.tally import Tally
 
-# Before any evidence, a cell's share is taken to vary between sources by about its own size. This
-# many pairs of rows from one source outweigh that guess.
-_SPREAD_PRIOR_PAIRS = 200.0
-# Sources are never believed to be more alike than this many rows of each cell would show.
-_MOST_PRIOR_ROWS_PER_CELL = 30.0
+# A much-used source is a good one, not a typical one. So a source has half of its greatest say in
+# a cell's prior once it has given the rows that should hold this many of that cell.
+_HALF_SAY = 0.4
+# Every cell counts as seen this often, so that none is written off early.
+_PRIOR_HITS = 2.0
+# A share's variance between sources, over its squared mean: the guess before any evidence, and the
+# range in which an estimate is believed.
+_SPREAD, _LEAST_SPREAD, _MOST_SPREAD = 0.3, 0.1, 3.0
+# The pairs of like rows from one source that outweigh that guess, and the other cells' estimate.
+_SHARED_PAIRS, _OWN_PAIRS = 2.0, 8.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,7 +29,7 @@ class Outlook:
         shares: The chance that a source's next new row is a fresh row of each cell.
         unseen: The rows that it has left. Infinite where no end is known.
         novelty: The chance that a draw gives a new row, and not a repeat.
-        evidence: The rows that its shares rest on, with the prior's. Infinite where it is known.
+        evidence: The rows that each share rests on, with the prior's. Infinite where it is known.
     """
 
     shares: Reals
@@ -40,7 +45,7 @@ class Outlook:
 
 def look_ahead(census: Census, tally: Tally, repeating: Flags) -> Outlook:
     """`repeating` marks the sources that are drawn from with replacement."""
-    sizes, evidence = census.sizes, np.full(len(census.sizes), np.inf)
+    sizes, evidence = census.sizes, np.full(census.fresh[:, :-1].shape, np.inf)
     rows = np.where(sizes < np.inf, np.maximum(sizes - tally.taken, 1), 1)
     shares = census.fresh[:, :-1] / rows[:, None]
     if not census.known.all():
@@ -54,24 +59,25 @@ def look_ahead(census: Census, tally: Tally, repeating: Flags) -> Outlook:
 
 
 def _posterior(found: Reals) -> tuple[Reals, Reals]:
-    """The mean and weight of each Dirichlet posterior, under a prior fitted to all sources."""
-    taken = found.sum(axis=1)
-    cells = found.shape[1] - 1
-    # A much-used source is a good one, not a typical one, so its say in the mean is capped.
-    say = 1 / (taken + 4 * cells)
-    mean = say @ found + 1 / (4 * cells)
-    mean /= mean.sum()
-    # Two rows of one source share a cell more often, the more that sources differ.
-    pairs = taken * (taken - 1)
-    alike = (found * (found - 1)) @ (1 / mean)
-    weights = say**2 * (4 * cells) ** 2
-    excess = (weights @ (alike - pairs) + _SPREAD_PRIOR_PAIRS) / (
-        weights @ pairs + _SPREAD_PRIOR_PAIRS
+    """Each share's mean and weight in rows, under a beta prior that is fitted to all sources."""
+    taken, cells = found.sum(axis=1, keepdims=True), found.shape[1]
+    rough = (found / (taken + 3 * cells)).sum(axis=0) + 1 / cells
+    say = 1 / (1 + taken * rough / rough.sum() / _HALF_SAY)
+    hits = (say * found).sum(axis=0) + _PRIOR_HITS
+    mean = hits / ((say * taken).sum(axis=0) + _PRIOR_HITS * cells)
+    # Two rows of one source share a cell more often, the more that sources differ in it.
+    by_chance = (say**2 * taken * (taken - 1)).sum(axis=0) * mean**2
+    excess = (say**2 * found * (found - 1)).sum(axis=0) - by_chance
+    pairs = by_chance * (1 - mean)
+    shared = (excess[:-1].sum() + _SPREAD * _SHARED_PAIRS) / (pairs[:-1].sum() + _SHARED_PAIRS)
+    spread = ((excess + shared * _OWN_PAIRS) / (pairs + _OWN_PAIRS)).clip(
+        _LEAST_SPREAD, _MOST_SPREAD
     )
-    spread = np.clip(excess, 1 / _MOST_PRIOR_ROWS_PER_CELL, 2.0)
-    strength = max(max(cells - 1, 1) / spread - 1, 1.0)
+    # The mean is an estimate too, and the fewer its hits, the less a new source need be like it.
+    strength = np.maximum(1 / (mean * (spread + 1 / hits)) - 1, 1)
     evidence = taken + strength
-    return (found[:, :-1] + strength * mean[:-1]) / evidence[:, None], evidence
+    shares = (found + strength * mean) / evidence
+    return (shares / shares.sum(axis=1, keepdims=True))[:, :-1], evidence[:, :-1]
 
 
 def _estimated_sizes(tally: Tally, pooled: Flags) -> Reals:

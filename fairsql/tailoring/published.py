@@ -49,7 +49,7 @@ class Rule:
         source, draws = _hardest_group(now, now.chances, self._weighs_counts)
         outlook = now.outlook
         wear = outlook.unseen[source] / outlook.novelty[source]
-        return [(source, _rows(self._stride * min(draws, wear, outlook.evidence[source])))]
+        return [(source, _rows(self._stride * min(draws, wear, outlook.evidence[source].min())))]
 
 
 class UpperConfidenceBound:

@@ -39,7 +39,6 @@ class Solver:
     def __init__(self) -> None:
         self._highs: Any = highspy.Highs()  # type: ignore[no-untyped-call]
         self._highs.setOptionValue("output_flag", False)
-        self._highs.setOptionValue("presolve", "off")
         self._highs.setOptionValue("mip_rel_gap", 0.0)
         self._bases: dict[tuple[int, int], object] = {}
 
@@ -61,16 +60,17 @@ class Solver:
 
     def _solve(self, model: tuple[Any, ...], *, integers: bool) -> Any:
         highs, shape = self._highs, model[:2]
-        while True:
+        # Presolve is slower than a warm start, and rescues a programme whose prices are far apart.
+        for presolve in ("off", "on"):
+            highs.setOptionValue("presolve", presolve)
             highs.passModel(*model, np.full(shape[0], integers, np.int32))
-            basis = None if integers else self._bases.pop(shape, None)
-            if basis is not None:
-                highs.setBasis(basis)
+            if not integers and shape in self._bases:
+                highs.setBasis(self._bases.pop(shape))
             highs.run()
             if (status := highs.getModelStatus()) == highspy.HighsModelStatus.kOptimal:
                 break
-            if basis is None:
-                raise EngineError(f"HiGHS could not plan the next draws: {status.name}.")
+        else:
+            raise EngineError(f"HiGHS could not plan the next draws: {status.name}.")
         if not integers:
             self._bases[shape] = highs.getBasis()
         return highs.getSolution()

@@ -1,0 +1,250 @@
+"""What each tailoring policy pays over a lower bound, and how fast `tailor` draws.
+
+python -m benchmarks.tailoring [--quick] [--part cost|speed] [--seed N] [--repeats N]
+"""
+
+import argparse
+import itertools
+import time
+from dataclasses import dataclass
+
+import highspy
+import numpy as np
+import pyarrow as pa
+
+import fairsql
+from fairsql.tailoring.census import Census
+from fairsql.tailoring.collection import Collection, Market
+from fairsql.tailoring.goals import GroupCounts
+from fairsql.tailoring.policies import start_policy
+from fairsql.tailoring.stocks import EndlessStock, TableStock
+
+# Sources, groups and rows a group. Each value of one meets each value of another once.
+SHAPES = [
+    (sources, groups, (100, 1000, 5000)[(row + column) % 3])
+    for row, sources in enumerate((5, 20, 100))
+    for column, groups in enumerate((2, 6, 20))
+]
+DISTRIBUTIONS = ("balanced", "one rare", "Dirichlet(0.5)")
+COST_MODELS = ("equal", "uniform", "Lomax(2)")
+POLICIES = {True: ("random", "coupon", "ratio", "lp"), False: ("ucb", "epsilon", "lp")}
+# Finite sources together hold this many times the count of the scarcest group.
+SUPPLY = 3
+# Runs of each instance. With known sources the gaps are as small as one run's luck.
+REPEATS = {True: 4, False: 1}
+
+
+@dataclass(frozen=True)
+class Instance:
+    """`rows` has the finite sources' rows by group, and `shares` the endless ones' chances."""
+
+    cost_model: str
+    costs: np.ndarray
+    counts: np.ndarray
+    shares: np.ndarray
+    rows: np.ndarray
+
+
+def instance(shape, distribution, cost_model, random):
+    sources, groups, count = shape
+    shares = random.dirichlet([0.5 if distribution.startswith("Dir") else 4] * groups, sources)
+    if distribution == "one rare":
+        shares[:, 0] = random.uniform(0.01, 0.3, sources) / groups
+        shares[:, 1:] *= (1 - shares[:, :1]) / shares[:, 1:].sum(axis=1, keepdims=True)
+    costs = {
+        "equal": np.ones(sources),
+        "uniform": 1 - random.random(sources),
+        "Lomax(2)": random.pareto(2, sources),
+    }[cost_model]
+    weights = shares * random.uniform(0.5, 1.5, (sources, 1))
+    rows = np.ceil(weights * SUPPLY * count / weights.sum(axis=0).min()).astype(int)
+    return Instance(cost_model, costs, np.full(groups, count), shares, rows)
+
+
+def grid(seed, shapes=SHAPES):
+    settings = itertools.product(shapes, DISTRIBUTIONS, COST_MODELS)
+    return [instance(*each, np.random.default_rng([seed, n])) for n, each in enumerate(settings)]
+
+
+def _programme(costs, upper):
+    highs = highspy.Highs()
+    highs.setOptionValue("output_flag", False)
+    highs.addVars(len(costs), np.zeros(len(costs)), upper)
+    highs.changeColsCost(len(costs), np.arange(len(costs), dtype=np.int32), costs)
+    return highs
+
+
+def _at_least(highs, lower, columns, weights):
+    starts = np.arange(len(lower), dtype=np.int32) * columns.shape[1]
+    matrix = starts, columns.ravel().astype(np.int32), weights.ravel().astype(float)
+    highs.addRows(
+        len(lower), lower.astype(float), np.full(len(lower), np.inf), columns.size, *matrix
+    )
+
+
+def _optimum(highs):
+    highs.run()
+    assert highs.getModelStatus() == highspy.HighsModelStatus.kOptimal
+    return highs.getInfo().objective_function_value
+
+
+def endless_bound(shares, costs, counts):
+    """By Wald's identity, any policy's expected draws x satisfy P'x >= Q."""
+    highs = _programme(costs, np.full(len(costs), np.inf))
+    _at_least(highs, counts, np.tile(np.arange(len(costs)), (len(counts), 1)), shares.T)
+    return _optimum(highs)
+
+
+def finite_bound(rows, costs, counts):
+    """With replacement, k fresh rows of group j take g(k) = N_i (H(N_ij) - H(N_ij - k)) draws.
+
+    Draws minus g(fresh rows) is a submartingale and g is convex, so under any policy the expected
+    draws x_i are at least g(the expected fresh rows k_ij). Each chord of g through two consecutive
+    whole numbers lies below g at all others, so the programme is a bound with any set of chords.
+    """
+    sources, groups = rows.shape
+    fresh = sources + np.arange(rows.size).reshape(rows.shape)
+    highs = _programme(
+        np.append(costs, np.zeros(rows.size)), np.append(np.full(sources, np.inf), rows)
+    )
+    _at_least(highs, counts, fresh.T, np.ones((groups, sources)))
+    harmonic = np.append(0, np.cumsum(1 / np.arange(1, rows.max() + 1)))
+    source, group = np.nonzero(rows)
+    size, held = rows.sum(axis=1)[source], rows[source, group]
+    values = np.append(np.full(sources, -1.0), np.zeros(rows.size))
+    while True:
+        found = values[fresh[source, group]]
+        whole = np.clip(found.astype(int), 0, held - 1)
+        slope = size / (held - whole)
+        start = size * (harmonic[held] - harmonic[held - whole]) - slope * whole
+        cut = start + slope * found > values[source] * (1 + 1e-4) + 1e-4
+        if not cut.any():
+            return _optimum(highs)
+        columns = np.column_stack([source, fresh[source, group]])[cut]
+        _at_least(highs, start[cut], columns, np.column_stack([np.ones(cut.sum()), -slope[cut]]))
+        _optimum(highs)
+        values = np.array(highs.getSolution().col_value)
+
+
+def simulated_cost(case, policy, *, finite, known, seed, batch=None):
+    """One run of the product's own loop. For one seed, every policy meets the same rows."""
+    sources, groups = case.shares.shape
+    own, *streams = np.random.default_rng(seed).spawn(1 + sources)
+    census, stocks = Census.blank(sources, groups), []
+    for source, random in enumerate(streams):
+        if finite:
+            cells = np.repeat(np.arange(groups), case.rows[source])
+            stocks.append(TableStock(random.permutation(cells), repeats=random))
+        else:
+            stocks.append(EndlessStock(case.shares[source], random))
+        if known and finite:
+            census.add_table(source, np.append(case.rows[source], 0))
+        elif known:
+            census.add_endless(source, case.shares[source])
+    market = Market(GroupCounts(case.counts), case.costs, np.full(sources, finite), batch=batch)
+    ending = Collection(market, stocks, census).run(start_policy(policy, market, own))
+    assert ending == "met", ending
+    return np.array([stock.draws for stock in stocks]) @ case.costs
+
+
+def bound(case, finite):
+    if finite:
+        return finite_bound(case.rows, case.costs, case.counts)
+    return endless_bound(case.shares, case.costs, case.counts)
+
+
+def geometric_mean(ratios):
+    return float(np.exp(np.log(ratios).mean()))
+
+
+def cost_table(cases, seed, more):
+    print(f"Cost over the bound on {len(cases)} instances: geometric mean (worst instance)\n")
+    print(f"| Sources | Known | Policy | All | {' | '.join(COST_MODELS)} | Excess over lp's |")
+    print("|---" * (5 + len(COST_MODELS)) + "|")
+    models = np.array([case.cost_model for case in cases])
+    for finite in (False, True):
+        bounds = np.array([bound(case, finite) for case in cases])
+        for known, policies in POLICIES.items():
+            ratios, repeats = {}, REPEATS[known] * more
+            for policy in policies:
+                runs = [
+                    simulated_cost(case, policy, finite=finite, known=known, seed=[seed, n, run])
+                    for n, case in enumerate(cases)
+                    for run in range(repeats)
+                ]
+                ratios[policy] = np.reshape(runs, (-1, repeats)).mean(axis=1) / bounds
+            for policy, own in ratios.items():
+                parts = [own, *(own[models == model] for model in COST_MODELS)]
+                figures = [f"{geometric_mean(part):.3f} ({part.max():.2f})" for part in parts]
+                excess = (geometric_mean(own) - 1) / (geometric_mean(ratios["lp"]) - 1)
+                setting = "finite" if finite else "endless", "yes" if known else "no", f"`{policy}`"
+                print(f"| {' | '.join([*setting, *figures])} | {excess:.1f}x |", flush=True)
+
+
+def row_at_a_time(frames, counts, costs, most):
+    """The ratio rule in the slides' loop, which gives the draws a second of a plain program."""
+    labels = [frame["group"].to_numpy(zero_copy_only=False) for frame in frames.values()]
+    numbers = {group: n for n, group in enumerate(counts)}
+    fresh = np.array([[(own == group).sum() for group in counts] for own in labels], float)
+    remaining, prices = np.array(list(counts.values())), np.array(list(costs.values()))
+    left, taken = fresh.sum(axis=1), [0] * len(labels)
+    started = time.perf_counter()
+    for _ in range(most):
+        worth = fresh / (prices * np.maximum(left, 1))[:, None]
+        source = worth[:, (remaining / worth.max(axis=0)).argmax()].argmax()
+        group = numbers[labels[source][taken[source]]]
+        taken[source] += 1
+        left[source] -= 1
+        fresh[source, group] -= 1
+        remaining[group] -= remaining[group] > 0
+    return most / (time.perf_counter() - started)
+
+
+def speed_table(count):
+    random = np.random.default_rng(0)
+    groups = pa.array([f"group {n}" for n in range(20)])
+    frames = {
+        f"source {n}": pa.table(
+            {
+                "id": np.arange(count) + n * count,
+                "group": groups.take(random.choice(20, count, p=random.dirichlet([2] * 20))),
+                "score": random.random(count),
+            }
+        )
+        for n in range(100)
+    }
+    counts = dict.fromkeys(groups.to_pylist(), count)
+    costs = dict(zip(frames, random.uniform(0.5, 2, 100), strict=True))
+    plain = row_at_a_time(frames, counts, costs, count // 2)
+    fairsql.tailor(frames["source 0"], by="group", counts={"group 0": 1}).to_arrow()  # The imports.
+    print(f"\n100 frames of {count:,} rows, 20 groups of {count:,}, from frames to `to_arrow()`\n")
+    print("| Known | Draws | Draws a second | Draws a CPU-second | Against one row at a time |")
+    print("|---|---|---|---|---|")
+    for known in (True, False):
+        wall, cpu = time.perf_counter(), time.process_time()
+        result = fairsql.tailor(frames, by="group", counts=counts, costs=costs, known=known)
+        assert len(result.to_arrow()) == 20 * count
+        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+        draws = sum(result.draws.values())
+        figures = (
+            f"{draws:,} | {draws / wall:,.0f} | {draws / cpu:,.0f} | {draws / wall / plain:.0f}x"
+        )
+        print(f"| {'yes' if known else 'no'} | {figures} |")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--part", choices=["cost", "speed"])
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--repeats", type=int, default=1)
+    options = parser.parse_args()
+    if options.part != "speed":
+        cases = grid(options.seed, SHAPES[:2] if options.quick else SHAPES)
+        cost_table(cases, options.seed, options.repeats)
+    if options.part != "cost":
+        speed_table(2_000 if options.quick else 50_000)
+
+
+if __name__ == "__main__":
+    main()
