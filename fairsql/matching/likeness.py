@@ -18,20 +18,20 @@ _COMMONPLACE = frozenset(
 )
 # Shared values that tell this much in all make chance unlikely: about three words.
 _CONVINCING = 1.2
+# Two samples of one attribute often share only half of their values, which should still suffice.
+_OVERLAP_POWER = 0.35
+# A list that is found within one ten times as long should not.
+_BALANCE_POWER = 0.15
 # Distributions further apart than this barely meet (Kolmogorov-Smirnov distance).
 _APART = 0.85
 
 
 @dataclass(frozen=True)
 class Likeness:
-    """Attributes:
-    support: From 0 to 1. Above `LOOKS`, the values alone point to one attribute.
-    overlap: The share of the shorter list of values that the other column has too.
-    """
+    """`support` is from 0 to 1. Above `LOOKS`, the values alone point to one attribute."""
 
     support: float = 0
     evidence: str = ""
-    overlap: float = 0
     contradicts: bool = False
 
 
@@ -52,7 +52,12 @@ def likeness(one: Summary, other: Summary) -> Likeness:
         fewer.figures.distinct / fewer.rows if fewer.figures.rows < WELL_FILLED else 0,
     )
     telling = 1 - math.exp(-math.fsum(map(_information, shared)) / _CONVINCING)
-    found = [(overlap**0.5 * balance**0.15 * telling, f"{overlap:.0%} of values shared")]
+    found = [
+        (
+            overlap**_OVERLAP_POWER * balance**_BALANCE_POWER * telling,
+            f"{overlap:.0%} of values shared",
+        )
+    ]
 
     is_full = min(one.rows, other.rows) >= WELL_FILLED
     if one.kind == "number":
@@ -74,7 +79,7 @@ def likeness(one: Summary, other: Summary) -> Likeness:
         found.append((0.85 + 0.15 * telling, "the same values, as often"))
     if contradicts:
         return Likeness(0, "other values", contradicts=True)
-    return Likeness(*max(found), overlap)
+    return Likeness(*max(found))
 
 
 def _information(value: str) -> float:
@@ -94,7 +99,7 @@ def _spread_support(one: Summary, other: Summary, distance: float) -> float:
     chance = math.sqrt(sum(1 / size for size in sizes))
     closeness = max(0.0, 1 - max(0.0, distance - chance / 2) * 2)
     values = min(len(one.counts), len(other.counts))
-    is_telling = chance < 0.2 and values > 4 and not _are_serial(one, other)
+    is_telling = chance < 0.2 and values > MOST_CODES and not _are_serial(one, other)
     return closeness**2 * (0.85 if is_telling else LOOKS)
 
 

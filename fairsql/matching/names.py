@@ -52,7 +52,7 @@ def words(name: str) -> Words:
         kept[-1] = "date"
     if len(kept) > 1 and kept[0] == "n":
         kept[0] = "number"
-    return _standard([_singular(part) for part in kept], ABBREVIATIONS)
+    return _standard([_stem(part) for part in kept], ABBREVIATIONS)
 
 
 @lru_cache(_CACHED_NAMES)
@@ -76,9 +76,11 @@ def _standard(parts: Sequence[str], forms: Mapping[str, str]) -> Words:
     return tuple(standard)
 
 
-def _singular(word: str) -> str:
+def _stem(word: str) -> str:
     if word in ABBREVIATIONS or len(word) < 4 or word.endswith(("ss", "us", "is")):
         return word
+    if word.endswith("ical"):
+        return word[:-2]
     if word.endswith("ies") and word[:-1] not in WHOLE_WORDS:
         return word[:-3] + "y"
     return word[:-2] if word.endswith(("sses", "xes", "ches", "shes")) else word.removesuffix("s")

@@ -23,6 +23,7 @@ from fairsql.profiling.statistics import ColumnStatistics
 # All summaries of a job share this many values, within the bounds for one column.
 _BUDGET, _FEWEST, _MOST = 60_000, 64, 1000
 _LONGEST_VALUE = 100
+_ABOVE_ALL = "g"
 # A column of text holds numbers or dates if this share of its values read so.
 _MOSTLY = 0.9
 _NUMBER = re.compile(r"[$€£]?(-?\d[\d,]*(?:\.\d+)?(?:e[-+]?\d{1,2})?)%?")
@@ -44,10 +45,12 @@ SELECT $number, value, copies, digest FROM (
 
 @dataclass(frozen=True, eq=False)
 class Summary:
-    """Attributes:
-    counts: How often each kept value occurs, in one spelling.
-    digests: The digest of each kept value.
-    cutoff: No value with a greater digest was kept. It is above all if every value was.
+    """The values kept of one column.
+
+    Attributes:
+        counts: How often each occurs, in one spelling.
+        digests: The digest of each.
+        cutoff: No value with a greater digest was kept. It is above all if every value was.
     """
 
     figures: ColumnStatistics
@@ -61,7 +64,7 @@ class Summary:
 
     @property
     def is_whole(self) -> bool:
-        return self.cutoff == "g"
+        return self.cutoff == _ABOVE_ALL
 
     @cached_property
     def kind(self) -> Literal["number", "date", "text"]:
@@ -134,7 +137,7 @@ def _summary(figures: ColumnStatistics, sample: list[tuple[str, str, int]], size
         key = spellings.get(key := loose(value), key) if is_text else value
         counts[key] += copies
         digests.setdefault(key, digest)
-    return Summary(figures, counts, digests, sample[-1][0] if len(sample) == size else "g")
+    return Summary(figures, counts, digests, sample[-1][0] if len(sample) == size else _ABOVE_ALL)
 
 
 def _shares(items: Iterable[str]) -> dict[str, float]:

@@ -53,6 +53,7 @@ GRAMMAR = _set("a an and as at by for from has in is of on or per the to with")
 # Words that may stand beside a name and leave its meaning as it is.
 NAMING = _set("name label value text")
 SUBJECTS = _set("patient person respondent participant subject individual")
+SOURCING = _set("self reported recorded identify identified declared stated")
 UNITS = _set("year month week day hour kilogram pound centimetre inch mm km mile usd eur gbp $ € £")
 # Words that may stand for a thing or for something else about it: education_num is not education.
 IDENTIFYING = _set("id key code number")
@@ -64,7 +65,8 @@ DERIVING = _set("not non other excluding without percent ratio log previous miss
 CONTRASTS = [
     frozenset(entry)
     for entry in _entries("""
-        gain loss, minimum maximum average median, first last middle, start end, before after,
+        gain loss, minimum maximum average median,
+        first second third last middle, start end, before after,
         pre post, bill ship, home work away, father mother spouse child, male female, high low,
         upper lower, left right, origin destination, arrival departure, create update delete,
         birth death, buyer seller, sender receiver recipient, systolic diastolic, old new,

@@ -24,18 +24,26 @@ from fairsql.profiling.statistics import ColumnStatistics, Statistics
 ACCEPTED, DOUBTFUL = 0.75, 0.45
 # A candidate is compared with this many of an attribute's columns, the fullest.
 _YARDSTICKS = 3
-# Values agree with a plausible name when they give this much support.
-_AGREEING = 0.4
+# What the values of other tables must raise a likely name to. A sure name is there already.
+_CONFIRMED = 0.875
+# Above this, one name is the other with a word that narrows it.
+_QUALIFIED = 0.4
 # A column whose values are this distinct can identify the thing that it is named for.
 _IDENTIFYING_SHARE = 0.9
 
 
 @dataclass(frozen=True)
 class Weighed:
-    """`strength` ranks rivals. Unlike the match's score, it does not level off near 1."""
+    """A possible match.
+
+    Attributes:
+        strength: Ranks rivals. Unlike the match's score, it does not level off near 1.
+        is_plausible: Whether the names have something in common, and the values do not object.
+    """
 
     match: Match
     strength: float
+    is_plausible: bool
 
 
 def weigh_by_example(
@@ -49,8 +57,8 @@ def weigh_by_example(
     if values.contradicts and name < SAME:
         return _weighed(candidate, min(name, RELATED), values)
     support = values.support
-    if is_settled and name < POSSIBLE and column.kind == "number":
-        # Measurements of different things are often spread alike.
+    if is_settled and name < POSSIBLE and (column.kind == "number" or name > _QUALIFIED):
+        # Other measurements are often spread alike, and ship_country holds countries too.
         support = min(support, DOUBTFUL)
     if name < LIKELY and support < LOOKS:
         support *= support / LOOKS
@@ -110,16 +118,11 @@ def _compared(
         own, *others = [summaries.get(place) for place in wanted.get(candidate, [candidate.place])]
         found = [likeness(own, other) for other in others if own and other]
         values = max(found, key=lambda v: (not v.contradicts, v.support), default=Likeness())
-        if name >= SURE:
-            is_match = not values.contradicts
+        score = name + (1 - name) * values.support
+        if name >= LIKELY:
+            is_match = score >= _CONFIRMED and not values.contradicts
         else:
-            is_match = values.support >= (_AGREEING if name >= LIKELY else ACCEPTED) or (
-                name >= LIKELY
-                and values.overlap >= 1 / 2
-                and own is not None
-                and own.kind == "text"
-            )
-        score = max(ACCEPTED, name + (1 - name) * values.support)
+            is_match = values.support >= ACCEPTED
         yield _weighed(candidate, score if is_match else min(name, RELATED), values)
 
 
@@ -149,4 +152,5 @@ def _weighed(candidate: Candidate, score: float, values: Likeness | None = None)
     evidence = (", but " if values.contradicts else "; ").join(filter(None, reasons))
     rounded = round(min(score, 0.99), 3)
     match = Match(*candidate.place, candidate.attribute, rounded, evidence, role=candidate.role)
-    return Weighed(match, candidate.wording.score + values.support)
+    is_plausible = candidate.wording.score > 0 and (values.support > 0 or not values.evidence)
+    return Weighed(match, candidate.wording.score + values.support, is_plausible)

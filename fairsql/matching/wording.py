@@ -104,10 +104,11 @@ def _weigh_extra_words(shared: set[str], own: set[str], wanted: set[str]) -> Wor
     is_short = len(telling) < _TELLING_WORDS - 1
     if extra & lexicon.DERIVING or (_numbers(tuple(extra)) and is_short):
         return Wording(0, conflicts=True)
-    harmless = lexicon.NAMING | lexicon.SUBJECTS | lexicon.UNITS
+    harmless = lexicon.NAMING | lexicon.SUBJECTS | lexicon.SOURCING | lexicon.UNITS
     is_plain = not (own and wanted) or extra <= lexicon.NAMING
     if extra <= harmless and is_plain and (telling or extra <= lexicon.SUBJECTS):
-        return Wording(0.82, "the same words but for " + _quoted(extra))
+        score = 0.85 if extra <= lexicon.NAMING else 0.82
+        return Wording(score, "the same words but for " + _quoted(extra))
     if telling and own and wanted and extra <= lexicon.IDENTIFYING:
         return Wording(LIKELY, "two words for an identifier")
     if telling and extra <= vague | harmless:

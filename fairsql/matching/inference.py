@@ -1,0 +1,124 @@
+"""Match the columns that no name or given match has settled."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from fairsql.matching.assignment import assign
+from fairsql.matching.candidates import (
+    Candidate,
+    candidate,
+    listed_by_name,
+    listed_by_values,
+    role_candidates,
+)
+from fairsql.matching.domains import Place, place
+from fairsql.matching.layout import promoted_by_layout
+from fairsql.matching.matches import Match, Matching
+from fairsql.matching.roles import Roles
+from fairsql.matching.summaries import summarise
+from fairsql.matching.weighing import Weighed, weigh_by_example, weigh_by_names
+from fairsql.matching.wording import RELATED, SURE, Wording
+from fairsql.profiling.statistics import Statistics, column_statistics
+from fairsql.sources import Catalog, Table
+from fairsql.spec.target import Target
+
+
+class Inference:
+    """Matches the `free` columns to the attributes of `target` that their tables still lack."""
+
+    def __init__(
+        self,
+        catalog: Catalog,
+        statistics: Statistics,
+        target: Target,
+        roles: Roles,
+        known: Sequence[Match],
+        free: Sequence[Place],
+    ) -> None:
+        self._catalog, self._statistics, self._target = catalog, statistics, target
+        self._roles, self._known, self._free = roles, known, free
+        self._holders: dict[str, set[str]] = {name: set() for name in target}
+        for match in known:
+            self._holders.get(match.attribute, set()).add(match.table)
+        self._tables_with = defaultdict(set)
+        for table, column in free:
+            self._tables_with[column].add(table)
+
+    def run(self, example: Table | None) -> Matching:
+        listed = list(self._candidates(listed_by_name(self._free, self._target)))
+        named = list(self._contenders(listed))
+        through = role_candidates(self._catalog, self._target, self._roles)
+        by_names = [found for found in through if self._is_open(found)]
+        by_names += named if example is None else []
+        weighed = [*weigh_by_names(self._catalog.engine, self._statistics, by_names, self._known)]
+        if example is not None:
+            weighed += self._by_example(named, example)
+            accepted = [*self._known, *assign(weighed).accepted]
+            weighed = promoted_by_layout(weighed, accepted, self._catalog, example)
+        matching = assign(weighed)
+        seconds = [
+            Match(*found.place, found.attribute, found.wording.score, found.wording.evidence)
+            for found in listed
+            if found.wording.score >= SURE and not self._is_open(found)
+        ]
+        return replace(matching, runners_up=(*seconds, *matching.runners_up))
+
+    def _candidates(self, lists: Mapping[Place, Sequence[str]]) -> Iterator[Candidate]:
+        for where, names in lists.items():
+            for name in names:
+                found = candidate(where, name, self._target)
+                if not found.wording.conflicts and self._roles.allows(found.table, name):
+                    yield found
+
+    def _is_open(self, found: Candidate) -> bool:
+        return found.table not in self._holders[found.attribute]
+
+    def _contenders(self, candidates: Sequence[Candidate]) -> Iterator[Candidate]:
+        """A column that stands beside the attribute in any table is something else in all."""
+        for found in filter(self._is_open, candidates):
+            if self._tables_with[found.column].isdisjoint(self._holders[found.attribute]):
+                yield found
+            elif found.wording.score >= SURE:
+                evidence = f"{found.wording.evidence}, but another table has both"
+                yield replace(found, wording=Wording(RELATED, evidence, conflicts=True))
+
+    def _by_example(self, named: Sequence[Candidate], example: Table) -> Iterator[Weighed]:
+        foreign = self._foreign_tables()
+        lacking = {name for name, tables in self._holders.items() if not tables}
+
+        def is_worthwhile(found: Candidate) -> bool:
+            is_near = found.wording.score >= RELATED
+            return is_near or found.attribute in lacking or found.table in foreign
+
+        named = list(filter(is_worthwhile, named))
+        if not named:
+            return
+        engine = self._catalog.engine
+        known = self._statistics.get(example.name)
+        shown = known or column_statistics(engine, [example])[example.name]
+        wanted = {*(self._target if foreign else lacking), *(found.attribute for found in named)}
+        names = [name for name in shown if name in wanted and shown[name].distinct]
+        columns = [self._statistics[t][c] for t, c in dict.fromkeys(c.place for c in named)]
+        summaries = summarise(engine, [*columns, *(shown[name] for name in names)])
+        examples = {name: summaries[place(shown[name])] for name in names}
+        own = {place(c): summaries[place(c)] for c in columns if c.distinct}
+        more = self._contenders(list(self._candidates(listed_by_values(own, examples))))
+        for found in dict.fromkeys([*named, *filter(is_worthwhile, more)]):
+            shows = None if found.wording.conflicts else examples.get(found.attribute)
+            is_settled = found.attribute not in lacking
+            yield weigh_by_example(found, own.get(found.place), shows, is_settled)
+
+    def _foreign_tables(self) -> set[str]:
+        """Tables with names of their own. Any other would have used the attribute's name.
+
+        A column that every table has, such as the key of partitions, is not counted.
+        """
+        tables = self._catalog.tables
+        held = Counter(table for holders in self._holders.values() for table in holders)
+        own = Counter(
+            table
+            for table, column in self._free
+            if len(self._tables_with[column]) < max(2, len(tables))
+        )
+        return {table for table, columns in own.items() if columns > held[table]}
