@@ -1,13 +1,12 @@
 """Coarsen a number or date: the quantile bins that keep the most and give no group away."""
 
-import math
-from bisect import bisect_right
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from fairsql.fairness.counts import MAX_BINS, NULL, Counts
+from fairsql.fairness.counts import NULL, Counts, bins_for
 from fairsql.fairness.strata import Ints
 from fairsql.fairness.strength import strength
 from fairsql.mapping.interventions import Bin
@@ -27,8 +26,7 @@ def quantile_bins(
     if (labels := fine.labels) is None:
         return None
     present = np.flatnonzero(fine.rows_by_value[1:]) + 1
-    most = min(MAX_BINS, math.isqrt(int(fine.measured_by_value.sum())))
-    ways = [fine.bin_codes(bins) for bins in range(most, 1, -1)]
+    ways = [fine.bin_codes(bins) for bins in range(bins_for(fine.measured), 1, -1)]
     if fine is not counts:
         ways.insert(0, np.arange(len(labels)))
 
@@ -52,10 +50,11 @@ def quantile_bins(
 
 
 def binned(counts: Counts, bins: Bin) -> Counts:
-    assert counts.labels is not None
+    values: Any = counts.values
     edges: Sequence[Any] = bins.edges
-    places = (bisect_right(edges, label) + 1 for label in counts.labels[1:])
-    return counts.recoded(np.array([NULL, *places]))
+    starts = [bisect_left(values, edge, key=lambda value: value.as_py()) for edge in edges]
+    places = np.searchsorted(starts, np.arange(len(values)), side="right")
+    return counts.recoded(np.concatenate([[NULL], places + 1]))
 
 
 def _median(counts: Counts, codes: Ints) -> int:

@@ -22,7 +22,7 @@ _DENSE_SLOTS_PER_CELL = 16
 
 @dataclass(frozen=True, eq=False)
 class Counts:
-    """Sparse cells, one for each (value, stratum) that occurs.
+    """Sparse cells: once `summed`, one for each (value, stratum) that occurs, in that order.
 
     Attributes:
         value: Each cell's value as a code: `NULL`, or from 1 in ascending order of value.
@@ -51,12 +51,16 @@ class Counts:
     def summed(self) -> Counts:
         """The same counts, with the cells that share a value and stratum added up."""
         width = max(1, len(self.strata.values))
-        keys, (rows, people) = sum_by(self.value * width + self.stratum, self.rows, self.people)
-        return replace(self, value=keys // width, stratum=keys % width, rows=rows, people=people)
+        amounts = [self.rows] if self.people is self.rows else [self.rows, self.people]
+        keys, sums = sum_by(self.value * width + self.stratum, *amounts)
+        value = keys // width
+        stratum = keys - value * width
+        return replace(self, value=value, stratum=stratum, rows=sums[0], people=sums[-1])
 
     def only(self, cells: Flags) -> Counts:
-        """The counts of some of the cells."""
-        return replace(self, rows=self.rows * cells, people=self.people * cells).summed()
+        """The counts of some of the cells, by rows."""
+        rows = self.rows * cells
+        return replace(self, rows=rows, people=rows).summed()
 
     def recoded(self, codes: Ints, *, ordered: bool = True) -> Counts:
         """The counts after each value takes the code that `codes` has at its own."""
@@ -84,6 +88,10 @@ class Counts:
         return add_up(self.value, self.people * measured, len(self.repeats))
 
     @property
+    def measured(self) -> int:
+        return int((self.measured_by_value * self.repeats).sum())
+
+    @property
     def nulls(self) -> int:
         return int(self.rows_by_value[NULL])
 
@@ -99,8 +107,8 @@ class Counts:
     def bin_codes(self, bins: int | None = None) -> Ints:
         """Each code's quantile bin, from 1. Ties go together, where the first of them falls."""
         sizes = self.measured_by_value.astype(np.int64)
-        total = max(1, int(sizes.sum()))
-        bins = bins or min(MAX_BINS, math.isqrt(total))
+        total = max(1, self.measured)
+        bins = bins or bins_for(total)
         codes = np.minimum((np.cumsum(sizes) - sizes) * bins // total, bins - 1) + 1
         codes[NULL] = NULL
         return codes
@@ -123,6 +131,10 @@ class Counts:
         return float((largest * self.repeats).sum() / rows) if rows else 0.0
 
 
+def bins_for(people: int) -> int:
+    return min(MAX_BINS, math.isqrt(people))
+
+
 def add_up(places: Ints, amounts: Floats, size: int) -> Floats:
     return np.bincount(places, amounts, size).astype(np.float64, copy=False)
 
@@ -133,5 +145,5 @@ def sum_by(keys: Ints, *amounts: Floats) -> tuple[Ints, list[Floats]]:
     if keys.max(initial=0) > _DENSE_SLOTS_PER_CELL * len(keys):
         distinct, keys = np.unique(keys, return_inverse=True)
     sums = [add_up(keys, amount, 0) for amount in amounts]
-    used = np.flatnonzero(sums[0])
+    used = np.flatnonzero(sums[0] > 0)
     return used if distinct is None else distinct[used], [each[used] for each in sums]

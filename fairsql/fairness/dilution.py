@@ -27,11 +27,10 @@ def left_behind(before: Counts, after: Ints, supplier: Ints) -> float:
 
 def plainly_harmless(counts: Counts, threshold: float) -> bool:
     """Whether these rows pass by more than chance could explain. No rows at all are harmless."""
-    people = float((counts.measured_by_value * counts.repeats).sum())
-    if people == 0:
+    if not counts.measured:
         return True
     # The standard error of an R-squared that is at the threshold.
-    error = 2 * math.sqrt(threshold) * (1 - threshold) / math.sqrt(people)
+    error = 2 * math.sqrt(threshold) * (1 - threshold) / math.sqrt(counts.measured)
     return strength(counts) + _STANDARD_ERRORS * error <= threshold
 
 
@@ -41,21 +40,23 @@ def _left_behind(before: Counts, after: Ints, supplier: Ints, codes: Ints) -> fl
     after = codes[after]
     removed = (before.value != after) & (before.value != NULL) & (before.rows > 0)
     # A source that takes a value's place in some rows is its replacement, even if it has it too.
-    replaces = np.isin(supplier * size + after, (supplier * size + before.value)[removed])
-    left = (after != NULL) & ~replaces
-    parts = before, before.only(removed), replace(before, value=after).only(left)
-    tables = ([Crosstab.of(part, margin) for part in parts] for margin in before.strata.margins)
-    return float(rounded(max(_agreement(*each).max(initial=0) for each in tables)))
+    replaced = supplier[removed] * size + before.value[removed]
+    left = (after != NULL) & ~np.isin(supplier * size + after, replaced)
+    parts = before.only(removed), replace(before, value=after).only(left)
+    rows = add_up(before.stratum, before.rows, len(before.strata.values))
+    agreements = (
+        _agreement(margin.totals(rows), *(Crosstab.of(part, margin) for part in parts))
+        for margin in before.strata.margins
+    )
+    return float(rounded(max(each.max(initial=0) for each in agreements)))
 
 
-def _agreement(whole: Crosstab, removed: Crosstab, left: Crosstab) -> Floats:
+def _agreement(inside: Floats, removed: Crosstab, left: Crosstab) -> Floats:
     """For each group, the variance explained in the removed rows by what the rows left still say.
 
     It multiplies the deviations of two separate sets of rows, so that their noise cancels out.
     """
-    groups = whole.groups
-    inside = add_up(whole.group, whole.people, groups)
-    n = inside.sum()
+    groups, n = len(inside), inside.sum()
     share = inside / max(1, n)
     sizes = left.by_value
     mix = left.people / sizes[left.value]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -18,7 +19,7 @@ MIN_ROWS = 30
 
 @dataclass(frozen=True, eq=False)
 class Crosstab:
-    """People by value and by the groups of one sensitive attribute, as sparse cells."""
+    """People by value and by the groups of one sensitive attribute, as cells in order of value."""
 
     value: Ints
     group: Ints
@@ -29,8 +30,9 @@ class Crosstab:
     @classmethod
     def of(cls, counts: Counts, margin: Grouping) -> Self:
         group = margin.of_stratum[counts.stratum]
-        known = group >= 0
-        value, group, people = counts.value[known], group[known], counts.people[known]
+        value, people = counts.value, counts.people
+        if not (known := group >= 0).all():
+            value, group, people = value[known], group[known], people[known]
         width = len(margin.names)
         if width and len(counts.strata.sensitive) > 1:
             keys, (people,) = sum_by(value * width + group, people)
@@ -38,11 +40,11 @@ class Crosstab:
         return cls(value, group, people, counts.repeats, width)
 
     def without_nulls(self) -> "Crosstab":
-        kept = self.value != NULL
+        kept = slice(np.searchsorted(self.value, NULL, side="right"), None)
         cells = self.value[kept], self.group[kept], self.people[kept]
         return Crosstab(*cells, self.repeats, self.groups)
 
-    @property
+    @cached_property
     def by_value(self) -> Floats:
         return add_up(self.value, self.people, len(self.repeats))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,52 +14,18 @@ from sqlglot import exp
 
 from fairsql import syntax
 from fairsql.engine import Column, Engine
-from fairsql.fairness.counts import MAX_BINS, NULL, Counts
+from fairsql.fairness import wide
+from fairsql.fairness.counts import NULL, Counts
 from fairsql.fairness.strata import Floats, Ints, Strata
 
 # An attribute with more cells than this is wide: its per-value counts stay in the engine.
 MAX_CELLS = 100_000
-# The cells that one call may fetch in all, so that 1,000 attributes still fit in little memory.
-_CELL_BUDGET = 10_000_000
+# Tags split a value's cells without making its domain any wider.
+_TAG_ALLOWANCE = 4
+# The attributes of one call share so many cells, so that 1,000 of them still fit in memory.
+_CELL_BUDGET = 5_000_000
 # The engine holds a hash table for each attribute of a statement at once.
 _BATCH = 32
-
-# The values that have the same counts in every stratum are fetched as one.
-_PROFILES = """
-WITH cells AS (SELECT * FROM $cells),
-profiles AS (
-    SELECT v0 IS NULL AS missing, list_sort(array_agg(n * $width + stratum)) AS n,
-        list_sort(array_agg(stratum * $rows + people)) AS people
-    FROM cells GROUP BY v0)
-SELECT missing, n, people, count(*) AS repeats FROM profiles GROUP BY missing, n, people
-"""
-_BINS = """
-WITH cells AS (SELECT * FROM $cells),
-ranked AS (
-    SELECT v0, stratum, n, people,
-        sum(CASE WHEN v0 IS NOT NULL AND known THEN people ELSE 0 END) OVER () AS total,
-        sum(CASE WHEN v0 IS NOT NULL AND known THEN people ELSE 0 END) OVER (ORDER BY v0)
-        - sum(CASE WHEN v0 IS NOT NULL AND known THEN people ELSE 0 END) OVER (PARTITION BY v0)
-        AS below
-    FROM cells),
-sized AS (SELECT *, greatest(1, least($most, floor(sqrt(total)))) AS bins FROM ranked),
-binned AS (
-    SELECT CASE WHEN v0 IS NOT NULL
-            THEN least(bins - 1, floor(below * bins / greatest(total, 1))) END AS bin,
-        v0, stratum, n, people
-    FROM sized),
-summed AS (
-    SELECT bin, stratum, min(v0) AS lowest, sum(n) AS n, sum(people) AS people
-    FROM binned GROUP BY bin, stratum)
-SELECT min(lowest) OVER (PARTITION BY bin) AS v0, stratum, CAST(n AS BIGINT) AS n,
-    CAST(people AS BIGINT) AS people
-FROM summed
-"""
-_MEDIANS = """
-WITH binned AS (SELECT v, $place AS bin FROM $rows WHERE v IS NOT NULL)
-SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY v) AS middle FROM binned
-GROUP BY bin ORDER BY bin
-"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,9 +66,9 @@ class Tally:
     strata: Strata
     person: str | None = None
 
-    def counts(self, requests: Sequence[Request], *, wide: bool = False) -> list[Counts]:
-        """The counts of requests for one value each. `wide` skips the attempt to fetch cells."""
-        answers = [None] * len(requests) if wide else self.cells(requests)
+    def counts(self, requests: Sequence[Request], *, known_wide: bool = False) -> list[Counts]:
+        """The counts of requests for one value each. `known_wide` skips trying to fetch cells."""
+        answers = [None] * len(requests) if known_wide else self.cells(requests)
         return [
             cells.counts(self.strata, request.column.is_ordered) if cells else self._wide(request)
             for request, cells in zip(requests, answers, strict=True)
@@ -110,14 +76,15 @@ class Tally:
 
     def cells(self, requests: Sequence[Request]) -> list[Cells | None]:
         """Each request's cells, or None where there are too many to fetch."""
-        limit = min(MAX_CELLS, _CELL_BUDGET // max(1, len(requests)))
+        most = min(MAX_CELLS, _CELL_BUDGET // max(1, len(requests)))
+        limits = [most * (_TAG_ALLOWANCE if request.tags else 1) for request in requests]
         answers: dict[int, Cells] = {}
         for batch in _batches(requests):
             values = max(len(requests[number].values) for number in batch)
             tags = max(len(requests[number].tags) for number in batch)
             parts = (
-                self._grouped(requests[number], number, values, tags).limit(limit + 1, copy=False)
-                for number in batch
+                self._grouped(requests[n], n, values, tags).limit(limits[n] + 1, copy=False)
+                for n in batch
             )
             union = syntax.union_all(
                 syntax.select([exp.Star()], syntax.subquery(part, "part")) for part in parts
@@ -125,7 +92,7 @@ class Tally:
             found = self.engine.fetch_arrow(self._with_strata(union))
             numbers = found["part"].to_numpy()
             for number in batch:
-                if len(places := np.flatnonzero(numbers == number)) <= limit:
+                if len(places := np.flatnonzero(numbers == number)) <= limits[number]:
                     request = requests[number]
                     own = found.take(places)
                     answers[number] = _cells(own, len(request.values), len(request.tags))
@@ -133,19 +100,9 @@ class Tally:
 
     def medians(self, request: Request, edges: Sequence[object]) -> list[object]:
         """The lower median of the values between each edge and the next."""
-        rows = self._rows(request, {"v": request.values[0].copy()})
-        place = syntax.case(
-            (
-                (
-                    exp.LT(this=syntax.column("v"), expression=syntax.literal(edge)),
-                    syntax.literal(i),
-                )
-                for i, edge in enumerate(edges)
-            ),
-            syntax.literal(len(edges)),
+        return wide.medians(
+            self.engine, self._rows(request, {"v0": request.values[0].copy()}), edges
         )
-        query = syntax.fill_query(_MEDIANS, rows=rows, place=place)
-        return list(self.engine.fetch_arrow(query)["middle"].to_pylist())
 
     def _rows(self, request: Request, inputs: dict[str, exp.Expr]) -> exp.Subquery:
         rows = syntax.select(map(syntax.named, inputs.values(), inputs), self.table)
@@ -200,30 +157,12 @@ class Tally:
 
     def _wide(self, request: Request) -> Counts:
         table = self.engine.materialise(self._with_strata(self._grouped(request, 0, 1, 0)), "cells")
-        width, bound = max(1, len(self.strata.values)), int(self.strata.rows.sum()) + 1
-        found = self.engine.fetch_arrow(
-            syntax.fill_query(
-                _PROFILES,
-                cells=syntax.table(table),
-                width=syntax.literal(width),
-                rows=syntax.cast(syntax.literal(bound), "BIGINT"),
-            )
-        )
-        bins = None
+        counts = wide.profiles(self.engine, table, self.strata, by_person=self.person is not None)
         if request.column.is_ordered:
-            most = syntax.literal(MAX_BINS)
-            query = syntax.fill_query(_BINS, cells=syntax.table(table), most=most)
-            bins = _cells(self.engine.fetch_arrow(query), 1, 0).counts(self.strata, ordered=True)
+            bins = _cells(wide.bins(self.engine, table, counts), 1, 0)
+            counts = replace(counts, wide_bins=bins.counts(self.strata, ordered=True))
         self.engine.drop(table)
-
-        profile = pc.list_parent_indices(found["n"]).to_numpy()
-        rows, stratum = np.divmod(pc.list_flatten(found["n"]).to_numpy(), width)
-        order = np.lexsort((stratum, profile))
-        people = pc.list_flatten(found["people"]).to_numpy() % bound
-        value = np.where(found["missing"].to_numpy()[profile], NULL, profile + 1)
-        repeats = np.concatenate([[1.0], found["repeats"].to_numpy()])
-        amounts = rows[order].astype(float), people.astype(float)
-        return Counts(self.strata, value, stratum[order], *amounts, repeats, wide_bins=bins)
+        return counts
 
 
 def _batches(requests: Sequence[Request]) -> Iterator[list[int]]:

@@ -42,7 +42,7 @@ class Entities:
 
     @cached_property
     def tally(self) -> Tally:
-        values = {name: self.value(name, self.selection(name)) for name in self.plan.sensitive}
+        values = {name: self.value(name, self.original[name]) for name in self.plan.sensitive}
         strata = find_strata(self.engine, self.table, values)
         return Tally(self.engine, self.table, tuple(values.values()), strata, self.layout.person)
 
@@ -54,7 +54,12 @@ class Entities:
             for name, slots in self.layout.slots.items()
         }
 
-    def selection(self, name: str, exclusions: frozenset[Intervention] = frozenset()) -> Selection:
+    @cached_property
+    def original(self) -> Mapping[str, Selection]:
+        """Each attribute's selection in the baseline."""
+        return {name: self.selection(name, frozenset()) for name in self.supplies}
+
+    def selection(self, name: str, exclusions: frozenset[Intervention]) -> Selection:
         used = (n for n, each in self.supplies[name].items() if supply_is_used(each, exclusions))
         return frozenset([COMPUTED, *used])
 

@@ -6,7 +6,7 @@ further query. Only wide attributes, and those counted by person, go back to the
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +24,8 @@ from fairsql.search.entities import COMPUTED, Entities, Selection
 # Counted by person, merged values can be stronger than their sums foretold. So the aim is lowered
 # by these factors until the real counts pass.
 _AIMS = (1, 0.8, 0.5)
+# Each takes up to 2 MB.
+_RESOLUTIONS_KEPT = 16
 
 
 class Fragment(NamedTuple):
@@ -47,6 +49,7 @@ class Fragments:
             zip(names, self._tally.cells(list(map(self._joint, names))), strict=True)
         )
         self._fetched: dict[Fragment, Counts] = {}
+        self._resolved = lru_cache(_RESOLUTIONS_KEPT)(self._resolve)
 
     def in_hand(self, attribute: str) -> bool:
         """Whether the attribute's fragments need no query."""
@@ -62,7 +65,7 @@ class Fragments:
         ]
         for wide in (False, True):
             batch = [each for each in missing if self._surely_wide(each) == wide]
-            counts = self._tally.counts(list(map(self._request, batch)), wide=wide)
+            counts = self._tally.counts(list(map(self._request, batch)), known_wide=wide)
             self._fetched.update(zip(batch, counts, strict=True))
         return (self._fetched.get(each) or self._derived(each) for each in listed)
 
@@ -82,22 +85,22 @@ class Fragments:
         numbers = self.serving(fragment.attribute, fragment.selection)
         return {number: whole.only(supplier == number) for number in numbers}
 
-    def replaced_values(self, fragment: Fragment) -> frozenset[object] | None:
-        """The baseline's values that give way to others. None if cells are lost, or uncounted."""
+    def replaced_values(self, fragment: Fragment) -> frozenset[object]:
+        """The baseline's values that give way to others. Empty where any cell is lost."""
         name = fragment.attribute
         if (cells := self._cells[name]) is None:
-            return None
+            return frozenset()
         before = self._unsummed(self.unswitched(fragment), cells)
         after, _ = self._resolved(name, cells, fragment.selection)
         changed = (before.value != after) & (before.rows > 0)
         if before.labels is None or (after[changed] == NULL).any():
-            return None
+            return frozenset()
         return frozenset(before.labels[code] for code in np.unique(before.value[changed]))
 
     def unswitched(self, fragment: Fragment) -> Fragment:
         """The attribute as the baseline has it, over the same rows."""
         name = fragment.attribute
-        return Fragment(name, self._entities.selection(name), fragment.capped)
+        return Fragment(name, self._entities.original[name], fragment.capped)
 
     def left_behind(self, fragment: Fragment, threshold: float) -> float:
         """The strength that was removed from some sources and left in others."""
@@ -155,10 +158,10 @@ class Fragments:
         return self.in_hand(fragment.attribute) or isinstance(fragment.coarsening, Empty)
 
     def _surely_wide(self, fragment: Fragment) -> bool:
-        """Whether to skip the attempt to fetch cells. Several slots may be wide only together."""
+        """Whether to skip trying to fetch cells. A category's are worth it, for merging."""
         name = fragment.attribute
-        alone = len(self._entities.layout.slots[name]) == 1 and fragment.coarsening is None
-        return self._cells[name] is None and alone and not fragment.capped
+        plain = self._entities.columns[name].is_ordered and fragment.coarsening is None
+        return plain and self._cells[name] is None
 
     def _derived(self, fragment: Fragment) -> Counts:
         if isinstance(fragment.coarsening, Empty):
@@ -181,15 +184,19 @@ class Fragments:
         strata = self._tally.strata
         return Counts(strata, value, cells.stratum, rows, rows, repeats, ordered, cells.values)
 
-    def _resolved(self, name: str, cells: Cells, selection: Selection) -> tuple[Ints, Ints]:
+    def _resolve(self, name: str, cells: Cells, selection: Selection) -> tuple[Ints, Ints]:
         """Each joint cell's value and supplier: `Entities.value`, in numpy."""
         value = np.full(len(cells.rows), NULL)
         supplier = np.full(len(cells.rows), COMPUTED)
         tags = iter(cells.tags)
+        # The last place is that of COMPUTED.
+        selected = np.zeros(len(self._entities.plan.supplies) + 1, dtype=bool)
+        selected[list(selection)] = True
         for slot, codes in zip(self._entities.layout.slots[name], cells.codes, strict=True):
             own = next(tags) if slot.supplier is not None else self._entities.suppliers(slot)[0]
-            fills = (value == NULL) & (codes != NULL) & np.isin(own, list(selection))
-            value, supplier = np.where(fills, codes, value), np.where(fills, own, supplier)
+            fills = (value == NULL) & (codes != NULL) & selected[own]
+            value += fills * codes
+            supplier += fills * (own - COMPUTED)
         return value, supplier
 
 

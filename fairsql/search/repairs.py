@@ -90,7 +90,7 @@ class Repairs:
         for excluded in self._undiluted(attribute, setting):
             fragment = evaluator.fragment(attribute, setting | excluded)
             replaced = evaluator.fragments.replaced_values(fragment)
-            if any(replaced == frozenset(values) for values in merges[0].sets):
+            if len(replaced) > 1 and any(map(replaced.issubset, merges[0].sets)):
                 return True
         return False
 

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from fairsql.search.evaluator import Evaluator, Interventions
 from fairsql.search.fragments import Fragment
 
 # So many of the values that give most away are each traced to their sources.
-_VALUES_TRACED = 4
+_VALUES_TRACED = 12
 
 
 def switches(
@@ -52,10 +53,8 @@ def switches(
         yield from until_none(those(lambda c: evaluator.objective.excess(attribute, strength(c))))
         if fragments.in_hand(attribute):
             (counts,) = fragments.counts([fragment(frozenset())])
-            traced: list[int] = []
             for code in _telling_values(counts):
-                traced.append(code)
-                yield from until_none(those(lambda c: c.rows_by_value[traced].any()))
+                yield from until_none(those(partial(_shows, code)))
 
     def one_by_one() -> Iterator[Interventions]:
         queue: deque[Interventions] = deque([frozenset()])
@@ -75,6 +74,10 @@ def switches(
             if output not in outputs and (output or not excluded):
                 outputs.add(output)
                 yield excluded
+
+
+def _shows(code: int, counts: Counts) -> bool:
+    return bool(counts.rows_by_value[code])
 
 
 def _telling_values(counts: Counts) -> list[int]:
