@@ -1,7 +1,8 @@
 """Count the values that keys share: every pair exactly, in one pass over each key.
 
 Each value gets a signature: the set of keys that hold it. There are far fewer signatures than
-values, so the pairs are counted over signatures.
+values, so the pairs are counted over signatures. Whole numbers that lie close together go faster
+still as bitmaps, 32 values to a word.
 """
 
 from collections.abc import Sequence
@@ -18,6 +19,10 @@ Shared: TypeAlias = dict[tuple[Key, Key], int]
 
 # Up to this many keys, a signature is the bits of one BIGINT, which is much faster than a list.
 _BITS = 62
+_WORD = 32
+# Comparing this many pairs of words costs about as much as giving one row its signature.
+_WORDS_PER_ROW = 10
+_HOLDERS = "fairsql holders"
 
 _SIGNATURES = """
 SELECT signature, count(*) AS n, row_number() OVER (ORDER BY signature) AS id
@@ -28,8 +33,12 @@ SELECT id, n, member FROM $signatures JOIN (SELECT unnest($members) AS member) A
 ON (signature >> member) % 2 = 1
 """
 _HOLDERS_BY_LIST = "SELECT id, n, unnest(signature) AS member FROM $signatures"
+_WORDS = """
+SELECT part0 >> 5 AS id, mark AS member, bit_or(CAST(1 AS BIGINT) << (part0 & 31)) AS bits
+FROM $marked GROUP BY 1, 2
+"""
 _PAIRS = """
-SELECT own.member, target.member, CAST(sum(own.n) AS BIGINT)
+SELECT own.member, target.member, CAST(sum($common) AS BIGINT)
 FROM $holders AS own JOIN $holders AS target ON own.id = target.id
 WHERE target.member < $targets AND own.member <> target.member
 GROUP BY own.member, target.member
@@ -44,21 +53,16 @@ def shared_values(
     keys = list(dict.fromkeys([*targets, *probes]))
     if len(keys) < 2 or not targets:
         return {}
-    by_bit = len(keys) <= _BITS
-    marks = [1 << number if by_bit else number for number in range(len(keys))]
-    signature = "bit_or(mark)" if by_bit else "list_sort(array_distinct(array_agg(mark)))"
-    held = _by_value(syntax.named(syntax.fill(signature), "signature"), keys, forms, marks)
-    signatures = syntax.fill_query(_SIGNATURES, held=syntax.table("fairsql held"))
-    holders = syntax.fill_query(
-        _HOLDERS_BY_BIT if by_bit else _HOLDERS_BY_LIST,
-        signatures=syntax.subquery(signatures, "signatures"),
-        members=exp.convert(list(range(min(len(keys), _BITS)))),
-    )
+    by_word = _fill_words(survey, keys, forms, len(targets))
+    steps = _words(keys) if by_word else _signatures(keys, forms)
     pairs = syntax.fill_query(
-        _PAIRS, holders=syntax.table("fairsql holders"), targets=syntax.literal(len(targets))
+        _PAIRS,
+        holders=syntax.table(_HOLDERS),
+        targets=syntax.literal(len(targets)),
+        common=syntax.fill("bit_count(own.bits & target.bits)" if by_word else "own.n"),
     )
-    query = syntax.with_steps([("fairsql held", held), ("fairsql holders", holders)], pairs)
-    return {(keys[own], keys[to]): n for own, to, n in sorted(survey.engine.fetch(query))}
+    rows = sorted(survey.engine.fetch(syntax.with_steps([(_HOLDERS, steps)], pairs)))
+    return {(keys[own], keys[to]): count for own, to, count in rows if count}
 
 
 def union_size(survey: Survey, keys: Sequence[Key], forms: Sequence[KeyForm]) -> int:
@@ -68,26 +72,63 @@ def union_size(survey: Survey, keys: Sequence[Key], forms: Sequence[KeyForm]) ->
     return int(survey.engine.fetch(query)[0][0])
 
 
+def _fill_words(
+    survey: Survey, keys: Sequence[Key], forms: Sequence[KeyForm], targets: int
+) -> bool:
+    """Whether the keys are whole numbers, close enough together for bitmaps to be cheaper."""
+    if forms[0] not in ("as is", "number") or len(forms) > 1:
+        return False
+    columns = [survey.columns(key)[0] for key in keys]
+    words = 0
+    for column in columns:
+        low, high = column.span or (0, 0)
+        if forms[0] == "as is" and (column.column.kind != "integer" or max(-low, high) >= 2**63):
+            return False
+        words += min(column.distinct, abs(high - low) // _WORD + 1)
+    return words * targets <= _WORDS_PER_ROW * sum(column.filled for column in columns)
+
+
+def _words(keys: Sequence[Key]) -> exp.Query:
+    return syntax.fill_query(_WORDS, marked=_marked(keys, ["number"], range(len(keys))))
+
+
+def _signatures(keys: Sequence[Key], forms: Sequence[KeyForm]) -> exp.Query:
+    by_bit = len(keys) <= _BITS
+    marks = [1 << number if by_bit else number for number in range(len(keys))]
+    signature = "bit_or(mark)" if by_bit else "list_sort(array_distinct(array_agg(mark)))"
+    held = _by_value(syntax.named(syntax.fill(signature), "signature"), keys, forms, marks)
+    signatures = syntax.fill_query(_SIGNATURES, held=syntax.subquery(held, "held"))
+    return syntax.fill_query(
+        _HOLDERS_BY_BIT if by_bit else _HOLDERS_BY_LIST,
+        signatures=syntax.subquery(signatures, "signatures"),
+        members=exp.convert(list(range(min(len(keys), _BITS)))),
+    )
+
+
 def _by_value(
     figure: exp.Expr, keys: Sequence[Key], forms: Sequence[KeyForm], marks: Sequence[int]
 ) -> exp.Query:
-    parts = [f"part{position}" for position in range(len(forms))]
+    parts = [syntax.column(f"part{position}") for position in range(len(forms))]
+    return syntax.select([figure], _marked(keys, forms, marks)).group_by(*parts, copy=False)
+
+
+def _marked(keys: Sequence[Key], forms: Sequence[KeyForm], marks: Sequence[int]) -> exp.Subquery:
+    """Every key's values, one after another, each with its key's mark."""
     branches: list[exp.Query] = []
     for key, mark in zip(keys, marks, strict=True):
         values = [
-            syntax.named(comparable(syntax.column(column), form), part)
-            for column, form, part in zip(key.columns, forms, parts, strict=True)
+            syntax.named(comparable(syntax.column(column), form), f"part{position}")
+            for position, (column, form) in enumerate(zip(key.columns, forms, strict=True))
         ]
         marked = syntax.named(syntax.cast(syntax.literal(mark), "BIGINT"), "mark")
         branch = syntax.select([*values, marked], key.table)
         branches.append(branch.where(is_filled(key), copy=False))
-    query = syntax.select([figure], syntax.subquery(stacked(branches), "marked"))
-    return query.group_by(*map(syntax.column, parts), copy=False)
+    return syntax.subquery(_stacked(branches), "marked")
 
 
-def stacked(queries: Sequence[exp.Query]) -> exp.Query:
+def _stacked(queries: Sequence[exp.Query]) -> exp.Query:
     """UNION ALL in nested groups, since a chain of a thousand is too deep for a parser."""
     if len(queries) <= _BITS:
         return syntax.union_all(queries)
     groups = [syntax.union_all(queries[i : i + _BITS]) for i in range(0, len(queries), _BITS)]
-    return stacked([syntax.select([exp.Star()], syntax.subquery(g, "part")) for g in groups])
+    return _stacked([syntax.select([exp.Star()], syntax.subquery(g, "part")) for g in groups])

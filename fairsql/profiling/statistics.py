@@ -1,12 +1,13 @@
 """Exact counts and ranges for every column."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
 from fairsql import syntax
-from fairsql.engine import Column, Engine
+from fairsql.engine import Column, Engine, Row
 from fairsql.sources import Table
 
 _WHOLE = re.compile(r"(-?[0-9]{1,40})(?:\.0*)?")
@@ -37,7 +38,7 @@ class ColumnStatistics:
         """How many rows have a value that an earlier row has."""
         return self.filled - self.distinct
 
-    @property
+    @cached_property
     def span(self) -> tuple[int, int] | None:
         """The least and greatest value, where both are whole numbers."""
         if self.column.kind not in ("integer", "real", "text"):
@@ -50,25 +51,66 @@ class ColumnStatistics:
 # Table name -> column name -> statistics.
 Statistics: TypeAlias = Mapping[str, Mapping[str, ColumnStatistics]]
 
+# From this length, a subquery for each column runs faster by more than it costs to plan.
+_LONG = 40_000
+_COLUMNS_PER_QUERY = 48
+
 _FIGURES = (
     "count(*) - count($value)",
     "count(DISTINCT $value)",
     "CAST(min($value) AS VARCHAR)",
     "CAST(max($value) AS VARCHAR)",
 )
+# The least and greatest are sought among the distinct values, not among all rows.
+_BY_VALUE = """
+SELECT $number, CAST(sum(CASE WHEN v IS NULL THEN n ELSE 0 END) AS BIGINT), count(v),
+    CAST(min(v) AS VARCHAR), CAST(max(v) AS VARCHAR)
+FROM (SELECT $value AS v, count(*) AS n FROM $table GROUP BY 1) AS counted
+"""
+# Whole numbers are ticked off in words of 32 bits, so that an identifier makes few groups.
+_BY_WORD = """
+SELECT $number, CAST(sum(CASE WHEN word IS NULL THEN n ELSE 0 END) AS BIGINT),
+    CAST(coalesce(sum(bit_count(bits)), 0) AS BIGINT),
+    CAST(min(low) AS VARCHAR), CAST(max(high) AS VARCHAR)
+FROM (
+    SELECT $value >> 5 AS word, bit_or(CAST(1 AS BIGINT) << ($value & 31)) AS bits,
+        count(*) AS n, min($value) AS low, max($value) AS high
+    FROM $table GROUP BY 1
+) AS counted
+"""
 
 
 def column_statistics(engine: Engine, tables: Iterable[Table]) -> Statistics:
-    statistics = {}
+    statistics: dict[str, dict[str, ColumnStatistics]] = {}
     for table in tables:
-        figures = [
-            syntax.fill(figure, value=syntax.column(column.name))
-            for column in table.columns
-            for figure in _FIGURES
-        ]
-        (row,) = engine.fetch(syntax.select(figures, table.name))
-        statistics[table.name] = {
-            column.name: ColumnStatistics(table.name, column, table.rows, *row[4 * i : 4 * i + 4])
-            for i, column in enumerate(table.columns)
-        }
+        statistics[table.name] = {}
+        measure = _measure_apart if table.rows >= _LONG else _measure_together
+        for start in range(0, len(table.columns), _COLUMNS_PER_QUERY):
+            columns = table.columns[start : start + _COLUMNS_PER_QUERY]
+            for column, figures in zip(columns, measure(engine, table, columns), strict=True):
+                measured = ColumnStatistics(table.name, column, table.rows, *figures)
+                statistics[table.name][column.name] = measured
     return statistics
+
+
+def _measure_together(engine: Engine, table: Table, columns: Sequence[Column]) -> list[Row]:
+    figures = [
+        syntax.fill(figure, value=syntax.column(column.name))
+        for column in columns
+        for figure in _FIGURES
+    ]
+    (row,) = engine.fetch(syntax.select(figures, table.name))
+    return [row[start : start + len(_FIGURES)] for start in range(0, len(row), len(_FIGURES))]
+
+
+def _measure_apart(engine: Engine, table: Table, columns: Sequence[Column]) -> list[Row]:
+    query = syntax.union_all(
+        syntax.fill_query(
+            _BY_WORD if column.type in ("INTEGER", "BIGINT") else _BY_VALUE,
+            number=syntax.literal(number),
+            value=syntax.column(column.name, table.name),
+            table=syntax.table(table.name),
+        )
+        for number, column in enumerate(columns)
+    )
+    return [row[1:] for row in sorted(engine.fetch(query))]
