@@ -1,10 +1,11 @@
 """One line of the ledger, and which line does most harm."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from fairsql.mapping.groups import UNKNOWN
+from fairsql.mapping.groups import SEPARATOR, UNKNOWN
 
 # A group of this many rows counts half in `harm`, so that losing one stray row of a rare group
 # does not outrank losing half of a large one.
@@ -72,8 +73,10 @@ class LedgerStep:
             if earlier.get(group)
         }
         step = cls(name, kind, sum(counts.values()), counts, dict(earlier), retention, note=note)
-        if kept_rows := sum(survivors.get(group, 0) for group in retention):
-            repeats = sum(counts[group] for group in retention) / kept_rows
+        # An outer join or a union may add unknown rows that repeat nobody.
+        known = [group for group in retention if group != UNKNOWN] or list(retention)
+        if kept_rows := sum(survivors.get(group, 0) for group in known):
+            repeats = sum(counts[group] for group in known) / kept_rows
             return replace(step, fan_out=max(1.0, repeats))
         return step
 
@@ -146,5 +149,11 @@ def most_harmful(steps: Iterable[LedgerStep]) -> LedgerStep | None:
 
 
 def in_order(groups: Iterable[str]) -> list[str]:
-    """Groups by name, with the unknown group last."""
-    return sorted(groups, key=lambda group: (group == UNKNOWN, group))
+    """Groups as a person would list them: numbers and bands by size, the unknown group last."""
+    return sorted(groups, key=lambda g: (g == UNKNOWN, list(map(_rank, g.split(SEPARATOR))), g))
+
+
+def _rank(value: str) -> tuple[int, float, str]:
+    if number := re.match(r"(under )?(-?\d+(\.\d+)?)", value):
+        return (0 if number[1] else 1, float(number[2]), value)
+    return (2, 0.0, value)

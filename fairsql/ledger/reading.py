@@ -1,0 +1,209 @@
+"""Read the user's SQL, and refuse whatever is not one SELECT over the loaded tables."""
+
+import re
+from collections.abc import Mapping
+from itertools import accumulate
+
+import sqlglot
+from sqlglot import TokenType, exp
+from sqlglot.errors import ParseError, SqlglotError
+
+from fairsql import syntax
+from fairsql.errors import LimitError, OptionError, suggestion
+from fairsql.sources import Catalog
+
+# Written SQL seldom nests ten deep. The parser recurses, and has room for little more than this.
+MAX_NESTING = 30
+MAX_CHARACTERS = 200_000
+
+_OPENING = (TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE)
+_CLOSING = (TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE)
+_STATEMENTS = (
+    *(exp.DML, exp.Create, exp.Drop, exp.Alter, exp.Command, exp.Describe, exp.Summarize),
+    *(exp.Show, exp.Pragma, exp.Set, exp.Use, exp.Into, exp.Lock, exp.NextValueFor),
+)
+_RELATIONS = (exp.Table, exp.Subquery, exp.Values, exp.Unnest, exp.Lateral)
+# Functions that are not marked as volatile, yet read the engine's state or run SQL given as text.
+_PRYING = re.compile(
+    r"pg_.*|json_\w*serialize_\w+|current_setting|getvariable|getenv|get_block_size|format_type"
+)
+_BUILT_IN = """
+SELECT function_name, bool_or(function_type = 'aggregate') FROM duckdb_functions()
+WHERE internal AND function_type IN ('scalar', 'aggregate', 'window', 'macro')
+GROUP BY function_name HAVING NOT bool_or(stability IS NOT DISTINCT FROM 'VOLATILE')
+"""
+_ONLY_SELECT = "An audit runs one read-only SELECT over the tables in sources."
+
+
+def read_query(text: str, catalog: Catalog) -> exp.Query:
+    """The query's tree, with marks in `meta` that survive copying.
+
+    Every node has its `place`. Every table has the `loaded` table or the place of the `cte` that
+    it refers to.
+    """
+    query = _parsed(text)
+    for place, node in enumerate(query.walk()):
+        node.meta["place"] = place
+        _check(node)
+    _check_functions(query, catalog)
+    for table in query.find_all(exp.Table):
+        _resolve(table, catalog)
+    return query
+
+
+def bound(node: exp.Expr, computed: Mapping[int, exp.Query]) -> exp.Expr:
+    """A copy that the engine can run, with the CTEs in `computed` replaced by those queries.
+
+    Each table in it is named afresh, so nothing that the user typed can be taken for a file.
+    """
+    tree = exp.Paren(this=node.copy())
+    for cte in list(tree.find_all(exp.CTE)):
+        clause = cte.parent
+        if cte.meta["place"] not in computed:
+            cte.args["alias"].set("this", _cte_name(cte.meta["place"]))
+        elif clause is not None:
+            (cte if len(clause.expressions) > 1 else clause).pop()
+    for column in tree.find_all(exp.Column):
+        if column.meta.get("schema"):
+            column.set("db", None)
+            column.set("catalog", None)
+    for table in list(tree.find_all(exp.Table)):
+        if "loaded" in table.meta or "cte" in table.meta:
+            _bind(table, computed)
+    result: exp.Expr = tree.this.pop()
+    return result
+
+
+def _bind(table: exp.Table, computed: Mapping[int, exp.Query]) -> None:
+    if not table.alias:
+        table.set("alias", exp.TableAlias(this=syntax.identifier(table.name)))
+    table.set("db", None)
+    table.set("catalog", None)
+    if "loaded" in table.meta:
+        table.set("this", syntax.identifier(table.meta["loaded"]))
+    elif (place := table.meta["cte"]) in computed:
+        table.replace(exp.Subquery(**{**table.args, "this": computed[place].copy()}))
+    else:
+        table.set("this", _cte_name(place))
+
+
+def _cte_name(place: int) -> exp.Identifier:
+    return syntax.identifier(f"fairsql cte #{place}")
+
+
+def _parsed(text: str) -> exp.Query:
+    if len(text) > MAX_CHARACTERS:
+        raise LimitError(
+            f"The query has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}. "
+            "Pass long lists of values as a table in sources."
+        )
+    dialect = sqlglot.Dialect.get_or_raise(syntax.DIALECT)
+    try:
+        tokens = dialect.tokenize(text)
+        kinds = [token.token_type for token in tokens]
+        depth = max(accumulate(((k in _OPENING) - (k in _CLOSING) for k in kinds), initial=0))
+        if depth > MAX_NESTING:
+            raise LimitError(
+                f"The query nests {depth} brackets deep, and the limit is {MAX_NESTING}. "
+                "Write the inner queries one after another in a WITH clause."
+            )
+        if kinds and kinds[0] in dialect.tokenizer_class.COMMANDS:
+            raise OptionError(f"The query starts with {tokens[0].text}. {_ONLY_SELECT}")
+        parsed = dialect.parser().parse(tokens, text)
+    except ParseError as error:
+        raise OptionError(f"Cannot read the query as DuckDB SQL{_place(error)}.") from error
+    except SqlglotError as error:
+        raise OptionError(f"Cannot read the query as DuckDB SQL: {error}") from error
+    statements = [tree for tree in parsed if tree and not isinstance(tree, exp.Semicolon)]
+    if len(statements) != 1:
+        raise OptionError(f"The query holds {len(statements)} statements. {_ONLY_SELECT}")
+    if not isinstance(query := statements[0], exp.Select | exp.SetOperation | exp.Subquery):
+        raise OptionError(f"The query is not a SELECT. {_ONLY_SELECT}")
+    return query
+
+
+def _place(error: ParseError) -> str:
+    if not error.errors:
+        return f": {error}"
+    first = error.errors[0]
+    return f", at line {first['line']}, column {first['col']}, near {first['highlight']!r}"
+
+
+def _check(node: exp.Expr) -> None:
+    if isinstance(node, _STATEMENTS):
+        raise OptionError(f"The query holds {node.key.upper()}. {_ONLY_SELECT}")
+    if isinstance(node, exp.Placeholder | exp.Parameter):
+        raise OptionError(f"The query has the parameter {_shown(node)}. Write its value instead.")
+    match node:
+        case exp.From() | exp.Join():
+            allowed = isinstance(node.this, _RELATIONS)
+        case exp.Table():
+            allowed = isinstance(node.this, exp.Identifier)
+        case exp.Lateral():
+            allowed = isinstance(node.this, exp.Subquery | exp.Unnest)
+        case exp.Subquery() | exp.CTE():
+            allowed = isinstance(node.this, (exp.Query, exp.Pivot, *_RELATIONS))
+        case exp.Pivot():
+            allowed = node.this is None or isinstance(node.this, _RELATIONS)
+        case _:
+            allowed = True
+    if not allowed:
+        raise OptionError(
+            f"The query reads from {_shown(node)}, which is not a table. {_ONLY_SELECT} "
+            "Add the data to sources and use its name."
+        )
+
+
+def _check_functions(query: exp.Query, catalog: Catalog) -> None:
+    """Allow the functions that sqlglot knows, and the engine's own that only compute a value."""
+    calls = list(query.find_all(exp.Anonymous, exp.AnonymousAggFunc))
+    built_in: dict[str, bool] = {}
+    if calls and catalog.engine.dialect == syntax.DIALECT:
+        built_in = dict(catalog.engine.fetch(syntax.fill_query(_BUILT_IN)))
+    for call in calls:
+        name = call.name.lower()
+        if name not in built_in or _PRYING.fullmatch(name):
+            raise OptionError(
+                f"The query calls {call.name}(), which is not a built-in function that only "
+                f"computes a value. {_ONLY_SELECT}"
+            )
+        call.meta["aggregate"] = built_in[name]
+
+
+def _resolve(table: exp.Table, catalog: Catalog) -> None:
+    parts = [part.name.lower() for part in table.parts]
+    if len(parts) == 1 and (cte := _visible_cte(table)):
+        table.meta["cte"] = cte.meta["place"]
+        return
+    loaded = {name.lower(): name for name in catalog.tables}
+    spellings = (".".join(parts[start:]) for start in range(len(parts)))
+    if not (found := next((loaded[name] for name in spellings if name in loaded), None)):
+        written = ".".join(part.name for part in table.parts)
+        raise OptionError(
+            f"The query reads {written!r}, which is not a table in sources. "
+            f"{suggestion(written, catalog.tables)}"
+        )
+    table.meta["loaded"] = found
+    if table.parent_select is not None:
+        for column in table.parent_select.find_all(exp.Column) if len(parts) > 1 else ():
+            if [column.db.lower(), column.table.lower()] == parts[-2:]:
+                column.meta["schema"] = True
+
+
+def _visible_cte(table: exp.Table) -> exp.CTE | None:
+    node: exp.Expr = table
+    while (parent := node.parent) is not None:
+        ctes = []
+        if isinstance(parent, exp.With) and node.index is not None:
+            ctes = parent.expressions[: node.index + bool(parent.recursive)]
+        elif not isinstance(node, exp.With) and (clause := parent.args.get("with_")):
+            ctes = clause.expressions
+        for cte in reversed(ctes):
+            if isinstance(cte, exp.CTE) and cte.alias.lower() == table.name.lower():
+                return cte
+        node = parent
+    return None
+
+
+def _shown(node: exp.Expr) -> str:
+    return repr(node.sql(syntax.DIALECT)[:80])

@@ -1,0 +1,194 @@
+"""The result of `audit`, for a person."""
+
+import textwrap
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from fairsql.mapping.groups import SEPARATOR
+from fairsql.mapping.wording import in_words
+
+Summary: TypeAlias = Mapping[str, Any]
+
+_LINES = 25
+_LEADERS = 5
+_GROUP_COLUMNS = 5
+# A smaller difference between groups in missing values is not worth a line.
+_MISSING_GAP = 0.1
+
+
+def audit_text(summary: Summary) -> str:
+    sections = (_verdict, _ledger, _harm, _groups, _proxies, _outcomes, _models)
+    blocks = ("\n".join(map(_printable, section(summary))) for section in sections)
+    return "\n\n".join(filter(None, blocks))
+
+
+def _verdict(summary: Summary) -> Iterator[str]:
+    unmet = summary["unmet"]
+    audited = f"Audited {summary['rows']:,} rows by {SEPARATOR.join(summary['sensitive'])}."
+    yield f"{audited} {'Unmet:' if unmet else 'No goal is unmet.'}"
+    yield from _first([f"  {sentence}" for sentence in unmet], _LINES)
+
+
+def _ledger(summary: Summary) -> Iterator[str]:
+    if len(steps := summary["steps"]) < 2:
+        return
+    groups = list(dict.fromkeys(group for step in steps for group in step["groups"]))
+    worst = (summary["most_harmful"] or {}).get("group")
+    shown = sorted(groups, key=lambda group: group != worst)[:_GROUP_COLUMNS]
+    groups = [group for group in groups if group in shown]
+    labelled = any("label_rate" in step for step in steps)
+    rows = [
+        [
+            step["name"],
+            f"{step['rows']:,}",
+            *(f"{step['groups'].get(group, 0):,}" for group in groups),
+            *([_percent(step.get("label_rate"))] if labelled else []),
+        ]
+        for step in steps
+    ]
+    yield from _table(["step", "rows", *groups, *(["positive"] if labelled else [])], rows)
+    for step in steps:
+        if step["note"]:
+            yield f"  {step['name']}{'' if step['traced'] else ' (untraced)'}: {step['note']}"
+
+
+def _harm(summary: Summary) -> Iterator[str]:
+    worst = summary["most_harmful"]
+    if worst:
+        yield (
+            f"Most harm: {worst['name']} takes {worst['group']} from {worst['before']:,} rows to "
+            f"{worst['after']:,}."
+        )
+    for place, step in enumerate(summary["steps"]):
+        is_worst = bool(worst) and worst["step"] == place
+        if not (is_worst or step["warning"]) or not step["advice"]:
+            continue
+        yield step["advice"] if is_worst else f"For {step['name']}: {step['advice']}"
+        yield from (
+            textwrap.indent(step["rewrite"] or "", "    ").split("\n") if step["rewrite"] else ()
+        )
+        if is_worst and (after := worst["rewritten"]):
+            rows = after["groups"].get(worst["group"], 0)
+            yield f"That query gives {after['rows']:,} rows, {rows:,} of them {worst['group']}."
+
+
+def _groups(summary: Summary) -> Iterator[str]:
+    groups = summary["by_group"]
+    rows = [
+        [
+            f"{name} (small)" if group["small"] else name,
+            f"{group['rows']:,}",
+            _percent(group["share"]),
+            " to ".join(map(_percent, group["interval"] or ())),
+        ]
+        for name, group in groups.items()
+    ]
+    share = "weighted share" if summary["weight"] else "share"
+    yield from _table(["group", "rows", share, "95% interval"], rows)
+    large = {name: group["missing"] for name, group in groups.items() if not group["small"]}
+    gaps = []
+    for attribute in next(iter(large.values()), {}):
+        (low, _), *_, (high, most) = sorted((large[g][attribute], g) for g in [*large, *large])
+        if high - low >= _MISSING_GAP:
+            line = f"  {attribute}: {high:.0%} of {most}, against as little as {low:.0%}"
+            gaps.append((low - high, line))
+    if gaps:
+        yield "Missing more often in some groups:"
+        yield from _first([line for _, line in sorted(gaps)], _LEADERS)
+
+
+def _proxies(summary: Summary) -> Iterator[str]:
+    strongest = sorted(summary["proxies"].items(), key=lambda entry: -entry[1])
+    lines = []
+    for name, strength in strongest:
+        clues = (
+            f"{clue['value']} is at least {clue['at_least']:.0%} {clue['group']}"
+            for clue in summary["giveaways"].get(name, ())[:2]
+        )
+        if strength >= 0.005:
+            lines.append(f"  {strength:.2f}  {name}  {'; '.join(clues)}".rstrip())
+    yield "Proxy strengths:" if lines else "No column gives the groups away by itself."
+    yield from _first(lines, max(_LEADERS, min(_LINES, len(summary["over_threshold"]))))
+    if summary["pairs"]:
+        yield "Pairs that give the groups away only together:"
+        lines = [
+            f"  {pair['strength']:.2f}  {' with '.join(pair['attributes'])}"
+            for pair in summary["pairs"]
+        ]
+        yield from _first(lines, _LEADERS)
+    search = summary["pair_search"]
+    if search["tried"] < search["possible"]:
+        yield f"{search['tried']:,} of {search['possible']:,} pairs were tried."
+
+
+def _outcomes(summary: Summary) -> Iterator[str]:
+    label, prediction = summary["label"], summary["prediction"]
+    if label is None:
+        return
+    if label["positive"] is None:
+        yield f"The label {label['name']} is not yes or no. Set positive to see its rates."
+        return
+    rates = {"base rate": label["base_rate"]}
+    if prediction:
+        names = ("selection_rate", "true_positive_rate", "false_positive_rate")
+        rates |= {name.replace("_", " "): prediction[name] for name in names}
+    yield f"Positive: {label['name']} is {in_words(label['positive']) or 'true'}."
+    rows = [
+        [group, *(_percent(rate["by_group"][group]) for rate in rates.values())]
+        for group in label["base_rate"]["by_group"]
+    ]
+    yield from _table(["group", *rates], rows)
+    for outcome in filter(None, [label, prediction]):
+        yield f"{outcome['name']}: {_gaps(outcome)}."
+    if summary["reweighing"]:
+        yield f"Weights that level the base rates are in {summary['reweighing']['column']}."
+
+
+def _gaps(outcome: Summary) -> str:
+    names = ("statistical_parity_difference", "disparate_impact_ratio", "equalised_odds_difference")
+    return ", ".join(f"{n.replace('_', ' ')} {_figure(outcome[n])}" for n in names if n in outcome)
+
+
+def _models(summary: Summary) -> Iterator[str]:
+    if (check := summary["model_check"]) is None:
+        return
+    runs = {"every column": check["before"], "without proxies": check["after"]}
+    runs = {name: scores for name, scores in runs.items() if scores}
+    names = {
+        "adversary_auc": "adversary's AUC",
+        "accuracy": "accuracy",
+        "statistical_parity_difference": "statistical parity difference",
+        "equalised_odds_difference": "equalised odds difference",
+    }
+    rows = [[title, *(_figure(run[key]) for run in runs.values())] for key, title in names.items()]
+    yield from _table(["held-out models", *runs], rows)
+    if check["less_fair"]:
+        gaps = in_words(names[gap] for gap in check["less_fair"])
+        yield f"Removing {in_words(check['removed'])} makes the model less fair in {gaps}."
+
+
+def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
+    shown = [list(map(_printable, row)) for row in (header, *rows)]
+    widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
+    lines = [
+        "  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]).rstrip()
+        for name, *figures in shown
+    ]
+    return _first(lines, 4 * _LINES)
+
+
+def _first(lines: list[str], most: int) -> list[str]:
+    return lines[:most] + ([f"  and {len(lines) - most:,} more"] if len(lines) > most else [])
+
+
+def _percent(share: float | None) -> str:
+    return "" if share is None else f"{share:.1%}"
+
+
+def _figure(value: float | None) -> str:
+    return "none" if value is None else f"{value:.3f}"
+
+
+def _printable(text: str) -> str:
+    """A name or value can hold codes that would move a terminal's cursor."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
