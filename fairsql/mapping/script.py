@@ -87,7 +87,7 @@ class Script:
                 file=syntax.literal(copies[table.name]),
             )
             origin = f", from {table.origin}" if table.origin else ""
-            about = f"Source {table.name}{origin}: {table.rows:,} rows."
+            about = f"Source {table.name}{origin}: {rows_in_words(table.rows)}."
             yield Step(table.name, reader, (about, *table.notes))
 
     def _assembled(self, statements: list[str], steps: list[Step], dialect: str) -> str:
@@ -107,6 +107,10 @@ def _kind(query: exp.Query) -> str:
 
 def _inputs(query: exp.Query) -> list[str]:
     return list(dict.fromkeys(table.name for table in query.find_all(exp.Table, bfs=False)))
+
+
+def rows_in_words(count: int) -> str:
+    return "1 row" if count == 1 else f"{count:,} rows"
 
 
 def comment(sentences: Iterable[str]) -> str:

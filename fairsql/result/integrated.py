@@ -13,7 +13,7 @@ from fairsql.mapping.decisions import decided_options, decisions
 from fairsql.mapping.execution import Execution, execute
 from fairsql.mapping.mapper import Mapper
 from fairsql.mapping.plan import Plan
-from fairsql.mapping.script import Script
+from fairsql.mapping.script import Script, rows_in_words
 from fairsql.report.integrate_text import integrate_text
 from fairsql.result.dataset import Dataset
 
@@ -42,7 +42,7 @@ class Integrated(Dataset):
 
     def _heading(self) -> tuple[str, ...]:
         return (
-            f"A training table of {self.execution.rows:,} rows, made by fairsql {self.verb}.",
+            f"A training table of {rows_in_words(self.execution.rows)}, made by fairsql {self.verb}.",
             "This script runs in plain DuckDB, and changes no source.",
         )
 
