@@ -22,9 +22,8 @@ def run(job: str | os.PathLike[str], /, **overrides: Any) -> Result:
         overrides: Arguments to use in place of the file's, `verb` and `alternative` among them.
             Their paths are relative to the working folder, as in any call.
     """
-    read = Job.read(job)
     own = {name: overrides.pop(name) for name in ("verb", "alternative") if name in overrides}
-    return run_job(replace(read, options={**read.options, **overrides}, **own))
+    return run_job(replace(Job.read(job).overridden(overrides), **own))
 
 
 def run_job(job: Job) -> Result:

@@ -43,7 +43,7 @@ def _job(verb: str | None, sources: Sequence[str], config: str | None, **given: 
         if config is None and sources[0].lower().endswith(".toml"):
             raise OptionError(f"A job file is no source. Write --config {sources[0]}.")
         options["sources"] = named_sources(sources)
-    job = replace(job, verb=verb or job.verb, options={**job.options, **options})
+    job = replace(job.overridden(options), verb=verb or job.verb)
     if "alternative" in stated:
         job = replace(job, alternative=stated["alternative"])
     for option in READING:

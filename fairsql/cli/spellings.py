@@ -6,6 +6,7 @@ does not fit, and the caller shows the option's example.
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from datetime import date
 from itertools import pairwise
 from pathlib import Path
 from typing import TypeAlias
@@ -97,7 +98,7 @@ def margins(texts: Texts) -> dict[str, dict[str, float]]:
 def bands(texts: Texts) -> object:
     """`18,65`, or `age=18,65` once for each attribute."""
     if not any("=" in given for given in texts):
-        return [edge if _DATE.match(edge) else _number(edge) for edge in _items(texts)]
+        return [(date.fromisoformat if _DATE.match(e) else _number)(e) for e in _items(texts)]
     return {_name(name): bands([edges]) for name, edges in (_cut(given, "=") for given in texts)}
 
 

@@ -24,8 +24,6 @@ def report_html(
 
 def framed(page: str) -> str:
     """The page for a notebook. A frame keeps its styles in and the notebook's styles out."""
-    # Without a base, a link to a section would load the notebook itself into the frame.
-    page = page.replace("<head>", '<head><base href="about:srcdoc">', 1)
     return (
         f'<iframe title="fairsql report" sandbox srcdoc="{escape(page)}" '
         'style="width: 100%; height: 640px; border: 0; resize: vertical"></iframe>'

@@ -19,6 +19,9 @@ VERBS = ("profile", "match", "integrate", "wrangle", "audit", "tailor")
 SWITCHABLE = ("proxy_threshold",)
 # Options that name a folder.
 PATHS = ("resume", "temp_dir")
+# Options that name attributes to gather.
+_ATTRIBUTES = ("target", "sensitive", "require", "by", "margins", "key")
+_MISPLACED = "An option of the job goes above the first [section]."
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,20 @@ class Job:
             options["target"] = _source(example, folder, "example")
         return cls(verb, options, alternative=alternative)
 
+    def overridden(self, overrides: Mapping[str, Any]) -> Self:
+        """This job with other arguments. A new target drops the matches of what it leaves out."""
+        options = {**self.options, **overrides}
+        old, new, matches = (
+            self.options.get("target"),
+            options.get("target"),
+            options.get("matches"),
+        )
+        if "matches" not in overrides and isinstance(matches, list) and lists_attributes(new):
+            used = [name for key in _ATTRIBUTES for name in _members(options.get(key))]
+            gone = [[name] for name in _members(old) if name not in used]
+            options["matches"] = [match for match in matches if _members(match)[2:] not in gone]
+        return replace(self, options=options)
+
     def with_tables(self, change: Callable[[str | None, object], object]) -> Self:
         """This job with `change(name, table)` in place of each source and of an example table."""
         options = dict(self.options)
@@ -99,6 +116,10 @@ class Job:
     def reads(self) -> list[Path]:
         """The files and folders that the job reads."""
         return [path for table in self.tables if (path := path_of(table))]
+
+
+def _members(value: object) -> list[object]:
+    return list(value) if isinstance(value, Mapping | list | tuple) else [value]
 
 
 def path_of(table: object) -> Path | None:
@@ -141,7 +162,8 @@ def option_value(name: str, value: Any, folder: Path) -> object:
 
 def _path(text: object, folder: Path, where: str) -> str:
     if not isinstance(text, str) or not text or "\0" in text:
-        raise OptionError(f'{where} takes a path in quotes, such as "people.csv", not {text!r}.')
+        hint = f" {_MISPLACED}" if where.count(".") == 1 else ""
+        raise OptionError(f'{where} takes a path, such as "people.csv", not {text!r}.{hint}')
     return str(folder / expanded(text))
 
 
@@ -155,8 +177,12 @@ def _source(given: object, folder: Path, where: str) -> object:
 
 
 def _attribute(detail: object, where: str) -> object:
-    if not isinstance(detail, dict):
+    if isinstance(detail, str):
         return detail
+    if detail is not None and not isinstance(detail, dict):
+        raise OptionError(
+            f"{where} takes {{}}, SQL in quotes or a table, not {detail!r}. {_MISPLACED}"
+        )
     return Attribute(**_settings(detail, Attribute, where)) if detail else None
 
 

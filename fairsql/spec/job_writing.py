@@ -1,7 +1,6 @@
 """Write a job as a file that a person can read, edit and run again."""
 
 import os
-import re
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import MISSING, fields, is_dataclass
 from datetime import date, time
@@ -18,15 +17,16 @@ from fairsql.spec.source import Source
 from fairsql.spec.target import Attribute, lists_attributes
 
 _WIDTH = 100
+_HEADING = """\
+# Edit this job as you like, and run it again with: fairsql run job.toml --out FOLDER
+# Paths are relative to this file."""
 _NOTES = {
     "alternative": "A place on the front, from 0. Remove it to get the best plan.",
     "matches": "[table, column, attribute]. Remove an attribute's lines to infer them again.",
     "joins": '[table, columns, ref_table, ref_columns], then "same" or "lookup" if it is known.',
-    "infer_joins": "With false, only the joins in this file are used.",
     "grain": "The tables whose rows the result's rows stand for.",
-    "proxy_threshold": '"none" turns this goal off.',
     "sources": "Where sources disagree, the earlier one is preferred.",
-    "target": "The result's columns, in order.",
+    "target": "The result's columns, in order. If you remove one, remove its matches too.",
 }
 
 
@@ -46,21 +46,22 @@ def job_text(job: Job, folder: Path) -> str:
         if name in options and options[name] is None:
             options[name] = "none"
 
-    document = tomlkit.document()
-    document.add(tomlkit.comment("Edit this job as you like, and run it again with:"))
-    document.add(tomlkit.comment("    fairsql run job.toml --out FOLDER"))
-    document.add(tomlkit.comment("Paths are relative to this file."))
     entries = {"format": JOB_FORMAT, "verb": job.verb, "alternative": job.alternative, **options}
-    plain = {name: _plain(value) for name, value in entries.items()}
-    stated = {name: value for name, value in plain.items() if value != {}}
-    # In TOML, every plain key must come before the first [section].
-    for name, value in sorted(stated.items(), key=lambda entry: _is_section(*entry)):
-        if name in _NOTES and value != []:
-            document.add(tomlkit.nl())
-            document.add(tomlkit.comment(_NOTES[name]))
-        document.add(name, _section(value) if _is_section(name, value) else _item(value, name))
-    # tomlkit puts an empty line between a comment and its section.
-    return re.sub(r"(?m)^(#.*\n)\n(?=\[)", r"\1", tomlkit.dumps(document))
+    blocks = [_HEADING]
+    for name, value in entries.items():
+        if (plain := _plain(value)) != {}:
+            lines = _lines(name, plain)
+            blocks.append(f"\n# {_NOTES[name]}\n{lines}\n" if name in _NOTES and plain else lines)
+    return "\n".join(blocks).replace("\n\n\n", "\n\n").rstrip() + "\n"
+
+
+def _lines(name: str, value: object) -> str:
+    """A map has dotted keys and no [section], which would swallow a line added below it."""
+    if isinstance(value, dict) and (name in _NOTES or len(name) + len(str(value)) > _WIDTH):
+        keyed = {f"{name}.{tomlkit.key(key).as_string()}": inner for key, inner in value.items()}
+    else:
+        keyed = {name: value}
+    return "\n".join(f"{key} = {_item(inner, key).as_string()}" for key, inner in keyed.items())
 
 
 def _table(table: object, folder: Path) -> object:
@@ -127,19 +128,6 @@ def _plain(value: Any) -> Any:
         case Iterable():
             return [_plain(inner) for inner in value]
     return str(value)
-
-
-def _is_section(name: str, value: object) -> bool:
-    if not isinstance(value, dict) or not value:
-        return False
-    return name in ("sources", "target") or len(str(value)) + len(name) > _WIDTH
-
-
-def _section(entries: dict[str, Any]) -> Item:
-    section = tomlkit.table()
-    for key, value in entries.items():
-        section.add(key, _item(value, key))
-    return section
 
 
 def _item(value: Any, key: str | None = None) -> Item:

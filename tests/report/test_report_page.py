@@ -1,0 +1,176 @@
+import json
+import shutil
+from html.parser import HTMLParser
+from pathlib import Path
+
+import pyarrow as pa
+import pytest
+
+import fairsql
+from fairsql.ledger.steps import LedgerStep
+from fairsql.report.diagram import plan_diagram
+from fairsql.report.page import report_html
+
+MARKUP = "\"'></pre></title></svg><img src=x onerror=alert(1)><script>alert(1)</script>{{7*7}}"
+SEX, ROLE, GROUP, TABLE = (f"{name}{MARKUP}" for name in ("sex", "role", "Female", "people"))
+IDS = range(240)
+PEOPLE = pa.table(
+    {
+        "person_id": [f"private-{n}" for n in IDS],
+        SEX: ["Male" if n % 4 else GROUP for n in IDS],
+        ROLE: [("Husband" if n % 4 else f"Wife{MARKUP}") if n % 3 else "Single" for n in IDS],
+        "hired": [n % 5 == 0 for n in IDS],
+        "guess": [n % 10 < 3 for n in IDS],
+    }
+)
+SOURCES = {TABLE: PEOPLE}
+QUERY = 'SELECT * FROM "{}" WHERE "{}" <> \'Husband\''.format(
+    *(name.replace('"', '""') for name in (TABLE, ROLE))
+)
+COUNTS = {"by": SEX, "counts": {GROUP: 10, "Male": 10}}
+CALLS = {
+    "profile": lambda: fairsql.profile(SOURCES),
+    "match": lambda: fairsql.match(SOURCES, [SEX, "salary"]),
+    "integrate": lambda: fairsql.integrate(SOURCES, ["person_id", SEX]),
+    "wrangle": lambda: fairsql.wrangle(
+        SOURCES, [SEX, ROLE, "hired"], sensitive=SEX, shares="equal", min_retained=0.1
+    ),
+    "audit": lambda: fairsql.audit(
+        SOURCES, sensitive=SEX, query=QUERY, label="hired", prediction="guess", reweigh=True
+    ),
+    "tailor": lambda: fairsql.tailor(SOURCES, **COUNTS),
+    "dry run": lambda: fairsql.tailor(SOURCES, **COUNTS, dry_run=True),
+}
+QUIET = "gpu quic background-networking component-update sync"
+
+
+@pytest.fixture(scope="module")
+def results():
+    return {name: call() for name, call in CALLS.items()}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("Chromium is not on PATH.")
+    flags = ["--no-first-run", *(f"--disable-{feature}" for feature in QUIET.split())]
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=program, args=flags)
+
+
+@pytest.fixture
+def opened(browser, tmp_path):
+    """Opens a page offline. Any message, error, dialog or further request fails the test."""
+    context, noise = browser.new_context(offline=True), []
+    file = tmp_path / "report.html"
+
+    def open_(html, width=1200):
+        file.write_text(html, encoding="utf-8")
+        page = context.new_page()
+        page.set_viewport_size({"width": width, "height": 800})
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda happening: noise.append(happening))
+        page.on("request", lambda request: request.url == file.as_uri() or noise.append(request))
+        page.goto(file.as_uri())
+        return page
+
+    yield open_
+    context.close()
+    assert noise == []
+
+
+class Tags(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.names, self.text = [], ""
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.names.append(tag)
+
+    def handle_data(self, data):
+        self.text += data
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_markup_stays_text_and_no_row_is_shown(results, name):
+    page = Tags(results[name].to_html())
+    assert not {"script", "img"} & set(page.names)
+    assert MARKUP in page.text
+    assert "private-" not in page.text
+
+
+def test_the_verdict_says_which_goal_is_unmet():
+    result = fairsql.wrangle(SOURCES, [SEX], sensitive=SEX, shares="equal", min_retained=0.9)
+    text = Tags(result.to_html()).text
+    assert text.index("does not meet") < text.index(result.unmet[0]) < text.index("Group shares")
+
+
+def test_a_summary_of_format_1_still_gives_a_report():
+    sample = Path(__file__).parents[1] / "api" / "samples" / "format_1" / "summary.json"
+    assert "25.0% before" in report_html(json.loads(sample.read_text()))
+
+
+def test_a_diagram_of_500_tables_stays_small_and_accounts_for_each():
+    sources = [{"name": f"t{n}", "kind": "source", "inputs": []} for n in range(500)]
+    union = {"name": "all", "kind": "union", "inputs": [step["name"] for step in sources]}
+    diagram = plan_diagram([*sources, union])
+    names = [box.name for box in diagram.boxes]
+    assert names == ["t0", "t1", "t2", "t3", "496 more sources", "all"]
+    assert len(diagram.links) == 5
+
+
+def test_the_middle_of_a_long_chain_becomes_one_box():
+    chain = [{"name": f"s{n}", "kind": "join", "inputs": [f"s{n - 1}"]} for n in range(100)]
+    diagram = plan_diagram(chain)
+    assert [box.name for box in diagram.boxes][3:6] == ["s3", "91 more steps", "s95"]
+    assert len(diagram.links) == len(diagram.boxes) - 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", CALLS)
+def test_each_report_draws_its_charts_and_fits_a_phone(opened, results, name):
+    page = opened(results[name].to_html(), width=360)
+    widths = page.eval_on_selector_all(
+        ".row rect:not(.track)", "bars => bars.map(bar => bar.getBoundingClientRect().width)"
+    )
+    assert max(widths) > 100
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.locator("img, script").count() == 0
+    assert MARKUP in page.text_content("main")
+
+
+@pytest.mark.slow
+def test_a_wrangle_report_has_every_part_and_its_bars_are_to_scale(opened, results):
+    result = results["wrangle"]
+    page = opened(result.to_html())
+    assert page.locator("h2").all_inner_texts() == [
+        *("Group shares", "Rows after each step", "Proxies", "What was changed", "The trade-off"),
+        *("The plan", "Decisions and their evidence", "The SQL"),
+    ]
+    men, women = (bar.bounding_box()["width"] for bar in page.locator(".row .before").all()[:2])
+    assert men / women == pytest.approx(3, rel=0.01)
+    assert page.locator(".point").count() == len(result.alternatives)
+    assert page.locator(".box").count() == len(result.to_dict()["plan"])
+    assert page.text_content("pre") == result.sql
+
+
+@pytest.mark.slow
+def test_200_groups_and_500_tables_make_a_short_page(opened, results):
+    summary = results["wrangle"].to_dict()
+    groups = {f"group {n}": 30 + n for n in range(200)}
+    for side in (summary["baseline"], summary["best"]):
+        side.update(groups=groups, shares={g: n / sum(groups.values()) for g, n in groups.items()})
+    summary["steps"] = [LedgerStep.source(f"t{n}", groups).to_dict() for n in range(500)]
+    summary["sources"] *= 500
+    page = opened(report_html(summary))
+    assert page.evaluate("document.documentElement.scrollHeight") < 4500
+    assert "group 0" in page.text_content("main")
+
+
+@pytest.mark.slow
+def test_a_notebook_shows_the_report_and_keeps_its_own_styles(opened, results):
+    page = opened(f"<link rel=icon href=data:,><h1>Mine</h1>{results['wrangle']._repr_html_()}")
+    assert page.eval_on_selector("h1", "h => getComputedStyle(h).fontSize") == "32px"
+    assert "meets its fairness goals" in page.frame_locator("iframe").locator("h1").inner_text()
