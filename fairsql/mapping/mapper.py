@@ -15,7 +15,7 @@ from fairsql.mapping.outputs import settle_formulas
 from fairsql.mapping.plan import Branch, Output, Plan, Supply
 from fairsql.mapping.reach import check_reach
 from fairsql.mapping.references import referenced_columns
-from fairsql.mapping.remapping import remapped
+from fairsql.mapping.remapping import Remapping
 from fairsql.mapping.supplies import SupplyChooser, with_standbys
 from fairsql.matching.columns import match_columns, unmatched_error
 from fairsql.matching.example import example_target
@@ -75,7 +75,9 @@ class Mapper:
 
     def remap(self, interventions: Iterable[Intervention]) -> Plan:
         """The paper's mapping without these matches and joins. Its rows may be other rows."""
-        return remapped(self.baseline, tuple(interventions), self._graph, self.relations.fallbacks)
+        fallbacks = self.relations.fallbacks
+        remapping = Remapping(tuple(interventions), self._graph, fallbacks, self.statistics)
+        return remapping.of(self.baseline)
 
     def _add_hidden(self, name: str) -> None:
         if name not in self._attributes and name.lower() in map(str.lower, self._attributes):

@@ -1,96 +1,153 @@
 """The paper's interventions (section V-B), which map the sources anew and may change the rows."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from fairsql.engine import Column
-from fairsql.mapping.graph import JoinGraph
+from fairsql.mapping.graph import JoinGraph, Path, follows, with_lenders
 from fairsql.mapping.interventions import ExcludeJoin, Intervention
-from fairsql.mapping.plan import Branch, Piece, Plan, Supply
-from fairsql.profiling.relations import Join
+from fairsql.mapping.plan import Branch, Piece, Plan, Rollup, Supply
+from fairsql.profiling.clusters import Clusters
+from fairsql.profiling.relations import Join, Key
+from fairsql.profiling.statistics import Statistics
+
+_THROUGH_A_THIRD = "excluded as a direct join, but they still meet through another table"
 
 
-def remapped(
-    baseline: Plan,
-    interventions: tuple[Intervention, ...],
-    graph: JoinGraph,
-    fallbacks: Sequence[Join],
-) -> Plan:
-    """The plan without the excluded matches and inclusion dependencies.
+class Remapping:
+    """The mapping without some matches and inclusion dependencies.
 
-    A table left with no match leaves the mapping, with its rows. Tables that lose their join use
-    another pair of columns, or else a third table, or else are unioned without being aligned.
+    Its branches hold just the supplies in use, so that equal branches give equal rows.
     """
-    excluded = {each.join for each in interventions if isinstance(each, ExcludeJoin)}
-    plan = baseline.intervened(interventions)
-    branches = []
-    for branch in baseline.branches:
-        pieces = [replace(p, supplies=tuple(_detours(p, excluded, graph))) for p in branch.pieces]
-        supplying = [piece for piece in pieces if any(map(plan.uses, piece.supplies))]
-        branches += _rejoined(branch, supplying, excluded, fallbacks)
-    return replace(plan, branches=tuple(branches) or baseline.branches, subsume=True)
+
+    def __init__(
+        self,
+        interventions: tuple[Intervention, ...],
+        graph: JoinGraph,
+        fallbacks: Sequence[Join],
+        statistics: Statistics,
+    ) -> None:
+        self._interventions, self._excluded = interventions, frozenset(interventions)
+        self._graph, self._fallbacks, self._statistics = graph, fallbacks, statistics
+        self._cut = {_ends(each.join) for each in interventions if isinstance(each, ExcludeJoin)}
+
+    def of(self, baseline: Plan) -> Plan:
+        branches = [new for branch in baseline.branches for new in self._branches(branch)]
+        if not branches:
+            # With no match left the entities stay, as rows of NULLs.
+            branches = [
+                replace(b, pieces=tuple(replace(p, supplies=()) for p in b.pieces), rollups=())
+                for b in baseline.branches
+            ]
+        return replace(
+            baseline, branches=tuple(branches), subsume=True, interventions=self._interventions
+        )
+
+    def _is_open(self, path: Path) -> bool:
+        return not self._cut or self._cut.isdisjoint(map(_ends, with_lenders(path)))
+
+    def _branches(self, branch: Branch) -> Iterator[Branch]:
+        """A table that loses its last match leaves the mapping, with its rows."""
+        branch = replace(branch, rollups=tuple(self._rollups(branch)))
+        links = [link for link in branch.links if self._is_open((link,))]
+        clusters = Clusters(
+            [piece.table for piece in branch.pieces], [(j.table, j.ref_table) for j in links]
+        )
+        # Pieces that met only through a table that supplies nothing have no link to lose.
+        whole = len(links) == len(branch.links)
+        groups: list[list[Piece]] = []
+        for piece in branch.pieces:
+            supplies = tuple(self._supplies(piece))
+            if supplies or not piece.supplies:
+                near = (g for g in groups if whole or clusters.together(g[0].table, piece.table))
+                if (group := next(near, None)) is None:
+                    groups.append(group := [])
+                group.append(replace(piece, supplies=supplies))
+        yield from self._on_other_keys(branch, groups)
+        for group in groups:
+            yield self._merged(branch, group)
+
+    def _supplies(self, piece: Piece) -> Iterator[Supply]:
+        """For each of the piece's supplies, the first match and the first path that are left."""
+        chains: list[list[Supply]] = []
+        for supply in piece.supplies:
+            if supply.replaces is None:
+                chains.append([])
+            chains[-1].append(supply)
+        for chain in chains:
+            supply = next((each for each in chain if each.exclusion not in self._excluded), None)
+            if supply is not None:
+                path = next(filter(self._is_open, self._paths(chain)), None)
+                if path is not None:
+                    yield replace(supply, path=path, replaces=None)
+
+    def _paths(self, chain: Sequence[Supply]) -> Iterator[Path]:
+        """The baseline's join, then another pair of columns, then a way through a third table."""
+        yield from (supply.path for supply in chain)
+        match = chain[0].match
+        for path in self._graph.paths(chain[0].table, siblings=True).get(match.table, ()):
+            if path and (match.role is None or follows(path, match.role)):
+                yield path
+
+    def _rollups(self, branch: Branch) -> Iterator[Rollup]:
+        """A one-to-many table feeds its aggregates only while it keeps its joins and matches."""
+        for rollup in branch.rollups:
+            feeds = tuple(
+                feed
+                for feed in rollup.feeds
+                if self._is_open(feed.path)
+                if all(
+                    self._is_open(s.path) and s.exclusion not in self._excluded
+                    for s in feed.supplies
+                )
+            )
+            if feeds:
+                yield replace(rollup, feeds=feeds)
+
+    def _merged(self, branch: Branch, pieces: Sequence[Piece]) -> Branch:
+        tables = {piece.table for piece in pieces}
+        # A cut link stays listed, since it also says that the two tables' keys overlap.
+        links = tuple(
+            link
+            if self._is_open((link,))
+            else replace(link, evidence=_THROUGH_A_THIRD, given=False)
+            for link in branch.links
+            if link.table in tables and link.ref_table in tables
+        )
+        if not any(piece.adds_rows for piece in pieces):
+            pieces = [replace(piece, adds_rows=True) for piece in pieces]
+        return replace(branch, pieces=tuple(pieces), links=links)
+
+    def _on_other_keys(self, branch: Branch, groups: list[list[Piece]]) -> Iterator[Branch]:
+        """Take from `groups` each pair of lone tables that a second key joins one to one."""
+        if branch.rollups or branch.unreferenced:
+            return
+        alone = {
+            group[0].table: group
+            for group in groups
+            if len(group) == 1 and not group[0].some_lack_key and not group[0].repeats
+        }
+        for join in self._fallbacks:
+            is_free = join.table != join.ref_table and {join.table, join.ref_table} <= alone.keys()
+            if is_free and join.one_to_one and self._is_open((join,)):
+                keys = {join.table: join.columns, join.ref_table: join.ref_columns}
+                pair = [group for group in groups if group[0].table in keys]
+                pieces = [self._rekeyed(piece, keys[piece.table]) for (piece,) in pair]
+                for group in pair:
+                    groups.remove(alone.pop(group[0].table))
+                yield Branch(tuple(pieces), join.forms, (replace(join, kind="same"),))
+                for piece in pieces:
+                    if piece.some_lack_key and piece.adds_rows:
+                        lacking = keys[piece.table]
+                        yield Branch(
+                            (replace(piece, key=(), some_lack_key=False, lacking=lacking),)
+                        )
+
+    def _rekeyed(self, piece: Piece, names: Sequence[str]) -> Piece:
+        columns = [self._statistics[piece.table][name] for name in names]
+        key = tuple(each.column for each in columns)
+        return replace(piece, key=key, some_lack_key=any(each.nulls for each in columns))
 
 
-def _detours(piece: Piece, excluded: set[Join], graph: JoinGraph) -> Iterator[Supply]:
-    """The piece's supplies, through a third table where no direct join to a lookup is left."""
-    last = {supply.replaces for supply in piece.supplies}
-    for supply in piece.supplies:
-        yield supply
-        if supply not in last and not excluded.isdisjoint(supply.path):
-            paths = graph.paths(piece.table)[supply.match.table]
-            for path in [path for path in paths if excluded.isdisjoint(path)][:1]:
-                yield replace(supply, path=path, replaces=supply)
-
-
-def _rejoined(
-    branch: Branch, pieces: list[Piece], excluded: set[Join], fallbacks: Sequence[Join]
-) -> list[Branch]:
-    component = _components(branch, [link for link in branch.links if link not in excluded])
-    members = defaultdict(list)
-    for piece in pieces:
-        members[component[piece.table]].append(piece)
-    alone = {group[0].table: group[0] for group in members.values() if len(group) == 1}
-    branches = []
-    for join in fallbacks:
-        if (
-            join.kind == "same"
-            and join not in excluded
-            and {join.table, join.ref_table} <= alone.keys()
-        ):
-            sides = ((join.table, join.columns), (join.ref_table, join.ref_columns))
-            rekeyed = [_rekeyed(alone.pop(table), columns) for table, columns in sides]
-            branches.append(Branch(tuple(rekeyed), join.forms, (join,)))
-            for piece in rekeyed:
-                del members[component[piece.table]]
-    for group in members.values():
-        tables = {piece.table for piece in group}
-        links = tuple(link for link in branch.links if {link.table, link.ref_table} <= tables)
-        if not any(piece.adds_rows for piece in group):
-            group = [replace(piece, adds_rows=True) for piece in group]
-        branches.append(replace(branch, pieces=tuple(group), links=links))
-    return branches
-
-
-def _rekeyed(piece: Piece, columns: Sequence[str]) -> Piece:
-    # The key's type only chooses a sort column, and a type of its own shares none.
-    key = tuple(Column(name, f"key of {piece.table}") for name in columns)
-    return replace(piece, key=key, adds_rows=True)
-
-
-def _components(branch: Branch, links: Sequence[Join]) -> dict[str, str]:
-    """For each table, the first table that it is still connected to."""
-    neighbours = defaultdict(list)
-    for link in links:
-        neighbours[link.table].append(link.ref_table)
-        neighbours[link.ref_table].append(link.table)
-    # Pieces that met only through a table that supplies nothing have no link to lose.
-    linked = {table for link in branch.links for table in (link.table, link.ref_table)}
-    component: dict[str, str] = {}
-    for piece in branch.pieces:
-        waiting = [piece.table]
-        while waiting:
-            if (table := waiting.pop()) not in component:
-                component[table] = piece.table if table in linked else ""
-                waiting += neighbours[table]
-    return component
+def _ends(join: Join) -> frozenset[Key]:
+    """A join is the same one from either side."""
+    return frozenset((join.key, join.ref))

@@ -49,9 +49,9 @@ class Goals:
             label,
             name_tuple(keep, "keep"),
             _shares(shares),
-            _fraction(tolerance, "tolerance"),
-            None if proxy_threshold is None else _fraction(proxy_threshold, "proxy_threshold"),
-            _fraction(min_retained, "min_retained"),
+            fraction(tolerance, "tolerance"),
+            None if proxy_threshold is None else fraction(proxy_threshold, "proxy_threshold"),
+            fraction(min_retained, "min_retained"),
         )
 
     @property
@@ -101,7 +101,7 @@ class Budget:
             object.__setattr__(self, option, int(value))
 
 
-def _fraction(value: object, option: str) -> float:
+def fraction(value: object, option: str) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
         raise OptionError(f"{option} must be a number from 0 to 1, not {value!r}.")
     return float(value)
@@ -114,7 +114,7 @@ def _shares(shares: object) -> Shares:
         return "equal"
     if not isinstance(shares, Mapping) or not shares:
         raise OptionError(f"shares is 'equal' or a map such as {{'Female': 0.5}}, not {shares!r}.")
-    checked = {key: _fraction(share, f"The share of {key!r}") for key, share in shares.items()}
+    checked = {key: fraction(share, f"The share of {key!r}") for key, share in shares.items()}
     if (total := math.fsum(checked.values())) > 1 + 1e-9:
         raise OptionError(
             f"The shares of {listing(checked)} add up to {total:g}, which is more than 1. Lower "

@@ -1,0 +1,146 @@
+"""Equations 1 to 4 of "Fairness in Data Wrangling", from one statement over a plan's rows."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from fairsql import syntax
+from fairsql.engine import Engine
+from fairsql.errors import LimitError, listing
+from fairsql.fairness.strata import MAX_GROUPS
+from fairsql.mapping.emit import Emission
+from fairsql.mapping.gathering import Extras
+from fairsql.mapping.plan import Plan
+from fairsql.spec.goals import SLACK, Goals
+from fairsql.spec.published import NULLS, Settings
+
+_GROUPS = """
+SELECT -1 AS place, CAST($group AS VARCHAR) AS name, count(*) AS n, count(*) AS known
+FROM $source GROUP BY 2
+"""
+# A NULL attribute is a value. A row with no sensitive value violates the dependency.
+_ATTRIBUTE = """
+SELECT $place, NULL, CAST(sum(largest) AS BIGINT), CAST(sum(filled) AS BIGINT)
+FROM (
+    SELECT max(known) AS largest, sum(filled) AS filled
+    FROM (
+        SELECT $value AS v, count($group) AS known, count($value) AS filled
+        FROM $source GROUP BY $value, $group
+    ) AS cells
+    GROUP BY v
+) AS by_value
+"""
+
+
+@dataclass(frozen=True)
+class Totals:
+    """All that the equations read of an output. It does not depend on the strategy."""
+
+    rows: int
+    groups: Mapping[str, int]
+    coefficients: Mapping[str, float]
+    null_ratio: float
+
+
+def count_totals(engine: Engine, plan: Plan) -> Totals:
+    """Run the plan as one statement, which brings back a row for each group and attribute."""
+    emission = Emission(plan, Extras())
+    emission.require()
+    emission.subsume()
+    names = [output.name for output in plan.outputs if not output.hidden]
+    columns = [syntax.named(syntax.column(name), f"a{place}") for place, name in enumerate(names)]
+    # The group stays in its own type where it can, which is cheaper to count by than text.
+    group = emission.group() if len(plan.sensitive) > 1 else syntax.column(plan.sensitive[0])
+    output = syntax.select([*columns, syntax.named(group, "g")], emission.source)
+    source = emission.steps.add("output", output)
+    holes = {"source": syntax.table(source), "group": syntax.column("g")}
+    parts = [syntax.fill_query(_GROUPS, **holes)]
+    parts += (
+        syntax.fill_query(
+            _ATTRIBUTE, place=syntax.literal(n), value=syntax.column(f"a{n}"), **holes
+        )
+        for n in range(len(names))
+    )
+    counted = syntax.select([exp.Star()], syntax.subquery(syntax.union_all(parts), "counted"))
+    most = MAX_GROUPS + len(names)
+    found = engine.fetch(emission.whole(counted.limit(most + 1, copy=False)))
+    if len(found) > most:
+        raise LimitError(
+            f"The sensitive {listing(plan.sensitive)} would make more than {MAX_GROUPS:,} groups, "
+            "which is the limit. Use fewer attributes, or bands such as {'over_40': 'age >= 40'}."
+        )
+
+    sizes = {name: rows for place, name, rows, _ in found if place < 0}
+    rows = sum(sizes.values())
+    counts = {names[place]: (n or 0, filled or 0) for place, _, n, filled in found if place >= 0}
+    cells = rows * len(names)
+    return Totals(
+        rows,
+        {name: sizes[name] for name in sorted(sizes.keys() - {None})},
+        {name: counts[name][0] / (rows or 1) for name in names if name not in plan.sensitive},
+        (cells - sum(filled for _, filled in counts.values())) / (cells or 1),
+    )
+
+
+def proxy_bias(coefficients: Iterable[float]) -> float:
+    """Equation 3: the mean of the coefficients, each weighted by itself. 0 where there is none.
+
+    >>> round(proxy_bias([0.6, 0.9]), 2)
+    0.78
+    """
+    listed = list(coefficients)
+    return math.fsum(c * c for c in listed) / math.fsum(listed) if listed else 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """An output under the equations.
+
+    Attributes:
+        ratio: Equation 1. Like the bias "representation", it is None with no desired share.
+        proxies: The attributes whose coefficients enter Equation 3.
+        unmet: The strategy's biases that are above their thresholds.
+    """
+
+    totals: Totals
+    ratio: float | None
+    proxies: tuple[str, ...]
+    bias: Mapping[str, float | None]
+    unmet: tuple[str, ...]
+    weighted_bias: float
+    cost: float
+
+    @property
+    def rank(self) -> tuple[float, ...]:
+        return (self.cost,)
+
+
+@dataclass(frozen=True, eq=False)
+class Equations:
+    """`desired` has the unfavoured group's share, unless the strategy does without."""
+
+    goals: Goals
+    settings: Settings
+    desired: Mapping[str, float]
+
+    @property
+    def thresholds(self) -> dict[str, float | None]:
+        return {"representation": self.goals.tolerance, "proxy": self.goals.proxy_threshold}
+
+    def assess(self, totals: Totals) -> Assessment:
+        ratio = disparity = None
+        for group, share in self.desired.items():
+            ratio = totals.groups.get(group, 0) / (totals.rows or 1)  # Equation 1
+            disparity = abs(share - ratio)  # Equation 2
+        least = self.settings.min_coefficient
+        proxies = {name: c for name, c in totals.coefficients.items() if c > least}
+        bias = {"representation": disparity, "proxy": proxy_bias(proxies.values())}
+
+        weights = self.settings.weights
+        active = {name: b for name, b in bias.items() if name in weights and b is not None}
+        weighted = math.fsum(weights[name] * b for name, b in active.items())
+        cost = weighted + weights[NULLS] * totals.null_ratio  # Equation 4
+        unmet = (name for name, b in active.items() if b > (self.thresholds[name] or 0) + SLACK)
+        return Assessment(totals, ratio, tuple(proxies), bias, tuple(unmet), weighted, cost)
