@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 
+from fairsql.engine.spark_scope import releasing
 from fairsql.fairness.model_check import require_scikit_learn
 from fairsql.ledger.findings import findings
 from fairsql.ledger.statement import statement
@@ -15,6 +16,7 @@ from fairsql.spec.names import OneOrMore
 from fairsql.spec.resources import Resources
 
 
+@releasing()
 def audit(
     sources: object,
     *,

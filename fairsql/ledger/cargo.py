@@ -19,7 +19,10 @@ Values: TypeAlias = Mapping[str, exp.Expr]
 
 # The attribute that numbers the rows of the sensitive table. No column can have this name.
 PERSON = ""
-ROW_NUMBER = "row_number() OVER (ORDER BY NULL)"
+# With an ORDER BY, even a constant one, the rows would leave the order that a LIMIT relies on.
+ROW_NUMBER = "row_number() OVER ()"
+# NaN is above every number to the engine, and would land in the highest band.
+_FINITE = "CASE WHEN abs(CAST($v AS DOUBLE)) < 1e308 THEN CAST($v AS DOUBLE) END"
 
 
 class Cargo:
@@ -67,12 +70,14 @@ class Cargo:
         if name not in self.sensitive:
             return value
         (column,) = self.engine.describe(syntax.select([value.copy()], table))
+        measured = syntax.fill(_FINITE, v=value) if column.kind == "real" else value
         if name not in self.edges:
-            self.edges[name] = default_edges(self.engine, value, table) if column.is_ordered else ()
+            ordered = column.is_ordered
+            self.edges[name] = default_edges(self.engine, measured, table) if ordered else ()
         if edges := self.edges[name]:
             if not column.is_ordered or (column.kind == "date") != hasattr(edges[0], "year"):
                 raise OptionError(f"The bands of {name!r} do not suit its type, {column.type}.")
-            return banded(value, edges)
+            return banded(measured, edges)
         if name in self._types:
             return syntax.cast(syntax.cast(value, self._types[name]), "VARCHAR")
         return value if column.type == "VARCHAR" else syntax.cast(value, "VARCHAR")

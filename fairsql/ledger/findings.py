@@ -19,7 +19,7 @@ from fairsql.fairness.positives import Outcome, label_outcome, outcome_values, p
 from fairsql.ledger.cargo import column_named
 from fairsql.ledger.statement import Statement
 from fairsql.ledger.steps import in_order
-from fairsql.mapping.groups import UNKNOWN
+from fairsql.mapping.groups import SEPARATOR, UNKNOWN
 from fairsql.spec.auditing import AuditRequest
 from fairsql.spec.goals import Goals
 
@@ -134,7 +134,7 @@ def _groups_and_proxies(
 
 def _is_whole(group: str, request: AuditRequest) -> bool:
     """Early steps may know only some of the sensitive attributes."""
-    return group.count(" & ") >= len(request.sensitive) - 1
+    return group.count(SEPARATOR) >= len(request.sensitive) - 1
 
 
 def _without(columns: Sequence[Column], names: Sequence[str]) -> tuple[Column, ...]:

@@ -127,6 +127,7 @@ class Frame:
             trail is not None and trail.blurred,
             first not in item.relation.values,
             not self._selects(item, first),
+            trail is not None and any(step.kind == "aggregate" for step in trail.steps),
         )
 
     def _selects(self, item: Item, attribute: str) -> bool:
@@ -146,7 +147,7 @@ class Frame:
                 and not node.table
                 and node.name.lower() in aliases
                 and not owner(node.name, self.items)
-                and node.name.lower() not in map(str.lower, self.select.named_selects)
+                and node.name.lower() not in (x.alias.lower() for x in self.select.expressions)
             )
             if whole_row or isinstance(node, exp.PositionalColumn) or self._may_reach_hidden(node):
                 raise UntraceableError("it picks columns by position, by pattern or as a whole row")

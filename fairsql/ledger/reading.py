@@ -111,6 +111,8 @@ def _parsed(text: str) -> exp.Query:
             raise OptionError(f"The query starts with {tokens[0].text}. {_ONLY_SELECT}")
         parsed = dialect.parser().parse(tokens, text)
     except ParseError as error:
+        if isinstance(error.__cause__, RecursionError):
+            raise RecursionError from None
         raise OptionError(f"Cannot read the query as DuckDB SQL{_place(error)}.") from error
     except SqlglotError as error:
         raise OptionError(f"Cannot read the query as DuckDB SQL: {error}") from error

@@ -55,7 +55,7 @@ class Workspace:
         return self.names.new("fairsql hidden")
 
     def bound(self, node: exp.Expr) -> exp.Expr:
-        read = {table.meta.get("cte") for table in node.find_all(exp.Table, exp.CTE)}
+        read = {table.meta.get("cte") for table in node.find_all(exp.Table)}
         read |= {cte.meta["place"] for cte in node.find_all(exp.CTE)}
         known = {p: self.computed[p].select() for p in read if p is not None and p in self.computed}
         return bound(node, known)

@@ -33,6 +33,8 @@ def branches(operation: exp.SetOperation) -> list[exp.Expr]:
 def combined(space: Workspace, operation: exp.SetOperation, parts: Sequence[Relation]) -> Relation:
     is_union, distinct = isinstance(operation, exp.Union), operation.args.get("distinct")
     name = operation.key + ("" if distinct else " all")
+    if isinstance(operation, exp.Intersect) and parts[0].trail is None:
+        parts = parts[::-1]
     stack = _stacked(space, operation, parts if is_union else parts[:1], parts)
     if is_union:
         rows = replace(stack, trail=_union_trail(space, stack, parts))

@@ -8,7 +8,7 @@ from sqlglot import exp
 from fairsql import syntax
 from fairsql.errors import FairSQLError, LimitError, OptionError, listing, suggestion
 from fairsql.fairness.subject import Subject
-from fairsql.ledger.cargo import PERSON, Cargo, column_named
+from fairsql.ledger.cargo import PERSON, ROW_NUMBER, Cargo, column_named
 from fairsql.ledger.reading import read_query
 from fairsql.ledger.relations import Relation, everything
 from fairsql.ledger.steps import LedgerStep, most_harmful
@@ -129,7 +129,7 @@ def _subject(
     if repeats and PERSON in relation.values:
         # A row that merges several people is a person of its own.
         values[PERSON] = syntax.fill(
-            "coalesce($id, -row_number() OVER (ORDER BY NULL))", id=relation.values[PERSON]
+            "coalesce($id, -$row)", id=relation.values[PERSON], row=syntax.fill(ROW_NUMBER)
         )
     table = relation.table
     if all(isinstance(value, exp.Column) for value in values.values()):

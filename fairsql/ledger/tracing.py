@@ -93,7 +93,7 @@ class _Tracer:
         seen = [item.relation for item in items if item.relation and not item.is_filter]
         if not any(relation.trail for relation in seen) and self._trail_behind(select):
             raise UntraceableError("its rows do not come from the sensitive table row by row")
-        if not any(relation.values for relation in seen):
+        if not any(relation.values or relation.trail for relation in seen):
             return self.space.store(self.space.bound_query(select))
         frame = Frame(self.space, select, items)
         trail = frame.holder.relation and frame.holder.relation.trail
@@ -192,9 +192,8 @@ def _open_brackets(select: exp.Select) -> None:
     """`FROM (a JOIN b) JOIN c` means `FROM a JOIN b JOIN c`."""
     while (clause := select.args.get("from_")) and isinstance(outer := clause.this, exp.Subquery):
         inner = outer.this
-        if not (isinstance(inner, exp.Table) or inner.args.get("joins")) or outer.alias:
-            return
-        if isinstance(inner, exp.Select):
+        is_join = isinstance(inner, exp.Table | exp.Subquery) and inner.args.get("joins")
+        if outer.alias or not is_join:
             return
         joins = [*inner.args.get("joins", ()), *select.args.get("joins", ())]
         inner.args.pop("joins", None)

@@ -69,8 +69,7 @@ def count(cargo: Cargo, rows: exp.Query, values: Values, kept: exp.Expr | None =
 class Trail:
     """The steps behind a relation, and its tally.
 
-    `blurred` says that some step merged rows of different groups, and `lost` that no row's group
-    has been known since.
+    `blurred` says that some step could not be traced, and `lost` that no row's group is known.
     """
 
     steps: tuple[LedgerStep, ...]

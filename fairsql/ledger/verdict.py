@@ -5,6 +5,7 @@ from typing import Any
 
 from fairsql.errors import listing
 from fairsql.fairness.representation import distances
+from fairsql.mapping.groups import SEPARATOR
 from fairsql.spec.auditing import AuditRequest
 
 
@@ -28,7 +29,7 @@ def _of_steps(summary: Mapping[str, Any]) -> Iterator[str]:
 
 def _survives(group: str, groups: Mapping[str, int]) -> bool:
     """An early step's group may be one part of the result's intersections."""
-    return any(set(group.split(" & ")) <= set(other.split(" & ")) for other in groups)
+    return any(set(group.split(SEPARATOR)) <= set(other.split(SEPARATOR)) for other in groups)
 
 
 def _of_columns(summary: Mapping[str, Any], request: AuditRequest) -> Iterator[str]:

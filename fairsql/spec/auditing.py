@@ -95,7 +95,7 @@ def _edges(name: str, given: Any) -> tuple[object, ...]:
     edges = tuple(given) if _is_list(given) else (None,)
     if all(map(_is_number, edges)):
         edges = tuple(int(edge) if edge == int(edge) else float(edge) for edge in edges)
-    elif not all(type(edge) is datetime.date for edge in edges):
+    elif {*map(type, edges)} not in ({datetime.date}, {datetime.datetime}):
         raise OptionError(
             f"The bands of {name!r} are a list of numbers or of dates, such as [18, 65], "
             f"not {given!r}."
