@@ -17,7 +17,7 @@ from fairsql.tailoring.census import Census
 from fairsql.tailoring.collection import Collection, Market
 from fairsql.tailoring.goals import GroupCounts
 from fairsql.tailoring.policies import start_policy
-from fairsql.tailoring.stocks import EndlessStock, TableStock
+from fairsql.tailoring.stocks import EndlessStock, Lineup, TableStock
 
 # Sources, groups and rows a group. Each value of one meets each value of another once.
 SHAPES = [
@@ -134,7 +134,7 @@ def simulated_cost(case, policy, *, finite, known, seed, batch=None):
     for source, random in enumerate(streams):
         if finite:
             cells = np.repeat(np.arange(groups), case.rows[source])
-            stocks.append(TableStock(random.permutation(cells), repeats=random))
+            stocks.append(TableStock.of(Lineup(random.permutation(cells)), random))
         else:
             stocks.append(EndlessStock(case.shares[source], random))
         if known and finite:

@@ -90,6 +90,9 @@ def tailor(
     needed = tuple(dict.fromkeys([*demand.attributes, *terms.key]))
     names = [supplier.name for supplier in suppliers]
     shaper = Shaper(engine, wanted, needed, named_values(demand), names, given, example)
+    arguments["sources"] = {
+        each.name: each.table.source if each.table else each.function for each in suppliers
+    }
     if isinstance(resume, Tailored):
         arguments["resume"] = None  # A job file can name only a folder.
     return Tailored(purchase(shaper, suppliers, demand, terms), arguments)

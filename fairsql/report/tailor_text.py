@@ -44,7 +44,7 @@ def heading(summary: Mapping[str, Any]) -> tuple[str, ...]:
     """The script's opening comment."""
     wanted = in_words(f"{rows:,} of {name}" for name, rows in summary["counts"].items())
     return (
-        "The rows that fairsql tailor collected. This script pays for nothing: it replays the bill.",
+        "The rows that fairsql tailor collected. This script replays the bill and pays nothing.",
         f"Wanted, by {in_words(summary['by'])}: {wanted}.",
         _verdict(summary),
         *unmet_sentences(summary),

@@ -34,16 +34,17 @@ class Tailored(Dataset):
     @property
     def cost(self) -> float:
         """The total paid, with that of the runs which this one resumes."""
-        return float(sum(receipt.spent for receipt in self.receipts))
+        return float(sum(receipt.spent for receipt in self._purchase.receipts))
 
     @property
     def draws(self) -> dict[str, int]:
         """The rows paid for, by source."""
-        return {receipt.source: receipt.draws for receipt in self.receipts}
+        return {receipt.source: receipt.draws for receipt in self._purchase.receipts}
 
     @property
     def receipts(self) -> Sequence[Receipt]:
-        return self._purchase.receipts
+        """What `resume` goes on from."""
+        return self._purchase.fingerprinted
 
     @property
     def shortfall(self) -> dict[str, int]:
@@ -95,7 +96,7 @@ class Tailored(Dataset):
             "shares": {name: count / rows if rows else 0.0 for name, count in groups.items()},
             "met": not self.shortfall,
             "shortfall": self.shortfall,
-            "surplus": sum(receipt.taken for receipt in self.receipts) - rows,
+            "surplus": sum(receipt.taken for receipt in self._purchase.receipts) - rows,
             "cost": self.cost,
             "draws": self.draws,
             "ending": purchase.ending,
@@ -131,15 +132,7 @@ class Tailored(Dataset):
         return {**self._outcome(), "columns": list(selection.shape.outputs), "sources": sources}
 
     def _options(self) -> dict[str, Any]:
-        tables = {table.name: table for table in self._purchase.survey.tables.values()}
-        given = self._arguments["sources"]
-        is_named = isinstance(given, Mapping)
-        sources = {
-            name: (name in tables and tables[name].source)
-            or (given.get(name) if is_named else None)
-            for name, receipt in zip(self.draws, self.receipts, strict=True)
-        }
-        return {**self._arguments, "sources": sources}
+        return dict(self._arguments)
 
     def _files(self, folder: Path) -> Mapping[str, Writer]:
         self._protect_paid_rows(folder)
@@ -152,7 +145,7 @@ class Tailored(Dataset):
             saved = saved_receipts(folder)
         except OptionError:
             return
-        own = {receipt.source: receipt for receipt in self.receipts}
+        own = {receipt.source: receipt for receipt in self._purchase.receipts}
         for receipt in saved:
             if receipt.copy is not None and not receipt.is_continued_by(own.get(receipt.source)):
                 raise SaveError(

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from fairsql.tailoring.arrays import Flags, Integers, Reals
-from fairsql.tailoring.stocks import TableStock
+from fairsql.tailoring.stocks import Lineup
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class Overlap:
     slots: Integers
 
     @classmethod
-    def of(cls, tables: Mapping[int, TableStock], cells: int) -> Self:
+    def of(cls, tables: Mapping[int, Lineup], cells: int) -> Self:
         entities = np.concatenate([np.asarray(table.entities) for table in tables.values()])
         slots = np.concatenate(
             [table.cells.astype(int) + source * (cells + 1) for source, table in tables.items()]

@@ -1,6 +1,6 @@
 """The collection loop: ask the policy, pay, count, and stop when there is a reason to."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Literal, TypeAlias
@@ -70,10 +70,13 @@ class Collection:
         self._earlier_draws = self.tally.draws.copy()
         self._check_purse()
 
-    def run(self, policy: Policy) -> Ending:
+    def run(self, policy: Policy, prepare: Callable[[Iterable[int]], object] = list) -> Ending:
+        """`prepare` hears which sources are about to be drawn from, to make them ready at once."""
         while isinstance(now := self.situation(), Situation):
             needed = now.remaining > 0
-            for source, rows in policy.order(now):
+            order = policy.order(now)
+            prepare(source for source, _ in order)
+            for source, rows in order:
                 if self._market.batch is None:
                     self._buy(source, min(rows, _LARGEST_REQUEST), needed)
                     continue

@@ -17,7 +17,7 @@ Label: TypeAlias = Callable[[str, list[pa.Table], pa.Table], tuple[Integers, Int
 
 
 class FeedFailure(Exception):
-    """A callable raised, or its rows cannot be used. The cause says which. No source means neither."""
+    """A callable raised, or its rows cannot be used. With no source, the run itself failed."""
 
     def __init__(self, source: str | None) -> None:
         super().__init__(source)

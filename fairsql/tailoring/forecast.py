@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from fairsql.tailoring.census import Census
 from fairsql.tailoring.collection import Collection, Market
 from fairsql.tailoring.outlook import Outlook, look_ahead
 from fairsql.tailoring.policies import start_policy
-from fairsql.tailoring.stocks import EndlessStock, Stock, TableStock
+from fairsql.tailoring.stocks import EndlessStock, Lineup, Stock, TableStock
 
 # The mean of 40 rehearsals is within a sixth of the spread. Large jobs vary little, and get fewer.
 _MOST_REHEARSALS, _FEWEST_REHEARSALS = 40, 8
@@ -75,11 +76,8 @@ def _stand_in(
     source: int, stock: Stock, census: Census, outlook: Outlook, random: np.random.Generator
 ) -> Stock:
     if isinstance(stock, TableStock) and census.known[source]:
-        rest = stock.taken + random.permutation(len(stock.cells) - stock.taken)
-        order = np.concatenate([np.arange(stock.taken), rest])
-        entities = None if stock.entities is None else stock.entities[order]
-        repeats = stock.repeats and random
-        return TableStock(stock.cells[order], entities, repeats, stock.draws, stock.taken)
+        repeats, shuffled = stock.repeats and random, cache(partial(_shuffled, stock, random))
+        return TableStock(stock.size, shuffled, repeats, stock.draws, stock.taken)
     shares = outlook.shares[source]
     if not census.known[source]:
         weights = np.append(shares, max(1 - shares.sum(), 1e-9)) * outlook.evidence[source]
@@ -87,3 +85,10 @@ def _stand_in(
     stand_in = EndlessStock(shares, random, stock.delivered() if stock.taken else None)
     stand_in.is_dry = stock.is_dry
     return stand_in
+
+
+def _shuffled(stock: TableStock, random: np.random.Generator) -> Lineup:
+    cells, entities, _ = stock.lineup()
+    rest = stock.taken + random.permutation(stock.size - stock.taken)
+    order = np.concatenate([np.arange(stock.taken), rest])
+    return Lineup(cells[order], None if entities is None else entities[order])

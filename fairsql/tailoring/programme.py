@@ -1,4 +1,4 @@
-"""The linear programme for all remaining draws: min C.x with P'x >= R, and x within what is left."""
+"""The linear programme for all remaining draws: min C.x with P'x >= R and x within the supply."""
 
 from dataclasses import dataclass
 

@@ -1,9 +1,9 @@
 """One call of `tailor`: survey the sources, check that the job can be done, and collect."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -16,15 +16,15 @@ from fairsql.tailoring.collection import Collection, Ending, Market, money
 from fairsql.tailoring.feeds import Feed, FeedFailure
 from fairsql.tailoring.forecast import Forecast, forecast
 from fairsql.tailoring.labelling import Labeller, hold
+from fairsql.tailoring.lineups import Lineups
 from fairsql.tailoring.policies import choose_policy, start_policy
-from fairsql.tailoring.ranking import scrambler
-from fairsql.tailoring.receipts import Receipt
+from fairsql.tailoring.receipts import Receipt, fingerprint
 from fairsql.tailoring.selection import Selection
 from fairsql.tailoring.shape import Shaper
 from fairsql.tailoring.shortfall import refuse_shortfall
-from fairsql.tailoring.stocks import Stock, TableStock
+from fairsql.tailoring.stocks import Lineup, Stock, TableStock
 from fairsql.tailoring.suppliers import Supplier
-from fairsql.tailoring.survey import Lineup, Survey, line_up, survey
+from fairsql.tailoring.survey import Survey, survey
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +44,17 @@ class Purchase:
     survey: Survey
     failure: FeedFailure | None = None
     forecast: Forecast | None = None
+
+    @cached_property
+    def fingerprinted(self) -> list[Receipt]:
+        """The receipts as a later run needs them."""
+        engine, tables = self.shaper.engine, self.survey.tables
+        return [
+            replace(receipt, fingerprint=fingerprint(engine, tables[source]))
+            if source in tables and receipt.taken
+            else receipt
+            for source, receipt in enumerate(self.receipts)
+        ]
 
     @property
     def selection(self) -> Selection:
@@ -80,25 +91,22 @@ def purchase(
         demand = demand.shared_equally(_group_names(found, suppliers))
     cells = Cells(demand)
     shaper = replace(shaper, spellings=named_values(demand))
-    seeds = [each.earlier.seed if each.earlier else terms.seed for each in suppliers]
-    lineups, keys = line_up(
-        shaper.engine,
-        found,
-        cells,
-        terms.key,
-        {source: scrambler(seeds[source], table.name) for source, table in tables.items()},
-        with_keys=len(tables) < len(suppliers),
-    )
+    seeds = {
+        n: each.earlier.seed if each.earlier else terms.seed for n, each in enumerate(suppliers)
+    }
+    lineups = Lineups(shaper.engine, found, cells, terms.key, seeds, len(tables) < len(suppliers))
+    # Unknown tables are nearly all tried, a few at a time.
+    lineups.prepare(n for n in tables if suppliers[n].earlier or not terms.known)
     # A resumed run must not meet the same luck again.
     earlier_draws = sum(each.earlier.draws for each in suppliers if each.earlier)
     random, *repeats = np.random.default_rng([terms.seed, earlier_draws]).spawn(1 + len(suppliers))
-    label = Labeller(shaper, tables, cells, terms.key, keys)
+    label = Labeller(shaper, tables, cells, terms.key, lineups.keys)
     stocks = [
-        _stock(each, lineups.get(n), label, repeats[n] if terms.replace else None)
+        _stock(each, partial(lineups.of, n), label, repeats[n] if terms.replace else None)
         for n, each in enumerate(suppliers)
     ]
     market = _market(suppliers, cells, terms)
-    census = _census(suppliers, stocks, found, cells, terms)
+    census = _census(suppliers, lineups, terms)
     refuse_shortfall(cells, census, stocks, found)
     policy = choose_policy(terms.policy, market, census)
 
@@ -109,7 +117,7 @@ def purchase(
     else:
         collection = Collection(market, stocks, census)
         try:
-            ending = collection.run(start_policy(policy, market, random))
+            ending = collection.run(start_policy(policy, market, random), lineups.prepare)
         except KeyboardInterrupt:
             ending = "interrupted"
         except FeedFailure as error:
@@ -121,7 +129,7 @@ def purchase(
             ending, failure = "failed", FeedFailure(None)
             failure.__cause__ = error
     receipts = [
-        _receipt(each, stock, seeds[n], lineups.get(n))
+        _receipt(each, stock, seeds[n])
         for n, (each, stock) in enumerate(zip(suppliers, stocks, strict=True))
     ]
     return Purchase(receipts, ending, policy, terms, cells, shaper, found, failure, predicted)
@@ -139,12 +147,15 @@ def _group_names(found: Survey, suppliers: Sequence[Supplier]) -> list[str]:
 
 
 def _stock(
-    supplier: Supplier, lineup: Lineup | None, label: Labeller, repeats: np.random.Generator | None
+    supplier: Supplier,
+    lineup: Callable[[], Lineup],
+    label: Labeller,
+    repeats: np.random.Generator | None,
 ) -> Stock:
     earlier = supplier.earlier or Receipt(supplier.name)
-    if lineup is None:
+    if supplier.table is None:
         return Feed(supplier.name, supplier.function, label, earlier.copy, earlier.draws)
-    return TableStock(lineup.cells, lineup.entities, repeats, earlier.draws, earlier.taken)
+    return TableStock(supplier.table.rows, lineup, repeats, earlier.draws, earlier.taken)
 
 
 def _market(suppliers: Sequence[Supplier], cells: Cells, terms: Terms) -> Market:
@@ -160,13 +171,8 @@ def _market(suppliers: Sequence[Supplier], cells: Cells, terms: Terms) -> Market
     return Market(cells.goal, costs, repeating, left, terms.batch)
 
 
-def _census(
-    suppliers: Sequence[Supplier],
-    stocks: Sequence[Stock],
-    found: Survey,
-    cells: Cells,
-    terms: Terms,
-) -> Census:
+def _census(suppliers: Sequence[Supplier], lineups: Lineups, terms: Terms) -> Census:
+    found, cells = lineups.survey, lineups.cells
     census = Census.blank(len(suppliers), cells.useless)
     for source, each in enumerate(suppliers):
         if each.table is None and (each.function is None or each.distribution is not None):
@@ -178,20 +184,19 @@ def _census(
     for source, counts in found.counts.items():
         places = np.array([cell_of[group] for group in counts], int)
         census.add_table(source, np.bincount(places, list(counts.values()), cells.useless + 1))
-    tables: Mapping[int, TableStock] = {
-        source: stock for source, stock in enumerate(stocks) if isinstance(stock, TableStock)
-    }
-    if terms.key and tables:
-        census.overlap = Overlap.of(tables, cells.useless)
+    if terms.key and found.tables:
+        census.overlap = Overlap.of({n: lineups.of(n) for n in found.tables}, cells.useless)
     return census
 
 
-def _receipt(supplier: Supplier, stock: Stock, seed: int, lineup: Lineup | None) -> Receipt:
+def _receipt(supplier: Supplier, stock: Stock, seed: int) -> Receipt:
     copy = stock.rows() if isinstance(stock, Feed) else None
     earlier = supplier.earlier or Receipt(supplier.name)
     spent = earlier.spent + (stock.draws - earlier.draws) * money(supplier.price)
     bill = Receipt(supplier.name, supplier.price, stock.draws, spent, stock.taken, seed=seed)
-    if lineup is None:
+    if not isinstance(stock, TableStock):
         return replace(bill, last_rank=stock.taken, copy=copy)
-    last_rank = int(lineup.ranks[stock.taken - 1]) if stock.taken else -1
-    return replace(bill, rows=len(lineup.ranks), last_rank=last_rank)
+    ranks = stock.lineup().ranks if stock.taken else None
+    return replace(
+        bill, rows=stock.size, last_rank=-1 if ranks is None else int(ranks[stock.taken - 1])
+    )

@@ -35,11 +35,13 @@ class Helpers:
 
     source: str
     position: str
+    last_rank: str
     seeded: str
     mixed: str
     rank: str
     turn: str
     number: str
+    last_turn: str
 
     @classmethod
     def beside(cls, shape: Shape) -> "Helpers":
@@ -84,6 +86,7 @@ def ranked(rows: exp.Expr, bill: exp.Expr, helpers: Helpers) -> exp.Select:
     rank = syntax.fill(_MIXED, value=syntax.column(helpers.mixed))
     columns = [
         exp.Column(this=exp.Star(), table=syntax.identifier(rows.alias_or_name)),
+        syntax.named(syntax.column("last_rank", bill.alias_or_name), helpers.last_rank),
         syntax.named(seeded, helpers.seeded),
         syntax.named(mixed, helpers.mixed),
         syntax.named(syntax.coalesce([rank, syntax.column(helpers.position)]), helpers.rank),

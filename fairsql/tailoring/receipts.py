@@ -10,9 +10,14 @@ from typing import Any, Self
 
 import pyarrow as pa
 
+from fairsql import syntax
+from fairsql.engine import Engine
 from fairsql.errors import OptionError
+from fairsql.sources import Table
 from fairsql.tailoring.cells import as_text, plain_number
 from fairsql.tailoring.collection import money
+
+_FINGERPRINTED_ROWS = 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +30,7 @@ class Receipt:
         rows: A table's size. None for a callable.
         seed: What ranks a table's rows.
         copy: The rows that a callable gave.
+        fingerprint: Shows whether a table is still the one that was drawn from.
     """
 
     source: str
@@ -36,6 +42,7 @@ class Receipt:
     seed: int = 0
     last_rank: int = -1
     copy: pa.Table | None = None
+    fingerprint: str | None = None
 
     def is_continued_by(self, later: "Receipt | None") -> bool:
         """Whether `later` starts with the rows that this callable gave, going by their text."""
@@ -57,6 +64,7 @@ class Receipt:
             "cost": float(self.spent),
             "taken": self.taken,
             "seed": self.seed,
+            "fingerprint": self.fingerprint,
         }
 
     @classmethod
@@ -74,7 +82,21 @@ class Receipt:
         price, spent = float(entry["price"]), money(entry["cost"])
         if not 0 <= taken <= (taken if size is None else min(size, draws)) or spent < 0:
             raise ValueError(f"the bill of {entry['name']!r} does not add up")
-        return cls(str(entry["name"]), price, draws, spent, taken, size, seed, copy=copy)
+        figures = price, draws, spent, taken, size, seed
+        return cls(str(entry["name"]), *figures, copy=copy, fingerprint=entry["fingerprint"])
+
+
+def fingerprint(engine: Engine, table: Table) -> str:
+    """A digest of rows at even intervals, which changes if the table is sorted or exported anew."""
+    row = syntax.call("row", *map(syntax.column, table.column_names))
+    query = syntax.fill_query(
+        "SELECT md5(string_agg(CAST(own AS VARCHAR), '' ORDER BY place)) FROM "
+        "(SELECT row_number() OVER () AS place, $row AS own FROM $table) WHERE place % $step = 0",
+        row=row,
+        table=syntax.table(table.name),
+        step=syntax.literal(1 + table.rows // _FINGERPRINTED_ROWS),
+    )
+    return str(engine.fetch(query)[0][0])
 
 
 def saved_receipts(folder: str | os.PathLike[str]) -> list[Receipt]:

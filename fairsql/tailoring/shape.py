@@ -95,7 +95,7 @@ class Shaper:
         return is_plain and all(match.attribute != attribute for match in self.given)
 
     def shape(self, tables: Sequence[Table]) -> Shape:
-        """Tables with the same columns and types are taken as they are, unless the user says more."""
+        """Tables with the same columns and types stay as they are, unless the user says more."""
         layouts = {frozenset(table.columns) for table in tables}
         has_all = all(set(self.needed) <= set(table.column_names) for table in tables)
         is_alike = len(layouts) == 1 and has_all and self.target is None and not self.given

@@ -1,7 +1,8 @@
 """Sources as the collection loop sees them: something that gives labelled rows when asked."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
@@ -23,8 +24,11 @@ class Delivery(NamedTuple):
 class Stock(Protocol):
     """`draws` have been paid for, and gave `taken` different rows."""
 
-    draws: int
-    taken: int
+    @property
+    def draws(self) -> int: ...
+
+    @property
+    def taken(self) -> int: ...
 
     @property
     def is_dry(self) -> bool: ...
@@ -33,6 +37,14 @@ class Stock(Protocol):
 
     def delivered(self) -> Delivery:
         """Everything so far, as one delivery."""
+
+
+class Lineup(NamedTuple):
+    """A table's rows in the order of drawing. A simulated table needs no ranks."""
+
+    cells: Integers
+    entities: Integers | None = None
+    ranks: Integers | None = None
 
 
 @dataclass(eq=False)
@@ -46,38 +58,43 @@ class TableStock:
         repeats: Times the repeats. None draws without replacement.
     """
 
-    cells: Integers
-    entities: Integers | None = None
+    size: int
+    lineup: Callable[[], Lineup]
     repeats: np.random.Generator | None = None
     draws: int = 0
     taken: int = 0
     _arrivals: Integers | None = None
 
+    @classmethod
+    def of(cls, lineup: Lineup, repeats: np.random.Generator | None = None) -> Self:
+        return cls(len(lineup.cells), lambda: lineup, repeats)
+
     @property
     def is_dry(self) -> bool:
-        return self.taken == len(self.cells)
+        return self.taken == self.size
 
     def draw(self, rows: int) -> Delivery:
         start = self.taken
         if self.repeats is None:
-            end = min(start + rows, len(self.cells))
+            end = min(start + rows, self.size)
             rows = end - start
         else:
             end = int(self._arrival_draws(self.repeats).searchsorted(self.draws + rows, "right"))
+        delivery = self._delivery(rows, slice(start, end))
         self.draws, self.taken = self.draws + rows, end
-        return self._delivery(rows, slice(start, end))
+        return delivery
 
     def delivered(self) -> Delivery:
         return self._delivery(self.draws, slice(self.taken))
 
     def _delivery(self, paid: int, span: slice) -> Delivery:
-        entities = None if self.entities is None else self.entities[span]
-        return Delivery(paid, self.cells[span], entities)
+        cells, entities, _ = self.lineup()
+        return Delivery(paid, cells[span], None if entities is None else entities[span])
 
     def _arrival_draws(self, random: np.random.Generator) -> Integers:
         """The number of the draw that first gives each row."""
         if self._arrivals is None:
-            size = len(self.cells)
+            size = self.size
             waits = random.geometric(np.arange(size - self.taken, 0, -1) / size)
             self._arrivals = np.concatenate(
                 [np.zeros(self.taken, int), self.draws + waits.cumsum()]

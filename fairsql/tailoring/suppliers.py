@@ -8,9 +8,10 @@ from fairsql.engine import Engine
 from fairsql.engine.duck import DuckDBEngine
 from fairsql.errors import LimitError, OptionError, SourceError, listing, suggestion
 from fairsql.sources import Table, load
+from fairsql.sources.engines import is_spark
 from fairsql.spec.resources import Resources
 from fairsql.spec.tailoring import Terms
-from fairsql.tailoring.receipts import Receipt
+from fairsql.tailoring.receipts import Receipt, fingerprint
 
 # The rows of all sources are one union, and DuckDB nests an expression 1,000 deep at most.
 MAX_SOURCES = 900
@@ -42,7 +43,7 @@ def load_suppliers(
     named = {supplier.name: supplier for supplier in suppliers}
     for receipt in earlier:
         if receipt.taken:
-            named[receipt.source] = _resumed(named.get(receipt.source), receipt)
+            named[receipt.source] = _resumed(engine, named.get(receipt.source), receipt)
     for name, price in _by_source(terms.costs, named, "costs"):
         named[name] = replace(named[name], price=price)
     for name, distribution in _by_source(terms.distributions, named, "distributions"):
@@ -62,6 +63,11 @@ def _loaded(sources: object, resources: Resources) -> tuple[Engine, list[Supplie
     else:
         listed = sources if isinstance(sources, list | tuple) else [sources]
         entries = [(getattr(each, "__name__", "function"), each) for each in listed]
+    if any(is_spark(source) for _, source in entries):
+        raise OptionError(
+            "tailor does not run on Spark. Pass frame.toArrow() for a table that fits on this "
+            "machine, or a function that fetches rows from the cluster."
+        )
     functions = {n: entry for n, entry in enumerate(entries) if callable(entry[1])}
     if not functions:
         catalog = load(sources, resources)
@@ -78,7 +84,7 @@ def _loaded(sources: object, resources: Resources) -> tuple[Engine, list[Supplie
     return catalog.engine, [supplier for _, supplier in sorted(placed, key=lambda pair: pair[0])]
 
 
-def _resumed(supplier: Supplier | None, receipt: Receipt) -> Supplier:
+def _resumed(engine: Engine, supplier: Supplier | None, receipt: Receipt) -> Supplier:
     name, table = receipt.source, supplier and supplier.table
     # A saved job names a function's copy as a source, and the receipt already has those rows.
     if receipt.rows is None and (table is None or table.rows == receipt.taken):
@@ -88,10 +94,10 @@ def _resumed(supplier: Supplier | None, receipt: Receipt) -> Supplier:
             f"The run to resume paid for rows of the table {name!r}. Pass it among the sources "
             "again, so that they are not lost."
         )
-    if table.rows != receipt.rows:
+    if (table.rows, fingerprint(engine, table)) != (receipt.rows, receipt.fingerprint):
         raise SourceError(
-            f"{name!r} is not the source that the run to resume drew from: it has {table.rows:,} "
-            "rows now. Pass that source as it was, and any new rows under another name."
+            f"{name!r} has changed since the run to resume drew from it, so its paid rows cannot "
+            "be found again. Pass it as it was, and any new rows under another name."
         )
     return replace(supplier, earlier=receipt)
 

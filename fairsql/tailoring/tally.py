@@ -48,7 +48,7 @@ class Tally:
     def _identify(
         self, source: int, cells: Integers, entities: Integers
     ) -> tuple[Integers, Integers]:
-        """Where sources disagree about an entity, the first listed is believed, as in the script."""
+        """Where sources disagree about an entity, the first listed wins, as in the script."""
         self._make_room(int(entities.max(initial=-1)) + 1)
         entities, first = np.unique(entities, return_index=True)
         holders, given = self._holder[entities], cells[first]
