@@ -131,7 +131,7 @@ def matches(texts: Texts) -> list[tuple[str, str, str]]:
 
 def joins(texts: Texts) -> list[tuple[object, ...]]:
     """`table.column=ref_table.ref_column`, with `+` between columns, and `:same` or `:lookup`."""
-    found = []
+    found: list[tuple[object, ...]] = []
     for item in _items(texts):
         sides, *kind = _split(item, ":")
         own, referred = _cut(sides, "=")

@@ -1,5 +1,6 @@
 """The job that gives a result again, with a file in place of each table that was in memory."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -18,6 +19,8 @@ from fairsql.sources import Catalog, Table, load_example
 from fairsql.spec.job import Absent, Job, path_of
 
 _EXAMPLE_COPY = f"target.example{COPY_SUFFIX}"
+# A table of such a name keeps it when it is read back from a folder.
+_FILE_STEM = re.compile(r"[^\W_][\w -]{0,59}")
 
 
 class Rerun:
@@ -35,7 +38,8 @@ class Rerun:
         self.files: dict[str, Writer] = {}
         job = _job_of(result)
         self.reads = job.reads
-        if isinstance(result, Integrated):
+        # Tables on a cluster are too large to copy.
+        if isinstance(result, Integrated) and result._engine.dialect == syntax.DIALECT:
             sources = dict(self._named_sources(result, job))
             job = replace(job, options={**job.options, "sources": sources})
         self.job = job.with_tables(partial(self._on_disk, example=job.options.get("target")))
@@ -55,8 +59,14 @@ class Rerun:
                 name = list(given)[place] if isinstance(given, Mapping) else path.resolve().stem
                 yield names.new(name or "data"), whole
                 continue
-            for table in sorted(group, key=lambda table: (-table.rows, table.name)):
-                if table.source is not None or table.name in needed:
+            group = [t for t in group if t.source is not None or t.name in needed]
+            if len(group) > 1 and all(_FILE_STEM.fullmatch(table.name) for table in group):
+                # A folder that is read as a source passes over names that start like this one.
+                copies = f"__connection_{place + 1}{COPY_SUFFIX}"
+                self.files[copies] = partial(_write_folder, result, group)
+                yield names.new("connection"), self._folder / copies
+            else:
+                for table in sorted(group, key=lambda table: (-table.rows, table.name)):
                     yield table.name, table.source or self._copy(result, table)
 
     def _copy(self, result: Integrated, table: Table) -> Path:
@@ -82,6 +92,12 @@ class Rerun:
 
 def _writer(result: Dataset, table: Table) -> Writer:
     return partial(result._engine.write_parquet, syntax.select([exp.Star()], table.name))
+
+
+def _write_folder(result: Dataset, tables: list[Table], folder: Path) -> None:
+    folder.mkdir()
+    for table in tables:
+        _writer(result, table)(folder / f"{table.name}.parquet")
 
 
 def _job_of(result: Result) -> Job:

@@ -9,7 +9,9 @@ then `_settle` undoes it, at once after an error and at the next save after a ki
 import hashlib
 import json
 import os
+import re
 import shutil
+import tempfile
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -46,11 +48,18 @@ class Destination:
 
     def check(self, names: Collection[str] = ()) -> None:
         """Raise now what saving files of these names would raise, and leave no trace."""
-        with self._held():
-            self._plan([*names, JOB, REPORT, SUMMARY])
+        names = [*names, JOB, REPORT, SUMMARY]
+        with self._explained():
+            if any(os.path.lexists(self.folder / name) for name in (*names, self._state.name)):
+                with self._held():
+                    self._plan(names)
+            else:
+                # Making the folder and removing it again could pull it from under another run.
+                nearest = next(p for p in (self.folder, *self.folder.parents) if p.exists())
+                tempfile.TemporaryFile(dir=nearest).close()
 
     def write(self, writers: Mapping[str, Writer]) -> None:
-        with self._held():
+        with self._explained(), self._held():
             places, leaving, kept = self._plan(writers)
             new = self._state / "new"
             new.mkdir()
@@ -67,12 +76,30 @@ class Destination:
         return self.folder / ".fairsql"
 
     @contextmanager
-    def _held(self) -> Iterator[None]:
-        made: list[Path] = []
+    def _explained(self) -> Iterator[None]:
         try:
-            made = [path for path in (self.folder, *self.folder.parents) if not path.exists()]
-            if not made and not self.folder.is_dir():
+            if self.folder.is_file():
                 raise SaveError(f"Cannot save in {self.folder}: it is a file. Name a folder.")
+            if any(_same(self.folder, path) for path in self.reads):
+                raise SaveError(
+                    f"{self.folder} is a source of this job, and no source is ever changed. "
+                    f"Name another folder, such as {self.folder / 'out'}."
+                )
+            yield
+        except Timeout as error:
+            raise SaveError(
+                f"Another run is saving in {self.folder}. Wait for it, or name another folder."
+            ) from error
+        except (OSError, EngineError) as error:
+            raise SaveError(
+                f"Cannot save in {self.folder}: {_cause(error)}. Nothing there was changed. "
+                "Remove the cause, or name another folder."
+            ) from error
+
+    @contextmanager
+    def _held(self) -> Iterator[None]:
+        made = [path for path in (self.folder, *self.folder.parents) if not path.exists()]
+        try:
             self._state.mkdir(parents=True, exist_ok=True)
             with FileLock(self._state / "lock", timeout=LOCK_SECONDS):
                 try:
@@ -82,16 +109,6 @@ class Destination:
                     self._settle()
                     if not (self._state / "files.json").exists():
                         shutil.rmtree(self._state, ignore_errors=True)
-        except Timeout as error:
-            raise SaveError(
-                f"Another run is saving in {self.folder}. Wait for it, or name another folder."
-            ) from error
-        except (OSError, EngineError) as error:
-            cause = (getattr(error, "strerror", None) or str(error)).rstrip(".")
-            raise SaveError(
-                f"Cannot save in {self.folder}: {cause}. Nothing there was changed. "
-                "Remove the cause, or name another folder."
-            ) from error
         finally:
             for path in made:
                 with suppress(OSError):  # It is not empty if the save succeeded.
@@ -99,11 +116,6 @@ class Destination:
 
     def _plan(self, names: Collection[str]) -> tuple[dict[str, str], list[str], dict[str, str]]:
         """The name to give each new file, the files to remove, and the digests of those to keep."""
-        if any(_same(self.folder, path) for path in self.reads):
-            raise SaveError(
-                f"{self.folder} is a source of this job, so a result saved there would become one "
-                f"of its tables. Name another folder, such as {self.folder / 'out'}."
-            )
         own = self._intact("files.json")
         places = {name: name for name in names}
         if self.job_file and JOB not in own and _same(self.folder / JOB, self.job_file):
@@ -166,12 +178,19 @@ class Destination:
             shutil.rmtree(leftover, ignore_errors=True)
 
 
+def _cause(error: Exception) -> str:
+    """The system's words for it, which DuckDB wraps in its own."""
+    if number := re.search(r'"errno":"(\d+)"', str(error)):
+        return os.strerror(int(number[1]))
+    return (getattr(error, "strerror", None) or str(error)).rstrip(".")
+
+
 def _same(path: Path, other: Path) -> bool:
     return path.exists() and other.exists() and path.samefile(other)
 
 
 def _digest(path: Path, *, flush: bool = False) -> str:
-    """A file's SHA-256. A folder, which is how Spark writes Parquet, has that of its parts."""
+    """A file's SHA-256. A folder of Parquet files has that of its parts."""
     if path.is_dir():
         parts = [(part.name, _digest(part, flush=flush)) for part in sorted(path.iterdir())]
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()

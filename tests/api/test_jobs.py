@@ -67,7 +67,7 @@ def test_a_saved_job_gives_the_same_rows_from_anywhere(sources, monkeypatch):
     getattr(given, "close", list)()
     monkeypatch.chdir("data")
     assert fairsql.run(out / "job.toml").to_arrow() == result.to_arrow()
-    assert not any("plants" in path.name for path in out.iterdir())
+    assert not any("plants" in path.name for path in out.rglob("*"))
 
 
 def test_a_job_with_frames_runs_into_its_own_folder_and_moves_with_it():
@@ -76,6 +76,19 @@ def test_a_job_with_frames_runs_into_its_own_folder_and_moves_with_it():
     fairsql.run("out/job.toml").save("out")
     shutil.move("out", "moved")
     assert fairsql.run("moved/job.toml").to_arrow() == PEOPLE.select(["role", "sex"])
+
+
+def test_a_connections_tables_are_preferred_as_before_where_they_disagree():
+    opened = duckdb.connect()
+    # Each table is the more complete, and so the preferred, for one of the attributes.
+    for name, gappy in (("a", "role"), ("b", "town")):
+        columns = {"person_id": list(IDS), "role": [name] * 200, "town": [name] * 200}
+        columns[gappy][0] = None
+        opened.from_arrow(pa.table(columns)).create(name)
+    joins = [("a", "person_id", "b", "person_id", "same")]
+    fairsql.integrate(opened, ["role", "town"], joins=joins).save("out")
+    fairsql.run("out/job.toml").save("out")
+    assert fairsql.run("out/job.toml").to_arrow().to_pylist() == [{"role": "b", "town": "a"}] * 200
 
 
 def test_a_goal_that_was_turned_off_stays_off():

@@ -1,4 +1,5 @@
 import json
+import os
 import shlex
 import signal
 import subprocess
@@ -128,6 +129,24 @@ def test_help_imports_nothing_heavy(arguments):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "click" in imported
     assert not imported & {"duckdb", "sqlglot", "pyarrow", "numpy", "jinja2"}
+
+
+def test_a_write_that_the_system_refuses_is_named_and_the_earlier_result_stays():
+    resource = pytest.importorskip("resource")
+    command("integrate people.csv --target age --out out")
+    before = Path("out/data.parquet").read_bytes()
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    done = subprocess.run(
+        [sys.executable, "-m", "fairsql", "integrate", "people.csv", "--target=person_id", "-oout"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (300, limits[1])),
+        env={**os.environ, "PYTHONDONTWRITEBYTECODE": "1"},
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert done.returncode == 2
+    assert "out: File too large. Nothing there was changed." in done.stderr
+    assert Path("out/data.parquet").read_bytes() == before
 
 
 # Sends itself the signal a moment into a query that would not end.

@@ -149,7 +149,7 @@ def test_a_wrangle_report_has_every_part_and_its_bars_are_to_scale(opened, resul
         *("Group shares", "Rows after each step", "Proxies", "What was changed", "The trade-off"),
         *("The plan", "Decisions and their evidence", "The SQL"),
     ]
-    men, women = (bar.bounding_box()["width"] for bar in page.locator(".row .before").all()[:2])
+    women, men = (bar.bounding_box()["width"] for bar in page.locator(".row .before").all()[:2])
     assert men / women == pytest.approx(3, rel=0.01)
     assert page.locator(".point").count() == len(result.alternatives)
     assert page.locator(".box").count() == len(result.to_dict()["plan"])
@@ -166,7 +166,7 @@ def test_200_groups_and_500_tables_make_a_short_page(opened, results):
     summary["sources"] *= 500
     page = opened(report_html(summary))
     assert page.evaluate("document.documentElement.scrollHeight") < 4500
-    assert "group 0" in page.text_content("main")
+    assert page.get_by_text("group 0", exact=True).first.is_visible()
 
 
 @pytest.mark.slow

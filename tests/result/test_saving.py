@@ -214,6 +214,13 @@ def test_a_kill_among_the_renames_mixes_nothing_and_is_undone(out, rename):
     assert contents(out) == before
 
 
+def test_checking_a_new_folder_does_not_make_it(tmp_path, monkeypatch):
+    # A run that made it and removed it would trip another run that had begun to save there.
+    monkeypatch.setattr(Path, "mkdir", lambda *_, **__: pytest.fail("A folder was made."))
+    saving.Destination(tmp_path / "new" / "out").check()
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_runs_that_save_at_once_take_turns(tmp_path):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda stamp: Stamped(f"run-{stamp}").save(tmp_path / "out"), "abcd"))
