@@ -7,6 +7,8 @@ rather than with their product.
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
+from itertools import takewhile
 
 from rapidfuzz import fuzz, process
 
@@ -14,14 +16,24 @@ from fairsql.matching.domains import Place
 from fairsql.matching.names import Words, concepts, words
 from fairsql.matching.roles import Roles
 from fairsql.matching.summaries import Summary
-from fairsql.matching.wording import LIKELY, SAME, Wording, compare_in_table
-from fairsql.sources import Catalog
+from fairsql.matching.vocabulary import STORAGE
+from fairsql.matching.wording import (
+    LIKELY,
+    SAME,
+    Context,
+    Wording,
+    compare_in_context,
+    compare_names,
+)
+from fairsql.sources import Catalog, Table
 from fairsql.spec.target import Target
 
 # All short lists share this many pairs, within the bounds for one column.
 _BUDGET, _FEWEST, _MOST = 10_000, 6, 60
 # A value that more attributes than this have, such as 0 or yes, points to none of them.
 _MOST_HOLDERS = 20
+# A longer word that starts every name, as in mother_age, is part of their meaning.
+_LONGEST_TAG = 2
 
 
 @dataclass(frozen=True)
@@ -37,9 +49,44 @@ class Candidate:
         return self.table, self.column
 
 
-def listed_by_name(places: Sequence[Place], target: Target) -> dict[Place, list[str]]:
+def contexts(catalog: Catalog, example: Table | None) -> dict[str, Context]:
+    """For each table, the words that its columns may leave out or add without changing meaning.
+
+    They are its name, a tag that starts all its columns (the c of c_name), and, for the table most
+    like the example, the words that start all of the example's columns.
+    """
+    found = {}
+    for name, table in catalog.tables.items():
+        tags = tuple(word for word in _prefix(table)[:1] if len(word) <= _LONGEST_TAG)
+        found[name] = _table_context(name).including(tags)
+    if example is not None and (prefix := _prefix(example)):
+        rests = {concepts(words(name))[len(prefix) :] for name in example.column_names}
+        hits = {
+            name: sum(concepts(words(column)) in rests for column in table.column_names)
+            for name, table in catalog.tables.items()
+        }
+        most = max(2, *hits.values())
+        found |= {name: found[name].including(prefix) for name in hits if hits[name] == most}
+    return found
+
+
+@lru_cache(1024)
+def _table_context(table: str) -> Context:
+    spelled = concepts(words(table))
+    return Context().including(tuple(w for w in spelled if w.isalpha() and w not in STORAGE))
+
+
+def _prefix(table: Table) -> Words:
+    names = [concepts(words(name))[:-1] for name in table.column_names]
+    shared = takewhile(lambda each: len(set(each)) == 1, zip(*names, strict=False))
+    return tuple(each[0] for each in shared) if len(names) > 2 else ()
+
+
+def listed_by_name(
+    places: Sequence[Place], target: Target, context: Mapping[str, Context]
+) -> dict[Place, list[str]]:
     """For each column, the attributes whose names are nearest."""
-    if not places:
+    if not places or not target:
         return {}
     spellings = [(name, s) for name, a in target.items() for s in (name, *a.aliases)]
     texts = [_text(words(spelling)) for _, spelling in spellings]
@@ -47,13 +94,13 @@ def listed_by_name(places: Sequence[Place], target: Target) -> dict[Place, list[
     by_initials = defaultdict(list)
     for name, spelling in spellings:
         by_initials["".join(word[0] for word in words(spelling))].append(name)
-    context = {word for _, spelling in spellings for word in concepts(words(spelling))}
+    used = {word for _, spelling in spellings for word in concepts(words(spelling))}
 
     lists: dict[str, list[str]] = {}
     found = {}
     for table, column in places:
         spelled = words(column)
-        told = [word for word in concepts(words(table)) if word in context and word.isalpha()]
+        told = context[table].words & used
         text = _text((*spelled, *told))
         if text not in lists:
             nearest = [
@@ -84,11 +131,10 @@ def listed_by_values(
     return found
 
 
-def candidate(place: Place, name: str, target: Target) -> Candidate:
+def candidate(place: Place, name: str, target: Target, context: Context) -> Candidate:
     table, column = place
     wordings = (
-        compare_in_table(words(column), words(spelling), words(table))
-        for spelling in (name, *target[name].aliases)
+        compare_names(column, spelling, context) for spelling in (name, *target[name].aliases)
     )
     return Candidate(table, column, name, max(wordings, key=lambda wording: wording.score))
 
@@ -99,7 +145,7 @@ def role_candidates(catalog: Catalog, target: Target, roles: Roles) -> Iterator[
         for role, rest in roles.readings(name):
             for table in role.tables:
                 for column in catalog.tables[table].column_names:
-                    found = compare_in_table(words(column), rest, words(table))
+                    found = compare_in_context(words(column), rest, _table_context(table))
                     if found.score >= LIKELY:
                         evidence = f"{found.evidence}, through {role.key!r}"
                         wording = Wording(min(SAME, found.score), evidence)

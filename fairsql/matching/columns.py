@@ -64,7 +64,7 @@ def match_columns(
         for column in table.column_names
         if (table.name, column) not in taken
     ]
-    inferred = Inference(catalog, statistics, sought, routes, known, free).run(example)
+    inferred = Inference(catalog, statistics, sought, routes, known, free, example).run()
     accepted = [*known, *inferred.accepted]
     seconds += inferred.runners_up
     order = {name: position for position, name in enumerate(catalog.tables)}

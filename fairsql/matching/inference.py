@@ -8,6 +8,7 @@ from fairsql.matching.assignment import assign
 from fairsql.matching.candidates import (
     Candidate,
     candidate,
+    contexts,
     listed_by_name,
     listed_by_values,
     role_candidates,
@@ -35,9 +36,11 @@ class Inference:
         roles: Roles,
         known: Sequence[Match],
         free: Sequence[Place],
+        example: Table | None,
     ) -> None:
         self._catalog, self._statistics, self._target = catalog, statistics, target
         self._roles, self._known, self._free = roles, known, free
+        self._example, self._contexts = example, contexts(catalog, example)
         self._holders: dict[str, set[str]] = {name: set() for name in target}
         for match in known:
             self._holders.get(match.attribute, set()).add(match.table)
@@ -45,8 +48,9 @@ class Inference:
         for table, column in free:
             self._tables_with[column].add(table)
 
-    def run(self, example: Table | None) -> Matching:
-        listed = list(self._candidates(listed_by_name(self._free, self._target)))
+    def run(self) -> Matching:
+        example = self._example
+        listed = list(self._candidates(listed_by_name(self._free, self._target, self._contexts)))
         named = list(self._contenders(listed))
         through = role_candidates(self._catalog, self._target, self._roles)
         by_names = [found for found in through if self._is_open(found)]
@@ -67,7 +71,7 @@ class Inference:
     def _candidates(self, lists: Mapping[Place, Sequence[str]]) -> Iterator[Candidate]:
         for where, names in lists.items():
             for name in names:
-                found = candidate(where, name, self._target)
+                found = candidate(where, name, self._target, self._contexts[where[0]])
                 if not found.wording.conflicts and self._roles.allows(found.table, name):
                     yield found
 

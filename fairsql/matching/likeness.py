@@ -16,6 +16,8 @@ LOOKS = 0.55
 _COMMONPLACE = frozenset(
     {"yes", "no", "none", "other", "unknown", "not reported", "not applicable", "missing", "n/a"}
 )
+# What a shared number tells, by its significant digits. A word tells about 1.
+_BY_DIGITS = (0, 0, 0.005, 0.05, 0.3, 0.6)
 # Shared values that tell this much in all make chance unlikely: about three words.
 _CONVINCING = 1.2
 # Two samples of one attribute often share only half of their values, which should still suffice.
@@ -44,42 +46,46 @@ def likeness(one: Summary, other: Summary) -> Likeness:
     cutoff = min(one.cutoff, other.cutoff)
     own, theirs = ({v for v, digest in s.digests.items() if digest <= cutoff} for s in (one, other))
     shared = own & theirs
-    overlap = len(shared) / max(1, min(len(own), len(theirs)))
-    # A short list is easily found within a long one, unless it is short for want of rows.
-    fewer = min(one, other, key=lambda summary: summary.figures.distinct)
-    balance = max(
-        min(len(own), len(theirs)) / max(1, len(own), len(theirs)),
-        fewer.figures.distinct / fewer.rows if fewer.figures.rows < WELL_FILLED else 0,
-    )
+    fewer, more = sorted((max(1, len(own)), max(1, len(theirs))))
+    overlap = len(shared) / fewer
     telling = 1 - math.exp(-math.fsum(map(_information, shared)) / _CONVINCING)
-    found = [
-        (
-            overlap**_OVERLAP_POWER * balance**_BALANCE_POWER * telling,
-            f"{overlap:.0%} of values shared",
-        )
-    ]
-
     is_full = min(one.rows, other.rows) >= WELL_FILLED
+
     if one.kind == "number":
         distance = _distance(one, other)
-        contradicts = distance > _APART and is_full and not _are_serial(one, other)
-        # Any column of small numbers is within many others, so shared ones need a like spread.
-        found = [(found[0][0] * (1 - distance / 2), found[0][1])]
-        found.append((_spread_support(one, other, distance), "a similar distribution"))
+        if distance > _APART and is_full and not _are_serial(one, other):
+            return Likeness(0, "other values", contradicts=True)
+        # Whole numbers that fill their range share values with any others in that range.
+        chance = max(_density(one), _density(other))
+        sharing = max(0.0, overlap - chance) / max(1 - chance, 0.01)
+        sharing = sharing**_OVERLAP_POWER * (1 - distance / 2)
+        looks = _spread_support(one, other, distance), "a similar distribution"
     else:
-        shapes = _common(one.shapes, other.shapes)
-        lengths = (1 + min(one.length, other.length)) / (1 + max(one.length, other.length))
         terms = _common(one.terms, other.terms)
-        is_category = all(s.rows >= 3 * s.figures.distinct for s in (one, other))
-        is_unrelated = is_category and not shared and not terms
-        contradicts = is_unrelated and max(len(one.counts), len(other.counts)) > 2
-        looks = shapes * lengths * (0.4 + 0.6 * max(overlap, min(1, 2 * terms)))
-        found.append((0 if is_unrelated else LOOKS * looks, "values of a similar shape"))
+        if not shared and not terms and all(s.rows >= 3 * s.figures.distinct for s in (one, other)):
+            # Two values against two others may be one pair in two languages.
+            return Likeness(0, "other values", max(len(one.counts), len(other.counts)) > 2)
+        lengths = (1 + min(one.length, other.length)) / (1 + max(one.length, other.length))
+        shapes = _common(one.shapes, other.shapes) * lengths
+        sharing = overlap**_OVERLAP_POWER
+        content = max(overlap, min(1, 2 * terms))
+        looks = LOOKS * shapes * (0.4 + 0.6 * content), "values of a similar shape"
+
+    # A short list is easily found within a long one, unless it is short for want of rows.
+    is_short = min(one.figures.rows, other.figures.rows) < WELL_FILLED
+    balance = 1 if is_short else (fewer / more) ** _BALANCE_POWER
+    found = [looks, (sharing * balance * telling, f"{overlap:.0%} of values shared")]
     if one.counts == other.counts and len(one.counts) > 1 and (is_full or telling > LOOKS):
         found.append((0.85 + 0.15 * telling, "the same values, as often"))
-    if contradicts:
-        return Likeness(0, "other values", contradicts=True)
     return Likeness(*max(found))
+
+
+def _density(summary: Summary) -> float:
+    """The share of the whole numbers in its range that a column holds."""
+    figures = summary.figures
+    if figures.column.kind != "integer" or figures.span is None:
+        return 0
+    return figures.distinct / (figures.span[1] - figures.span[0] + 1)
 
 
 def _information(value: str) -> float:
@@ -87,9 +93,8 @@ def _information(value: str) -> float:
     if value in _COMMONPLACE:
         return 0.05
     if value.lstrip("-").replace(".", "", 1).isdigit():
-        return (
-            (0, 0.005, 0.02, 0.25, 0.6)[min(len(value.rstrip("0")), 5) - 1] if value != "0" else 0
-        )
+        digits = len(value.strip("-0").replace(".", ""))
+        return _BY_DIGITS[min(digits, len(_BY_DIGITS) - 1)]
     return 0.3 if len(value) < 3 else 1.1 if len(value) < 8 else 1.6
 
 
@@ -97,7 +102,7 @@ def _spread_support(one: Summary, other: Summary, distance: float) -> float:
     sizes = [s.rows if s.is_whole else len(s.counts) for s in (one, other)]
     # Two samples of one distribution are this far apart by chance alone.
     chance = math.sqrt(sum(1 / size for size in sizes))
-    closeness = max(0.0, 1 - max(0.0, distance - chance / 2) * 2)
+    closeness = max(0.0, 1 - max(0.0, distance - chance) * 2)
     values = min(len(one.counts), len(other.counts))
     is_telling = chance < 0.2 and values > MOST_CODES and not _are_serial(one, other)
     return closeness**2 * (0.85 if is_telling else LOOKS)

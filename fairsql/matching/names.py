@@ -12,7 +12,9 @@ Words: TypeAlias = tuple[str, ...]
 
 _CACHED_NAMES = 1 << 15
 _SEPARATORS = r"""[\s_./\\:;,?'"`()\[\]{}]|-(?=\w)"""
-_CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[a-zA-Z])(?=[A-Z][a-z]{2})|(?<=[a-z])(?=ID)")
+_CAMEL_HUMP = re.compile(
+    r"(?<=[a-z]{2})(?=[A-Z])|(?<=[a-zA-Z])(?=[A-Z][a-z]{2})|(?<=[a-z])(?=ID|[A-Z][a-z])"
+)
 _SIGNS = {"#": "number", "%": "percent", "&": "and"}
 # Two known words this long that make up a third are rarely an accident, unlike us-age.
 _SHORTEST_PART = 4
@@ -46,8 +48,11 @@ def words(name: str) -> Words:
     (('number', 'child'), ('customer', 'date', 'birth'))
     """
     parts = [part for token in tokens(name) for part in _split(token)]
-    # A last letter is a label, as in vitamin_a, and so is the last word of valid_from.
-    kept = [part for part in parts[:-1] if part not in GRAMMAR] + parts[-1:]
+    # At either end a small word matters, as in vitamin_a, valid_from and to_city.
+    ends = {0, len(parts) - 1}
+    kept = [part for at, part in enumerate(parts) if part not in GRAMMAR or at in ends]
+    if len(kept) > 1 and kept[0] in ("is", "has", "the"):
+        del kept[0]
     if len(kept) > 1 and kept[-1] == "at":
         kept[-1] = "date"
     if len(kept) > 1 and kept[0] == "n":

@@ -7,12 +7,13 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
-from itertools import permutations
+from itertools import pairwise, permutations
 
-from fairsql.matching.domains import Domain
+from fairsql.matching.domains import MOST_VALUES, Domain
 
 # A column with this many values shows its real domain, where a shorter one may lack some by chance.
 WELL_FILLED = 20
+_SPELLINGS_PER_VALUE = 2
 # A longer value is free text.
 _LONGEST_LABEL = 80
 # Values repeat in a category: this many rows for each, on average.
@@ -45,19 +46,24 @@ def loose(value: str) -> str:
     ('self emp', '1', 'a-')
     """
     text = re.sub(r"(?<=[^\W\d_]{2})[-_](?=[^\W\d_]{2})", " ", plain(value))
-    text = re.sub(r"^(-?\d+)\.0+$", r"\1", text)
+    text = re.sub(r"^(-?\d+)\.0$", r"\1", text)
     return re.sub(r"(?<=\w\w)\.$", "", text)
 
 
-def respellings(domains: Sequence[Domain], chosen: Collection[str] = ()) -> dict[str, str]:
+def respellings(
+    domains: Sequence[Domain], chosen: Collection[str] = (), *, is_category: bool = False
+) -> dict[str, str]:
     """Each value that should be spelled otherwise, and how.
 
     Args:
         domains: The columns of one attribute, the preferred first.
         chosen: Spellings that the user wrote, which win.
+        is_category: Whether that is known, so that the values need not show it by repeating.
     """
     groups = {value: value for domain in domains for value in domain}
-    if _is_category(domains):
+    if len(groups) > _SPELLINGS_PER_VALUE * MOST_VALUES:
+        return {}
+    if is_category or _is_category(domains):
         _regroup(groups, unpadded, lambda _: True)
         _merge_cases(groups, domains)
         _regroup(groups, loose, lambda members: _only_sources_differ(members, domains))
@@ -110,24 +116,28 @@ def _merge(groups: dict[str, str], members: Sequence[str]) -> None:
     groups |= {value: name for value, group in groups.items() if group in joined}
 
 
-def _is_word(value: str) -> bool:
+def is_word(value: str) -> bool:
     return sum(map(str.isalnum, value)) >= _LETTERS_OF_A_WORD
 
 
 def _merge_cases(groups: dict[str, str], domains: Sequence[Domain]) -> None:
     alike = _alike(groups, plain)
-    short = [members for members in alike if not _is_word(members[0])]
+    short = [members for members in alike if not is_word(members[0])]
     # Short codes merge only as a habit of whole sources: a and b in one, A and B in another.
     habit = len(short) > 1 and not any(_meet(members, domains, unpadded) for members in short)
     for members in alike:
         forms = {unpadded(value) for value in members}
         is_acronym = len(plain(members[0])) == 2 and all(f.isupper() or f.islower() for f in forms)
-        if _is_word(members[0]):
+        if is_word(members[0]):
             # Capitals scattered as in aBc and AbC mark a case-sensitive code.
-            if sum(bool(re.search(r"\b[a-z]+[A-Z]|[A-Z]{2}[a-z]", form)) for form in forms) < 2:
+            if sum(map(_has_scattered_capitals, forms)) < 2:
                 _merge(groups, members)
         elif habit or (is_acronym and len(set(plain(members[0]))) == 2):
             _merge(groups, members)
+
+
+def _has_scattered_capitals(value: str) -> bool:
+    return any(a.islower() and b.isupper() for a, b in pairwise(value))
 
 
 def _meet(members: Sequence[str], domains: Sequence[Domain], key: Callable[[str], str]) -> bool:
@@ -147,7 +157,7 @@ def _merge_initials(groups: dict[str, str], domains: Sequence[Domain]) -> None:
         return
     words = [value for value in groups if len(plain(value)) > 1]
     for letters, spelled in permutations(sorted(vocabularies, key=sorted), 2):
-        if any(len(letter) > 1 for letter in letters) or not all(map(_is_word, spelled)):
+        if any(len(letter) > 1 for letter in letters) or not all(map(is_word, spelled)):
             continue
         meanings = {
             letter: [word for word in words if plain(word)[0] == letter.lower()]
@@ -165,7 +175,9 @@ def _merge_vocabulary(
     groups: dict[str, str], domains: Sequence[Domain], sides: Sequence[frozenset[str]]
 ) -> None:
     keys = {value: loose(value) for value in groups}
-    present = [side & set(keys.values()) for side in sides]
+    present = [set(keys.values()) & side for side in sides]
+    if sides is ANSWERS and "t" not in present[0]:
+        present[1] -= {"f"}  # Alone, it is more likely female.
     known = set().union(*present)
     others = set(keys.values()) - known
     if others and not all(present):
@@ -175,13 +187,14 @@ def _merge_vocabulary(
         is_rival = other[:1] in initials and other[:1] not in "nt"  # not stated, transgender
         if is_rival or (len(other) == 1 and other not in _NEUTRAL):
             return
-    # Bare letters may be any code, unless each side has its one or many rows agree on them.
-    is_evident = known > initials or (all(present) and len(known) == len(sides))
+    # Bare letters may be any code, unless they come in pairs or many rows agree on them.
+    is_evident = known > initials or len(present[0]) == len(present[1])
     if is_evident or all(sum(domain.values()) >= WELL_FILLED for domain in domains):
         for side in present:
             members = [value for value, key in keys.items() if key in side]
-            is_ambiguous = side <= initials and _meet(members, domains, loose)
-            if members and not is_ambiguous:
+            # A column with both Man and Male, or both T and Y, may mean two things by them.
+            alike = [value for value in members if keys[value] not in initials] or members
+            if members and not _meet(alike, domains, loose):
                 _merge(groups, members)
 
 

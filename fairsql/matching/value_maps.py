@@ -7,7 +7,7 @@ from decimal import Decimal, InvalidOperation
 from fairsql.engine import Column
 from fairsql.errors import OptionError
 from fairsql.matching.domains import Domain
-from fairsql.matching.spellings import plain
+from fairsql.matching.spellings import is_word, plain
 from fairsql.sources import Catalog
 
 _SCALARS = (str, int, float, Decimal, datetime.date, type(None))
@@ -52,10 +52,14 @@ def replacements(
         return {str(identity): value for identity, value in keyed.items()}
     found = {}
     loosely = {plain(str(identity)): value for identity, value in keyed.items()}
+    if column.kind != "text" or len(loosely) < len(keyed):
+        loosely = {}
+    # Where a column has both a and A, the key a is not meant for both.
+    told_apart = {plain(v) for v in domain if v in keyed and v.swapcase() in domain}
     for value in domain:
         if (identity := _identity(column, value)) in keyed:
             found[value] = keyed[identity]
-        elif column.kind == "text" and plain(value) in loosely and len(loosely) == len(keyed):
+        elif plain(value) in loosely and (is_word(value) or plain(value) not in told_apart):
             found[value] = loosely[plain(value)]
     return found
 

@@ -74,7 +74,7 @@ def align_all(
     alignments = {}
     for name, own in drafts.items():
         if types[name] == TEXT and _may_be_category(name, columns[name]):
-            own = _respelled(own)
+            own = _respelled(own, name in strict)
         used = {(m.table, m.column) for m in matches_by_attribute[name] if not m.fallback}
         codings = [_coding(d) for d in own if d.domain and place(d.figures) in used]
         check_codes(name, codings, strict=name in strict)
@@ -167,7 +167,10 @@ def _candidates(
 ) -> list[str]:
     if attribute.type is not None:
         try:
-            nothing = syntax.cast(exp.Null(), attribute.type)
+            wanted = exp.DataType.build(attribute.type, dialect=syntax.DIALECT)
+            if not isinstance(wanted, exp.DataType):
+                raise ValueError("several statements")
+            nothing = exp.Cast(this=exp.Null(), to=wanted)
             return [engine.describe(exp.Select(expressions=[nothing]))[0].type]
         except (SqlglotError, EngineError, ValueError):
             raise OptionError(
@@ -203,9 +206,10 @@ def _changed_values(draft: Draft, wanted: str) -> list[exp.Select]:
     return queries
 
 
-def _respelled(drafts: Sequence[Draft]) -> list[Draft]:
+def _respelled(drafts: Sequence[Draft], is_category: bool) -> list[Draft]:
     chosen = {label(new) for draft in drafts for new in draft.mapped.values() if new is not None}
-    changes = respellings([draft.labels() for draft in drafts if draft.domain], chosen)
+    domains = [draft.labels() for draft in drafts if draft.domain]
+    changes = respellings(domains, chosen, is_category=is_category)
     return [draft.respelled(changes) for draft in drafts]
 
 

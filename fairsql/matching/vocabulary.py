@@ -58,6 +58,8 @@ UNITS = _set("year month week day hour kilogram pound centimetre inch mm km mile
 # Words that may stand for a thing or for something else about it: education_num is not education.
 IDENTIFYING = _set("id key code number")
 CLASSIFYING = _set("type category class group level status flag total amount count description raw")
+# Words of a table's name that do not say what its rows are.
+STORAGE = _set("all data dataset dim export file final info list master raw record table tbl")
 # A name with one of these is derived from the name without it.
 DERIVING = _set("not non other excluding without percent ratio log previous missing")
 
@@ -67,7 +69,8 @@ CONTRASTS = [
     for entry in _entries("""
         gain loss, minimum maximum average median,
         first second third last middle, start end, before after,
-        pre post, bill ship, home work away, father mother spouse child, male female, high low,
+        from to, pre post,
+        bill ship, home work away, father mother spouse child, male female, high low,
         upper lower, left right, origin destination, arrival departure, create update delete,
         birth death, buyer seller, sender receiver recipient, systolic diastolic, old new,
         latitude longitude, height weight width length depth, credit debit, open close, x y z,

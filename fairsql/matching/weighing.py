@@ -60,7 +60,8 @@ def weigh_by_example(
     if is_settled and name < POSSIBLE and (column.kind == "number" or name > _QUALIFIED):
         # Other measurements are often spread alike, and ship_country holds countries too.
         support = min(support, DOUBTFUL)
-    if name < LIKELY and support < LOOKS:
+    if name < POSSIBLE and support < LOOKS:
+        # A faint likeness and a faint name do not add up.
         support *= support / LOOKS
     return _weighed(candidate, name + (1 - name) * support, values)
 

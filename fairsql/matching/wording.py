@@ -1,14 +1,15 @@
 """What two names say about whether they mean the same."""
 
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Container
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Self
 
-from rapidfuzz.distance import OSA, Indel
+from rapidfuzz.distance import Indel
 
 from fairsql.matching import vocabulary as lexicon
-from fairsql.matching.names import Words, concepts
+from fairsql.matching.names import Words, concepts, tokens, words
+from fairsql.matching.shortening import abbreviations, misspelled, shortens
 
 # Each level is the least score of its kind.
 SAME = 0.93  # The same words. Nothing in the values could speak against them.
@@ -16,11 +17,8 @@ SURE = 0.88  # Synonyms, taken unless the values disagree.
 LIKELY = 0.8  # Taken where nothing better exists, or where the values agree.
 POSSIBLE = 0.65  # Taken only where the values agree.
 RELATED = 0.6  # The most for names that merely share words. Only an example can confirm them.
+_SHORTENED = 0.84  # A likely name, by a short form that no list has.
 
-# A name that holds this many words of another is that name, at more length.
-_TELLING_WORDS = 3
-# A shorter word is one letter away from too many others.
-_SHORTEST_MISSPELLING = 6
 # Spelling that is less alike than that of active and attivo is an accident.
 _COGNATE = 0.65
 
@@ -34,21 +32,59 @@ class Wording:
     conflicts: bool = False
 
 
-def compare_in_table(column: Words, attribute: Words, table: Words) -> Wording:
-    """`compare`, where the table's name may supply words: customer_name is customers.name."""
+@dataclass(frozen=True)
+class Context:
+    """The words that a table's columns may leave out: customer_name is customers.name.
+
+    Attributes:
+        heads: Those that say what a row is. The id of order_items is an item's, not an order's.
+    """
+
+    words: frozenset[str] = frozenset()
+    heads: frozenset[str] = frozenset()
+
+    def including(self, phrase: Words) -> Self:
+        return replace(self, words=self.words.union(phrase), heads=self.heads.union(phrase[-1:]))
+
+
+def compare_names(column: str, attribute: str, context: Context) -> Wording:
+    if _is_reversed(tokens(column), tokens(attribute)):
+        return Wording(0, conflicts=True)
+    best = compare_in_context(words(column), words(attribute), context)
+    if best.score < _SHORTENED and not best.conflicts:
+        pair = tokens(column), tokens(attribute)
+        if shortens(*pair) or shortens(*reversed(pair)):
+            return Wording(_SHORTENED, "an abbreviation")
+    return best
+
+
+def compare_in_context(column: Words, attribute: Words, context: Context) -> Wording:
     best = compare(column, attribute)
-    context = set(concepts(table))
     own, wanted = concepts(column), concepts(attribute)
-    implied = context.intersection(wanted).difference(own)
-    redundant = context.intersection(own).difference(wanted)
+    if own == ("name",) and context.heads.intersection(wanted) and context.words >= set(wanted):
+        return Wording(_SHORTENED, "the name in a table named for the attribute")
+    implied = context.words.intersection(wanted).difference(own)
+    if context.words.intersection(own) and len(wanted) < len(own) + len(context.words):
+        implied = frozenset()  # The invoice_id of invoice_lines is no invoice_line_id.
+    redundant = context.words.intersection(own).difference(wanted)
     for spare, ceiling in ((implied, SAME), (redundant, LIKELY)):
-        if spare and not best.conflicts:
+        if spare & context.heads and not best.conflicts:
             found = compare(_without(own, spare), _without(wanted, spare))
-            # What is left of a name says less than a whole one: type is not school_type.
+            # What is left of a name says less than a whole one.
             score = min(ceiling, found.score if found.score >= SAME else found.score - 0.05)
             if score > best.score:
-                best = Wording(score, f"{found.evidence} given the table's name")
+                best = Wording(score, f"{found.evidence} given the table")
     return best
+
+
+def _is_reversed(one: Words, other: Words) -> bool:
+    """Word order matters in home_to_work and cost_per_unit, and so do from and to."""
+    return {"from", "to"} <= set(one) ^ set(other) or any(
+        sorted(one) == sorted(other)
+        and set(one[: one.index(link)]) == set(other[other.index(link) + 1 :])
+        for link in ("to", "per")
+        if link in one[1:-1] and link in other and one != other
+    )
 
 
 @lru_cache(1 << 16)
@@ -75,13 +111,16 @@ def _compare_parts(column: Words, attribute: Words) -> Wording:
     shared = set(column) & set(attribute)
     ceiling, how = 0.85, ""
     # A short form in the target is more often a slip of the hand, and must not pass unseen.
-    for short, long, level in ((own, wanted, 0.84), (wanted, own, 0.84 if shared else POSSIBLE)):
-        for form, full, is_safe in _abbreviations(short, long, bool(shared)):
+    for short, long, level in (
+        (own, wanted, _SHORTENED),
+        (wanted, own, _SHORTENED if shared else POSSIBLE),
+    ):
+        for form, full, is_safe in abbreviations(short, long, bool(shared)):
             if {form, *full} <= {*own, *wanted}:
                 own, wanted = _without(own, {form, *full}), _without(wanted, {form, *full})
                 shared.update(full)
                 ceiling, how = min(ceiling, level if is_safe else POSSIBLE), "an abbreviation"
-    if len(own) == len(wanted) == 1 and _misspelled(own[0], wanted[0]):
+    if len(own) == len(wanted) == 1 and misspelled(own[0], wanted[0]):
         return Wording(POSSIBLE, "nearly the same spelling")
     if not own and not wanted:
         return Wording(ceiling, how or "the same words")
@@ -101,8 +140,7 @@ def _weigh_extra_words(shared: set[str], own: set[str], wanted: set[str]) -> Wor
     telling = shared - vague
     if not shared:
         return Wording(0)
-    is_short = len(telling) < _TELLING_WORDS - 1
-    if extra & lexicon.DERIVING or (_numbers(tuple(extra)) and is_short):
+    if extra & lexicon.DERIVING or (_numbers(tuple(extra)) and len(telling) < 2):
         return Wording(0, conflicts=True)
     harmless = lexicon.NAMING | lexicon.SUBJECTS | lexicon.SOURCING | lexicon.UNITS
     is_plain = not (own and wanted) or extra <= lexicon.NAMING
@@ -113,8 +151,6 @@ def _weigh_extra_words(shared: set[str], own: set[str], wanted: set[str]) -> Wor
         return Wording(LIKELY, "two words for an identifier")
     if telling and extra <= vague | harmless:
         return Wording(POSSIBLE, "the same words but for " + _quoted(extra))
-    if not wanted and len(shared) >= _TELLING_WORDS and not is_short:
-        return Wording(LIKELY, "all of the attribute's words")
 
     def weight(some: set[str]) -> float:
         return sum(0.3 if word in vague else 1 for word in some)
@@ -125,60 +161,11 @@ def _weigh_extra_words(shared: set[str], own: set[str], wanted: set[str]) -> Wor
     return Wording(RELATED * (dice + contained * min(1, common)) / 2, "shared words")
 
 
-def _abbreviations(
-    short: Words, long: Words, has_context: bool
-) -> Iterator[tuple[str, Words, bool]]:
-    """Each word that may stand for a run of the other name's words, and whether it surely does."""
-    for form in short:
-        if form.isdigit():
-            continue
-        for start in (at for at, word in enumerate(long) if word[0] == form[0]):
-            for end in range(min(len(long), start + len(form)), start, -1):
-                run = long[start:end]
-                joined = "".join(run)
-                if form == joined:
-                    yield form, run, True
-                elif form in lexicon.WHOLE_WORDS or _numbers(run):
-                    continue
-                elif len(run) > 1 and _joins_starts(form, run):
-                    yield form, run, len(form) >= 3
-                elif len(form) >= 3 and _drops_vowels(form, joined):
-                    yield form, run, len(form) <= len(joined) - 2
-                elif len(run) == 1 and joined.startswith(form) and len(joined) - len(form) >= 3:
-                    yield form, run, len(form) >= (3 if has_context else 4)
-
-
-def _joins_starts(form: str, run: Words) -> bool:
-    """Whether it is made of the start of each word, as fsm and lname are."""
-    if len(run) == 1:
-        return bool(form) and run[0].startswith(form)
-    sizes = range(1, min(len(run[0]), len(form) - 1) + 1)
-    return any(run[0].startswith(form[:n]) and _joins_starts(form[n:], run[1:]) for n in sizes)
-
-
-def _drops_vowels(form: str, word: str) -> bool:
-    def skeleton(text: str) -> str:
-        return re.sub(r"(.)\1", r"\1", text[0] + re.sub("[aeiou]", "", text[1:]))
-
-    letters = iter(word)
-    return skeleton(form) == skeleton(word) and all(letter in letters for letter in form)
-
-
-def _misspelled(one: str, other: str) -> bool:
-    """One letter more, or two swapped. One letter replaced is how a survey names another item."""
-    return (
-        min(len(one), len(other)) >= _SHORTEST_MISSPELLING - 1
-        and not {one, other} <= lexicon.WHOLE_WORDS
-        and OSA.distance(one, other) == 1
-        and (len(one) != len(other) or sorted(one) == sorted(other))
-    )
-
-
 def _numbers(some: Words) -> list[str]:
     return [word.lstrip("0") for word in some if word.isdigit()]
 
 
-def _without(some: Words, dropped: set[str]) -> Words:
+def _without(some: Words, dropped: Container[str]) -> Words:
     return tuple(word for word in some if word not in dropped)
 
 
