@@ -29,7 +29,10 @@ _Finding: TypeAlias = Literal["proves", "agrees", "equal", "fits", "related", "d
 # Enough rows to tell agreement from chance by many standard errors.
 _SAMPLE_ROWS = 400
 _SAMPLE_COLUMNS = 16
-_STANDARD_ERRORS = 3.5
+# A prime, so that keys that go up in steps still take every remainder.
+_SPREAD = 1009
+_MANY_KEYS = 20_000
+_STANDARD_ERRORS = 5
 # Shares of the way from chance to perfect agreement (Cohen's kappa).
 _AGREES, _RELATED, _RECODED = 0.3, 0.1, 0.9
 _LOW_CHANCE = 0.1
@@ -65,7 +68,11 @@ def _describes(survey: Survey, column: ColumnStatistics) -> bool:
     return not name.is_bookkeeping and not (counts_rows and name.numbers_rows)
 
 
-def compare(survey: Survey, key: Key, other: Key, forms: Sequence[KeyForm]) -> Agreement:
+def compare(
+    survey: Survey, key: Key, other: Key, forms: Sequence[KeyForm], shared: int
+) -> Agreement:
+    """`shared` is the number of key values that both tables have."""
+
     def variety(label: str) -> int:
         tables = (key.table, other.table)
         return min(survey.statistics[t][survey.labels[t][label]].distinct for t in tables)
@@ -74,7 +81,18 @@ def compare(survey: Survey, key: Key, other: Key, forms: Sequence[KeyForm]) -> A
     if len(labels) > _SAMPLE_COLUMNS:
         # The most varied columns prove most, and the least varied are those that do not change.
         labels = labels[: _SAMPLE_COLUMNS // 2] + labels[-_SAMPLE_COLUMNS // 2 :]
-    rows = survey.engine.fetch(_sample(survey, key, other, forms, labels))
+    whole = all(survey.columns(side)[-1].column.kind == "integer" for side in (key, other))
+    query, rows = _sample(survey, key, other, forms, labels), []
+    if whole and shared > _MANY_KEYS:
+        # Only the keys that sort first need joining, unless a pattern in them leaves too few.
+        bound = syntax.literal(math.ceil(2 * _SPREAD * _SAMPLE_ROWS / shared))
+        early = (
+            syntax.fill("$place < $bound", place=_place(side, alias), bound=bound)
+            for side, alias in ((key, "own"), (other, "other"))
+        )
+        rows = survey.engine.fetch(query.where(syntax.all_of(early)))
+    if len(rows) < _SAMPLE_ROWS:
+        rows = survey.engine.fetch(query)
     found: dict[_Finding, list[str]] = {}
     for i, label in enumerate(labels):
         pairs = [row[2 * i : 2 * i + 2] for row in rows]
@@ -173,7 +191,7 @@ def _plain(text: str) -> object:
 
 def _sample(
     survey: Survey, key: Key, other: Key, forms: Sequence[KeyForm], labels: Sequence[str]
-) -> exp.Query:
+) -> exp.Select:
     def parts(side: Key, alias: str) -> list[exp.Expr]:
         named = zip(side.columns, forms, strict=True)
         return [comparable(syntax.column(column, alias), form) for column, form in named]
@@ -187,7 +205,16 @@ def _sample(
     query = syntax.select(values, syntax.table(key.table, "own"))
     query.join(syntax.table(other.table, "other"), on=same_key, copy=False)
     # Ordering by the key's last digits spreads the sample over tables that are sorted by a column.
-    whole = survey.columns(key)[-1].column.kind == "integer"
-    spread = "$key % 1009" if whole else "reverse(CAST($key AS VARCHAR))"
-    order = [syntax.fill(spread, key=syntax.column(key.columns[-1], "own")), *parts(key, "own")]
+    first = _place(key, "own")
+    if survey.columns(key)[-1].column.kind != "integer":
+        last = syntax.column(key.columns[-1], "own")
+        first = syntax.fill("reverse(CAST($key AS VARCHAR))", key=last)
+    order = [first, *parts(key, "own")]
+    if survey.repeats(key) or survey.repeats(other):
+        order += [value.copy() for value in values]
     return query.order_by(*order, copy=False).limit(_SAMPLE_ROWS, copy=False)
+
+
+def _place(key: Key, alias: str) -> exp.Expr:
+    last = syntax.column(key.columns[-1], alias)
+    return syntax.fill("$key % $spread", key=last, spread=syntax.literal(_SPREAD))

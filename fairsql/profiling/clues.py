@@ -140,9 +140,16 @@ class Clues:
             for long in self._by_initial.get(short[:1], ()):
                 if abbreviates(short, long) or abbreviates(long, short):
                     keys += self._by_subject[long]
+        if len(text) == 1 and len(initials := self._initial(text)) == 1:
+            keys += self._by_subject[initials[0]]
         if not is_own:
             keys += [k for i in range(1, len(stem)) for k in self._subject("".join(stem[:i]))]
         return keys
+
+    def _initial(self, letter: str) -> list[str]:
+        """The kinds of entity that `pid` might stand for, each named once."""
+        words = [word for word in self._by_initial.get(letter, ()) if len(word) > 1]
+        return list({tuple(self._by_subject[word]): word for word in words}.values())
 
     def _subject(self, text: str) -> list[Key]:
         return self._by_subject.get(text, [])
@@ -178,8 +185,7 @@ class Clues:
         survey = self._survey
         if survey.key_labels(own.key) != survey.key_labels(others.key):
             return False
-        bare = survey.name(survey.columns(own.key)[0]).is_bare
-        return not bare or survey.subjects[table] == survey.subjects[other]
+        return not survey.is_bare(own.key) or survey.subjects[table] == survey.subjects[other]
 
     def _may_refer(self, column: ColumnStatistics, key: Key, clue: Clue) -> bool:
         if key == key_of(column) or len(key.columns) > 1:

@@ -91,13 +91,13 @@ def _find(
     numbers: bool,
 ) -> dict[ColumnStatistics, dict[Key, int]]:
     """One query for the columns whose statistics leave them a chance."""
-    chances = {}
+    chances: dict[ColumnStatistics, list[Key]] = {}
     unusual = [target for target in targets if not _is_counter(target)]
     for column in probes:
         name = survey.name(column)
         pool = targets if name.marked and not name.is_bare else unusual
-        if near := [target for target in pool if _is_near(survey, column, target)]:
-            chances[column] = [key_of(target) for target in near]
+        if near := [key_of(target) for target in pool if _is_near(survey, column, target)]:
+            chances[column] = near
     keys = list(dict.fromkeys(key for near in chances.values() for key in near))
     found: dict[ColumnStatistics, dict[Key, int]] = defaultdict(dict)
     padded = numbers and any(c.column.kind != "integer" for c in [*chances, *targets])

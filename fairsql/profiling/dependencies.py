@@ -1,12 +1,14 @@
 """Approximate functional dependencies between single columns, measured by g3."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
 
 from sqlglot import exp
 
 from fairsql import syntax
+from fairsql.engine import Engine
 from fairsql.profiling.statistics import ColumnStatistics
 from fairsql.profiling.survey import Survey
 
@@ -14,6 +16,13 @@ from fairsql.profiling.survey import Survey
 PAIRS_PER_TABLE = 200
 PAIRS_IN_ALL = 2000
 _PAIRS_PER_QUERY = 24
+# Numbers are grouped several times faster than text, which repays coding a long column read often.
+_ROWS_TO_CODE, _USES_TO_CODE = 50_000, 4
+
+_CODES = """
+SELECT v, CAST(row_number() OVER (ORDER BY v) AS INTEGER) AS code
+FROM (SELECT DISTINCT $value AS v FROM $table) AS different
+"""
 
 # For each value of one column, the rows with the commonest value of the other are kept. One count
 # of the pairs of values gives both directions.
@@ -45,20 +54,45 @@ def dependencies(survey: Survey, dependents: Sequence[str] = ()) -> list[Depende
     """With `dependents`, every column against the columns of those names, and no bound."""
     budget = min(PAIRS_PER_TABLE, PAIRS_IN_ALL // len(survey.tables))
     wanted = {name.lower() for name in dependents}
-    pairs = (
-        pair
-        for columns in survey.statistics.values()
-        for pair in _pairs(list(columns.values()), wanted, budget)
-    )
-    found = []
-    while batch := list(islice(pairs, _PAIRS_PER_QUERY)):
-        query = syntax.union_all(_kept(number, *pair) for number, pair in enumerate(batch))
-        for number, backward, kept in sorted(survey.engine.fetch(query)):
-            column, dependent = batch[number][::-1] if backward else batch[number]
+    found: list[Dependency] = []
+    for table, columns in survey.statistics.items():
+        pairs = list(_pairs(list(columns.values()), wanted, budget))
+        with _coded(survey.engine, table, pairs) as source:
+            found += _measure(survey.engine, source, pairs)
+    return [each for each in found if not wanted or each.dependent.lower() in wanted]
+
+
+def _measure(engine: Engine, source: str, pairs: Sequence[_Pair]) -> Iterator[Dependency]:
+    for start in range(0, len(pairs), _PAIRS_PER_QUERY):
+        batch = enumerate(pairs[start : start + _PAIRS_PER_QUERY], start)
+        query = syntax.union_all(_kept(source, number, *pair) for number, pair in batch)
+        for number, backward, kept in sorted(engine.fetch(query)):
+            column, dependent = pairs[number][::-1] if backward else pairs[number]
             names = column.column.name, dependent.column.name
-            if not wanted or names[1].lower() in wanted:
-                found.append(Dependency(column.table, *names, kept / column.rows))
-    return found
+            yield Dependency(column.table, *names, kept / column.rows)
+
+
+@contextmanager
+def _coded(engine: Engine, table: str, pairs: Sequence[_Pair]) -> Iterator[str]:
+    """The table, with small numbers in place of the text that many pairs read."""
+    uses = Counter(column for pair in pairs for column in pair)
+    texts = [c for c, n in uses.items() if c.column.kind == "text" and n >= _USES_TO_CODE]
+    if not texts or texts[0].rows < _ROWS_TO_CODE:
+        yield table
+        return
+    plain = [syntax.column(c.column.name, "source") for c in uses if c not in texts]
+    query = syntax.select(plain, syntax.table(table, "source"))
+    for number, column in enumerate(texts):
+        name, alias = column.column.name, f"codes {number}"
+        codes = syntax.fill_query(_CODES, value=syntax.column(name), table=syntax.table(table))
+        found = syntax.equal(syntax.column(name, "source"), syntax.column("v", alias))
+        query.join(syntax.subquery(codes, alias), on=found, join_type="left", copy=False)
+        query.select(syntax.named(syntax.column("code", alias), name), copy=False)
+    scratch = engine.materialise(query, "codes")
+    try:
+        yield scratch
+    finally:
+        engine.drop(scratch)
 
 
 def _pairs(columns: Sequence[ColumnStatistics], wanted: set[str], budget: int) -> Iterator[_Pair]:
@@ -78,11 +112,13 @@ def _pairs(columns: Sequence[ColumnStatistics], wanted: set[str], budget: int) -
         yield from ((column, dependent) for column in usable[place + 1 :])
 
 
-def _kept(number: int, column: ColumnStatistics, dependent: ColumnStatistics) -> exp.Query:
+def _kept(
+    source: str, number: int, column: ColumnStatistics, dependent: ColumnStatistics
+) -> exp.Query:
     return syntax.fill_query(
         _KEPT,
         number=syntax.literal(number),
-        table=syntax.table(column.table),
-        x=syntax.column(column.column.name, column.table),
-        y=syntax.column(dependent.column.name, column.table),
+        table=syntax.table(source),
+        x=syntax.column(column.column.name, source),
+        y=syntax.column(dependent.column.name, source),
     )

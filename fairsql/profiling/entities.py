@@ -37,11 +37,10 @@ def group_entities(
     for keys in _families(survey, identifiers, kinship, given):
         forms = key_forms(survey, keys)
         shared = shared_values(survey, keys, forms)
-        if given.infer:
+        free = shared
+        if given.same or given.lookups:
             free = {p: n for p, n in shared.items() if not given.connects(p[0].table, p[1].table)}
-            pairs = kinship.pairs(free, forms)
-        else:
-            pairs = []
+        pairs = kinship.pairs(free, forms) if given.infer else []
         groups, doubts = _Merger(survey, keys, pairs, given).merged()
         entities.doubts += doubts
         reasons = {(pair.key, pair.other): pair.reason for pair in pairs if pair.reason}
@@ -68,8 +67,8 @@ def _families(
         bare: dict[tuple[str, ...], list[Key]] = defaultdict(list)
         for identifier in identifiers.values():
             key = identifier.key
-            is_bare = len(key.columns) == 1 and survey.name(survey.columns(key)[0]).is_bare
-            (bare if is_bare else alike)[survey.key_labels(key)].append(key)  # type: ignore[index]
+            labels = survey.key_labels(key)
+            (bare[labels] if survey.is_bare(key) else alike[labels]).append(key)
         for labels, keys in bare.items():
             # Tables in a web of foreign keys are compared only with those of like name or shape.
             busy = all(kinship.is_busy(key.table) for key in keys)

@@ -108,7 +108,7 @@ def _is_bound_elsewhere(
         return False
     labels = survey.key_labels(own.key)
     kin = [t for t, i in identifiers.items() if survey.key_labels(i.key) == labels]
-    bare = survey.name(survey.columns(own.key)[0]).is_bare and key.table not in keys
+    bare = survey.is_bare(own.key) and key.table not in keys
     outside = any(not connected.together(table, key.table) for table in kin)
     return hints.infer_joins and outside and other.table not in kin and not (bare and len(kin) > 2)
 

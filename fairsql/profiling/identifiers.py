@@ -62,7 +62,7 @@ def names_its_table(survey: Survey, column: ColumnStatistics) -> bool:
     """Like `customers.customer_id` and `customer.c_custkey`."""
     name, subject = survey.name(column), survey.subjects[column.table]
     stem, whole = "".join(name.stem), "".join(subject)
-    abbreviated = len(subject) == 1 and abbreviates(stem, whole)
+    abbreviated = len(subject) == 1 and (abbreviates(stem, whole) or stem == whole[0] != whole)
     return bool(stem) and name.marked and (stem == whole or abbreviated)
 
 

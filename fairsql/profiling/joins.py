@@ -1,20 +1,55 @@
 """Infer how the tables fit together: identifiers, then entity sets, then lookups."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+
 from fairsql.profiling.coincidence import unnamed_references
 from fairsql.profiling.entities import group_entities
+from fairsql.profiling.forms import key_forms
 from fairsql.profiling.given import apply_joins, given_keys
 from fairsql.profiling.identifiers import Identifier, choose_identifiers
 from fairsql.profiling.lookups import LookupFinder
+from fairsql.profiling.naming import column_name
 from fairsql.profiling.references import Overlaps, Reference, named_references
 from fairsql.profiling.relations import EntitySet, Key, Relations
 from fairsql.profiling.statistics import Statistics
 from fairsql.profiling.survey import Survey
 from fairsql.sources import Catalog
-from fairsql.spec.hints import Hints
+from fairsql.spec.hints import GivenMatch, Hints
 
 
 def infer_relations(catalog: Catalog, statistics: Statistics, hints: Hints) -> Relations:
     return relations_of(Survey(catalog, statistics, hints.matches), hints)
+
+
+def reconsider(
+    catalog: Catalog,
+    statistics: Statistics,
+    hints: Hints,
+    relations: Relations,
+    matches: Iterable[GivenMatch],
+) -> Relations:
+    """The relations, once matching has found that merged tables share columns under other names.
+
+    If `sex` in one table and `gender` in another disagree, their ids do not name the same people.
+    The result is `relations` itself where the matches tell nothing new.
+    """
+    set_of = {table: each for each in relations.entity_sets for table in each.keys}
+    alike: dict[tuple[EntitySet, str], list[GivenMatch]] = defaultdict(list)
+    for match in matches:
+        entities = set_of[match.table]
+        if match not in hints.matches and match.column not in entities.keys[match.table]:
+            alike[entities, match.attribute].append(match)
+    news = [
+        match
+        for group in alike.values()
+        if len({column_name(match.column).label for match in group}) > 1
+        for match in group
+    ]
+    if not news or not hints.infer_joins:
+        return relations
+    return infer_relations(catalog, statistics, replace(hints, matches=(*hints.matches, *news)))
 
 
 def relations_of(survey: Survey, hints: Hints) -> Relations:
@@ -47,4 +82,4 @@ def relations_of(survey: Survey, hints: Hints) -> Relations:
 def _lone(survey: Survey, table: str, own: Identifier | None, targets: set[Key]) -> EntitySet:
     if own is None or survey.repeats(own.key) or not (own.certain or own.key in targets):
         return EntitySet({table: ()})
-    return EntitySet({table: own.key.columns}, ("as is",) * len(own.key.columns))
+    return EntitySet({table: own.key.columns}, key_forms(survey, [own.key]))

@@ -20,6 +20,8 @@ Tie: TypeAlias = Literal["same", "open", "apart", "unclear", "untested", "weak"]
 # Comparing every pair of hundreds of like tables is quadratic, and a few partners tell as much.
 _ALL_PAIRS_UP_TO = 120
 _PARTNERS = 3
+# With this many tables that each have an `id` of their own, the rest are taken to have one too.
+_CONVENTION = 3
 _MOST = 0.5
 _SOME = 0.1
 _BEYOND_CHANCE = 4
@@ -59,6 +61,9 @@ class Kinship:
                 if target.table != table and reference.clue is not COUNTER:
                     self._called[target.table].add("".join(survey.key_labels(reference.key)))
 
+        self._bare = {table for table, own in identifiers.items() if survey.is_bare(own.key)}
+        self._with_own_id = sum(map(self.is_busy, self._bare))
+
     def _is_identifier(self, key: Key) -> bool:
         return key.table in self._identifiers and self._identifiers[key.table].key == key
 
@@ -74,10 +79,11 @@ class Kinship:
         comparable = [p for p in counts if p not in barred and common_labels(survey, *p)]
         agreements: dict[tuple[Key, Key], Agreement | None] = dict.fromkeys(comparable)
         partners: Counter[Key] = Counter()
-        comparable.sort(key=lambda p: -counts[p] / max(map(survey.distinct, p)))
+        sizes = {key.table: survey.distinct(key) for key in {k for p in comparable for k in p}}
+        comparable.sort(key=lambda p: -counts[p] / max(sizes[p[0].table], sizes[p[1].table]))
         for pair in comparable:
             if len(comparable) <= _ALL_PAIRS_UP_TO or min(partners[k] for k in pair) < _PARTNERS:
-                agreements[pair] = compare(survey, *pair, forms)
+                agreements[pair] = compare(survey, *pair, forms, counts[pair])
                 partners.update(pair)
         silent = Agreement("silent")
         return [
@@ -89,7 +95,7 @@ class Kinship:
 
     def _barred(self, key: Key, other: Key) -> str:
         """Why two tables that both have an `id` are different things, whatever their values."""
-        if not self._are_bare(key, other):
+        if not self._with_own_id or not self._are_bare(key, other):
             return ""
         one, two = key.table, other.table
         if one in self._referrers.get(two, ()) or two in self._referrers.get(one, ()):
@@ -100,8 +106,7 @@ class Kinship:
         return ""
 
     def _are_bare(self, *keys: Key) -> bool:
-        names = self._survey.names
-        return all(len(k.columns) == 1 and names[k.table][k.columns[0]].is_bare for k in keys)
+        return all(key.table in self._bare for key in keys)
 
     def _tie(
         self, key: Key, other: Key, shared: int, agreement: Agreement | None
@@ -120,7 +125,7 @@ class Kinship:
             return "unclear" if certain or most else "weak", agreement.reason
         if bridge is not None:
             return "unclear" if bridge.clue is COUNTER else "open", bridge.clue.reason
-        if (self.is_busy(key.table) or self.is_busy(other.table)) and self._are_bare(key, other):
+        if self._with_own_id and self._are_bare(key, other):
             return self._tie_of_ids(key, other, shared)
         plain = certain or self._is_natural_key(key, other, shared)
         return "open" if plain else "weak", agreement.reason
@@ -139,9 +144,13 @@ class Kinship:
             return "apart", "each has its own part in the foreign keys"
         spans = [survey.columns(k)[0].span for k in (key, other)]
         counters = all(s and s[1] - s[0] < size for s, size in zip(spans, sizes, strict=True))
-        if counters and not identical and survey.subjects[one] != survey.subjects[two]:
-            return "unclear", "each may number its own rows"
-        return "open", ""
+        if not counters or survey.subjects[one] == survey.subjects[two]:
+            return "open", ""
+        if identical and (related or self._with_own_id == 1):
+            return "open", ""
+        if not identical and self._with_own_id >= _CONVENTION:
+            return "apart", "each numbers its own rows"
+        return "unclear", "each may number its own rows"
 
     def _is_natural_key(self, key: Key, other: Key, shared: int) -> bool:
         """Whether a column that is merely unique overlaps too well for that to be an accident."""

@@ -17,9 +17,9 @@ def _vocabulary(text: str) -> frozenset[str]:
 _SURE_MARKS = _vocabulary("id identifier key pk fk sk uuid guid seqn mrn ssn")
 _LOOSE_MARKS = _vocabulary("code cd no nr nbr num number ref sku isbn")
 _MARKS = _SURE_MARKS | _LOOSE_MARKS
-_GLUED_MARK = re.compile(r"(.{3,}?)(uuid|id|key|code|number|num|nbr|no)")
+_GLUED_MARK = re.compile(r"(.{3,}?|[cdefgjnpqstuvw](?=id$))(uuid|id|key|code|number|num|nbr|no)")
 _ONLY_LOOKS_MARKED = re.compile(
-    r".*(paid|valid|acid|oid|lipid|fluid|liquid|solid|rapid|humid|hybrid|grid|covid|medicaid|"
+    r"did|.*(paid|valid|acid|roid|void|lipid|fluid|liquid|solid|rapid|humid|hybrid|grid|covid|medicaid|"
     r"morbid|madrid|turkey|hockey|monkey|whiskey|latino|casino|amino|piano|filipino)"
 )
 _TABLE_NOISE = _vocabulary("tbl table dim fact fct stg raw lkp lookup dbo public master header hdr")
@@ -89,7 +89,9 @@ class Name:
     @property
     def is_role(self) -> bool:
         """Like `author_id` or `approved_by`, which point at a table of people."""
-        return bool(self.stem) and self.stem[-1] in _ROLES
+        return (
+            bool(self.stem) and self.stem[-1] in _ROLES and (self.marked or self.stem != ("rep",))
+        )
 
 
 @lru_cache(maxsize=4096)

@@ -40,7 +40,7 @@ FROM $marked GROUP BY 1, 2
 _PAIRS = """
 SELECT own.member, target.member, CAST(sum($common) AS BIGINT)
 FROM $holders AS own JOIN $holders AS target ON own.id = target.id
-WHERE target.member < $targets AND own.member <> target.member
+WHERE target.member < $targets AND own.member > target.member
 GROUP BY own.member, target.member
 """
 
@@ -62,7 +62,8 @@ def shared_values(
         common=syntax.fill("bit_count(own.bits & target.bits)" if by_word else "own.n"),
     )
     rows = sorted(survey.engine.fetch(syntax.with_steps([(_HOLDERS, steps)], pairs)))
-    return {(keys[own], keys[to]): count for own, to, count in rows if count}
+    shared = {(keys[own], keys[to]): count for own, to, count in rows if count}
+    return shared | {(keys[to], keys[own]): n for own, to, n in rows if n and own < len(targets)}
 
 
 def union_size(survey: Survey, keys: Sequence[Key], forms: Sequence[KeyForm]) -> int:

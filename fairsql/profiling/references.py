@@ -69,7 +69,7 @@ def named_references(
     open_ |= {key: iter([(SAME_NAMES, targets)]) for key, targets in composites.items()}
 
     references = []
-    while tried := {key: clue for key, rest in open_.items() if (clue := next(rest, None))}:
+    while tried := {key: best for key, rest in open_.items() if (best := next(rest, None))}:
         overlaps.count((key, targets) for key, (_, targets) in tried.items())
         open_ = {key: open_[key] for key in tried}
         for key, (clue, targets) in tried.items():

@@ -32,7 +32,8 @@ def settle_repeats(
         clean = {other: count for other, count in found.items() if not survey.repeats(other)}
         if clean:
             strays.append(Reference(key, clean, SAME_NAME))
-        if found and (not clean or _looks_like_entities(survey, key, max(clean, key=clean.get))):  # type: ignore[arg-type]
+        parent = max(clean, key=clean.__getitem__, default=None)
+        if parent is None or _looks_like_entities(survey, key, parent):
             doubts += [repeat_doubt(survey, key, other, same=True) for other in clean or found]
     return kept, strays, doubts
 

@@ -81,6 +81,10 @@ class Survey:
     def key_labels(self, key: Key) -> tuple[str, ...]:
         return tuple(self.names[key.table][column].label for column in key.columns)
 
+    def is_bare(self, key: Key) -> bool:
+        """Whether the key is one column with a name like `id`."""
+        return len(key.columns) == 1 and self.names[key.table][key.columns[0]].is_bare
+
     def likeness(self, table: str, other: str) -> float:
         """The share of the two tables' column names that both have."""
         own, others = self.labels[table].keys(), self.labels[other].keys()
@@ -102,7 +106,7 @@ class Survey:
 
     def _count(self, key: Key) -> tuple[int, int]:
         if len(key.columns) == 1:
-            (column,) = self.columns(key)
+            column = self.statistics[key.table][key.columns[0]]
             return column.distinct, column.filled
         self.count([key])
         return self._counts[key]

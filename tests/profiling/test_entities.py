@@ -2,9 +2,14 @@
 
 import json
 
+import pyarrow as pa
 import pytest
 
 from benchmarks.data import heart_sources
+from fairsql.profiling.joins import infer_relations, reconsider
+from fairsql.profiling.statistics import column_statistics
+from fairsql.sources import load
+from fairsql.spec.hints import GivenMatch, Hints
 
 
 def ids(n, start=1):
@@ -160,3 +165,23 @@ def test_schools_are_merged_on_their_names(infer, data):
     joins = [(*other, *first) for other in rest]
     found = infer(folder / "sources", matches=matches, joins=joins, conflicts="keep")
     assert (len(found.sets), found.lookups, found.doubts) == (1, set(), [])
+
+
+@pytest.mark.parametrize(("step", "women_first"), [(1, 2000), (1009, 0)])
+def test_long_tables_are_judged_on_a_spread_of_their_keys(infer, draw, step, women_first):
+    def people(n=45_000):
+        sexes = ["F"] * women_first + draw("FM", n - women_first)
+        return {"id": [500 + step * number for number in range(n)], "sex": sexes}
+
+    assert infer({"a": people(), "b": people()}).sets == {"a", "b"}
+
+
+def test_columns_that_matching_pairs_up_can_part_two_sites(site):
+    south = dict(zip(["id", "gender", "years"], site(90).values(), strict=True))
+    catalog = load({"north": pa.table(site(99)), "south": pa.table(south)})
+    known = (catalog, column_statistics(catalog.engine, catalog.tables.values()), Hints())
+    merged = infer_relations(*known)
+    matches = [GivenMatch("north", "sex", "sex"), GivenMatch("south", "gender", "sex")]
+    assert len(merged.entity_sets) == 1
+    assert reconsider(*known, merged, matches[:1]) is merged
+    assert len(reconsider(*known, merged, matches).entity_sets) == 2

@@ -1,7 +1,9 @@
 """What the user says about keys and joins."""
 
+import pyarrow as pa
 import pytest
 
+import fairsql
 from benchmarks.scenarios import partition
 from fairsql import FairSQLError, JoinError
 
@@ -72,10 +74,6 @@ def test_without_inference_tables_are_lone_but_keep_their_identifiers(infer):
 
 
 def test_a_spanning_tree_rebuilds_every_link(infer, draw):
-    import pyarrow as pa
-
-    import fairsql
-
     parts = partition(pa.table({name: draw(range(5), 60) for name in "abcdef"}), 12, 3)
     inferred, tree = infer(parts), fairsql.profile(parts).joins
     assert len(tree) == len(parts) - len(inferred.sets) < len(inferred.links)

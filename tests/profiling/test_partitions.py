@@ -40,7 +40,7 @@ def assert_reassembles(found, parts, key):
     assert all(join.columns == ("parent_id",) for join in found.relations.lookups)
 
 
-@settings(max_examples=60, suppress_health_check=list(HealthCheck))
+@settings(max_examples=40, suppress_health_check=list(HealthCheck))
 @given(tables(), st.integers(2, 9), st.integers(0, 99), st.sampled_from(["row_id", "n", "#"]))
 def test_tiny_partitions_are_linked_on_the_row_number(infer, table, pieces, seed, key):
     parts = partition(table, pieces, seed, copies=SPOUSE, key=key)

@@ -22,14 +22,16 @@ def table(draw):
     return columns | {"f": draw(["x", "y", None], 30), "g": draw("xyz", 30), "h": list(range(30))}
 
 
-def test_statistics(table):
+@pytest.mark.parametrize("copies", [1, 1500], ids=["short", "long"])
+def test_statistics(table, copies):
     table |= {"far": [-(2**62), 2**62, 5] * 10, "none": pa.nulls(30, pa.int64()), "r": [0.5] * 30}
-    frame = pa.table(table)
+    frame = pa.table(table | {"gaps": [-33, None, -1] * 10})
+    frame = pa.concat_tables([frame] * copies).combine_chunks()
     catalog = load({"t": frame})
     for name, column in column_statistics(catalog.engine, catalog.tables.values())["t"].items():
         values = [value for value in frame[name].to_pylist() if value is not None]
         ends = (str(min(values)), str(max(values))) if values else (None, None)
-        assert (column.nulls, column.distinct) == (30 - len(values), len(set(values)))
+        assert (column.nulls, column.distinct) == (len(frame) - len(values), len(set(values)))
         assert (column.minimum, column.maximum) == ends
 
 
@@ -51,7 +53,9 @@ def test_a_key_that_fails_only_late_is_not_listed():
 
 
 @pytest.mark.parametrize("copies", [1, 12], ids=["bits", "lists"])
-def test_inclusions_have_exact_overlaps(table, draw, copies):
+@pytest.mark.parametrize("spell", [int, "v{}".format], ids=["numbers", "text"])
+def test_inclusions_have_exact_overlaps(table, draw, copies, spell):
+    table |= {name: [spell(3 * value - 40) for value in table[name]] for name in "abcdeh"}
     tables = {f"t{n}": {c: draw(values, 30) for c, values in table.items()} for n in range(copies)}
     values = {(t, c): set(v) - {None} for t, columns in tables.items() for c, v in columns.items()}
     overlaps = {
@@ -69,15 +73,17 @@ def test_inclusions_see_through_leading_zeros():
     assert [(i.table, i.overlap) for i in fairsql.profile(tables).inclusions] == [("a", 1)]
 
 
-def test_coefficients_are_g3(table):
+@pytest.mark.parametrize("copies", [1, 1700], ids=["short", "coded"])
+def test_coefficients_are_g3(table, copies):
     expected = {}
     for column, dependent in permutations([name for name in table if name != "h"], 2):
         groups = defaultdict(Counter)
         for value, other in zip(table[column], table[dependent], strict=True):
             groups[value][other] += 1
         expected[column, dependent] = sum(max(c.values()) for c in groups.values()) / 30
-    found = fairsql.profile({"t": pa.table(table)}).to_dict()["afd"]
-    assert {(d["column"], d["dependent"]): d["coefficient"] for d in found} == expected
+    frame = pa.concat_tables([pa.table(table).drop_columns("h")] * copies).combine_chunks()
+    found = fairsql.profile({"t": frame}).dependencies
+    assert {(d.column, d.dependent): d.coefficient for d in found} == expected
 
 
 def test_adult_has_the_known_coefficients(data):
