@@ -1,4 +1,4 @@
-"""Equations 1 to 4 of "Fairness in Data Wrangling", from one statement over a plan's rows."""
+"""Equations 1 to 4 of "Fairness in Data Wrangling", from counts of a plan's rows."""
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,18 +16,16 @@ from fairsql.mapping.plan import Plan
 from fairsql.spec.goals import SLACK, Goals
 from fairsql.spec.published import NULLS, Settings
 
-_GROUPS = """
-SELECT -1 AS place, CAST($group AS VARCHAR) AS name, count(*) AS n, count(*) AS known
-FROM $source GROUP BY 2
-"""
+_GROUPS = "SELECT -1 AS place, g, count(*) AS n, 0 AS filled FROM $source GROUP BY g"
 # A NULL attribute is a value. A row with no sensitive value violates the dependency.
 _ATTRIBUTE = """
-SELECT $place, NULL, CAST(sum(largest) AS BIGINT), CAST(sum(filled) AS BIGINT)
+SELECT $place AS place, NULL AS g,
+    CAST(sum(largest) AS BIGINT) AS n, CAST(sum(filled) AS BIGINT) AS filled
 FROM (
     SELECT max(known) AS largest, sum(filled) AS filled
     FROM (
-        SELECT $value AS v, count($group) AS known, count($value) AS filled
-        FROM $source GROUP BY $value, $group
+        SELECT $value AS v, count(g) AS known, count($value) AS filled
+        FROM $source GROUP BY $value, g
     ) AS cells
     GROUP BY v
 ) AS by_value
@@ -45,27 +43,13 @@ class Totals:
 
 
 def count_totals(engine: Engine, plan: Plan) -> Totals:
-    """Run the plan as one statement, which brings back a row for each group and attribute."""
-    emission = Emission(plan, Extras())
-    emission.require()
-    emission.subsume()
+    """Run the plan, and bring back a row for each group and for each attribute."""
     names = [output.name for output in plan.outputs if not output.hidden]
-    columns = [syntax.named(syntax.column(name), f"a{place}") for place, name in enumerate(names)]
-    # The group stays in its own type where it can, which is cheaper to count by than text.
-    group = emission.group() if len(plan.sensitive) > 1 else syntax.column(plan.sensitive[0])
-    output = syntax.select([*columns, syntax.named(group, "g")], emission.source)
-    source = emission.steps.add("output", output)
-    holes = {"source": syntax.table(source), "group": syntax.column("g")}
-    parts = [syntax.fill_query(_GROUPS, **holes)]
-    parts += (
-        syntax.fill_query(
-            _ATTRIBUTE, place=syntax.literal(n), value=syntax.column(f"a{n}"), **holes
-        )
-        for n in range(len(names))
-    )
-    counted = syntax.select([exp.Star()], syntax.subquery(syntax.union_all(parts), "counted"))
     most = MAX_GROUPS + len(names)
-    found = engine.fetch(emission.whole(counted.limit(most + 1, copy=False)))
+    # As one statement, the two take the engine five times as long.
+    table = engine.materialise(_output(plan, names), "output")
+    found = engine.fetch(_counting(table, len(names)).limit(most + 1, copy=False))
+    engine.drop(table)
     if len(found) > most:
         raise LimitError(
             f"The sensitive {listing(plan.sensitive)} would make more than {MAX_GROUPS:,} groups, "
@@ -82,6 +66,25 @@ def count_totals(engine: Engine, plan: Plan) -> Totals:
         {name: counts[name][0] / (rows or 1) for name in names if name not in plan.sensitive},
         (cells - sum(filled for _, filled in counts.values())) / (cells or 1),
     )
+
+
+def _output(plan: Plan, names: Sequence[str]) -> exp.Query:
+    """The plan's rows in no order: the attributes as `a0`, `a1` and so on, and the group as `g`."""
+    emission = Emission(plan, Extras())
+    emission.require()
+    emission.subsume()
+    values = [syntax.named(syntax.column(name), f"a{place}") for place, name in enumerate(names)]
+    values.append(syntax.named(emission.group(), "g"))
+    return emission.whole(syntax.select(values, emission.source))
+
+
+def _counting(table: str, attributes: int) -> exp.Select:
+    source = syntax.table(table)
+    parts = [syntax.fill_query(_GROUPS, source=source)]
+    for place in range(attributes):
+        holes = {"place": syntax.literal(place), "value": syntax.column(f"a{place}")}
+        parts.append(syntax.fill_query(_ATTRIBUTE, source=source, **holes))
+    return syntax.select([exp.Star()], syntax.subquery(syntax.union_all(parts), "counted"))
 
 
 def proxy_bias(coefficients: Iterable[float]) -> float:

@@ -10,6 +10,7 @@ from jinja2 import ChainableUndefined, Environment, PackageLoader
 from fairsql.mapping.wording import in_words
 from fairsql.report import charts
 from fairsql.report.diagram import plan_diagram
+from fairsql.report.published_text import LIMITS_OF_PUBLISHED, equation_rows
 from fairsql.report.wrangle_text import LIMITS_OF_FAIR
 
 _NO_FIGURE = "\N{EN DASH}"
@@ -18,6 +19,10 @@ _NO_FIGURE = "\N{EN DASH}"
 def report_html(
     summary: Mapping[str, Any], *, sql: str | None = None, unmet: Sequence[str] = ()
 ) -> str:
+    if summary.get("method") == "published":
+        own = {"limits": LIMITS_OF_PUBLISHED, "equation_rows": equation_rows}
+        template = _environment().get_template("published.html")
+        return template.render(own, s=summary, sql=sql, unmet=unmet)
     template = _environment().get_template(f"{summary['verb']}.html")
     return template.render(s=summary, sql=sql, unmet=unmet)
 

@@ -23,8 +23,8 @@ def wrangle_text(summary: Mapping[str, Any]) -> str:
     size = f"{summary['rows']:,} rows and {len(summary['attributes'])} columns"
     blocks = [
         [f"{verdict} by {in_words(summary['sensitive'])}: {size}.", *summary["unmet"]],
-        _aligned([("", "Before", "After"), *_comparison(summary)]),
-        _done(summary["interventions"]),
+        aligned_lines([("", "Before", "After"), *_comparison(summary)]),
+        done_lines(summary["interventions"]),
         _cost(summary),
         integration_lines(summary),
         [LIMITS_OF_FAIR],
@@ -50,14 +50,14 @@ def _comparison(summary: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
     yield "Missing cells", f"{before['null_ratio']:.1%}", f"{after['null_ratio']:.1%}"
 
 
-def _aligned(rows: Sequence[tuple[str, str, str]]) -> Iterator[str]:
+def aligned_lines(rows: Sequence[tuple[str, str, str]]) -> Iterator[str]:
     names = min(_WIDEST_NAME, max(len(row[0]) for row in rows))
     figures = max(len(cell) for row in rows for cell in row[1:])
     for name, before, after in rows:
         yield f"{_cut(name, names):{names}}  {before:>{figures}}  {after:>{figures}}".rstrip()
 
 
-def _done(interventions: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+def done_lines(interventions: Sequence[Mapping[str, Any]]) -> Iterator[str]:
     columns: dict[str, list[str]] = {}
     sentences = []
     for each in interventions:

@@ -13,6 +13,7 @@ from fairsql import syntax
 from fairsql.result.base import Result, Writer
 from fairsql.result.dataset import Dataset
 from fairsql.result.integrated import Integrated
+from fairsql.result.published import Published
 from fairsql.result.saving import COPY_SUFFIX
 from fairsql.result.wrangled import Wrangled
 from fairsql.sources import Catalog, Table, load_example
@@ -101,9 +102,9 @@ def _write_folder(result: Dataset, tables: list[Table], folder: Path) -> None:
 
 
 def _job_of(result: Result) -> Job:
-    if isinstance(result, Wrangled) and result._evaluation is not result._findings.best:
+    if isinstance(result, Wrangled | Published) and result._evaluation is not result._findings.best:
         # Only the same search gives the same front, so no decision is filled in.
-        number = result._findings.front.index(result._evaluation)
+        number = [each is result._evaluation for each in result._findings.front].index(True)
         return Job(result.verb, result._arguments, alternative=number)
     return Job(result.verb, result._options())
 
