@@ -2,6 +2,7 @@
 
 import os
 
+from fairsql.engine.spark_scope import releasing
 from fairsql.mapping.mapper import Mapper
 from fairsql.result.integrated import Integrated
 from fairsql.sources import load
@@ -10,6 +11,7 @@ from fairsql.spec.names import OneOrMore, name_tuple
 from fairsql.spec.resources import Resources
 
 
+@releasing()
 def integrate(
     sources: object,
     target: object,

@@ -2,6 +2,7 @@
 
 import os
 
+from fairsql.engine.spark_scope import releasing
 from fairsql.matching.columns import match_columns
 from fairsql.matching.example import example_target
 from fairsql.matching.roles import referring_columns
@@ -14,6 +15,7 @@ from fairsql.spec.resources import Resources
 from fairsql.spec.target import lists_attributes, parse_target
 
 
+@releasing()
 def match(
     sources: object,
     target: object,

@@ -5,6 +5,7 @@ from typing import Literal
 
 from tqdm import tqdm
 
+from fairsql.engine.spark_scope import releasing
 from fairsql.errors import OptionError
 from fairsql.mapping.mapper import Mapper
 from fairsql.result.wrangled import Wrangled
@@ -18,6 +19,7 @@ from fairsql.spec.resources import Resources
 _BAR = "{desc}: {n_fmt} of at most {total_fmt} plans |{bar:20}| {elapsed}"
 
 
+@releasing()
 def wrangle(
     sources: object,
     target: object,

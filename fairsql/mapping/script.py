@@ -1,9 +1,9 @@
-"""A script for an auditor: named steps with a comment on each decision, in plain DuckDB."""
+"""A script for an auditor: named steps with a comment on each decision, in plain SQL."""
 
 import os
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 from urllib.parse import quote
@@ -79,6 +79,27 @@ class Script:
         ]
         return self._assembled(statements, [*steps, *self.steps], syntax.DIALECT)
 
+    def spark_text(self, *, made_on_spark: bool) -> str:
+        """The script as one Spark SQL statement, over tables or views with the sources' names."""
+        from fairsql.engine.spark_sql import for_spark
+        from fairsql.sources.spark import spark_reader
+
+        query = for_spark(self.query(), {table.name: table.columns for table in self.tables})
+        own = query.ctes[: len(self.steps)]
+        steps = [Step(s.name, cte.this, s.comments) for s, cte in zip(self.steps, own, strict=True)]
+        for cte in own:
+            (cte if len(query.ctes) > 1 else query.args["with_"]).pop()
+        readings = []
+        for table in self.tables:
+            if made_on_spark and table.reader is not None:
+                readings.append(Step(table.name, table.reader, _about(table)))
+            else:
+                about = (*_about(table), "On Spark, the table must already be read in that way.")
+                readings.append(Step(table.name, spark_reader(table.name, table.columns), about))
+        heading = tuple(line.replace("plain DuckDB", "Spark SQL") for line in self.heading)
+        script = replace(self, heading=heading, final=query)
+        return script._assembled([], [*readings, *steps], "spark")
+
     def _reading_steps(self) -> Iterator[Step]:
         copies = {table.name: file for file, table in self.copied_tables.items()}
         for table in self.tables:
@@ -86,9 +107,7 @@ class Script:
                 "SELECT * FROM read_parquet($file, hive_partitioning = false)",
                 file=syntax.literal(copies[table.name]),
             )
-            origin = f", from {table.origin}" if table.origin else ""
-            about = f"Source {table.name}{origin}: {rows_in_words(table.rows)}."
-            yield Step(table.name, reader, (about, *table.notes))
+            yield Step(table.name, reader, _about(table))
 
     def _assembled(self, statements: list[str], steps: list[Step], dialect: str) -> str:
         blocks = [comment(self.heading), *statements]
@@ -96,6 +115,11 @@ class Script:
             blocks.append("WITH\n" + ",\n\n".join(_step_text(step, dialect) for step in steps))
         blocks.append(_commented(self.final_comments, f"{_printed(self.final, dialect)};"))
         return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _about(table: Table) -> tuple[str, ...]:
+    origin = f", from {table.origin}" if table.origin else ""
+    return f"Source {table.name}{origin}: {rows_in_words(table.rows)}.", *table.notes
 
 
 def _kind(query: exp.Query) -> str:
@@ -122,7 +146,9 @@ def comment(sentences: Iterable[str]) -> str:
         lines += textwrap.wrap(
             plain, _WIDTH - 3, subsequent_indent=indent, break_on_hyphens=False
         ) or [""]
-    return "\n".join(f"-- {line}".rstrip() for line in lines)
+    text = "".join(f"-- {line}".rstrip() + "\n" for line in lines)
+    # Spark carries a comment past a line that ends in a backslash, and fills in `${name}`.
+    return text.replace("\\\n", "\\ \n").replace("${", "$ {").removesuffix("\n")
 
 
 def _commented(comments: Iterable[str], text: str) -> str:

@@ -7,17 +7,19 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from sqlglot import exp
 
 from fairsql import syntax
 from fairsql.engine import Engine
+from fairsql.errors import OptionError
 from fairsql.mapping.script import Script
 from fairsql.result.base import Result, Writer
 
 if TYPE_CHECKING:
     import pyarrow as pa
+    from pyspark.sql import DataFrame
 
 
 class Dataset(Result):
@@ -38,16 +40,50 @@ class Dataset(Result):
 
     @property
     def sql(self) -> str:
-        """The audit script."""
+        """The audit script, for the engine that made the result."""
         return self.to_sql()
 
-    def to_sql(self, *, relative_to: str | os.PathLike[str] | None = None) -> str:
-        """The audit script, with files' paths absolute or relative to a folder."""
+    def to_sql(
+        self,
+        dialect: Literal["duckdb", "spark"] | None = None,
+        *,
+        relative_to: str | os.PathLike[str] | None = None,
+    ) -> str:
+        """The audit script.
+
+        Args:
+            dialect: By default, the engine's that made the result. Spark SQL reads tables or
+                views that have the sources' names.
+            relative_to: Write files' paths relative to this folder.
+        """
+        if dialect not in (None, "duckdb", "spark"):
+            raise OptionError(f"dialect is 'duckdb' or 'spark', not {dialect!r}.")
+        if (dialect or self._engine.dialect) == "spark":
+            return self._script.spark_text(made_on_spark=self._engine.dialect == "spark")
+        if self._engine.dialect == "spark":
+            raise OptionError(
+                "This result's sources are on Spark, where DuckDB cannot read them. Use "
+                "dialect='spark', or run the job on files."
+            )
         base = None if relative_to is None else Path(relative_to).resolve()
         return self._script.text(relative_to=base)
 
     def to_arrow(self) -> pa.Table:
         return self._engine.fetch_arrow(self._rows())
+
+    def to_spark(self) -> DataFrame:
+        """The rows as a DataFrame. Those that DuckDB holds are copied to the running session."""
+        from fairsql.engine.spark import SparkEngine
+        from fairsql.engine.spark_sessions import active_session
+
+        if isinstance(self._engine, SparkEngine):
+            return self._engine.frame(self._rows())
+        return active_session().createDataFrame(self.to_arrow())
+
+    def release(self) -> None:
+        """Free what Spark has cached since the verb returned. The result stays usable."""
+        if self._engine.dialect == "spark":
+            self._engine.close()
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """Lets a result stand wherever a frame can, such as among another job's sources."""
@@ -55,7 +91,7 @@ class Dataset(Result):
 
     def _files(self, folder: Path) -> Mapping[str, Writer]:
         write = self._engine.write_parquet
-        script = self._script.text(folder=folder)
+        script = self.sql if self._engine.dialect == "spark" else self._script.text(folder=folder)
         return {
             "data.parquet": partial(write, self._rows()),
             "plan.sql": lambda path: path.write_text(script, encoding="utf-8", newline=""),

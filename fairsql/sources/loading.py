@@ -15,9 +15,10 @@ from fairsql.errors import EngineError, OptionError, SourceError, listing, sugge
 from fairsql.sources.catalog import Catalog, Table
 from fairsql.sources.databases import Databases
 from fairsql.sources.discovery import discover
+from fairsql.sources.engines import is_spark, on_spark
 from fairsql.sources.found import Found, table_names
 from fairsql.sources.frames import is_frame
-from fairsql.sources.limits import check_tables
+from fairsql.sources.limits import MAX_TABLES, check_tables
 from fairsql.sources.siblings import columns_to_keep_as_text
 from fairsql.spec.resources import Resources
 from fairsql.spec.source import Source
@@ -39,11 +40,17 @@ class _Entry:
 
 def load(sources: object, resources: Resources | None = None) -> Catalog:
     """Copy every table into a new engine. No source stays open, and none is changed."""
+    given = _given(sources)
+    if on_spark(source for _, source in given):
+        from fairsql.sources.spark import load_spark
+
+        return load_spark(given, resources)
     engine = DuckDBEngine(resources)
     try:
         with ExitStack() as opened:
             databases = Databases(engine, opened, syntax.Names())
-            tables = {table.name: table for table in _loaded(engine, _entries(sources, databases))}
+            entries = _entries(given, databases, named=isinstance(sources, Mapping))
+            tables = {table.name: table for table in _loaded(engine, entries)}
             for table, source, names in columns_to_keep_as_text(list(tables.values())):
                 tables[table.name] = _read_again(table, source, names, databases)
         if not any(table.rows for table in tables.values()):
@@ -57,7 +64,14 @@ def load(sources: object, resources: Resources | None = None) -> Catalog:
 def load_example(catalog: Catalog, example: object) -> Table:
     """Load an example of the target under a scratch name, without adding it to the catalog."""
     engine = catalog.engine
-    assert isinstance(engine, DuckDBEngine)
+    if not isinstance(engine, DuckDBEngine):
+        from fairsql.sources.spark import load_spark_example
+
+        return load_spark_example(engine, example, load)
+    if is_spark(example):
+        raise OptionError(
+            "The target's example is on Spark and the sources are not. Pass example.toArrow()."
+        )
     with ExitStack() as opened:
         entry = _entry(None, example, Databases(engine, opened, syntax.Names()))
         if len(entry.tables) > 1:
@@ -68,7 +82,8 @@ def load_example(catalog: Catalog, example: object) -> Table:
         return _read(entry.tables[0], engine.scratch_name("example"), engine)
 
 
-def _entries(sources: object, databases: Databases) -> list[_Entry]:
+def _given(sources: object) -> list[tuple[object, object]]:
+    """Each source with its name, or None. One past the limit is enough to refuse them."""
     given: Iterable[tuple[object, object]]
     if isinstance(sources, Mapping):
         given = sources.items()
@@ -78,6 +93,12 @@ def _entries(sources: object, databases: Databases) -> list[_Entry]:
         given = ((None, source) for source in sources)
     else:
         given = [(None, sources)]
+    return list(islice(given, MAX_TABLES + 1))
+
+
+def _entries(
+    given: Iterable[tuple[object, object]], databases: Databases, *, named: bool
+) -> list[_Entry]:
     entries, count = [], 0
     for name, source in given:
         entries.append(_entry(name, source, databases))
@@ -85,7 +106,7 @@ def _entries(sources: object, databases: Databases) -> list[_Entry]:
         check_tables(count)
     if not entries:
         raise OptionError("sources is empty. Pass a file, a folder, a database or a frame.")
-    if not isinstance(sources, Mapping):
+    if not named:
         _check_listed_once([table for entry in entries for table in entry.tables])
     return entries
 

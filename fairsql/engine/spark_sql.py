@@ -1,0 +1,44 @@
+"""A DuckDB query as one that gives the same answer on Spark. This needs no Spark."""
+
+from collections.abc import Callable
+from types import UnionType
+from typing import Any
+
+from sqlglot import exp
+
+from fairsql.engine import spark_queries as queries
+from fairsql.engine import spark_values as values
+from fairsql.engine.spark_types import Tables, mark_types, typed_like
+
+_RULES: tuple[tuple[type | UnionType, Callable[[Any], exp.Expr]], ...] = (
+    (exp.DataType, values.data_type),
+    (exp.Literal, values.literal),
+    (exp.Cast, values.cast),
+    (exp.Try, values.attempt),
+    (exp.Concat | exp.ConcatWs | exp.DPipe, values.concatenation),
+    (exp.Div, values.division),
+    (exp.Floor | exp.Ceil | exp.Round, values.rounding),
+    (exp.TimeToUnix, values.epoch),
+    (exp.WithinGroup, values.percentile),
+    (exp.ArgMin | exp.ArgMax, values.best_by),
+    (exp.AggFunc | exp.Filter, values.aggregate),
+    (exp.Order, queries.sort_keys),
+    (exp.Window, queries.position),
+    (exp.Select, queries.ranking),
+    (exp.Union, queries.union_by_name),
+)
+
+
+def for_spark(query: exp.Query, tables: Tables) -> exp.Query:
+    """Rewrite the query in place. `tables` has the columns of those that it reads.
+
+    >>> from fairsql import syntax
+    >>> for_spark(syntax.fill_query("SELECT row_number() OVER ()"), {}).sql("spark")
+    'SELECT (MONOTONICALLY_INCREASING_ID() + 1)'
+    """
+    mark_types(query, tables)
+    for node in reversed(list(query.walk())):
+        rule = next((rule for kind, rule in _RULES if isinstance(node, kind)), None)
+        if rule is not None and (new := rule(node)) is not node:
+            node.replace(typed_like(new, node))
+    return query
