@@ -88,6 +88,8 @@ def tailor(
         example = load_example(Catalog(engine, {}), target)
         wanted = example_target(example)
     needed = tuple(dict.fromkeys([*demand.attributes, *terms.key]))
+    if wanted is not None:
+        parse_target(list(dict.fromkeys([*wanted, *needed])))  # They must not differ only in case.
     names = [supplier.name for supplier in suppliers]
     shaper = Shaper(engine, wanted, needed, named_values(demand), names, given, example)
     arguments["sources"] = {

@@ -35,7 +35,8 @@ class Overlap:
         entities = entities[entities < len(self.starts) - 1]
         first = self.starts[entities]
         sizes = self.starts[entities + 1] - first
-        return self.slots[np.repeat(first - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())]
+        places = np.repeat(first - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
+        return np.asarray(self.slots[places])
 
 
 @dataclass(eq=False)

@@ -1,7 +1,7 @@
 """A callable as a source: it is asked for the next `n` rows, and every row it gives is kept."""
 
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterable
+from itertools import islice
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -12,8 +12,8 @@ from fairsql.tailoring.arrays import Integers
 from fairsql.tailoring.replies import as_table, is_lazy, stacked
 from fairsql.tailoring.stocks import Delivery
 
-# From a feed's name, its earlier replies and a new one, to the new rows' cells and entities.
-Label: TypeAlias = Callable[[str, list[pa.Table], pa.Table], tuple[Integers, Integers | None]]
+# From a feed's name, a reply and the earlier ones, latest first, to its rows' cells and entities.
+Label: TypeAlias = Callable[[str, pa.Table, Iterable[pa.Table]], tuple[Integers, Integers | None]]
 
 
 class FeedFailure(Exception):
@@ -38,66 +38,60 @@ class Feed:
         self.name, self._function, self._label = name, function, label
         self.is_dry = function is None
         self._earlier_draws = earlier_draws
-        self._replies: list[pa.Table] = []
-        # The rows asked for with each reply. None marks the earlier run's.
-        self._asked: list[int | None] = []
-        self._unread: list[tuple[int, Any]] = []
-        if earlier is not None and len(earlier):
-            self._replies, self._asked = [earlier], [None]
+        # The rows ordered in this run with each reply. A reply is listed before it is looked at,
+        # so only the last can be anything but a table.
+        self._replies: list[tuple[int, Any]] = [] if earlier is None else [(0, earlier)]
 
     @property
     def draws(self) -> int:
-        """A reply that is longer than was asked for is kept, but only the order is charged."""
-        pairs = zip(self._asked, self._replies, strict=False)
-        return self._earlier_draws + sum(min(asked or 0, len(reply)) for asked, reply in pairs)
+        """A reply that is longer than the order is kept, but only the order is charged."""
+        self._read_last()
+        return self._earlier_draws + sum(min(order, len(reply)) for order, reply in self._replies)
 
     @property
     def taken(self) -> int:
-        return sum(map(len, self._replies))
+        self._read_last()
+        return sum(len(reply) for _, reply in self._replies)
 
     def draw(self, rows: int) -> Delivery:
         assert self._function is not None
-        count = len(self._replies)
         try:
-            with suppress(StopIteration):
-                self._ask(self._function, rows)
-            self._read()
-            if len(self._replies) == count:
+            reply = self._ask(self._function, rows)
+            if not len(reply):
                 self.is_dry = True
                 return Delivery(0, np.empty(0, int))
-            reply = self._replies[-1]
-            return Delivery(min(rows, len(reply)), *self._label(self.name, self._replies, reply))
+            earlier = (table for _, table in islice(reversed(self._replies), 1, None))
+            return Delivery(min(rows, len(reply)), *self._label(self.name, reply, earlier))
         except (Exception, SystemExit) as error:
             raise FeedFailure(self.name) from error
 
     def delivered(self) -> Delivery:
-        rows = stacked(self._replies)
-        return Delivery(self.draws, *self._label(self.name, [rows], rows))
+        rows = self.rows()
+        assert rows is not None
+        return Delivery(self.draws, *self._label(self.name, rows, ()))
 
     def rows(self) -> pa.Table | None:
         """Every row so far, even of a reply that an error or an interrupt cut short."""
-        with suppress(FairSQLError, pa.ArrowException):
-            self._read()
-        return stacked(self._replies) if self._replies else None
+        return stacked([reply for _, reply in self._replies if len(reply)]) if self.taken else None
 
-    def _ask(self, function: Callable[[int], Any], rows: int) -> None:
-        self._unread.append((rows, function(rows)))
-        if is_lazy(reply := self._unread[-1][1]):
+    def _ask(self, function: Callable[[int], Any], rows: int) -> pa.Table:
+        try:
+            self._replies.append((rows, function(rows)))
+        except StopIteration:
+            return as_table(None)
+        if is_lazy(lazy := self._replies[-1][1]):
             yielded: list[Any] = []
-            self._unread[-1] = rows, yielded
-            for row in reply:
+            self._replies[-1] = rows, yielded
+            for row in islice(lazy, rows):
                 yielded.append(row)
-                if len(yielded) == rows:
-                    break
+        table = as_table(self._replies[-1][1])
+        self._replies[-1] = rows, table
+        return table
 
-    def _read(self) -> None:
-        if self._unread:
-            asked, reply = self._unread[0]
-            if len(table := as_table(reply)):
-                # One statement, so that an interrupt finds the reply in exactly one of the lists.
-                self._asked, self._replies, self._unread = (
-                    [*self._asked, asked],
-                    [*self._replies, table],
-                    [],
-                )
-            self._unread = []
+    def _read_last(self) -> None:
+        if self._replies:
+            order, reply = self._replies[-1]
+            try:
+                self._replies[-1] = order, as_table(reply)
+            except (FairSQLError, pa.ArrowException, TypeError):
+                self._replies.pop()  # It holds no rows, which `draw` has reported.

@@ -37,7 +37,7 @@ class GroupCounts:
         return np.maximum(self.counts - have, 0)
 
     def keep(self, have: Integers) -> Integers:
-        return np.minimum(self.counts, have)
+        return np.asarray(np.minimum(self.counts, have))
 
     def served(self, rows: Integers) -> Integers:
         return rows
@@ -77,8 +77,12 @@ class MarginCounts:
         each = np.where(offered, each / each[offered].max(initial=1e-300), 10.0 * len(self.counts))
         held = Variables(np.zeros(self.cells), have.astype(float), self._count_of, self._serves)
         bought = Variables(np.maximum(each, 1e-6), np.inf, self._count_of, self._serves)
-        solution = self._solver.minimise([held, bought], self.lower, self.upper, whole=True)
-        return solution.values[1].astype(np.int64)
+        # Whole rows are slow to solve for, and matter only once fractions of rows would do.
+        for whole in (False, True):
+            solution = self._solver.minimise([held, bought], self.lower, self.upper, whole=whole)
+            if (rows := np.ceil(solution.values[1] - 1e-6).astype(np.int64)).any():
+                break
+        return rows
 
     def keep(self, have: Integers) -> Integers:
         # First the least shortfall, then the fewest rows, then the least excess over minimums.

@@ -53,7 +53,7 @@ class Labeller:
         self._next_entity = len(table_keys)
 
     def __call__(
-        self, source: str, replies: list[pa.Table], reply: pa.Table
+        self, source: str, reply: pa.Table, earlier: Iterable[pa.Table]
     ) -> tuple[Integers, Integers | None]:
         attributes = self._cells.attributes
         is_direct = self._is_literal and set(self._shaper.needed) <= set(reply.column_names)
@@ -61,26 +61,31 @@ class Labeller:
             coded = [_coded(reply[name]) for name in attributes]
             pairs = list(zip(attributes, coded, strict=True))
             if not all(self._settled[name].keys() >= set(texts) for name, (texts, _) in pairs):
-                aligned = self._aligned(source, replies)
+                aligned = self._aligned(source, reply, earlier)
                 for name in attributes:
                     become = zip(_texts(reply[name]), aligned[name].to_pylist(), strict=True)
                     self._settled[name].update(become)
             coded = [([self._settled[name][t] for t in texts], at) for name, (texts, at) in pairs]
         else:
-            reply = self._aligned(source, replies)
+            reply = self._aligned(source, reply, earlier)
             coded = [_coded(reply[name]) for name in attributes]
         return self._cells_of(coded), self._entities_of(reply) if self._key else None
 
-    def _aligned(self, source: str, replies: list[pa.Table]) -> pa.Table:
-        """The last reply's group and key attributes as text, after matching beside the tables."""
-        sizes = np.cumsum([len(reply) for reply in reversed(replies)])
-        evidence = stacked(replies[-int(sizes.searchsorted(_EVIDENCE_ROWS)) - 1 :])
+    def _aligned(self, source: str, reply: pa.Table, earlier: Iterable[pa.Table]) -> pa.Table:
+        """The reply's group and key attributes as text, after matching beside the tables."""
+        latest, rows_in_all = [reply], len(reply)
+        for table in earlier:
+            if rows_in_all >= _EVIDENCE_ROWS:
+                break
+            latest.append(table)
+            rows_in_all += len(table)
+        evidence = stacked(latest[::-1])
         engine, needed = self._shaper.engine, self._shaper.needed
         shape = self._shaper.matched([*self._tables.values(), hold(engine, source, evidence)])
         rows = offered(shape, [(0, source)], needed, Helpers.beside(shape), numbered=False)
         texts = [syntax.named(text_of(name), name) for name in needed]
         aligned = engine.fetch_arrow(syntax.select(texts, syntax.subquery(rows, "offered")))
-        return aligned.slice(len(evidence) - len(replies[-1]))
+        return aligned.slice(len(evidence) - len(reply))
 
     def _cells_of(self, coded: Sequence[tuple[Sequence[str | None], Integers]]) -> Integers:
         groups: list[tuple[str | None, ...]] = [(text,) for text in coded[0][0]]

@@ -42,8 +42,9 @@ def expected_cost(probabilities: ArrayLike, costs: ArrayLike, counts: ArrayLike)
 
 def row_costs(chances: Reals, costs: Reals) -> Reals:
     """The expected cost of one row of each cell from each source: C_i / P_ij."""
-    never = np.full(chances.shape, np.inf)
-    return np.divide(costs[:, None], chances, out=never, where=chances > 0)
+    each = np.full(chances.shape, np.inf)
+    np.divide(costs[:, None], chances, out=each, where=chances > 0)
+    return each
 
 
 def cheapest(chances: Reals, costs: Reals) -> Reals:

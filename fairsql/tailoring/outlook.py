@@ -88,4 +88,5 @@ def _estimated_sizes(tally: Tally, pooled: Flags) -> Reals:
     typical = tally.exposure[pooled].sum() / repeats[repeated].sum()
     sizes = (tally.exposure + typical) / (repeats + 1)
     # The source has not run dry, so something is left, and the estimate cannot say how little.
-    return np.maximum(sizes, tally.taken + np.maximum(1, sizes / np.sqrt(repeats + 1) / 4))
+    least_left = np.maximum(1, sizes / np.sqrt(repeats + 1) / 4)
+    return np.asarray(np.maximum(sizes, tally.taken + least_left))

@@ -62,7 +62,7 @@ def _surest_part(now: Situation, plan: Plan, gains: Reals) -> Reals:
     step = max(careful, min(0.5, _NEGLIGIBLE_SPEND * spent / max(planned, 1e-100)))
     best_first = np.argsort(-gains, kind="stable")
     worth = (plan.draws * now.costs * gains)[best_first].cumsum()
-    sure_gain = gains[best_first[worth.searchsorted(_SUREST_WORTH * worth[-1])]]
+    sure_gain = float(gains[best_first[worth.searchsorted(_SUREST_WORTH * worth[-1])]])
     urgency = np.minimum(gains / max(sure_gain, 1e-100), 1) ** _URGENCY
     return np.asarray(step * plan.draws * urgency)
 

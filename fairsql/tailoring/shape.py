@@ -234,6 +234,7 @@ class Shaper:
         texts = [c for c in columns if c.column.kind == "text" and c.distinct <= MOST_VALUES]
         domains = list(fetch_domains(self.engine, texts).values())
         changes = self.other_spellings(name, domains).items()
+        named: dict[object, object]
         named = {old: new for old, new in changes if new in self.spellings[name]}
         return replace(attribute, values={**named, **attribute.values})
 

@@ -85,10 +85,10 @@ def _loaded(sources: object, resources: Resources) -> tuple[Engine, list[Supplie
 
 
 def _resumed(engine: Engine, supplier: Supplier | None, receipt: Receipt) -> Supplier:
-    name, table = receipt.source, supplier and supplier.table
+    name, table = receipt.source, supplier.table if supplier else None
     # A saved job names a function's copy as a source, and the receipt already has those rows.
     if receipt.rows is None and (table is None or table.rows == receipt.taken):
-        return Supplier(name, function=supplier and supplier.function, earlier=receipt)
+        return Supplier(name, function=supplier.function if supplier else None, earlier=receipt)
     if supplier is None or table is None:
         raise OptionError(
             f"The run to resume paid for rows of the table {name!r}. Pass it among the sources "

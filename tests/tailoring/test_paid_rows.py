@@ -154,6 +154,13 @@ def test_a_first_request_that_fails_gives_an_empty_result(api, replayed):
     assert (result.cost, len(replayed(result)), result.shortfall) == (0, 0, JOB["counts"])
 
 
+@pytest.mark.parametrize("junk", ["Too many requests", 429, [1, 2], {"a": [1], "b": [1, 2]}])
+def test_a_reply_that_is_not_rows_ends_the_run_and_spares_the_earlier_ones(api, junk):
+    vendor = api(SKEWED)
+    result = fairsql.tailor({"api": lambda n: junk if vendor.sold else vendor(n)}, batch=9, **JOB)
+    assert (result.to_dict()["ending"], result.cost, in_hand(result)) == ("failed", 9, vendor.ids)
+
+
 def test_rows_without_the_group_are_kept_and_end_the_run():
     result = fairsql.tailor({"api": lambda n: [{"id": 7, "price": 1.5}] * n}, batch=4, **JOB)
     assert (result.cost, in_hand(result)) == (4, [7] * 4)

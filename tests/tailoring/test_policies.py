@@ -130,3 +130,18 @@ def test_the_cost_over_the_bound_on_the_whole_grid(finite, known, most):
         return np.mean(runs) / benchmark.bound(case, finite)
 
     assert benchmark.geometric_mean([ratio(*each) for each in enumerate(benchmark.grid(0))]) <= most
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("policy", "known"), [("coupon", True), ("ratio", True), ("ucb", False), ("epsilon", False)]
+)
+def test_keeping_a_choice_for_a_few_draws_costs_a_published_policy_little(policy, known):
+    def cost(batch):
+        options = {"finite": False, "known": known, "batch": batch}
+        cases = enumerate(benchmark.grid(0, [(5, 2, 100), (10, 4, 100)]))
+        runs = [benchmark.simulated_cost(case, policy, seed=n, **options) for n, case in cases]
+        return benchmark.geometric_mean(runs)
+
+    print(policy, cost(None) / cost(1))
+    assert cost(None) < 1.03 * cost(1)

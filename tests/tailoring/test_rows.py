@@ -39,6 +39,7 @@ def test_the_script_replays_the_rows_from_files_frames_and_callables(
     assert sum((Counter(source["kept_groups"]) for source in sources), Counter()) == sexes(result)
 
 
+@pytest.mark.slow
 def test_the_script_does_not_grow_with_the_rows(people, replayed):
     source = {
         "a": people(F=150_000, M=150_000),
