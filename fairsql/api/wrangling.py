@@ -1,19 +1,22 @@
 """`wrangle`: the pipeline inside the search for a fairer table."""
 
 import os
+from collections.abc import Mapping
 from typing import Literal
 
 from tqdm import tqdm
 
 from fairsql.engine.spark_scope import releasing
-from fairsql.errors import OptionError
 from fairsql.mapping.mapper import Mapper
+from fairsql.result.published import Published
 from fairsql.result.wrangled import Wrangled
+from fairsql.search import published
 from fairsql.search.default import search
 from fairsql.sources import load
 from fairsql.spec.goals import Budget, Goals, Shares
 from fairsql.spec.hints import Conflicts, Hints, JoinsOption, KeysOption, MatchesOption
 from fairsql.spec.names import OneOrMore
+from fairsql.spec.published import Strategy, method_settings
 from fairsql.spec.resources import Resources
 
 _BAR = "{desc}: {n_fmt} of at most {total_fmt} plans |{bar:20}| {elapsed}"
@@ -33,7 +36,12 @@ def wrangle(
     min_retained: float = 0.5,
     max_plans: int = 500,
     seed: int = 0,
-    method: Literal["default"] = "default",
+    method: Literal["default", "published"] = "default",
+    strategy: Strategy | None = None,
+    weights: Mapping[str, float] | None = None,
+    min_coefficient: float | None = None,
+    max_unchanged: int | None = None,
+    max_attempts: int | None = None,
     matches: MatchesOption = None,
     joins: JoinsOption = None,
     keys: KeysOption = None,
@@ -45,7 +53,7 @@ def wrangle(
     memory_limit: str | None = None,
     threads: int | None = None,
     temp_dir: str | os.PathLike[str] | None = None,
-) -> Wrangled:
+) -> Wrangled | Published:
     """Integrate the sources into the fairest training table that loses the least data.
 
     The arguments that are not listed here are those of `integrate`.
@@ -63,11 +71,16 @@ def wrangle(
             would keep fewer.
         max_plans: The most plans to evaluate.
         seed: Picks the rows to drop. The same inputs and seed give the same rows, order and SQL.
-        method: The objective and its interventions.
+        method: "published" is the method of "Fairness in Data Wrangling". It needs one group's
+            share, reads `proxy_threshold` as the allowed proxy bias, has no `min_retained`, and
+            alone takes the arguments below.
+        strategy: The biases to lower: "representation", "proxy" or, by default, "both".
+        weights: The weights of those biases and of "nulls". By default 0.7 in all, and 0.3.
+        min_coefficient: Only coefficients above this enter the proxy bias. By default 0.5.
+        max_unchanged: Jump after so many neighbourhoods with no better plan. By default 3.
+        max_attempts: The most tries at finding a plan to jump to. By default 10.
     """
     arguments = dict(locals())
-    if method != "default":
-        raise OptionError(f"method must be 'default', not {method!r}.")
     goals = Goals.parse(
         sensitive=sensitive,
         label=label,
@@ -77,6 +90,7 @@ def wrangle(
         proxy_threshold=proxy_threshold,
         min_retained=min_retained,
     )
+    settings = method_settings(method, goals, arguments)
     budget = Budget(max_plans, seed)
     hints = Hints.parse(
         matches=matches,
@@ -97,8 +111,14 @@ def wrangle(
         mapper = Mapper(catalog, target, hints, sensitive=goals.sensitive)
         goals.check_attributes(list(mapper.target))
         bar.set_description_str("Searching")
-        findings = search(catalog.engine, mapper.baseline, goals, budget, bar.update)
+        result: Wrangled | Published
+        if settings is None:
+            findings = search(catalog.engine, mapper.baseline, goals, budget, bar.update)
+            result = Wrangled(mapper, findings, findings.best, arguments)
+        else:
+            pipeline = published.Pipeline(mapper)
+            trials = published.search(pipeline, goals, settings, budget, bar.update)
+            result = Published(mapper, trials, trials.best, arguments)
         bar.set_description_str("Running the best plan")
-        result = Wrangled(mapper, findings, findings.best, arguments)
         _ = result.measurement  # So that the work, and any fault in it, happens here.
     return result

@@ -76,6 +76,11 @@ _ALL = (
     Option("min_retained", "The least share of the rows to keep.", spelt.number, "0.5"),
     Option("max_plans", "How many plans the search may try.", spelt.whole_number, "500"),
     Option("method", "'default', or 'published' for the paper's.", spelt.text, "NAME"),
+    Option("strategy", "Published: the biases to lower.", spelt.text, "representation|proxy|both"),
+    Option("weights", "Published: the cost's weights.", spelt.numbers, "proxy=0.7,nulls=0.3"),
+    Option("min_coefficient", "Published: a proxy's coefficient exceeds it.", spelt.number, "0.5"),
+    Option("max_unchanged", "Published: jump after so many idle steps.", spelt.whole_number, "3"),
+    Option("max_attempts", "Published: the most tries at a jump.", spelt.whole_number, "10"),
     Option("seed", "The same seed gives the same rows.", spelt.whole_number, "0"),
     Option("matches", "Matches that you know.", spelt.matches, "table.column=attribute"),
     Option(
@@ -146,7 +151,8 @@ _TAKEN = {
     "profile": "keys joins infer_joins min_overlap dependents",
     "match": "target matches",
     "integrate": f"target sensitive {_HINTS}",
-    "wrangle": f"target sensitive label {_GOALS} min_retained max_plans method seed {_HINTS}",
+    "wrangle": f"target sensitive label {_GOALS} min_retained max_plans method seed {_HINTS} "
+    "strategy weights min_coefficient max_unchanged max_attempts",
     "audit": f"sensitive query label prediction positive weight bands {_GOALS} "
     "check_pairs min_impact_ratio max_odds_gap reweigh model_check seed",
     "tailor": "by counts size shares margins costs known distributions replace key batch target "
