@@ -125,9 +125,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
     quick = parser.parse_args().quick
-    print(
-        "| Rows | Plans | Slow ways timed on | Evaluator, s | Whole SQL, s | pandas, s | Times faster |"
-    )
+    print("| Rows | Plans | Slow ways ran | Evaluator, s | Whole SQL, s | pandas, s | Speed-up |")
     print("|---:|---:|---:|---:|---:|---:|---:|")
     for sizes in [(5_000, 50, 4)] if quick else [(48_842, 500, 40), (1_000_000, 500, 6)]:
         print(compare(*sizes), flush=True)

@@ -19,7 +19,7 @@ def mapped(sources, target, goals: Goals, **hints) -> Mapper:
 
 
 def random_plans(evaluator: Evaluator, count: int, seed: int) -> list[Interventions]:
-    """Up to `count` distinct plans, with every kind of intervention, on proxies and others alike."""
+    """Up to `count` distinct plans, with every kind of intervention, on any free attribute."""
     draw = random.Random(seed)
     guards = Guards(evaluator.entities.plan, evaluator.objective.goals)
     repairs = Repairs(evaluator, guards)

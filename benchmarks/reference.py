@@ -1,4 +1,4 @@
-"""The default method's figures, worked out from plain rows in pandas. It shares no code with fairsql."""
+"""The default method's figures, from plain rows in pandas, sharing no code with fairsql."""
 
 import math
 

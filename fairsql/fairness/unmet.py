@@ -18,7 +18,7 @@ def unmet_goals(
         worst = max(beyond, key=beyond.__getitem__)
         fixes = [*_share_fixes(balance), f"tolerance={_up(goals.tolerance + beyond[worst])}"]
         yield (
-            f"Shares are unmet: {worst} has {shares.get(worst, 0):.1%}, not "
+            f"Shares are unmet: group {worst} has {shares.get(worst, 0):.1%}, not "
             f"{objective.desired[worst]:.1%}. Any of these would meet them: {'; '.join(fixes)}."
         )
     for name, strength in measured.proxies.items():
@@ -36,10 +36,9 @@ def more_rows(needed: Mapping[str, int]) -> str:
 
 
 def _share_fixes(balance: Balance) -> Iterator[str]:
-    if balance.cap is not None:
-        yield "a plan that drops rows, as among the alternatives"
-    elif balance.retained is not None:
-        yield f"min_retained={_down(balance.retained)}, to allow dropping rows"
+    if balance.retained is not None:
+        leave = "" if balance.cap else f" with min_retained={_down(balance.retained)}"
+        yield f"dropping {1 - balance.retained:.1%} of the rows{leave}"
     if balance.needed:
         yield more_rows(balance.needed)
 

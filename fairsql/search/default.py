@@ -1,5 +1,6 @@
 """The default method: Tabu search over priced repairs, and the front of what it saw."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ from fairsql.fairness.objective import Objective
 from fairsql.fairness.shortfall import Balance
 from fairsql.mapping.plan import Plan
 from fairsql.search.evaluator import Evaluation, Evaluator, split, tie_breakers
-from fairsql.search.front import pareto, trade_offs
+from fairsql.search.front import MAX_PLANS, pareto, trade_offs
 from fairsql.search.guards import Guards
 from fairsql.search.moves import Moves
 from fairsql.search.tabu import Limits, TabuSearch
@@ -39,14 +40,17 @@ def search(
 ) -> Findings:
     evaluator = Evaluator(engine, baseline, goals, budget.seed)
     moves = Moves(evaluator, Guards(baseline, goals))
-    limits = Limits(budget.max_plans, max_idle_jumps=_MAX_IDLE_JUMPS)
+    # A long search must leave some of the budget for the front.
+    for_the_front = min(2 * MAX_PLANS, budget.max_plans // 4)
+    limits = Limits(budget.max_plans - for_the_front, max_idle_jumps=_MAX_IDLE_JUMPS)
     tabu = TabuSearch(moves, evaluator, limits, budget.seed, progress)
     setting, _ = split(tabu.run())
-    for each in dict.fromkeys([setting, moves.capped, frozenset()]):
-        tabu.evaluate(trade_offs(moves.repairs, each))
+    settings = dict.fromkeys([setting, moves.capped, frozenset()])
+    others = (p for each in settings for p in trade_offs(moves.repairs, each) if p not in tabu.tabu)
+    plans = list(itertools.islice(others, budget.max_plans - len(tabu.tabu)))
+    evaluated = (*tabu.tabu.values(), *evaluator.evaluate(plans))
     engine.drop(evaluator.entities.table)
 
-    evaluated = tuple(tabu.tabu.values())
     honest = [each for each in evaluated if not each.diluted]
     front = pareto(honest, _point)
     best = min(front, key=lambda each: each.rank)

@@ -24,7 +24,8 @@ from fairsql.search.entities import COMPUTED, Entities, Selection
 # Counted by person, merged values can be stronger than their sums foretold. So the aim is lowered
 # by these factors until the real counts pass.
 _AIMS = (1, 0.8, 0.5)
-# Each takes up to 2 MB.
+_FEW_CELLS = 20_000
+# Each takes a few megabytes at most.
 _RESOLUTIONS_KEPT = 16
 
 
@@ -51,9 +52,10 @@ class Fragments:
         self._fetched: dict[Fragment, Counts] = {}
         self._resolved = lru_cache(_RESOLUTIONS_KEPT)(self._resolve)
 
-    def in_hand(self, attribute: str) -> bool:
-        """Whether the attribute's fragments need no query."""
-        return self._cells[attribute] is not None and self._tally.person is None
+    def is_cheap(self, attribute: str) -> bool:
+        """Whether a fragment of the attribute takes no query, and under a millisecond or so."""
+        cells = self._cells[attribute]
+        return cells is not None and len(cells.rows) <= _FEW_CELLS and self._tally.person is None
 
     def counts(self, fragments: Iterable[Fragment]) -> Iterable[Counts]:
         """The fragments' counts. Those that need the engine share statements."""
@@ -155,7 +157,8 @@ class Fragments:
         return Request(column, (value,), where=self._kept if fragment.capped else None)
 
     def _derivable(self, fragment: Fragment) -> bool:
-        return self.in_hand(fragment.attribute) or isinstance(fragment.coarsening, Empty)
+        in_hand = self._cells[fragment.attribute] is not None and self._tally.person is None
+        return in_hand or isinstance(fragment.coarsening, Empty)
 
     def _surely_wide(self, fragment: Fragment) -> bool:
         """Whether to skip trying to fetch cells. A category's are worth it, for merging."""

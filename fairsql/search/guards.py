@@ -22,17 +22,16 @@ class Guards:
         return frozenset([*self.goals.exempt, *self.plan.require])
 
     def joins(self, attributes: Iterable[str]) -> list[ExcludeJoin]:
-        """The lookups behind these attributes that may be excluded.
+        """The joins behind these attributes that may be excluded.
 
-        A join that merges entities is never among them, since entities would split without it. Nor
-        is any under `conflicts="keep"`, where an entity has a row for each version.
+        Only a lookup's path is searched, never the joins that merge entities, which would split
+        without them. Under `conflicts="keep"` every value makes a version, so no join may go.
         """
         if self.plan.conflicts == "keep":
             return []
         wanted = set(attributes)
         behind = (j for s in self.plan.supplies if s.attribute in wanted for j in s.path)
-        lookups = (join for join in dict.fromkeys(behind) if join.kind == "lookup")
-        return [ExcludeJoin(join) for join in lookups if join not in self._needed]
+        return [ExcludeJoin(join) for join in dict.fromkeys(behind) if join not in self._needed]
 
     @cached_property
     def _needed(self) -> frozenset[Join]:

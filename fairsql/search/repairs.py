@@ -11,9 +11,10 @@ from fairsql.search.fragments import Fragment
 from fairsql.search.guards import Guards
 from fairsql.search.switches import switches
 
-# The switches to price for one attribute: from counts in hand, and where each takes a query.
+# The switches to price for one attribute: where that is cheap, and where each takes a query or
+# milliseconds of counting.
 MAX_SWITCHES = 96
-_MAX_QUERIED_SWITCHES = 8
+_MAX_COSTLY_SWITCHES = 6
 
 
 @dataclass(frozen=True)
@@ -112,11 +113,11 @@ class Repairs:
     def _undiluted(self, attribute: str, setting: Interventions) -> Sequence[Interventions]:
         if (attribute, setting) not in self._switches:
             evaluator = self._evaluator
-            in_hand = evaluator.fragments.in_hand(attribute)
-            most = MAX_SWITCHES if in_hand else _MAX_QUERIED_SWITCHES
+            cheap = evaluator.fragments.is_cheap(attribute)
+            most = MAX_SWITCHES if cheap else _MAX_COSTLY_SWITCHES
             found = switches(evaluator, attribute, setting)
             listed = list(itertools.islice(found, most))
-            if in_hand and next(found, None) is not None:
+            if cheap and next(found, None) is not None:
                 self.unfinished.add(attribute)
             fragments = [evaluator.fragment(attribute, setting | own) for own in listed]
             evaluator.figures(fragments)

@@ -51,7 +51,7 @@ def switches(
             return
         yield from until_none(serving)
         yield from until_none(those(lambda c: evaluator.objective.excess(attribute, strength(c))))
-        if fragments.in_hand(attribute):
+        if fragments.is_cheap(attribute):
             (counts,) = fragments.counts([fragment(frozenset())])
             for code in _telling_values(counts):
                 yield from until_none(those(partial(_shows, code)))

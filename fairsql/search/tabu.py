@@ -19,6 +19,7 @@ class Ranked(Protocol):
 Move = TypeVar("Move", bound=Hashable)
 Outcome = TypeVar("Outcome", bound=Ranked)
 _Given = TypeVar("_Given", bound=Ranked, contravariant=True)
+_Judged = TypeVar("_Judged", bound=Hashable, contravariant=True)
 _Made = TypeVar("_Made", bound=Ranked, covariant=True)
 
 
@@ -27,8 +28,8 @@ class Neighbourhood(Protocol[Move, _Given]):
         """The plans one move away, in a fixed order, the most promising first."""
 
 
-class Judge(Protocol[Move, _Made]):
-    def evaluate(self, plans: Sequence[frozenset[Move]]) -> Sequence[_Made]:
+class Judge(Protocol[_Judged, _Made]):
+    def evaluate(self, plans: Sequence[frozenset[_Judged]]) -> Sequence[_Made]:
         """Each plan's outcome. A neighbourhood comes at once, so that its plans can share work."""
 
 
@@ -71,7 +72,7 @@ class TabuSearch(Generic[Move, Outcome]):
     def run(self) -> frozenset[Move]:
         """Algorithm 1, with the recursion of Algorithm 3 as a loop. Returns the best plan."""
         best: frozenset[Move] = frozenset()
-        self.evaluate([best])
+        self._evaluate([best])
         plan: frozenset[Move] | None = best
         unchanged = idle_jumps = 0
         while plan is not None and len(self.tabu) < self._limits.max_plans:
@@ -87,7 +88,7 @@ class TabuSearch(Generic[Move, Outcome]):
                 idle_jumps += 1
         return best
 
-    def evaluate(self, plans: Iterable[frozenset[Move]]) -> list[frozenset[Move]]:
+    def _evaluate(self, plans: Iterable[frozenset[Move]]) -> list[frozenset[Move]]:
         """Algorithm 2, for the plans that are not tabu, within the budget. Returns those."""
         fresh: dict[frozenset[Move], None] = {}
         untried = (plan for plan in plans if plan not in self.tabu and plan not in fresh)
@@ -101,7 +102,7 @@ class TabuSearch(Generic[Move, Outcome]):
         """Algorithm 3, lines 4 to 17: the best local plan, unless every neighbour is tabu."""
         self._explored.add(plan)
         neighbours = self._neighbourhood.neighbours(plan, self.tabu[plan])
-        return min(self.evaluate(neighbours), key=self._rank, default=None)
+        return min(self._evaluate(neighbours), key=self._rank, default=None)
 
     def _diversify(self) -> frozenset[Move] | None:
         """The best unexplored plan among those with a randomly chosen number of interventions."""

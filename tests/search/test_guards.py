@@ -8,7 +8,7 @@ import pytest
 import fairsql
 from benchmarks.plans import mapped
 from fairsql.fairness import tally
-from fairsql.mapping.interventions import ExcludeMatch
+from fairsql.mapping.interventions import ExcludeMatch, Merge
 from fairsql.search.evaluator import Evaluator
 from fairsql.search.guards import Guards
 from fairsql.spec.goals import Goals
@@ -153,6 +153,17 @@ def test_a_real_source_goes_before_the_same_merge():
     assert values(result, "relationship") == {"Spouse", "Child", "Single"}
 
 
+def test_a_tie_goes_to_real_sources_even_with_more_interventions():
+    sources = {"a": PEOPLE.slice(0, 900), "b": PEOPLE.slice(900), "c": spouses(PEOPLE)}
+    mapper = mapped(sources, TARGET, GOALS)
+    switch = frozenset(ExcludeMatch(name, "relationship", "relationship") for name in "ab")
+    merge = frozenset([Merge("relationship", (("Husband", "Wife"),))])
+    evaluator = Evaluator(mapper.catalog.engine, mapper.baseline, GOALS)
+    switched, merged = evaluator.evaluate([switch, merge])
+    assert switched.score.cost == merged.score.cost
+    assert switched.rank < merged.rank
+
+
 def test_two_spellings_of_one_thing_do_not_pass_for_information():
     sources = {"a": spouses(PEOPLE.slice(0, 900)), "b": PEOPLE, "c": spouses(PEOPLE)}
     result = fairsql.wrangle(sources, TARGET, sensitive="sex")
@@ -171,7 +182,7 @@ def test_a_fair_plan_outranks_a_cheaper_unfair_one():
     strength = fairsql.wrangle({"p": PEOPLE}, ["sex", "height"], sensitive="sex").to_dict()
     threshold = strength["baseline"]["proxies"]["height"] - 1e-4
     summary = fairsql.wrangle(
-        {"p": PEOPLE}, ["sex", "height"], sensitive="sex", proxy_threshold=threshold
+        {"p": PEOPLE}, ["sex", "height"], sensitive="sex", proxy_threshold=threshold, max_plans=2
     ).to_dict()
     assert summary["fair"]
     assert summary["best"]["cost"] > summary["baseline"]["cost"]

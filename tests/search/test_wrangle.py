@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import io
 import json
 import subprocess
 import sys
@@ -139,6 +140,17 @@ def test_intersections_are_balanced():
     assert result.to_dict()["best"]["shares"]["Female & Cook"] == pytest.approx(0.12)
 
 
+@pytest.mark.parametrize("terminal", [True, False])
+def test_progress_shows_only_on_a_terminal(monkeypatch, terminal):
+    class Screen(io.StringIO):
+        def isatty(self):
+            return terminal
+
+    monkeypatch.setattr(sys, "stderr", screen := Screen())
+    wrangle()
+    assert ("Searching" in screen.getvalue()) == terminal
+
+
 def test_with_no_goals_nothing_is_done():
     assert rows(wrangle(proxy_threshold=None)) == rows(PEOPLE)
 
@@ -170,7 +182,6 @@ def test_another_process_gives_the_same_script(tmp_path):
         for n in "12"
     ]
     assert outputs[0].stdout == outputs[1].stdout
-    assert outputs[0].stderr == b"", "No progress bar is drawn off a terminal."
 
 
 @pytest.mark.parametrize("max_cells", [tally.MAX_CELLS, 150], ids=["narrow", "wide"])
@@ -265,3 +276,27 @@ def test_a_group_is_found_under_any_spelling_of_its_number(stored, name):
 def test_bad_input_names_its_cause(options, message):
     with pytest.raises(fairsql.FairSQLError, match=message):
         wrangle(**options)
+
+
+def test_an_excluded_match_falls_back_on_its_runner_up(tmp_path):
+    household = [SPOUSE["relationship"].get(v, v) for v in PEOPLE["relationship"].to_pylist()]
+    folder = write({"people": PEOPLE.append_column("household", [household])}, tmp_path / "in")
+    result = wrangle(folder, {"sex": None, "relationship": fairsql.Attribute(aliases="household")})
+    assert result.to_arrow()["relationship"].to_pylist() == household
+    assert_replays(result, tmp_path / "out")
+    assert rows(fairsql.run(tmp_path / "out" / "job.toml")) == rows(result)
+
+
+def test_an_excluded_join_falls_back_on_another_between_the_same_tables(tmp_path):
+    random = np.random.default_rng(0)
+    male = PEOPLE["sex"].to_numpy() == "Male"
+    codes = np.array([f"K{number:03}" for number in range(20)])
+    towns = np.repeat(["Lima", "Cusco"], 10)
+    by_code = random.integers(20, size=len(male))
+    customers = numbered(PEOPLE).append_column("store_code", [codes[by_code]])
+    customers = customers.append_column("store_id", [10 * male + random.integers(1, 11, len(male))])
+    stores = pa.table({"store_id": np.arange(1, 21), "store_code": codes, "town": towns})
+    result = wrangle({"people": customers, "stores": stores}, ["sex", "town"])
+    assert [each["kind"] for each in result.to_dict()["interventions"]] == ["exclude_join"]
+    assert result.to_arrow()["town"].to_pylist() == list(towns[by_code])
+    assert_replays(result, tmp_path)
