@@ -1,6 +1,5 @@
 """The values of a proxy that give a group away, told so that they expose nobody."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -77,8 +76,8 @@ def _telling(
         if (size := groups.total()) < MIN_PEOPLE or len(usual) < 2:
             continue
         lift, name = max(((n / size - usual[g]) / (1 - usual[g]), g) for g, n in groups.items())
-        if lift >= _MIN_LIFT and groups[name] >= MIN_PEOPLE:
-            steps = min(_SHARE_STEPS - 1, math.floor(groups[name] * _SHARE_STEPS / size))
+        steps = min(_SHARE_STEPS - 1, groups[name] * _SHARE_STEPS // size)
+        if lift >= _MIN_LIFT and groups[name] >= MIN_PEOPLE and steps / _SHARE_STEPS > usual[name]:
             entry = {
                 "value": text,
                 "group": name,

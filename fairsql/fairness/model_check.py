@@ -71,7 +71,7 @@ def _scores(subject: Subject, label: exp.Expr | None, seed: int) -> dict[str, An
     values = [subject.group(), target, weight, *map(comparable, subject.attributes)]
     sample = subject.sample(values, SAMPLE_ROWS)
     groups = np.array([UNKNOWN if g is None else g for g in sample.column(0).to_pylist()], object)
-    labels = sample.column(1).fill_null(-1).to_numpy()
+    labels = np.nan_to_num(sample.column(1).to_numpy(), nan=-1).astype(np.int64)
     features = [column for column in sample.columns[3:] if len(column.unique()) > 1]
     aucs = _adversary(features, groups, seed)
     scores: dict[str, Any] = {

@@ -81,7 +81,7 @@ class Subject:
 
 def comparable(column: Column) -> exp.Expr:
     """The column as a finite or missing DOUBLE if it has an order, and as text otherwise."""
-    value = syntax.column(column.name)
+    value: exp.Expr = syntax.column(column.name)
     if not column.is_ordered:
         return syntax.cast(value, "VARCHAR")
     if column.kind == "date":

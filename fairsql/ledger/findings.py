@@ -87,9 +87,9 @@ def _groups_and_proxies(
     subject, threshold = statement.subject, goals.proxy_threshold
     for name in goals.keep:
         if not column_named(name, subject.attributes):
-            known = (column.name for column in subject.attributes)
+            names = (column.name for column in subject.attributes)
             raise OptionError(
-                f"No column {name!r} in the result, for keep. {suggestion(name, known)}"
+                f"No column {name!r} in the result, for keep. {suggestion(name, names)}"
             )
     others = _without(subject.attributes, request.sensitive)
     measured = measure(

@@ -101,12 +101,14 @@ def _verb(stage: Stage) -> str:
 
 
 def _loss(frame: Frame, stages: Sequence[Stage], stage: Stage) -> dict[str, object]:
-    item = stage.added[-1]
-    is_plain = len(stage.added) == 1 and item.is_inner and stage.links
-    if not is_plain or (stage.as_written and item is frame.items[0]):
+    item, place = stage.added[-1], frame.items.index
+    if stage.as_written and place(stage.added[0]) < place(frame.holder):
+        return {
+            "advice": f"An outer join keeps the rows of {frame.holder.name} that have no match.",
+            "rewrite": rewrites.outer_joined(frame),
+        }
+    if len(stage.added) > 1 or not item.is_inner or not stage.links:
         return {}
-    if stage.as_written and frame.items.index(item) < frame.items.index(frame.holder):
-        return {"advice": f"An outer join keeps the rows that have no match in {item.name}."}
     return {
         "advice": f"A LEFT JOIN keeps the rows that have no match in {item.name}.",
         "rewrite": rewrites.left_joined(frame, stages, stage),

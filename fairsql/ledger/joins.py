@@ -1,7 +1,7 @@
 """The tables of one FROM clause, and the conditions that link them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from sqlglot import exp
 
@@ -64,7 +64,7 @@ class Stage:
     """
 
     added: tuple[Item, ...]
-    links: tuple[Link, ...] = field(default=())
+    links: tuple[Link, ...] = ()
     as_written: bool = True
 
 

@@ -1,11 +1,10 @@
 """Read the user's SQL, and refuse whatever is not one SELECT over the loaded tables."""
 
 import re
-from collections.abc import Mapping
 from itertools import accumulate
 
 import sqlglot
-from sqlglot import TokenType, exp
+from sqlglot import Token, TokenType, exp
 from sqlglot.errors import ParseError, SqlglotError
 
 from fairsql import syntax
@@ -27,6 +26,9 @@ _RELATIONS = (exp.Table, exp.Subquery, exp.Values, exp.Unnest, exp.Lateral)
 _PRYING = re.compile(
     r"pg_.*|json_\w*serialize_\w+|current_setting|getvariable|getenv|get_block_size|format_type"
 )
+_ESCAPED = (exp.ByteString, exp.RawString, exp.National, exp.JSONPathKey)
+_WORDS = re.compile(r"[\w \x80-\U0010ffff]*")
+_NUMBER = re.compile(r"-?[\w.]+([-+]\d+)?")
 _BUILT_IN = """
 SELECT function_name, bool_or(function_type = 'aggregate') FROM duckdb_functions()
 WHERE internal AND function_type IN ('scalar', 'aggregate', 'window', 'macro')
@@ -41,81 +43,58 @@ def read_query(text: str, catalog: Catalog) -> exp.Query:
     Every node has its `place`. Every table has the `loaded` table or the place of the `cte` that
     it refers to.
     """
+    _check_size(text)
+    query = _checked(text, catalog)
+    # The engine runs the tree as it is printed, so that text must pass too.
+    _checked(query.sql(syntax.DIALECT, comments=False), catalog)
+    return query
+
+
+def _checked(text: str, catalog: Catalog) -> exp.Query:
     query = _parsed(text)
     for place, node in enumerate(query.walk()):
         node.meta["place"] = place
         _check(node)
+        _check_words(node)
     _check_functions(query, catalog)
     for table in query.find_all(exp.Table):
         _resolve(table, catalog)
     return query
 
 
-def bound(node: exp.Expr, computed: Mapping[int, exp.Query]) -> exp.Expr:
-    """A copy that the engine can run, with the CTEs in `computed` replaced by those queries.
-
-    Each table in it is named afresh, so nothing that the user typed can be taken for a file.
-    """
-    tree = exp.Paren(this=node.copy())
-    for cte in list(tree.find_all(exp.CTE)):
-        clause = cte.parent
-        if cte.meta["place"] not in computed:
-            cte.args["alias"].set("this", _cte_name(cte.meta["place"]))
-        elif clause is not None:
-            (cte if len(clause.expressions) > 1 else clause).pop()
-    for column in tree.find_all(exp.Column):
-        if column.meta.get("schema"):
-            column.set("db", None)
-            column.set("catalog", None)
-    for table in list(tree.find_all(exp.Table)):
-        if "loaded" in table.meta or "cte" in table.meta:
-            _bind(table, computed)
-    result: exp.Expr = tree.this.pop()
-    return result
-
-
-def _bind(table: exp.Table, computed: Mapping[int, exp.Query]) -> None:
-    if not table.alias:
-        table.set("alias", exp.TableAlias(this=syntax.identifier(table.name)))
-    table.set("db", None)
-    table.set("catalog", None)
-    if "loaded" in table.meta:
-        table.set("this", syntax.identifier(table.meta["loaded"]))
-    elif (place := table.meta["cte"]) in computed:
-        table.replace(exp.Subquery(**{**table.args, "this": computed[place].copy()}))
-    else:
-        table.set("this", _cte_name(place))
-
-
-def _cte_name(place: int) -> exp.Identifier:
-    return syntax.identifier(f"fairsql cte #{place}")
-
-
-def _parsed(text: str) -> exp.Query:
+def _check_size(text: str) -> None:
     if len(text) > MAX_CHARACTERS:
         raise LimitError(
             f"The query has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}. "
             "Pass long lists of values as a table in sources."
         )
-    dialect = sqlglot.Dialect.get_or_raise(syntax.DIALECT)
+    kinds = [token.token_type for token in _tokens(text)]
+    depth = max(accumulate(((k in _OPENING) - (k in _CLOSING) for k in kinds), initial=0))
+    if depth > MAX_NESTING:
+        raise LimitError(
+            f"The query nests {depth} brackets deep, and the limit is {MAX_NESTING}. "
+            "Write the inner queries one after another in a WITH clause."
+        )
+
+
+def _tokens(text: str) -> list[Token]:
     try:
-        tokens = dialect.tokenize(text)
-        kinds = [token.token_type for token in tokens]
-        depth = max(accumulate(((k in _OPENING) - (k in _CLOSING) for k in kinds), initial=0))
-        if depth > MAX_NESTING:
-            raise LimitError(
-                f"The query nests {depth} brackets deep, and the limit is {MAX_NESTING}. "
-                "Write the inner queries one after another in a WITH clause."
-            )
-        if kinds and kinds[0] in dialect.tokenizer_class.COMMANDS:
+        return sqlglot.tokenize(text, syntax.DIALECT)
+    except SqlglotError as error:
+        raise OptionError(f"Cannot read the query as DuckDB SQL: {error}") from error
+
+
+def _parsed(text: str) -> exp.Query:
+    dialect = sqlglot.Dialect.get_or_raise(syntax.DIALECT)
+    tokens = _tokens(text)
+    try:
+        if tokens and tokens[0].token_type in dialect.tokenizer_class.COMMANDS:
             raise OptionError(f"The query starts with {tokens[0].text}. {_ONLY_SELECT}")
         parsed = dialect.parser().parse(tokens, text)
     except ParseError as error:
         if isinstance(error.__cause__, RecursionError):
             raise RecursionError from None
         raise OptionError(f"Cannot read the query as DuckDB SQL{_place(error)}.") from error
-    except SqlglotError as error:
-        raise OptionError(f"Cannot read the query as DuckDB SQL: {error}") from error
     statements = [tree for tree in parsed if tree and not isinstance(tree, exp.Semicolon)]
     if len(statements) != 1:
         raise OptionError(f"The query holds {len(statements)} statements. {_ONLY_SELECT}")
@@ -154,6 +133,18 @@ def _check(node: exp.Expr) -> None:
             f"The query reads from {_shown(node)}, which is not a table. {_ONLY_SELECT} "
             "Add the data to sources and use its name."
         )
+
+
+def _check_words(node: exp.Expr) -> None:
+    """sqlglot prints some quoted text bare, such as a collation's name, and it would become SQL."""
+    is_collation = isinstance(node.parent, exp.Collate) and node.arg_key == "expression"
+    is_quoted = node.is_string or isinstance(node, _ESCAPED) or node.args.get("quoted")
+    if is_quoted and not is_collation:
+        return
+    pattern = _NUMBER if isinstance(node, exp.Literal) else _WORDS
+    for text in node.args.values():
+        if isinstance(text, str) and not pattern.fullmatch(text):
+            raise OptionError(f"The query has {text!r} where a plain word belongs. {_ONLY_SELECT}")
 
 
 def _check_functions(query: exp.Query, catalog: Catalog) -> None:

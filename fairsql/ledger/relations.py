@@ -8,8 +8,8 @@ from sqlglot import exp
 from fairsql import syntax
 from fairsql.engine import Column
 from fairsql.errors import FairSQLError
+from fairsql.ledger.binding import bound
 from fairsql.ledger.cargo import PERSON, Cargo, Values
-from fairsql.ledger.reading import bound
 from fairsql.ledger.trail import Tally, Trail, count
 
 # Rows that are merged keep a hidden value only if they all agree on it.

@@ -6,10 +6,10 @@ from sqlglot import exp
 
 from fairsql import syntax
 from fairsql.errors import EngineError
+from fairsql.ledger.binding import bound
 from fairsql.ledger.clauses import conjuncts
 from fairsql.ledger.frame import Frame
 from fairsql.ledger.joins import Link, Stage
-from fairsql.ledger.reading import bound
 
 
 def left_joined(frame: Frame, stages: Sequence[Stage], stage: Stage) -> str | None:
@@ -23,6 +23,8 @@ def left_joined(frame: Frame, stages: Sequence[Stage], stage: Stage) -> str | No
     free = [part for part in stages if not part.as_written]
     order = [frame.holder, *(part.added[0] for part in free)]
     if free and (order != list(frame.items[: len(order)]) or any(x.is_listed for x in order)):
+        if order != list(frame.items[: len(order)]) and _relies_on_column_order(select):
+            return None
         select.set("from_", exp.From(this=frame.holder.node.copy()))
         select.args["joins"][: len(free)] = [_join(part) for part in free]
         select.set("joins", select.args["joins"])
@@ -40,6 +42,15 @@ def left_joined(frame: Frame, stages: Sequence[Stage], stage: Stage) -> str | No
             if part.added[-1] in loose:
                 join.set("kind", None)
                 join.set("side", "LEFT")
+    return _text(frame, query)
+
+
+def outer_joined(frame: Frame) -> str | None:
+    """The query with the join that brings in the sensitive table made to keep all its rows."""
+    query = frame.space.query.copy()
+    join = _twin(query, frame.select).args["joins"][frame.items.index(frame.holder) - 1]
+    join.set("kind", None)
+    join.set("side", "FULL" if join.side else "RIGHT")
     return _text(frame, query)
 
 
@@ -63,6 +74,20 @@ def with_condition(frame: Frame, condition: exp.Expr, relaxed: exp.Expr | None) 
     query = frame.space.query.copy()
     _replace_conditions(_twin(query, frame.select), {condition.meta["place"]: relaxed})
     return _text(frame, query)
+
+
+def _relies_on_column_order(select: exp.Select) -> bool:
+    """Whether the columns of a `*`, which follow the order of the tables, are used by position."""
+    positions = [
+        key.this if isinstance(key, exp.Ordered) else key
+        for clause in select.root().find_all(exp.Group, exp.Order)
+        for key in clause.expressions
+    ]
+    renamed = any(alias.columns for alias in select.root().find_all(exp.TableAlias))
+    by_position = (
+        renamed or select.root().find(exp.SetOperation) or any(x.is_int for x in positions)
+    )
+    return bool(by_position) and any(isinstance(x, exp.Star) for x in select.expressions)
 
 
 def _twin(query: exp.Query, select: exp.Select) -> exp.Select:

@@ -1,5 +1,6 @@
 """The ledger of a user's query, and the table that the query gives."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,6 +14,7 @@ from fairsql.ledger.reading import read_query
 from fairsql.ledger.relations import Relation, everything
 from fairsql.ledger.steps import LedgerStep, most_harmful
 from fairsql.ledger.tracing import trace
+from fairsql.mapping.groups import UNKNOWN
 from fairsql.sources import Catalog
 from fairsql.spec.auditing import AuditRequest
 
@@ -71,12 +73,11 @@ def _text(catalog: Catalog, request: AuditRequest) -> str:
                 "their columns differ. Pass one of them, or say how they combine in query."
             )
         tables = holders
-    query: exp.Query = everything(tables[0].name)
-    for table in tables[1:]:
-        query = exp.Union(
-            this=query, expression=everything(table.name), distinct=False, by_name=True
-        )
-    return query.sql(syntax.DIALECT)
+    if len(tables) == 1:
+        return everything(tables[0].name).sql(syntax.DIALECT)
+    names = tables[0].column_names
+    selects = (syntax.select(map(syntax.column, names), table.name) for table in tables)
+    return syntax.union_all(selects).sql(syntax.DIALECT)
 
 
 def _most_harmful(
@@ -98,10 +99,16 @@ def _most_harmful(
         "group": group,
         "before": worst.before[group],
         "after": worst.groups[group],
+        "share_before": _share(group, worst.before),
+        "share_after": _share(group, worst.groups),
         "advice": worst.advice,
         "rewrite": steps[place].rewrite,
         "rewritten": last and {"rows": last.rows, "groups": dict(last.groups)},
     }
+
+
+def _share(group: str, groups: Mapping[str, int]) -> float:
+    return groups[group] / (sum(groups.values()) - groups.get(UNKNOWN, 0) or 1)
 
 
 def _last_step(catalog: Catalog, request: AuditRequest, text: str) -> LedgerStep | None:

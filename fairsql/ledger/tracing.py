@@ -20,10 +20,12 @@ from fairsql.ledger.joins import Item, stages
 from fairsql.ledger.relations import Relation, UntraceableError, Workspace, everything
 from fairsql.ledger.shaping import shaped
 from fairsql.ledger.trail import Trail
+from fairsql.mapping.wording import in_words
 from fairsql.sources import Catalog, Table
 
 # Person numbers of different tables lie this far apart.
 _PERSONS_PER_TABLE = 2**40
+_TABLES_NAMED = 6
 _BARE_SELECT = [exp.Select, exp.Star, exp.From, exp.Table, exp.Identifier]
 
 
@@ -46,12 +48,15 @@ class _Tracer:
         self._catalog = catalog
         self._sources: dict[str, Relation] = {}
         self._used = {table.meta.get("cte") for table in query.find_all(exp.Table)}
+        # The loaded tables that each CTE reads, by its place.
+        self._reads: dict[int, list[str]] = {}
 
     def relation(self, node: exp.Expr, name: str) -> Relation:
         """The rows of a query that stands by itself."""
         try:
             for cte in clause.expressions if (clause := node.args.get("with_")) else ():
                 if cte.meta["place"] in self._used:
+                    self._reads[cte.meta["place"]] = self._tables_behind(cte)
                     self.space.computed[cte.meta["place"]] = self._cte(cte)
             found = self._traced(node, name)
         except UntraceableError as error:
@@ -96,7 +101,7 @@ class _Tracer:
         if not any(relation.values or relation.trail for relation in seen):
             return self.space.store(self.space.bound_query(select))
         frame = Frame(self.space, select, items)
-        trail = frame.holder.relation and frame.holder.relation.trail
+        trail = frame.holder.relation.trail if frame.holder.relation else None
         if trail and not is_random(select):
             order = stages(items, frame.holder, select.args.get("where"))
             trail = after_filters(frame, order, after_joins(frame, order, trail))
@@ -104,7 +109,7 @@ class _Tracer:
 
     def _item(self, node: exp.Expr, join: exp.Join | None) -> Item:
         alias = node.alias or (node.name if isinstance(node, exp.Table) else self.space.name())
-        name = node.name if isinstance(node, exp.Table) else _described(node)
+        name = node.name if "loaded" in node.meta else self._described(node)
         relation = None
         if node.args.get("pivots") or node.args.get("joins"):
             pass
@@ -115,6 +120,19 @@ class _Tracer:
         elif isinstance(node, exp.Subquery) and self._stands_alone(node.this):
             relation = self.relation(node.this, name)
         return Item(node, join, alias, name, relation)
+
+    def _described(self, node: exp.Expr) -> str:
+        """A CTE or subquery by its name and its tables, where the cause of a loss may lie."""
+        name = node.name if isinstance(node, exp.Table) else node.alias
+        tables = in_words(self._tables_behind(node), _TABLES_NAMED)
+        return f"{name} (from {tables})" if name and tables else tables or name or node.key
+
+    def _tables_behind(self, node: exp.Expr) -> list[str]:
+        found: list[str] = []
+        for table in node.find_all(exp.Table, bfs=False):
+            loaded = table.meta.get("loaded")
+            found += [loaded] if loaded else self._reads.get(table.meta["cte"], [])
+        return list(dict.fromkeys(found))
 
     def _stands_alone(self, node: exp.Expr) -> bool:
         if isinstance(node, exp.Table):
@@ -199,13 +217,6 @@ def _open_brackets(select: exp.Select) -> None:
         inner.args.pop("joins", None)
         clause.set("this", inner)
         select.set("joins", joins)
-
-
-def _described(node: exp.Expr) -> str:
-    tables = ", ".join(dict.fromkeys(table.name for table in node.find_all(exp.Table)))
-    if node.alias and tables:
-        return f"{node.alias} (from {tables})"
-    return tables or node.alias or node.key
 
 
 def _whole_table(query: exp.Query) -> str | None:

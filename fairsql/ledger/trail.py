@@ -47,7 +47,7 @@ def count(cargo: Cargo, rows: exp.Query, values: Values, kept: exp.Expr | None =
     """Tally `rows`, a SELECT with no list yet. `kept` counts the inputs that they stand for."""
     attributes = tuple(name for name in cargo.sensitive if name in values)
     figures = [syntax.count_rows(), kept.copy() if kept else syntax.count_rows()]
-    if cargo.label in values and cargo.outcome:
+    if cargo.label and cargo.label in values and cargo.outcome:
         test = cargo.outcome.test(values[cargo.label])
         figures += [syntax.fill(f, y=test) for f in ("coalesce(sum($y), 0)", "count($y)")]
     query = rows.copy()

@@ -1,5 +1,6 @@
 """The goals that an audited table misses, a sentence each."""
 
+import operator
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -48,15 +49,16 @@ def _of_columns(summary: Mapping[str, Any], request: AuditRequest) -> Iterator[s
 
 
 def _of_outcomes(summary: Mapping[str, Any], request: AuditRequest) -> Iterator[str]:
-    judged = summary["prediction"] or summary["label"] or {}
-    ratio, gap = judged.get("disparate_impact_ratio"), judged.get("equalised_odds_difference")
-    if None not in (ratio, request.min_impact_ratio) and ratio < request.min_impact_ratio:
-        yield (
-            f"The disparate impact ratio of {judged['name']!r} is {ratio:.3f}, below "
-            f"{request.min_impact_ratio}."
-        )
-    if None not in (gap, request.max_odds_gap) and gap > request.max_odds_gap:
-        yield (
-            f"The equalised odds difference of {judged['name']!r} is {gap:.3f}, above "
-            f"{request.max_odds_gap}."
-        )
+    judged = summary["prediction"] or summary["label"]
+    gates = (
+        ("disparate_impact_ratio", request.min_impact_ratio, operator.lt, "below"),
+        ("equalised_odds_difference", request.max_odds_gap, operator.gt, "above"),
+    )
+    for metric, bound, misses, side in gates:
+        if bound is None:
+            continue
+        figure, subject = judged[metric], f"The {metric.replace('_', ' ')} of {judged['name']!r}"
+        if figure is None:
+            yield f"{subject} cannot be computed from these rows."
+        elif misses(figure, bound):
+            yield f"{subject} is {figure:.3f}, {side} {bound}."

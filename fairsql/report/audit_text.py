@@ -56,8 +56,8 @@ def _harm(summary: Summary) -> Iterator[str]:
     worst = summary["most_harmful"]
     if worst:
         yield (
-            f"Most harm: {worst['name']} takes {worst['group']} from {worst['before']:,} rows to "
-            f"{worst['after']:,}."
+            f"Most harm: {worst['name']} takes {worst['group']} from {worst['before']:,} rows "
+            f"({worst['share_before']:.1%}) to {worst['after']:,} ({worst['share_after']:.1%})."
         )
     for place, step in enumerate(summary["steps"]):
         is_worst = bool(worst) and worst["step"] == place

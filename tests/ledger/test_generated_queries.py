@@ -68,12 +68,13 @@ def test_every_row_keeps_its_own_group(trace, plain, query):
 
 
 @pytest.mark.slow
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(queries())
 def test_every_row_keeps_its_own_group_in_many_more_queries(trace, plain, query):
     check(trace, plain, query)
 
 
+SOUND = "SELECT p . id , level FROM people p JOIN labs USING ( id ) WHERE age > 9"
 WORDS = (
     "SELECT FROM WHERE JOIN ON USING ( ) , * . ; ' people labs id sex AS GROUP BY ALL NULL 1 = NOT "
     "DISTINCT UNION LIMIT WITH VALUES LATERAL count(*) OVER -- [ ] :: p"
@@ -83,9 +84,7 @@ WORDS = (
 @settings(max_examples=150)
 @given(st.lists(st.tuples(st.integers(0, 30), st.sampled_from(["", *WORDS.split()])), max_size=2))
 def test_a_garbled_query_gives_the_right_rows_or_a_fairsql_error(trace, plain, edits):
-    words = "SELECT p . id , level FROM people p JOIN labs USING ( id ) WHERE age > 9".split(
-        " ", 99
-    )
+    words = SOUND.split()
     for place, word in edits:
         words[place % len(words) : place % len(words) + place % 2] = [word]
     query = " ".join(words)

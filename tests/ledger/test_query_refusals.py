@@ -41,6 +41,9 @@ from fairsql.ledger.reading import MAX_CHARACTERS, MAX_NESTING
         "SELECT (1).sleep_ms() FROM people",
         "SELECT write_log('x') FROM people",
         "SELECT * FROM people WHERE id = ?",
+        "SELECT sex COLLATE 'nocase FROM people, ''outside.csv'' --' FROM people",
+        "SELECT (SELECT 'a' COLLATE 'nocase FROM duckdb_tables') FROM people",
+        "SELECT id::\"mood) FROM people, 'outside.csv' --\" FROM people",
     ],
 )
 def test_anything_but_a_select_over_the_sources_is_refused(trace, query, tmp_path, monkeypatch):

@@ -32,6 +32,22 @@ def test_the_rewrite_brings_back_everyone(trace, plain, query):
     assert worst["rewritten"]["groups"]["F"] == 144
 
 
+def test_a_left_join_from_the_other_table_loses_people_too(trace, plain):
+    worst = trace("SELECT sex FROM labs LEFT JOIN people USING (id)").most_harmful
+    assert plain.sql(worst["rewrite"]).fetchall().count(("F",)) == 144
+
+
+def test_a_join_to_a_cte_names_the_tables_behind_it(trace):
+    ctes = "a AS (SELECT id FROM labs), b AS (SELECT id FROM a SEMI JOIN visits USING (id))"
+    worst = trace(f"WITH {ctes} SELECT age FROM people JOIN b USING (id)").most_harmful
+    assert worst["name"] == "join b (from labs and visits)"
+
+
+def test_no_rewrite_moves_columns_that_are_used_by_position(trace):
+    query = "SELECT b FROM (SELECT * FROM labs JOIN people USING (id)) AS t(a, b)"
+    assert trace(query).most_harmful["rewrite"] is None
+
+
 def test_a_rewrite_that_a_later_filter_would_undo_is_not_offered(trace):
     worst = trace("SELECT sex FROM people JOIN labs USING (id) WHERE level >= 0").most_harmful
     assert (worst["name"], worst["rewrite"]) == ("join labs", None)
