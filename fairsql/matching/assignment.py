@@ -54,14 +54,14 @@ def assign(weighed: Iterable[Weighed]) -> Matching:
             accepted.append(match)
             taken.update(slots)
 
-    doubts = defaultdict(list)
+    doubts: dict[tuple[str, str], dict[Match, None]] = defaultdict(dict)
     for match in doubtful:
         if taken.isdisjoint(_slots(match)):
-            doubts[match.table, match.attribute].append(match)
+            doubts[match.table, match.attribute].setdefault(match)
     return Matching(
         tuple(accepted),
         tuple(match for match in seconds if _slots(match)[0] not in taken),
-        tuple(match for own in doubts.values() for match in own[:_DOUBTS_PER_ATTRIBUTE]),
+        tuple(match for own in doubts.values() for match in [*own][:_DOUBTS_PER_ATTRIBUTE]),
     )
 
 

@@ -14,7 +14,6 @@ TEXT = "VARCHAR"
 _WIDEST_DECIMAL = 38
 _BIGINT_DIGITS = 19
 _WITHIN_BIGINT = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "UTINYINT", "USMALLINT", "UINTEGER")
-_ZONED = "TIMESTAMP WITH TIME ZONE"
 _VALUE_TYPES = (
     (bool, "BOOLEAN"),
     (int, "BIGINT"),
@@ -46,8 +45,7 @@ def common_types(types: Collection[str]) -> list[str]:
     if len(distinct) == 1 and not min(distinct).startswith("ENUM"):
         return [*distinct]
     if kinds == {"date"}:
-        zoned = [_ZONED] if _ZONED in distinct else []
-        return [*zoned, "TIMESTAMP", "TIMESTAMP_NS", TEXT]
+        return ["TIMESTAMP", "TIMESTAMP_NS", TEXT]
     if not kinds or not kinds <= {"integer", "real", "boolean"}:
         return [TEXT]
     whole = ["BIGINT"] if kinds != {"real"} else []
@@ -74,9 +72,6 @@ def converted(value: exp.Expr, own: str, wanted: str) -> exp.Expr:
     if (own, wanted) == ("FLOAT", "DOUBLE"):
         # A direct cast would turn 0.1 into 0.10000000149.
         return syntax.cast(syntax.cast(value, TEXT), wanted)
-    if wanted == _ZONED and Column("", own).kind == "date":
-        # A plain cast would depend on the time zone of the machine that runs the script.
-        return syntax.fill("CAST($value AS TIMESTAMP) AT TIME ZONE 'UTC'", value=value)
     return syntax.cast(value, wanted)
 
 

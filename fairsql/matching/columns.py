@@ -99,12 +99,12 @@ def unmatched_error(name: str, catalog: Catalog, matching: Matching) -> MatchErr
     """The error for an attribute that no column holds."""
     doubts = [match for match in matching.doubtful if match.attribute == name][:_OFFERED]
     homes = {
-        c: table.name for table in reversed(catalog.tables.values()) for c in table.column_names
+        c: table.name for table in [*catalog.tables.values()][::-1] for c in table.column_names
     }
     near = process.extract(
         name, list(homes), scorer=fuzz.ratio, processor=folded, limit=_OFFERED, score_cutoff=_NEAR
     )
-    others = [column for column, _, _ in near if column not in {m.column for m in doubts}]
+    others = [column for column, _, _ in near]
     sentences = [f"No source column matches the attribute {name!r}."]
     sentences += [
         f"Column {match.column!r} of {match.table!r} is doubtful: {match.evidence}."

@@ -35,11 +35,13 @@ def exact_matches(
     for table in catalog.tables.values():
         found = defaultdict(list)
         for column in table.column_names:
-            for name, rank in claims(column):
-                found[name].append((rank, column))
+            for name, order in claims(column):
+                found[name].append((order, column))
         for name, columns in found.items():
             matches = (
-                Match(table.name, column, name, evidence="an alias" if rank[0] else "the same name")
-                for rank, column in sorted(columns)
+                Match(
+                    table.name, column, name, evidence="an alias" if order[0] else "the same name"
+                )
+                for order, column in sorted(columns)
             )
             yield list(dict.fromkeys(matches))

@@ -17,8 +17,9 @@ from fairsql.matching.domains import Place, place
 from fairsql.matching.layout import promoted_by_layout
 from fairsql.matching.matches import Match, Matching
 from fairsql.matching.roles import Roles
+from fairsql.matching.spellings import ANSWERS
 from fairsql.matching.summaries import summarise
-from fairsql.matching.weighing import Weighed, weigh_by_example, weigh_by_names
+from fairsql.matching.weighing import DOUBTFUL, Weighed, weigh_by_example, weigh_by_names
 from fairsql.matching.wording import RELATED, SURE, Wording
 from fairsql.profiling.statistics import Statistics, column_statistics
 from fairsql.sources import Catalog, Table
@@ -54,7 +55,8 @@ class Inference:
         named = list(self._contenders(listed))
         through = role_candidates(self._catalog, self._target, self._roles)
         by_names = [found for found in through if self._is_open(found)]
-        by_names += named if example is None else []
+        if example is None:
+            by_names += [*named, *self._lookalikes()]
         weighed = [*weigh_by_names(self._catalog.engine, self._statistics, by_names, self._known)]
         if example is not None:
             weighed += self._by_example(named, example)
@@ -86,6 +88,26 @@ class Inference:
             elif found.wording.score >= SURE:
                 evidence = f"{found.wording.evidence}, but another table has both"
                 yield replace(found, wording=Wording(RELATED, evidence, conflicts=True))
+
+    def _lookalikes(self) -> Iterator[Candidate]:
+        """Columns to report because their text runs over the same range as an attribute's."""
+        attributes = defaultdict(set)
+        for match in self._known:
+            if match.attribute in self._target:
+                attributes[self._range(match.table, match.column)].add(match.attribute)
+        foreign = self._foreign_tables()
+        for table, column in self._free:
+            key = self._range(table, column)
+            if table in foreign and key and len(names := attributes.get(key, ())) == 1:
+                wording = Wording(DOUBTFUL, "another name, but the same range of values")
+                yield from self._contenders([Candidate(table, column, min(names), wording)])
+
+    def _range(self, table: str, column: str) -> tuple[object, ...]:
+        figures = self._statistics[table][column]
+        if figures.column.kind != "text" or figures.distinct < 2:
+            return ()
+        ends = (str(figures.minimum).lower(), str(figures.maximum).lower())
+        return () if ends[1] in ANSWERS[0] else (figures.distinct, *ends)
 
     def _by_example(self, named: Sequence[Candidate], example: Table) -> Iterator[Weighed]:
         foreign = self._foreign_tables()

@@ -24,6 +24,8 @@ _CONVINCING = 1.2
 _OVERLAP_POWER = 0.35
 # A list that is found within one ten times as long should not.
 _BALANCE_POWER = 0.15
+# Texts with this many different words, of which this share is common, speak of the same things.
+_RICH_VOCABULARY, _SAME_VOCABULARY, _MOST_FOR_WORDS = 50, 0.35, 0.82
 # Distributions further apart than this barely meet (Kolmogorov-Smirnov distance).
 _APART = 0.85
 
@@ -70,6 +72,10 @@ def likeness(one: Summary, other: Summary) -> Likeness:
         sharing = overlap**_OVERLAP_POWER
         content = max(overlap, min(1, 2 * terms))
         looks = LOOKS * shapes * (0.4 + 0.6 * content), "values of a similar shape"
+        if is_full and min(len(one.terms), len(other.terms)) >= _RICH_VOCABULARY:
+            # Titles or addresses may share no value, and yet draw on the same words.
+            support = _MOST_FOR_WORDS * shapes**0.25 * min(1, terms / _SAME_VOCABULARY)
+            looks = max(looks, (support, "values made of the same words"))
 
     # A short list is easily found within a long one, unless it is short for want of rows.
     is_short = min(one.figures.rows, other.figures.rows) < WELL_FILLED

@@ -16,8 +16,9 @@ WELL_FILLED = 20
 _SPELLINGS_PER_VALUE = 2
 # A longer value is free text.
 _LONGEST_LABEL = 80
-# Values repeat in a category: this many rows for each, on average.
-_REPEATS = 1.5
+# Values repeat in a category: this many rows for each, on average. A long list must repeat more,
+# since names and streets also recur now and then.
+_REPEATS, _LONG_LIST, _REPEATS_OF_A_LONG_LIST = 1.5, 50, 5
 # In a shorter value case may carry meaning, as in the genotypes Aa and AA or the units mW and MW.
 _LETTERS_OF_A_WORD = 3
 
@@ -76,7 +77,7 @@ def respellings(
         members[group].append(value)
     merged = [values for values in members.values() if len(values) > 1]
     ranks = _ranks(domains, {value for values in merged for value in values})
-    changes = {}
+    changes: dict[str, str] = {}
     for values in merged:
         best = min(values, key=lambda value: (value not in chosen, ranks[value]))
         spelling = best if best in chosen else best.strip()
@@ -91,7 +92,8 @@ def _is_category(domains: Sequence[Domain]) -> bool:
             return False
     values = {loose(value) for domain in domains for value in domain}
     rows = sum(sum(domain.values()) for domain in domains)
-    return rows >= _REPEATS * len(values) and all(len(v) <= _LONGEST_LABEL for v in values)
+    repeats = _REPEATS if len(values) < _LONG_LIST else _REPEATS_OF_A_LONG_LIST
+    return rows >= repeats * len(values) and all(len(v) <= _LONGEST_LABEL for v in values)
 
 
 def _regroup(

@@ -149,6 +149,14 @@ def test_other_tables_speak_for_or_against_a_synonym():
     assert triples(found.doubtful) == {("nouns", "gender", "sex")}
 
 
+def test_the_same_values_under_an_unrelated_name_are_only_reported():
+    job = Job(a={"sex": ["F", "M"]}, b={"geschlecht": ["M", "F"]})
+    found = job.match(["sex"])
+    assert triples(found.accepted) == {("a", "sex", "sex")}
+    assert triples(found.doubtful) == {("b", "geschlecht", "sex")}
+    assert job.queries == 0
+
+
 def test_codes_under_a_synonym_match_so_that_alignment_can_ask_about_them():
     found = Job(a={"sex": ["F", "M"] * 20}, b={"gender": [1, 2] * 20}).match(["sex"])
     assert len(found.accepted) == 2
@@ -289,3 +297,20 @@ def test_the_verb_gives_a_sequence_that_other_verbs_take():
     assert result.to_dict()["matches"][0]["evidence"] == "synonyms"
     assert "No column for 'height'" in str(result)
     assert fairsql.match(people, ["sex"], matches=result)[0].given
+
+
+def test_texts_that_share_no_value_match_by_their_words():
+    numbers = random.Random(0)
+
+    def phrases(letters):
+        terms = [a + b + c for a in letters for b in letters for c in letters]
+        return [" ".join(numbers.sample(terms, 5)) for _ in range(100)]
+
+    source = {"c1": phrases("abcd"), "c2": phrases("efgh")}
+    assert by_example(source, {"p": phrases("efgh"), "q": phrases("wxyz")}) == {"c2": "p"}
+
+
+def test_overlap_is_seen_in_columns_far_longer_than_a_summary():
+    codes = [f"K-{n:06}" for n in range(60_000)]
+    source = {"c1": codes[40_000:], "c2": codes[:20_000]}
+    assert by_example(source, {"p": codes[5_000:25_000]}) == {"c2": "p"}
