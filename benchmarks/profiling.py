@@ -1,4 +1,4 @@
-"""Profiling against Desbordante, from CSV files to the same answers; and growth with size."""
+"""Profiling against Desbordante, loading included; and how its cost grows with size."""
 
 import argparse
 import json
@@ -7,11 +7,14 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
+from importlib import import_module
 from itertools import permutations
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+from pyarrow import csv
 
 from benchmarks import scenarios
 
@@ -100,60 +103,79 @@ def their_inclusions(folder: Path) -> list[str]:
     return [f"{named(each.get_lhs())} {named(each.get_rhs())}" for each in spider.get_inds()]
 
 
-def our_coefficients(folder: Path, dependent: str | None = None) -> list[str]:
+def our_coefficients(source, dependent: str | None = None) -> list[str]:
     import fairsql
 
-    found = fairsql.profile(folder, dependents=dependent).dependencies
+    found = fairsql.profile(source, dependents=dependent).dependencies
     return [f"{each.column} {each.dependent} {each.coefficient:.6f}" for each in found]
 
 
-def their_coefficients(folder: Path, dependent: str | None = None) -> list[str]:
+def their_coefficients(source, dependent: str | None = None) -> list[str]:
     import desbordante
 
-    (file,) = folder.iterdir()
     calculator = desbordante.afd_metric_calculation.algorithms.Default()
-    calculator.load_data(table=(str(file), ",", True))
+    if isinstance(source, Path):
+        (file,) = source.iterdir()
+        calculator.load_data(table=(str(file), ",", True))
+        names = _header(file)
+    else:
+        calculator.load_data(table=source)
+        names = list(source.columns)
     found = []
-    for (left, column), (right, other) in permutations(enumerate(_header(file)), 2):
+    for (left, column), (right, other) in permutations(enumerate(names), 2):
         if dependent in (None, other):
             calculator.execute(lhs_indices=[left], rhs_indices=[right], metric="g3")
             found.append(f"{column} {other} {calculator.get_result():.6f}")
     return found
 
 
-JOBS: dict[str, tuple[Callable, Callable, Callable, tuple[str, ...]]] = {
-    "Inclusion dependencies, 4 tables": (shop, our_inclusions, their_inclusions, ()),
-    "g3 of 14 columns for one dependent": (census, our_coefficients, their_coefficients, ("sex",)),
-    "g3 of all 210 pairs of columns": (census, our_coefficients, their_coefficients, ()),
-}
+@dataclass(frozen=True)
+class Job:
+    title: str
+    make: Callable
+    sides: tuple[Callable, Callable]
+    arguments: tuple[str, ...] = ()
+    from_frame: bool = False
 
 
-def _run_here(function: str, folder: str, *arguments: str) -> None:
+_COEFFICIENTS = (our_coefficients, their_coefficients)
+JOBS = [
+    Job("Inclusion dependencies, 4 CSV files", shop, (our_inclusions, their_inclusions)),
+    Job("g3 for one dependent, CSV", census, _COEFFICIENTS, ("sex",)),
+    Job("g3 for all pairs, CSV", census, _COEFFICIENTS),
+    Job("g3 for one dependent, pandas frame", census, _COEFFICIENTS, ("sex",), from_frame=True),
+]
+
+
+def _run_here(number: str, side: str, folder: str) -> None:
     """Time one side, after its imports, and print the seconds and the answers."""
-    __import__("fairsql.api.profiling" if function.startswith("our") else "desbordante")
+    job, source = JOBS[int(number)], Path(folder)
+    import_module(("fairsql.api.profiling", "desbordante")[int(side)])
+    if job.from_frame:
+        source = csv.read_csv(next(source.iterdir())).to_pandas()
     wall, cpu = time.perf_counter(), time.process_time()
-    answers = globals()[function](Path(folder), *arguments)
+    answers = job.sides[int(side)](source, *job.arguments)
     print(json.dumps([time.perf_counter() - wall, time.process_time() - cpu, sorted(answers)]))
 
 
-def _run_apart(function: Callable, folder: Path, arguments: tuple[str, ...]) -> list:
-    command = [sys.executable, "-m", __spec__.name, "--run", function.__name__, str(folder)]
-    output = subprocess.run([*command, *arguments], capture_output=True, text=True, check=True)
+def _run_apart(number: int, side: int, folder: Path) -> list:
+    command = [sys.executable, "-m", __spec__.name, "--run", str(number), str(side), str(folder)]
+    output = subprocess.run(command, capture_output=True, text=True, check=True)
     return json.loads(output.stdout.splitlines()[-1])
 
 
 def race(rows: int) -> None:
     print(f"| Job, {rows:,} rows | Answers | Same | Desbordante | fairsql | Faster | In CPU time |")
     print("|---|--:|---|--:|--:|--:|--:|")
-    for job, (make, ours, theirs, arguments) in JOBS.items():
+    for number, job in enumerate(JOBS):
         with tempfile.TemporaryDirectory() as place:
-            folder = scenarios.write(make(rows), Path(place))
-            wall, cpu, answers = _run_apart(ours, folder, arguments)
-            their_wall, their_cpu, their_answers = _run_apart(theirs, folder, arguments)
+            folder = scenarios.write(job.make(rows), Path(place))
+            wall, cpu, answers = _run_apart(number, 0, folder)
+            their_wall, their_cpu, their_answers = _run_apart(number, 1, folder)
         same = "yes" if answers == their_answers else "NO"
         times = f"{their_wall:.2f} s | {wall:.2f} s"
         ratios = f"{their_wall / wall:.1f}x | {their_cpu / cpu:.1f}x"
-        print(f"| {job} | {len(answers)} | {same} | {times} | {ratios} |")
+        print(f"| {job.title} | {len(answers)} | {same} | {times} | {ratios} |")
 
 
 def wide(columns: int) -> dict[str, pa.Table]:
@@ -190,14 +212,16 @@ def growth(scale: int) -> None:
     print("|---|--:|--:|--:|")
     for shape, (make, size) in shapes.items():
         seconds = []
-        for tables in (make(size // 10), make(size)):
+        # The first of the three runs only warms up.
+        for tables in (make(size // 10), make(size // 10), make(size)):
             start = time.process_time()
             result = fairsql.profile(tables)
             _ = result.joins
             joined = time.process_time()
             result.to_dict()
             seconds.append((joined - start, time.process_time() - start))
-        figures = (f"{big / small:.1f}x ({big:.1f} s)" for small, big in zip(*seconds, strict=True))
+        pairs = zip(*seconds[1:], strict=True)
+        figures = (f"{big / small:.1f}x ({big:.1f} s)" for small, big in pairs)
         print(f"| {shape} | {size:,} | {' | '.join(figures)} |")
 
 

@@ -29,6 +29,7 @@ class Clue:
 SAME_NAME = Clue(1.0, 0.0, "same name")
 SAME_NAMES = Clue(1.0, 0.25, "same names")
 SAME_PLAIN_NAME = Clue(0.95, 0.3, "same name")
+SAME_LUCKY_NAME = Clue(0.9, 0.9, "same name")
 NAMES_TABLE = Clue(0.9, 0.25, "named after the table")
 LIKE_TABLE = Clue(0.85, 0.7, "named like the table")
 ROLE = Clue(0.8, 0.7, "named after the table, with a role")
@@ -67,11 +68,12 @@ class Clues:
             name = survey.names[table][key.columns[0]]
             if not name.is_bare:
                 self._by_label[name.label].append(key)
-            for text in {"".join(subject), "".join(name.stem)} - {""}:
+            stem = name.stem if identifier.certain else ()
+            for text in {"".join(subject), "".join(stem)} - {""}:
                 self._by_subject[text].append(key)
-            for word in {*subject[:1], *subject[-1:]} if name.is_bare else name.stem[-1:]:
+            for word in {*subject[:1], *subject[-1:]} if name.is_bare else stem[-1:]:
                 self._by_word[word].append(key)
-            single_words |= {words[0] for words in (subject, name.stem) if len(words) == 1}
+            single_words |= {words[0] for words in (subject, stem) if len(words) == 1}
             if holds_people(subject) or holds_people(name.stem):
                 self._people.append(key)
         self._by_initial: dict[str, list[str]] = defaultdict(list)
@@ -112,7 +114,7 @@ class Clues:
     ) -> Iterator[tuple[Clue, list[Key]]]:
         stem, text = name.stem, "".join(name.stem)
         if not is_own:
-            yield SAME_NAME if name.marked else SAME_PLAIN_NAME, self._by_label.get(name.label, [])
+            yield from self._namesakes(column, name)
         yield NAMES_TABLE if name.marked else LIKE_TABLE, self._by_subject.get(text, [])
         if not stem or (not name.marked and not _MEASURES.isdisjoint(stem)):
             return
@@ -131,6 +133,19 @@ class Clues:
             yield PERSON, self._people if name.is_role else []
             yield OWN_TABLE_AT_LAST, own
             yield OTHER_KEY, self._other_keys_named(name)
+
+    def _namesakes(self, column: ColumnStatistics, name: Name) -> Iterator[tuple[Clue, list[Key]]]:
+        keys = self._by_label.get(name.label, [])
+        if name.marked:
+            yield SAME_NAME, keys
+            return
+        # A short table's `age` may be unique by accident, and any table of people has some of them.
+        lucky = [key for key in keys if not self._identifiers[key.table].certain]
+        labels, number = self._survey.labels, column.column.is_number
+        # A lookup has no other column in common with the tables that refer to it.
+        alone = [k for k in lucky if len(labels[column.table].keys() & labels[k.table].keys()) == 1]
+        yield SAME_PLAIN_NAME, [k for k in keys if k not in lucky or (k in alone and not number)]
+        yield SAME_LUCKY_NAME, alone if number else lucky
 
     def _partly_named(self, name: Name, is_own: bool) -> list[Key]:
         stem = name.stem if name.marked else name.stem[:-1]
@@ -165,12 +180,16 @@ class Clues:
                 key_of(c)
                 for c in [*(namesakes if len(namesakes) > 1 else ()), *columns]
                 if can_identify(c)
-                and (c.column.kind == "text" or (c in namesakes and name.marked))
+                and (c.column.kind == "text" or (c in namesakes and self._is_key_like(c, name)))
                 and not self._is_of_one_family(namesakes or columns, columns)
                 and not (survey.name(c).marked and is_borrowed(survey, c))
                 and not is_accident(survey, c)
             ]
         return self._other_keys[name.label]
+
+    def _is_key_like(self, column: ColumnStatistics, name: Name) -> bool:
+        period = name.is_ordinal or column.column.kind == "date"
+        return name.marked or (period and column.table not in self._identifiers)
 
     def _is_of_one_family(
         self, namesakes: list[ColumnStatistics], columns: list[ColumnStatistics]

@@ -49,11 +49,10 @@ def group_entities(
             entities.strays += strays
             entities.doubts += doubts
             if len(kept) > 1:
-                own_forms = forms if len(kept) == len(keys) else key_forms(survey, kept)
-                links = _links(survey, kept, own_forms, shared, reasons, given)
+                links = _links(survey, kept, forms, shared, reasons, given)
                 repeating = frozenset(key.table for key in kept if survey.repeats(key))
                 own = {key.table: key.columns for key in kept}
-                entities.sets.append(EntitySet(own, own_forms, links, repeating))
+                entities.sets.append(EntitySet(own, forms, links, repeating))
     return entities
 
 

@@ -53,7 +53,8 @@ def choose_identifiers(survey: Survey, given: Mapping[str, Key]) -> dict[str, Id
 def can_identify(column: ColumnStatistics, *, exact: bool = True) -> bool:
     if column.column.kind in ("boolean", "other") or column.filled < LEAST_FILLED * column.rows:
         return False
-    if not column.distinct or (column.column.kind == "real" and column.span is None):
+    low, high = column.span or (0, -1)
+    if not column.distinct or (column.column.kind == "real" and column.distinct > high - low + 1):
         return False
     return column.repeats == 0 or (not exact and has_few_repeats(column.repeats, column.filled))
 

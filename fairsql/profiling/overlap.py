@@ -2,7 +2,7 @@
 
 Each value gets a signature: the set of keys that hold it. There are far fewer signatures than
 values, so the pairs are counted over signatures. Whole numbers that lie close together go faster
-still as bitmaps, 32 values to a word.
+still as bitmaps, 62 values to a word.
 """
 
 from collections.abc import Sequence
@@ -19,7 +19,8 @@ Shared: TypeAlias = dict[tuple[Key, Key], int]
 
 # Up to this many keys, a signature is the bits of one BIGINT, which is much faster than a list.
 _BITS = 62
-_WORD = 32
+# Numbers are shifted up by this much, so that none is negative and none overflows.
+_LARGEST_IN_WORDS = 10**18
 # Comparing this many pairs of words costs about as much as giving one row its signature.
 _WORDS_PER_ROW = 10
 _HOLDERS = "fairsql holders"
@@ -34,8 +35,9 @@ ON (signature >> member) % 2 = 1
 """
 _HOLDERS_BY_LIST = "SELECT id, n, unnest(signature) AS member FROM $signatures"
 _WORDS = """
-SELECT part0 >> 5 AS id, mark AS member, bit_or(CAST(1 AS BIGINT) << (part0 & 31)) AS bits
-FROM $marked GROUP BY 1, 2
+SELECT $member AS member, v // 62 AS id,
+    bit_or(CAST(1 AS BIGINT) << CAST(v % 62 AS INTEGER)) AS bits
+FROM (SELECT $value + $shift AS v FROM $table WHERE $value IS NOT NULL) AS shifted GROUP BY 2
 """
 _PAIRS = """
 SELECT own.member, target.member, CAST(sum($common) AS BIGINT)
@@ -83,14 +85,26 @@ def _fill_words(
     words = 0
     for column in columns:
         low, high = column.span or (0, 0)
-        if forms[0] == "as is" and (column.column.kind != "integer" or max(-low, high) >= 2**63):
+        whole = forms[0] == "number" or column.column.kind == "integer"
+        if not whole or max(-low, high) > _LARGEST_IN_WORDS:
             return False
-        words += min(column.distinct, abs(high - low) // _WORD + 1)
+        words += min(column.distinct, abs(high - low) // _BITS + 1)
     return words * targets <= _WORDS_PER_ROW * sum(column.filled for column in columns)
 
 
 def _words(keys: Sequence[Key]) -> exp.Query:
-    return syntax.fill_query(_WORDS, marked=_marked(keys, ["number"], range(len(keys))))
+    return _stacked(
+        [
+            syntax.fill_query(
+                _WORDS,
+                member=syntax.literal(number),
+                value=comparable(syntax.column(key.columns[0]), "number"),
+                shift=syntax.literal(_LARGEST_IN_WORDS),
+                table=syntax.table(key.table),
+            )
+            for number, key in enumerate(keys)
+        ]
+    )
 
 
 def _signatures(keys: Sequence[Key], forms: Sequence[KeyForm]) -> exp.Query:

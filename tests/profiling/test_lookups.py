@@ -205,8 +205,26 @@ def test_a_unique_foreign_key_is_a_lookup(infer, draw):
 
 
 def test_any_name_passes_through(infer, draw):
-    key, table = 'the "id"; --\n$x id', "fairsql held"
+    key, table = 'the "id"; --\n$x id', "fairsql holders"
     parent = {key: ids(9), "mark": draw("ab", 9), "part0": draw("ab", 9)}
     found = infer({table: parent, "own": parent, "signatures": {key: draw(ids(9), 40)}})
-    assert found.sets == {"fairsql held own", "signatures"}
+    assert found.sets == {"fairsql holders own", "signatures"}
     assert {join.ref_table for join in found.relations.lookups} == {table, "own"}
+
+
+def test_a_measure_that_is_unique_by_accident_is_no_lookup(infer):
+    short = {"age": [30, 41, 52, 67], "sex": list("FMFM"), "pulse": [60, 70, 70, 80]}
+    long = {"age": [30, 30, 41, 41, 52], "sex": list("MFMFM"), "pay": [1, 2, 2, 3, 1]}
+    found = infer({"short": short, "long": long})
+    assert (found.sets, found.lookups) == ({"short", "long"}, set())
+
+
+def test_natural_keys_are_looked_up_wherever_their_column_stands(infer, draw):
+    found = infer(
+        {
+            "people": {"region": draw(["n", "s", "e"], 50), "year": draw(ids(4, 2001), 50)},
+            "a": {"income": [1.5, 2.5, 2.5], "region": ["n", "s", "e"]},
+            "b": {"inflation": [1.5, 2.5, 2.5, 0.5], "year": ids(4, 2001)},
+        }
+    )
+    assert found.lookups == {"people.region -> a.region", "people.year -> b.year"}
