@@ -115,10 +115,6 @@ class Assessment:
     weighted_bias: float
     cost: float
 
-    @property
-    def rank(self) -> tuple[float, ...]:
-        return (self.cost,)
-
 
 @dataclass(frozen=True, eq=False)
 class Equations:

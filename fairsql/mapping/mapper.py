@@ -20,6 +20,7 @@ from fairsql.mapping.supplies import SupplyChooser, with_standbys
 from fairsql.matching.columns import match_columns, unmatched_error
 from fairsql.matching.example import example_target
 from fairsql.matching.matches import Match, Matching, ValueAlignment
+from fairsql.matching.roles import referring_columns
 from fairsql.matching.values import align_all
 from fairsql.profiling.joins import infer_relations
 from fairsql.profiling.relations import EntitySet, Join
@@ -55,8 +56,7 @@ class Mapper:
             self._add_hidden(name)
         self._formulas = parse_formulas(self._attributes)
 
-        tables = [*catalog.tables.values(), *filter(None, [example])]
-        self.statistics = column_statistics(catalog.engine, tables)
+        self.statistics = column_statistics(catalog.engine, catalog.tables.values())
         self.relations = infer_relations(catalog, self.statistics, hints)
         self.matching = match_columns(
             catalog,
@@ -64,7 +64,7 @@ class Mapper:
             {name: self._attributes[name] for name in self._formulas.matched},
             given=hints.matches,
             example=example,
-            roles=_roles(self.relations.lookups),
+            roles=referring_columns(self.relations.lookups),
         )
         self._matches = self._every_match(self.matching)
         graph = JoinGraph(self.relations.entity_sets, self.relations.lookups)
@@ -75,9 +75,8 @@ class Mapper:
 
     def remap(self, interventions: Iterable[Intervention]) -> Plan:
         """The paper's mapping without these matches and joins. Its rows may be other rows."""
-        fallbacks = self.relations.fallbacks
-        remapping = Remapping(tuple(interventions), self._graph, fallbacks, self.statistics)
-        return remapping.of(self.baseline)
+        known = self._graph, self.matching.accepted, self.statistics
+        return Remapping(tuple(interventions), *known).of(self.baseline)
 
     def _add_hidden(self, name: str) -> None:
         if name not in self._attributes and name.lower() in map(str.lower, self._attributes):
@@ -222,14 +221,6 @@ def _example(target: object) -> object:
             f"The target is a list of attributes, as in {target.split(',')!r}, or an example table."
         )
     return target
-
-
-def _roles(lookups: Iterable[Join]) -> dict[str, list[str]]:
-    roles: dict[str, dict[str, None]] = defaultdict(dict)
-    for join in lookups:
-        if len(join.columns) == 1:
-            roles[join.ref_table][join.columns[0]] = None
-    return {table: list(names) for table, names in roles.items()}
 
 
 def _supplies(branches: Iterable[Branch]) -> Iterator[Supply]:

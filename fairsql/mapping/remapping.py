@@ -1,16 +1,19 @@
 """The paper's interventions (section V-B), which map the sources anew and may change the rows."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from fairsql.mapping.graph import JoinGraph, Path, follows, with_lenders
+from fairsql.mapping.graph import JoinGraph, Path, follows, route, with_lenders
 from fairsql.mapping.interventions import ExcludeJoin, Intervention
 from fairsql.mapping.plan import Branch, Piece, Plan, Rollup, Supply
+from fairsql.matching.matches import Match, Recoding
 from fairsql.profiling.clusters import Clusters
 from fairsql.profiling.relations import Join, Key
 from fairsql.profiling.statistics import Statistics
 
 _THROUGH_A_THIRD = "excluded as a direct join, but they still meet through another table"
+_SECOND_KEY = "unique in both tables, whose first key is excluded"
 
 
 class Remapping:
@@ -23,11 +26,11 @@ class Remapping:
         self,
         interventions: tuple[Intervention, ...],
         graph: JoinGraph,
-        fallbacks: Sequence[Join],
+        matches: Sequence[Match],
         statistics: Statistics,
     ) -> None:
         self._interventions, self._excluded = interventions, frozenset(interventions)
-        self._graph, self._fallbacks, self._statistics = graph, fallbacks, statistics
+        self._graph, self._matches, self._statistics = graph, matches, statistics
         self._cut = {_ends(each.join) for each in interventions if isinstance(each, ExcludeJoin)}
 
     def of(self, baseline: Plan) -> Plan:
@@ -56,7 +59,7 @@ class Remapping:
         whole = len(links) == len(branch.links)
         groups: list[list[Piece]] = []
         for piece in branch.pieces:
-            supplies = tuple(self._supplies(piece))
+            supplies = tuple(dict.fromkeys(self._supplies(piece)))
             if supplies or not piece.supplies:
                 near = (g for g in groups if whole or clusters.together(g[0].table, piece.table))
                 if (group := next(near, None)) is None:
@@ -75,18 +78,36 @@ class Remapping:
             chains[-1].append(supply)
         for chain in chains:
             supply = next((each for each in chain if each.exclusion not in self._excluded), None)
-            if supply is not None:
-                path = next(filter(self._is_open, self._paths(chain)), None)
-                if path is not None:
-                    yield replace(supply, path=path, replaces=None)
+            if supply is None:
+                yield from self._looked_up_instead(piece, chain[0])
+            elif (path := next(filter(self._is_open, self._paths(chain)), None)) is not None:
+                yield replace(supply, path=path, replaces=None)
 
     def _paths(self, chain: Sequence[Supply]) -> Iterator[Path]:
         """The baseline's join, then another pair of columns, then a way through a third table."""
         yield from (supply.path for supply in chain)
-        match = chain[0].match
-        for path in self._graph.paths(chain[0].table, siblings=True).get(match.table, ()):
-            if path and (match.role is None or follows(path, match.role)):
+        yield from self._lookups(chain[0].table, chain[0].match)
+
+    def _lookups(self, table: str, match: Match) -> Iterator[Path]:
+        for path in self._graph.paths(table, siblings=True).get(match.table, ()):
+            if route(path) and (match.role is None or follows(path, match.role)):
                 yield path
+
+    def _looked_up_instead(self, piece: Piece, lost: Supply) -> Iterator[Supply]:
+        """The lookups' matches that the baseline passed over. They come last, and as they are."""
+        if lost.recoding != Recoding():
+            return
+        known = {supply.match for supply in piece.supplies}
+        for match in self._matches:
+            if match.attribute == lost.attribute and match not in known:
+                path = next(filter(self._is_open, self._lookups(piece.table, match)), None)
+                supply = Supply(piece.table, path or (), match, rank=sys.maxsize)
+                fits = path and self._type(match) == self._type(lost.match)
+                if fits and supply.exclusion not in self._excluded:
+                    yield supply
+
+    def _type(self, match: Match) -> str:
+        return self._statistics[match.table][match.column].column.type
 
     def _rollups(self, branch: Branch) -> Iterator[Rollup]:
         """A one-to-many table feeds its aggregates only while it keeps its joins and matches."""
@@ -126,26 +147,32 @@ class Remapping:
             for group in groups
             if len(group) == 1 and not group[0].some_lack_key and not group[0].repeats
         }
-        for join in self._fallbacks:
-            is_free = join.table != join.ref_table and {join.table, join.ref_table} <= alone.keys()
-            if is_free and join.one_to_one and self._is_open((join,)):
-                keys = {join.table: join.columns, join.ref_table: join.ref_columns}
-                pair = [group for group in groups if group[0].table in keys]
-                pieces = [self._rekeyed(piece, keys[piece.table]) for (piece,) in pair]
-                for group in pair:
-                    groups.remove(alone.pop(group[0].table))
-                yield Branch(tuple(pieces), join.forms, (replace(join, kind="same"),))
+        for link in branch.links:
+            tables = {link.table, link.ref_table}
+            if tables <= alone.keys() and (join := next(self._second_keys(link), None)):
+                pair = [group for group in groups if group[0].table in tables]
+                pieces = [self._rekeyed(piece, join) for (piece,) in pair]
+                for table in tables:
+                    groups.remove(alone.pop(table))
+                yield Branch(tuple(pieces), join.forms, (join,))
                 for piece in pieces:
                     if piece.some_lack_key and piece.adds_rows:
-                        lacking = keys[piece.table]
-                        yield Branch(
-                            (replace(piece, key=(), some_lack_key=False, lacking=lacking),)
-                        )
+                        rest = replace(piece, key=(), some_lack_key=False, lacking=join.columns)
+                        yield Branch((rest,))
 
-    def _rekeyed(self, piece: Piece, names: Sequence[str]) -> Piece:
-        columns = [self._statistics[piece.table][name] for name in names]
-        key = tuple(each.column for each in columns)
-        return replace(piece, key=key, some_lack_key=any(each.nulls for each in columns))
+    def _second_keys(self, link: Join) -> Iterator[Join]:
+        """Joins on a column that both tables have, and in which neither repeats a value."""
+        others = self._statistics[link.ref_table]
+        for name, own in self._statistics[link.table].items():
+            if name in others and own.column.type == others[name].column.type:
+                join = replace(link, columns=(name,), ref_columns=(name,), forms=("as is",))
+                unique = all(0 < c.distinct == c.rows - c.nulls for c in (own, others[name]))
+                if unique and self._is_open((join,)):
+                    yield replace(join, evidence=_SECOND_KEY, given=False)
+
+    def _rekeyed(self, piece: Piece, join: Join) -> Piece:
+        key = self._statistics[piece.table][join.columns[0]]
+        return replace(piece, key=(key.column,), some_lack_key=key.nulls > 0)
 
 
 def _ends(join: Join) -> frozenset[Key]:

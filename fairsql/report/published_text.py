@@ -65,6 +65,6 @@ def side_effects(before: Totals, after: Totals) -> Iterator[str]:
     if now > was:
         yield f"The group is now unknown in {now:,} of {after.rows:,} rows, against {was:,} before."
     if after.rows > before.rows:
-        yield f"{after.rows - before.rows:,} more rows than before: some entities are split."
+        yield f"{after.rows - before.rows:,} more rows: entities are split, or fewer are subsumed."
     if after.rows < before.rows:
-        yield f"{before.rows - after.rows:,} fewer rows than before."
+        yield f"{before.rows - after.rows:,} fewer rows: sources have left, or more are subsumed."

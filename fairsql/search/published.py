@@ -29,7 +29,8 @@ class Trial:
 
     @property
     def rank(self) -> tuple[float, ...]:
-        return self.assessment.rank
+        # Only `require`, which the paper lacks, can leave no rows. Their cost would be low.
+        return not self.assessment.totals.rows, self.assessment.cost
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +86,7 @@ class Explorer:
             return
         plan, goals = self._pipeline.plan(exclusions), self._equations.goals
         suspects = {*goals.sensitive, *(assessment.proxies if "proxy" in assessment.unmet else ())}
-        fields = _fields(plan, suspects) - _fields(plan, {goals.label, *goals.keep})
+        fields = _fields(plan, suspects) - _fields(plan, {goals.label, *goals.keep, *plan.require})
         yield from (s.exclusion for s in plan.used_supplies if s.attribute in fields)
         yield from map(ExcludeJoin, plan.joins)
 
@@ -121,8 +122,7 @@ def search(
     explorer = Explorer(pipeline, equations, budget.seed)
     limits = Limits(budget.max_plans, settings.max_unchanged, settings.max_attempts)
     tabu = TabuSearch(explorer, explorer, limits, budget.seed, progress)
-    winner = tabu.run()
-    best = tabu.tabu[winner]
+    best = tabu.tabu[tabu.run()]
     evaluated = tuple(tabu.tabu.values())
     return Trials(equations, evaluated, best, tuple(_front(evaluated, best)))
 
@@ -133,5 +133,6 @@ def _front(trials: Sequence[Trial], best: Trial) -> list[Trial]:
     def point(trial: Trial) -> tuple[float, ...]:
         return trial.assessment.weighted_bias, trial.assessment.totals.null_ratio
 
-    front = pareto(trials, lambda trial: (*point(trial), trial is not best))
+    with_rows = (trial for trial in trials if trial.assessment.totals.rows)
+    front = pareto(with_rows, lambda trial: (*point(trial), trial is not best))
     return sorted(dict.fromkeys([*front, best]), key=point)
