@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import itertools
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -98,7 +98,7 @@ class SparkEngine:
     def upload(self, rows: pa.Table, purpose: str) -> str:
         name = self.scratch_name(purpose)
         with translated_errors():
-            self.adopt(name, self._theirs.createDataFrame(rows))
+            self.adopt(name, self._theirs.createDataFrame(rows), [exp.Star()])
         return name
 
     def drop(self, name: str) -> None:
@@ -128,10 +128,12 @@ class SparkEngine:
 
     # The rest is particular to Spark.
 
-    def adopt(self, name: str, frame: DataFrame) -> tuple[tuple[Column, ...], int]:
-        """Hold a frame of the user's as the table `name`. Returns its columns and row count."""
+    def adopt(
+        self, name: str, frame: DataFrame, values: Sequence[exp.Expr]
+    ) -> tuple[tuple[Column, ...], int]:
+        """Hold values of the user's frame as the table `name`. Returns its columns and length."""
         with translated_errors():
-            own = moved(frame, self._session)
+            own = moved(frame, self._session).selectExpr(*(value.sql(DIALECT) for value in values))
             cached = self._cache(name, own)
             fingerprint = _fingerprint(cached)
         self._recipes[name] = _Recipe(frame=own, fingerprint=fingerprint)
@@ -190,6 +192,7 @@ class SparkEngine:
     def _restore(self, name: str) -> None:
         if name in self._shown:
             return
+        at_the_end(self.release)
         recipe = self._recipes[name]
         if recipe.frame is None:
             for needed in recipe.inputs:

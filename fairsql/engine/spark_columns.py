@@ -31,6 +31,8 @@ def columns_of(frame: DataFrame) -> tuple[Column, ...]:
 def _spelled(kind: str) -> str:
     if kind.startswith("decimal"):
         return kind.upper()
+    if kind.startswith("array<"):
+        return f"{_spelled(kind.removeprefix('array<')[:-1])}[]"
     plain = _SPELLINGS.get(kind.partition("(")[0])
     return plain or exp.DataType.build(kind, dialect="spark", udt=True).sql(syntax.DIALECT)
 

@@ -1,20 +1,27 @@
 """Rewrite the clauses that Spark lacks, or that would gather a table's rows on one executor."""
 
-from sqlglot import exp
+from sqlglot import exp, transforms
 
 from fairsql import syntax
-from fairsql.engine.spark_types import outputs_of
+from fairsql.engine.spark_types import is_binary, is_scalar, outputs_of
 from fairsql.engine.spark_values import fill
 
+_PLAIN = {"expressions", "from_"}
 # Three hexadecimal digits cut each group into 4,096 even runs.
 _RUN = "SUBSTRING(:digest, 1, 3)"
 _RUN_STARTS = """
 SELECT `run group`, `run digits`,
-    SUM(n) OVER (PARTITION BY `run group` ORDER BY `run digits`) - n AS `rows before run`
+    SUM(n) OVER (PARTITION BY `run group` ORDER BY `run digits` NULLS LAST) - n
+    AS `rows before run`
 FROM (
     SELECT :key AS `run group`, :run AS `run digits`, COUNT(*) AS n FROM :source GROUP BY 1, 2
 ) AS sizes
 """
+_DISTINCT_BY_PLACE = """
+SELECT place, COUNT(DISTINCT item) AS n
+FROM (SELECT POSEXPLODE(:items) AS (place, item) FROM :source) AS items GROUP BY place
+"""
+_FEW_DISTINCT_COUNTS = 3
 
 
 def position(node: exp.Window) -> exp.Expr:
@@ -44,15 +51,14 @@ def ranking(node: exp.Select) -> exp.Expr:
     As written, the cap would sort all of a group's rows in one task.
     """
     windows = [value.this for value in node.expressions if _ranks_by_digest(value.this)]
-    clauses = {key for key, value in node.args.items() if value}
-    if len(windows) != 1 or clauses - {"with_"} != {"expressions", "from_"}:
+    if len(windows) != 1 or _clauses(node) != _PLAIN:
         return node
     (window,), source = windows, node.args["from_"].this
     (group,) = window.args["partition_by"]
     run = fill(_RUN, digest=window.args["order"].expressions[0].this)
     starts = fill(_RUN_STARTS, key=group, run=run, source=source)
     assert isinstance(starts, exp.Query)
-    same = fill(":key <=> `run group` AND :run = `run digits`", key=group, run=run)
+    same = fill(":key <=> `run group` AND :run <=> `run digits`", key=group, run=run)
     node.append("joins", exp.Join(this=syntax.subquery(starts, "run starts"), on=same))
     window.append("partition_by", run)
     window.replace(fill("`rows before run` + :place", place=window))
@@ -69,6 +75,76 @@ def _ranks_by_digest(node: object) -> bool:
         and len(node.args.get("partition_by") or ()) == 1
         and isinstance(node.args["order"].expressions[0].this, exp.MD5)
     )
+
+
+def distinct_counts(node: exp.Select) -> exp.Expr:
+    """Count many columns' distinct values in one narrow table of (place, text).
+
+    Spark would copy each row once for every count, with a column for every count.
+    """
+    counted = {
+        place: text
+        for place, value in enumerate(node.expressions)
+        if (text := _distinctly_counted(value)) is not None
+    }
+    if len(counted) <= _FEW_DISTINCT_COUNTS or node.parent or _clauses(node) != _PLAIN:
+        return node
+    source, counts = node.args["from_"].this, []
+    figures = [syntax.named(syntax.count_rows(), "rows")]
+    for place, value in enumerate(node.expressions):
+        if place in counted:
+            at = syntax.literal(len(counts))
+            counts.append(fill("COALESCE(MAX(CASE WHEN place = :at THEN n END), 0)", at=at))
+            counts[-1] = syntax.named(counts[-1], f"figure {place}")
+        else:
+            figures.append(syntax.named(value.unalias(), f"figure {place}"))
+    items = exp.Array(expressions=list(counted.values()))
+    by_place = fill(_DISTINCT_BY_PLACE, items=items, source=source)
+    assert isinstance(by_place, exp.Query)
+    distinct = syntax.select(counts, syntax.subquery(by_place, "by place"))
+    outputs = [
+        syntax.named(syntax.column(f"figure {place}"), value.alias or f"figure {place}")
+        for place, value in enumerate(node.expressions)
+    ]
+    node.set("expressions", outputs)
+    node.set("from_", exp.From(this=syntax.subquery(syntax.select(figures, source), "plain")))
+    node.append("joins", exp.Join(this=syntax.subquery(distinct, "distinct"), kind="CROSS"))
+    return node
+
+
+def _distinctly_counted(value: exp.Expr) -> exp.Expr | None:
+    """Text that differs wherever the values of a `count(DISTINCT ...)` do."""
+    count = value.unalias()
+    if not isinstance(count, exp.Count) or not isinstance(count.this, exp.Distinct):
+        return None
+    counted, *others = count.this.expressions
+    parts = counted.expressions if isinstance(counted, exp.Tuple) else [counted]
+    if others or "place" in count.meta or not all(map(is_scalar, parts)):
+        return None
+    # Adding zero makes one value of 0.0 and -0.0.
+    texts = [
+        fill("CAST(:x + 0 AS STRING)" if is_binary(part) else "CAST(:x AS STRING)", x=part)
+        for part in parts
+    ]
+    if isinstance(counted, exp.Tuple):
+        return fill("TO_JSON(:texts)", texts=exp.Array(expressions=texts))
+    return texts[0]
+
+
+def _clauses(node: exp.Select) -> set[str]:
+    return {key for key, value in node.args.items() if value} - {"with_"}
+
+
+def qualification(node: exp.Select) -> exp.Expr:
+    """sqlglot moves QUALIFY to an outer query, whose star must not show the window's column."""
+    if not node.args.get("qualify") or not node.is_star:
+        return node
+    before = set(node.named_selects)
+    outer = transforms.eliminate_qualify(node.copy())
+    inner = outer.args["from_"].this.this
+    helpers = [syntax.column(name) for name in inner.named_selects if name not in before]
+    outer.set("expressions", [exp.Star(except_=helpers)])
+    return outer
 
 
 def union_by_name(node: exp.Union) -> exp.Expr:

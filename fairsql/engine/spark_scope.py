@@ -11,7 +11,8 @@ _releases: ContextVar[ExitStack | None] = ContextVar("releases", default=None)
 def releasing() -> Iterator[None]:
     """Release, at the end, what is cached in the meantime. It also decorates a function."""
     with ExitStack() as releases:
-        releases.callback(_releases.reset, _releases.set(releases))
+        if _releases.get() is None:  # Otherwise the outer block still needs its cache.
+            releases.callback(_releases.reset, _releases.set(releases))
         yield
 
 

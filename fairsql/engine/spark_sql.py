@@ -22,9 +22,12 @@ _RULES: tuple[tuple[type | UnionType, Callable[[Any], exp.Expr]], ...] = (
     (exp.WithinGroup, values.percentile),
     (exp.ArgMin | exp.ArgMax, values.best_by),
     (exp.AggFunc | exp.Filter, values.aggregate),
+    (exp.IgnoreNulls, values.ignoring_nulls),
     (exp.Order, queries.sort_keys),
     (exp.Window, queries.position),
     (exp.Select, queries.ranking),
+    (exp.Select, queries.distinct_counts),
+    (exp.Select, queries.qualification),
     (exp.Union, queries.union_by_name),
 )
 
@@ -37,8 +40,13 @@ def for_spark(query: exp.Query, tables: Tables) -> exp.Query:
     'SELECT (MONOTONICALLY_INCREASING_ID() + 1)'
     """
     mark_types(query, tables)
+    root = query
     for node in reversed(list(query.walk())):
-        rule = next((rule for kind, rule in _RULES if isinstance(node, kind)), None)
-        if rule is not None and (new := rule(node)) is not node:
-            node.replace(typed_like(new, node))
-    return query
+        parent, key, index = node.parent, node.arg_key, node.index
+        rewritten = (rule(node) for kind, rule in _RULES if isinstance(node, kind))
+        new = next((each for each in rewritten if each is not node), None)
+        if node is query and isinstance(new, exp.Query):
+            root = new
+        elif new is not None and parent is not None and key is not None:
+            parent.set(key, typed_like(new, node), index)
+    return root

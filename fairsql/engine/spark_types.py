@@ -66,6 +66,14 @@ def is_text(node: exp.Expr) -> bool:
     return type_of(node) in exp.DataType.TEXT_TYPES
 
 
+def is_scalar(node: exp.Expr) -> bool:
+    kinds = exp.DataType
+    return type_of(node) in {
+        *(*kinds.NUMERIC_TYPES, *kinds.TEXT_TYPES, *kinds.TEMPORAL_TYPES),
+        exp.DType.BOOLEAN,
+    }
+
+
 def outputs_of(query: exp.Expr) -> list[str]:
     """The names of a query's columns, in lower case."""
     return list(query.meta.get(_OUTPUTS, ()))

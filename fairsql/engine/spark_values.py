@@ -30,7 +30,6 @@ WHEN CAST(:x AS STRING) RLIKE 'E(-4|[0-9]|1[0-5])$' THEN REGEXP_REPLACE(
 ELSE LOWER(REGEXP_REPLACE(REGEXP_REPLACE(REGEXP_REPLACE(CAST(:x AS STRING),
     '[.]0(?=E)|inity', ''), 'E(?!-)', 'E+'), 'E-(?=.$)', 'E-0')) END
 """
-_SORTED = "SORT_ARRAY(:values)"
 _SUM_IN_ORDER = """
 CASE WHEN SIZE(:sorted) > 0
 THEN AGGREGATE(:sorted, CAST(0 AS DOUBLE), (total, term) -> total + term) END
@@ -188,7 +187,7 @@ def _in_order(function: exp.Expr, order: exp.Order, whole: exp.Expr) -> exp.Expr
 
     value = order.this
     if isinstance(function, exp.Sum | exp.Avg) and is_binary(value):
-        values = fill(_SORTED, values=collected(value))
+        values = _call("SORT_ARRAY", collected(value))
         total = fill(_SUM_IN_ORDER, sorted=values)
         if isinstance(function, exp.Avg):
             return fill("(:total / NULLIF(SIZE(:sorted), 0))", total=total, sorted=values)
@@ -213,6 +212,11 @@ def _in_order(function: exp.Expr, order: exp.Order, whole: exp.Expr) -> exp.Expr
     if isinstance(function, exp.AnyValue):
         items = _call("ARRAY_COMPACT", items)
     return _call("TRY_ELEMENT_AT", items, exp.convert(-1 if isinstance(function, exp.Last) else 1))
+
+
+def ignoring_nulls(node: exp.IgnoreNulls) -> exp.Expr:
+    """`any_value` comes with this clause, which is left over once `aggregate` has replaced it."""
+    return node if isinstance(node.this, exp.AggFunc) else exp.Paren(this=node.this)
 
 
 def best_by(node: exp.ArgMin | exp.ArgMax) -> exp.Expr:

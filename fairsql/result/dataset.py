@@ -7,12 +7,13 @@ from abc import abstractmethod
 from collections.abc import Mapping
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from sqlglot import exp
 
 from fairsql import syntax
 from fairsql.engine import Engine
+from fairsql.engine.spark_scope import releasing
 from fairsql.errors import OptionError
 from fairsql.mapping.script import Script
 from fairsql.result.base import Result, Writer
@@ -38,11 +39,20 @@ class Dataset(Result):
     def _script(self) -> Script:
         return self._build_script()
 
+    @releasing()
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict()
+
+    @releasing()
+    def save(self, folder: str | os.PathLike[str]) -> Path:
+        return super().save(folder)
+
     @property
     def sql(self) -> str:
         """The audit script, for the engine that made the result."""
         return self.to_sql()
 
+    @releasing()
     def to_sql(
         self,
         dialect: Literal["duckdb", "spark"] | None = None,
@@ -68,9 +78,11 @@ class Dataset(Result):
         base = None if relative_to is None else Path(relative_to).resolve()
         return self._script.text(relative_to=base)
 
+    @releasing()
     def to_arrow(self) -> pa.Table:
         return self._engine.fetch_arrow(self._rows())
 
+    @releasing()
     def to_spark(self) -> DataFrame:
         """The rows as a DataFrame. Those that DuckDB holds are copied to the running session."""
         from fairsql.engine.spark import SparkEngine
@@ -81,7 +93,7 @@ class Dataset(Result):
         return active_session().createDataFrame(self.to_arrow())
 
     def release(self) -> None:
-        """Free what Spark has cached since the verb returned. The result stays usable."""
+        """Free what Spark still caches, as after an alternative's `fair`. The rows stay usable."""
         if self._engine.dialect == "spark":
             self._engine.close()
 

@@ -110,9 +110,7 @@ def _read(engine: SparkEngine, name: str, frame: DataFrame) -> Table:
         )
     reader = spark_reader(name, found)
     try:
-        with translated_errors():
-            plain = frame.selectExpr(*(value.sql(DIALECT) for value in reader.expressions))
-        columns, rows = engine.adopt(name, plain)
+        columns, rows = engine.adopt(name, frame, reader.expressions)
     except EngineError as error:
         raise SourceError(f"Cannot read {origin}. {error}") from error
     zoned = [column.name for column in found if column.type == ZONED]
