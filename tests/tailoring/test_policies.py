@@ -143,5 +143,4 @@ def test_keeping_a_choice_for_a_few_draws_costs_a_published_policy_little(policy
         runs = [benchmark.simulated_cost(case, policy, seed=n, **options) for n, case in cases]
         return benchmark.geometric_mean(runs)
 
-    print(policy, cost(None) / cost(1))
     assert cost(None) < 1.03 * cost(1)
