@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from fairsql import tailoring
     from fairsql.api.auditing import audit
     from fairsql.api.integration import integrate
-    from fairsql.api.jobs import run
+    from fairsql.api.jobs import open_summary, run
     from fairsql.api.matching import match
     from fairsql.api.profiling import profile
     from fairsql.api.tailoring import tailor
@@ -40,6 +40,7 @@ __all__ = [
     "audit",
     "integrate",
     "match",
+    "open_summary",
     "profile",
     "run",
     "tailor",
@@ -54,6 +55,7 @@ _HOMES = {
     "audit": "api.auditing",
     "integrate": "api.integration",
     "match": "api.matching",
+    "open_summary": "api.jobs",
     "profile": "api.profiling",
     "run": "api.jobs",
     "tailor": "api.tailoring",

@@ -71,7 +71,10 @@ def file_literal(path: Path) -> exp.Literal:
 
 @cache
 def _data_type(name: str) -> exp.DataType:
-    return exp.DataType.build(name, dialect=DIALECT, udt=True)
+    parsed = exp.DataType.build(name, dialect=DIALECT, udt=True)
+    if not isinstance(parsed, exp.DataType) or ";" in name:
+        raise sqlglot.ParseError(f"{name!r} is not a type.")
+    return parsed
 
 
 def cast(value: exp.Expr, type_name: str) -> exp.Expr:

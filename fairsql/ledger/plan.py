@@ -52,9 +52,7 @@ def _branch_steps(
         else:
             kept = "both sides' rows are kept" if piece.adds_rows else "only its values are added"
             note = f"Key to key; {kept}."
-            yield LedgerStep.after(
-                before, f"join {piece.table}", "join", groups, kept=before, note=note
-            )
+            yield LedgerStep.after(before, f"join {piece.table}", "join", groups, note=note)
         paths = (supply.path for supply in piece.supplies if plan.uses(supply))
         for join in dict.fromkeys(join for path in paths for join in with_lenders(path)):
             note = f"{describe_join(join)}; rows that find nothing are kept."

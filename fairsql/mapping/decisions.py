@@ -6,7 +6,6 @@ from typing import Any
 from fairsql.mapping.graph import BorrowingJoin
 from fairsql.mapping.mapper import Mapper
 from fairsql.mapping.plan import Plan
-from fairsql.matching.matches import Match
 from fairsql.profiling.relations import Join
 
 
@@ -24,8 +23,8 @@ def decisions(mapper: Mapper, plan: Plan) -> dict[str, Any]:
             if t.name in used
         ],
         "left_out": [name for name in mapper.catalog.tables if name not in used],
-        "matches": [_match(match) for match in recodings],
-        "doubtful": [_match(match) for match in mapper.matching.doubtful],
+        "matches": [match.to_dict() for match in recodings],
+        "doubtful": [match.to_dict() for match in mapper.matching.doubtful],
         "joins": [_join(join) for join in _spanning(plan.joins)],
         "alignments": [
             {"table": m.table, "column": m.column, "attribute": m.attribute, "note": note}
@@ -72,11 +71,6 @@ def _spanning(joins: Iterable[Join]) -> list[Join]:
             together |= dict.fromkeys(smaller, larger)
         kept.append(join)
     return kept
-
-
-def _match(match: Match) -> dict[str, Any]:
-    names = ("table", "column", "attribute", "score", "evidence", "given", "role")
-    return {name: getattr(match, name) for name in names}
 
 
 def _join(join: Join) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Decide which source columns hold which target attributes."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from rapidfuzz import fuzz, process
@@ -16,7 +16,7 @@ from fairsql.matching.roles import Roles
 from fairsql.profiling.statistics import Statistics
 from fairsql.sources import Catalog, Table
 from fairsql.spec.hints import GivenMatch
-from fairsql.spec.target import Attribute, Target
+from fairsql.spec.target import Target
 
 # How alike a column's name must be, out of 100, to be offered in an error.
 _NEAR = 60
@@ -31,7 +31,6 @@ def match_columns(
     given: Sequence[GivenMatch] = (),
     example: Table | None = None,
     roles: Mapping[str, Sequence[str]] | None = None,
-    by_name: Collection[str] = (),
 ) -> Matching:
     """Match every attribute of the target. One that has no column is simply absent.
 
@@ -39,25 +38,21 @@ def match_columns(
         given: Replaces inference for the attributes that it names.
         example: A table whose columns are named for attributes and show their values.
         roles: For each lookup table, the foreign-key columns that refer to it.
-        by_name: Columns that an expression reads. They match by name only, and take no column
-            away from another attribute.
     """
-    target = {**dict.fromkeys(by_name, Attribute()), **target}
     routes = Roles(catalog, target, roles or {})
     known = given_matches(catalog, target, given)
     fixed = {match.attribute for match in known}
-    taken = {(match.table, match.column) for match in known if match.attribute not in by_name}
+    taken = {(match.table, match.column) for match in known}
     seconds = []
-    for first, *rest in exact_matches(catalog, target, by_name):
+    for first, *rest in exact_matches(catalog, target):
         if not routes.allows(first.table, first.attribute):
             continue
-        if first.attribute not in by_name:
-            taken.add((first.table, first.column))
+        taken.add((first.table, first.column))
         if first.attribute not in fixed:
             known.append(first)
-            seconds += rest if first.attribute not in by_name else []
+            seconds += rest
 
-    sought = {name: a for name, a in target.items() if name not in fixed and name not in by_name}
+    sought = {name: a for name, a in target.items() if name not in fixed}
     free = [
         (table.name, column)
         for table in catalog.tables.values()
@@ -72,7 +67,7 @@ def match_columns(
     accepted.sort(key=lambda match: (order[match.table], positions[match.attribute]))
     return Matching(
         tuple(map(routes.placed, accepted)),
-        tuple(map(routes.placed, _runners_up(seconds, accepted, statistics, by_name))),
+        tuple(map(routes.placed, _runners_up(seconds, accepted, statistics))),
         inferred.doubtful,
     )
 
@@ -81,12 +76,11 @@ def _runners_up(
     seconds: Sequence[Match],
     accepted: Sequence[Match],
     statistics: Statistics,
-    by_name: Collection[str],
 ) -> Iterator[Match]:
     """Second choices that could stand in for the first: of its type, and otherwise unused."""
     if not seconds:
         return
-    used = {(match.table, match.column) for match in accepted if match.attribute not in by_name}
+    used = {(match.table, match.column) for match in accepted}
     firsts = {(m.table, m.attribute): statistics[m.table][m.column] for m in accepted}
     for match in sorted(seconds, key=lambda match: -match.score):
         own, first = statistics[match.table][match.column], firsts[match.table, match.attribute]

@@ -1,7 +1,7 @@
 """Columns that bear an attribute's own name or an alias. These need no look at any value."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import cache
 
 from fairsql.matching.matches import Match
@@ -10,15 +10,13 @@ from fairsql.sources import Catalog
 from fairsql.spec.target import Target
 
 
-def exact_matches(
-    catalog: Catalog, target: Target, by_name: Collection[str]
-) -> Iterator[list[Match]]:
+def exact_matches(catalog: Catalog, target: Target) -> Iterator[list[Match]]:
     """For each table and attribute, the columns that are named for it, the best first."""
     bearers: dict[str, list[tuple[int, str, str]]] = defaultdict(list)
     for name, attribute in target.items():
         for rank, spelling in enumerate((name, *attribute.aliases)):
             bearers[folded(spelling)].append((rank, spelling, name))
-    own_names = {name.lower() for name in target if name not in by_name}
+    own_names = {name.lower() for name in target}
 
     @cache
     def claims(column: str) -> list[tuple[str, tuple[int, bool, bool]]]:
@@ -26,10 +24,7 @@ def exact_matches(
         return [
             (name, (rank, spelling != column, spelling.lower() != column.lower()))
             for rank, spelling, name in bearers.get(folded(column), ())
-            if rank
-            or name in by_name
-            or name.lower() == column.lower()
-            or column.lower() not in own_names
+            if rank or name.lower() == column.lower() or column.lower() not in own_names
         ]
 
     for table in catalog.tables.values():

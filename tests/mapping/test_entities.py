@@ -31,6 +31,14 @@ def test_a_merge_loses_neither_side(tmp_path):
     assert_replays(result, tmp_path)
 
 
+def test_a_merge_that_adds_entities_is_no_fan_out():
+    later = table({"person_id": [*IDS[6:], 13, 14, 15], "sex": [*"FM"] * 3 + [*"FFF"]})
+    step = fairsql.integrate({"a": PEOPLE, "b": later}, ["sex"], sensitive="sex").to_dict()[
+        "steps"
+    ][1]
+    assert (step["rows"], step["fan_out"], step["harm"]) == (15, 1, 0)
+
+
 def test_a_named_grain_keeps_only_its_own_rows():
     labs = table({"person_id": [*IDS[2:], 13], "glucose": [5.0 + n for n in range(11)]})
     result = fairsql.integrate({"people": PEOPLE, "labs": labs}, ["sex", "glucose"], grain="labs")
@@ -135,3 +143,12 @@ def test_an_unknown_attribute_gets_a_suggestion():
         fairsql.integrate({"people": PEOPLE}, ["sex", "age"], sensitive="sexx")
     with pytest.raises(fairsql.MatchError, match="postcode"):
         fairsql.integrate({"people": PEOPLE}, ["sex", "postcode"])
+
+
+def test_an_example_table_can_be_the_target(tmp_path):
+    example = table({"gender": ["M", "F"], "age": [22, 23]})
+    result = fairsql.integrate({"people": PEOPLE}, example)
+    assert result.to_arrow().column_names == ["gender", "age"]
+    assert rows(result) == rows(PEOPLE.select(["sex", "age"]))
+    assert_replays(result, tmp_path)
+    assert rows(fairsql.run(tmp_path / "job.toml")) == rows(result)

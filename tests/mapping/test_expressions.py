@@ -109,3 +109,9 @@ ARITHMETIC = st.recursive(
 def test_arithmetic_agrees_with_python(expression):
     result = fairsql.integrate({"people": PEOPLE}, {"sex": None, "x": expression})
     assert [x for _, x in rows(result)] == [eval(expression, row) for row in PEOPLE.to_pylist()]
+
+
+@pytest.mark.parametrize("type_name", ["INT); DROP TABLE people; --", "no such type", "nosuch"])
+def test_a_type_is_only_ever_a_type(type_name):
+    with pytest.raises(fairsql.OptionError):
+        fairsql.integrate(SOURCES, {"x": fairsql.Attribute("cutoff + 1", type=type_name)})

@@ -230,12 +230,6 @@ def test_a_wrong_given_match_is_named(entry, hint):
         Job(people={"age": [1]}).match(["age"], given=[GivenMatch(*entry)])
 
 
-def test_columns_of_expressions_match_by_name_only_and_take_nothing():
-    job = Job(t={"Gender": ["F"], "salary": [1]})
-    found = job.match(["sex", "gender", "wage"], by_name=["gender", "wage"])
-    assert triples(found.accepted) == {("t", "Gender", "gender"), ("t", "Gender", "sex")}
-
-
 def test_roles():
     job = Job(
         orders={"billing_address_id": [1], "shipping_address_id": [1], "city": ["x"]},
