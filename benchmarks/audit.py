@@ -19,7 +19,7 @@ METRICS = {
     "false_positive_rate": metrics.false_positive_rate,
     "accuracy": accuracy_score,
 }
-REPEATS = 3
+REPEATS = 2
 
 
 def predictions(rows: int) -> pd.DataFrame:
