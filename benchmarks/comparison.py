@@ -28,6 +28,8 @@ from fairsql.spec.goals import Goals
 from fairsql.spec.resources import Resources
 
 SEED = 0
+# A second proxy threshold, to show what the default's own setting buys.
+STRICT = 0.1
 HAND, DEFAULT = "Hand fix", "Default"
 SCORES = ("Adversary AUC", "Model AUC", "Parity gap", "Odds gap")
 
@@ -182,6 +184,7 @@ def compare(name, study, folder, quick):
         "Published": wrangled(seen, study, method="published", max_plans=10 if quick else 100),
         HAND: hand_fix(training, study),
         DEFAULT: wrangled(seen, study),
+        f"Default at {STRICT}": wrangled(seen, study, proxy_threshold=STRICT),
     }
     draws, notes = {}, []
     for method, treated in methods.items():
