@@ -72,9 +72,15 @@ def file_literal(path: Path) -> exp.Literal:
 @cache
 def _data_type(name: str) -> exp.DataType:
     parsed = exp.DataType.build(name, dialect=DIALECT, udt=True)
-    if not isinstance(parsed, exp.DataType) or ";" in name:
+    if not isinstance(parsed, exp.DataType) or _prints_bare_text(parsed):
         raise sqlglot.ParseError(f"{name!r} is not a type.")
     return parsed
+
+
+def _prints_bare_text(data_type: exp.DataType) -> bool:
+    """sqlglot prints an unknown type's name without its quotes, and it would become SQL."""
+    names = (node.args.get("kind") for node in data_type.find_all(exp.DataType))
+    return any(name is not None and not str(name).isidentifier() for name in names)
 
 
 def cast(value: exp.Expr, type_name: str) -> exp.Expr:

@@ -1,6 +1,5 @@
 """Read the user's SQL, and refuse whatever is not one SELECT over the loaded tables."""
 
-import re
 from itertools import accumulate
 
 import sqlglot
@@ -9,6 +8,7 @@ from sqlglot.errors import ParseError, SqlglotError
 
 from fairsql import syntax
 from fairsql.errors import LimitError, OptionError, suggestion
+from fairsql.mapping.vetting import objection
 from fairsql.sources import Catalog
 
 # Written SQL seldom nests ten deep. The parser recurses, and has room for little more than this.
@@ -22,18 +22,6 @@ _STATEMENTS = (
     *(exp.Show, exp.Pragma, exp.Set, exp.Use, exp.Into, exp.Lock, exp.NextValueFor),
 )
 _RELATIONS = (exp.Table, exp.Subquery, exp.Values, exp.Unnest, exp.Lateral)
-# Functions that are not marked as volatile, yet read the engine's state or run SQL given as text.
-_PRYING = re.compile(
-    r"pg_.*|json_\w*serialize_\w+|current_setting|getvariable|getenv|get_block_size|format_type"
-)
-_ESCAPED = (exp.ByteString, exp.RawString, exp.National, exp.JSONPathKey)
-_WORDS = re.compile(r"[\w \x80-\U0010ffff]*")
-_NUMBER = re.compile(r"-?[\w.]+([-+]\d+)?")
-_BUILT_IN = """
-SELECT function_name, bool_or(function_type = 'aggregate') FROM duckdb_functions()
-WHERE internal AND function_type IN ('scalar', 'aggregate', 'window', 'macro')
-GROUP BY function_name HAVING NOT bool_or(stability IS NOT DISTINCT FROM 'VOLATILE')
-"""
 _ONLY_SELECT = "An audit runs one read-only SELECT over the tables in sources."
 
 
@@ -55,8 +43,8 @@ def _checked(text: str, catalog: Catalog) -> exp.Query:
     for place, node in enumerate(query.walk()):
         node.meta["place"] = place
         _check(node)
-        _check_words(node)
-    _check_functions(query, catalog)
+    if reason := objection(query, catalog.engine):
+        raise OptionError(f"The query {reason}. {_ONLY_SELECT}")
     for table in query.find_all(exp.Table):
         _resolve(table, catalog)
     return query
@@ -133,34 +121,6 @@ def _check(node: exp.Expr) -> None:
             f"The query reads from {_shown(node)}, which is not a table. {_ONLY_SELECT} "
             "Add the data to sources and use its name."
         )
-
-
-def _check_words(node: exp.Expr) -> None:
-    """sqlglot prints some quoted text bare, such as a collation's name, and it would become SQL."""
-    is_collation = isinstance(node.parent, exp.Collate) and node.arg_key == "expression"
-    is_quoted = node.is_string or isinstance(node, _ESCAPED) or node.args.get("quoted")
-    if is_quoted and not is_collation:
-        return
-    pattern = _NUMBER if isinstance(node, exp.Literal) else _WORDS
-    for text in node.args.values():
-        if isinstance(text, str) and not pattern.fullmatch(text):
-            raise OptionError(f"The query has {text!r} where a plain word belongs. {_ONLY_SELECT}")
-
-
-def _check_functions(query: exp.Query, catalog: Catalog) -> None:
-    """Allow the functions that sqlglot knows, and the engine's own that only compute a value."""
-    calls = list(query.find_all(exp.Anonymous, exp.AnonymousAggFunc))
-    built_in: dict[str, bool] = {}
-    if calls and catalog.engine.dialect == syntax.DIALECT:
-        built_in = dict(catalog.engine.fetch(syntax.fill_query(_BUILT_IN)))
-    for call in calls:
-        name = call.name.lower()
-        if name not in built_in or _PRYING.fullmatch(name):
-            raise OptionError(
-                f"The query calls {call.name}(), which is not a built-in function that only "
-                f"computes a value. {_ONLY_SELECT}"
-            )
-        call.meta["aggregate"] = built_in[name]
 
 
 def _resolve(table: exp.Table, catalog: Catalog) -> None:

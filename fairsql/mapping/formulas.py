@@ -7,11 +7,15 @@ import sqlglot
 from sqlglot import exp
 
 from fairsql import syntax
+from fairsql.engine import Engine
 from fairsql.errors import LimitError, OptionError
+from fairsql.mapping.vetting import objection
 from fairsql.spec.target import Target
 
 MAX_EXPRESSION_DEPTH = 100
 
+# The engine takes these to be fixed, since they are so within one query.
+_CLOCKS = {"now", "today", "current_localtime", "current_localtimestamp", "transaction_timestamp"}
 _REFUSED: dict[type[exp.Expr] | tuple[type[exp.Expr], ...], str] = {
     (exp.Query, exp.Table): "holds a query",
     exp.Window: "holds a window function",
@@ -21,9 +25,6 @@ _REFUSED: dict[type[exp.Expr] | tuple[type[exp.Expr], ...], str] = {
         "would give other values each time that the script runs"
     ),
 }
-# The same, for functions that sqlglot knows only by name.
-_VOLATILE = {"now", "today", "gen_random_uuid", "uuidv4", "uuidv7", "getenv", "current_setting"}
-_AGGREGATES = {"entropy", "mad", "product", "geomean", "weighted_avg", "fsum", "favg", "mean"}
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ class Formulas:
         return [node.name for node in self.expressions[attribute].find_all(exp.Column)]
 
 
-def parse_formulas(target: Target) -> Formulas:
+def parse_formulas(target: Target, engine: Engine) -> Formulas:
     formulas, names = Formulas(), syntax.Names(target)
     fields: dict[Reference, str] = {}
 
@@ -91,7 +92,7 @@ def parse_formulas(target: Target) -> Formulas:
             formulas.matched.append(name)
             formulas.plain.append(name)
             continue
-        root = exp.Paren(this=_parsed(name, attribute.expression))
+        root = exp.Paren(this=_parsed(name, attribute.expression, engine))
         if isinstance(root.this, exp.Column):
             formulas.references[name] = Reference(root.this.name, root.this.table or None)
             formulas.plain.append(name)
@@ -110,7 +111,7 @@ def parse_formulas(target: Target) -> Formulas:
     return formulas
 
 
-def _parsed(name: str, text: str) -> exp.Expr:
+def _parsed(name: str, text: str, engine: Engine) -> exp.Expr:
     about = f"The expression for {name!r}, {text[:200]!r},"
     too_deep = LimitError(f"{about} nests more than {MAX_EXPRESSION_DEPTH} deep.")
     try:
@@ -135,20 +136,22 @@ def _parsed(name: str, text: str) -> exp.Expr:
             raise OptionError(f"{about} {reason}. Use source columns, constants and aggregates.")
         if node.is_leaf() and node.depth > MAX_EXPRESSION_DEPTH:
             raise too_deep
+    if reason := objection(expression, engine):
+        raise OptionError(f"{about} {reason}.")
     return expression
 
 
 def _refusal(node: exp.Expr) -> str | None:
     if isinstance(node, exp.Star) and not isinstance(node.parent, exp.Count):
         return "must name its columns"
-    if isinstance(node, exp.Anonymous) and node.name.lower() in _VOLATILE:
+    if isinstance(node, exp.Anonymous) and node.name.lower() in _CLOCKS:
         return "would give other values each time that the script runs"
     return next((why for kinds, why in _REFUSED.items() if isinstance(node, kinds)), None)
 
 
 def _aggregate_calls(tree: exp.Expr) -> Iterator[exp.Expr]:
     def is_call(node: exp.Expr) -> bool:
-        by_name = isinstance(node, exp.Anonymous) and node.name.lower() in _AGGREGATES
+        by_name = isinstance(node, exp.Anonymous) and node.meta["aggregate"]
         return by_name or isinstance(node, exp.AggFunc | exp.Filter | exp.WithinGroup)
 
     return filter(is_call, tree.dfs(prune=is_call))

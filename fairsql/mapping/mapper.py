@@ -54,7 +54,7 @@ class Mapper:
         self._attributes = dict(self.target)
         for name in (*sensitive, *also, *hints.require):
             self._add_hidden(name)
-        self._formulas = parse_formulas(self._attributes)
+        self._formulas = parse_formulas(self._attributes, catalog.engine)
 
         self.statistics = column_statistics(catalog.engine, catalog.tables.values())
         self.relations = infer_relations(catalog, self.statistics, hints)

@@ -81,10 +81,11 @@ class Script:
 
     def spark_text(self, *, made_on_spark: bool) -> str:
         """The script as one Spark SQL statement, over tables or views with the sources' names."""
-        from fairsql.engine.spark_sql import for_spark
+        from fairsql.engine.spark_sql import for_spark, printed
         from fairsql.sources.spark import spark_reader
 
         query = for_spark(self.query(), {table.name: table.columns for table in self.tables})
+        printed(query)  # Refuses what has no translation.
         own = query.ctes[: len(self.steps)]
         steps = [Step(s.name, cte.this, s.comments) for s, cte in zip(self.steps, own, strict=True)]
         for cte in own:
@@ -137,11 +138,16 @@ def rows_in_words(count: int) -> str:
     return "1 row" if count == 1 else f"{count:,} rows"
 
 
+def printable(text: str) -> str:
+    """Line breaks and terminal codes in a name or value, spelled out."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
 def comment(sentences: Iterable[str]) -> str:
     """Comment lines that no name or value can break out of."""
     lines = []
     for sentence in sentences:
-        plain = "".join(c if c.isprintable() else repr(c)[1:-1] for c in sentence)
+        plain = printable(sentence)
         indent = "  " if plain.startswith("- ") else ""
         lines += textwrap.wrap(
             plain, _WIDTH - 3, subsequent_indent=indent, break_on_hyphens=False

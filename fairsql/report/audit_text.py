@@ -18,7 +18,7 @@ _MISSING_GAP = 0.1
 
 def audit_text(summary: Summary) -> str:
     sections = (_verdict, _ledger, _harm, _groups, _proxies, _outcomes, _models)
-    blocks = ("\n".join(map(_printable, section(summary))) for section in sections)
+    blocks = ("\n".join(map(printable, section(summary))) for section in sections)
     return "\n\n".join(filter(None, blocks))
 
 
@@ -168,13 +168,7 @@ def _models(summary: Summary) -> Iterator[str]:
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
-    shown = [list(map(_printable, row)) for row in (header, *rows)]
-    widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
-    lines = [
-        "  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]).rstrip()
-        for name, *figures in shown
-    ]
-    return _first(lines, 4 * _LINES)
+    return table_lines(header, rows, 4 * _LINES)
 
 
 def _first(lines: list[str], most: int) -> list[str]:
@@ -187,8 +181,3 @@ def _percent(share: float | None) -> str:
 
 def _figure(value: float | None) -> str:
     return "none" if value is None else f"{value:.3f}"
-
-
-def _printable(text: str) -> str:
-    """A name or value can hold codes that would move a terminal's cursor."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -72,7 +72,10 @@ def test_a_constant_follows_its_column_to_the_aligned_spelling():
         ("random()", "other values each time"),
         ("sum(fee) OVER ()", "window"),
         ("cutof + 1", "Did you mean 'cutoff'"),
-        ("no_such_function(cutoff)", "cannot run"),
+        ("no_such_function(cutoff)", "not a built-in"),
+        ("lower(cutoff, sex)", "cannot run|not valid"),
+        ("sex COLLATE 'nocase, (SELECT 1)'", "plain word"),
+        ('CAST(sex AS "INT), (SELECT 1")', "plain word|not valid|cannot run"),
         ("CAST(sex AS INT)", "failed on the data"),
         ("avg(cutoff)", "is an aggregate"),
         ("abs(" * 120 + "1" + ")" * 120, "deep|not valid"),
@@ -111,7 +114,9 @@ def test_arithmetic_agrees_with_python(expression):
     assert [x for _, x in rows(result)] == [eval(expression, row) for row in PEOPLE.to_pylist()]
 
 
-@pytest.mark.parametrize("type_name", ["INT); DROP TABLE people; --", "no such type", "nosuch"])
+@pytest.mark.parametrize(
+    "type_name", ["INT); DROP TABLE people; --", "no such type", "nosuch", '"INT) + (1"']
+)
 def test_a_type_is_only_ever_a_type(type_name):
     with pytest.raises(fairsql.OptionError):
         fairsql.integrate(SOURCES, {"x": fairsql.Attribute("cutoff + 1", type=type_name)})

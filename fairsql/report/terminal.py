@@ -1,0 +1,16 @@
+"""Text that is laid out for a terminal."""
+
+from collections.abc import Sequence
+
+from fairsql.mapping.script import printable
+
+
+def table_lines(header: Sequence[str], rows: Sequence[Sequence[str]], most: int) -> list[str]:
+    """Names on the left and figures on the right, for at most so many rows."""
+    shown = [list(map(printable, row)) for row in (header, *rows[:most])]
+    widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
+    lines = [
+        "  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]).rstrip()
+        for name, *figures in shown
+    ]
+    return lines + ([f"  and {len(rows) - most:,} more"] if len(rows) > most else [])
