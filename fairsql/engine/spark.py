@@ -22,7 +22,7 @@ from fairsql.engine.columns import Column
 from fairsql.engine.spark_columns import columns_of, with_distinct_names
 from fairsql.engine.spark_scope import at_the_end
 from fairsql.engine.spark_sessions import check_usable, is_stopped, moved, translated_errors
-from fairsql.engine.spark_sql import for_spark
+from fairsql.engine.spark_sql import for_spark, printed
 from fairsql.engine.spark_values import DIALECT
 from fairsql.errors import EngineError, SourceError
 
@@ -86,7 +86,7 @@ class SparkEngine:
 
     def describe(self, query: exp.Query) -> tuple[Column, ...]:
         with self._running(query) as (frame, _):
-            return columns_of(frame)
+            return columns_of(with_distinct_names(frame))
 
     def materialise(self, query: exp.Query, purpose: str) -> str:
         name = self.scratch_name(purpose)
@@ -212,7 +212,7 @@ class SparkEngine:
         check_usable(self._theirs)
         read = dict.fromkeys(table.name for table in query.find_all(exp.Table))
         inputs = tuple(name for name in read if name in self._recipes)
-        sql = for_spark(query.copy(), self._columns).sql(DIALECT, copy=False, comments=False)
+        sql = printed(for_spark(query.copy(), self._columns))
         with translated_errors(sql):
             for name in inputs:
                 self._restore(name)

@@ -17,6 +17,7 @@ FROM (
     SELECT :key AS `run group`, :run AS `run digits`, COUNT(*) AS n FROM :source GROUP BY 1, 2
 ) AS sizes
 """
+_SAME_RUN = ":key <=> `run starts`.`run group` AND :run <=> `run starts`.`run digits`"
 _DISTINCT_BY_PLACE = """
 SELECT place, COUNT(DISTINCT item) AS n
 FROM (SELECT POSEXPLODE(:items) AS (place, item) FROM :source) AS items GROUP BY place
@@ -55,13 +56,15 @@ def ranking(node: exp.Select) -> exp.Expr:
         return node
     (window,), source = windows, node.args["from_"].this
     (group,) = window.args["partition_by"]
+    for column in [column for value in node.expressions for column in value.find_all(exp.Column)]:
+        column.set("table", syntax.identifier(source.alias_or_name))
     run = fill(_RUN, digest=window.args["order"].expressions[0].this)
     starts = fill(_RUN_STARTS, key=group, run=run, source=source)
     assert isinstance(starts, exp.Query)
-    same = fill(":key <=> `run group` AND :run <=> `run digits`", key=group, run=run)
+    same = fill(_SAME_RUN, key=group, run=run)
     node.append("joins", exp.Join(this=syntax.subquery(starts, "run starts"), on=same))
     window.append("partition_by", run)
-    window.replace(fill("`rows before run` + :place", place=window))
+    window.replace(fill("`run starts`.`rows before run` + :place", place=window))
     for star in [value for value in node.expressions if isinstance(value, exp.Star)]:
         star.replace(exp.Column(this=star.copy(), table=syntax.identifier(source.alias_or_name)))
     return node

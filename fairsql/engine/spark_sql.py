@@ -4,11 +4,12 @@ from collections.abc import Callable
 from types import UnionType
 from typing import Any
 
-from sqlglot import exp
+from sqlglot import ErrorLevel, UnsupportedError, exp
 
 from fairsql.engine import spark_queries as queries
 from fairsql.engine import spark_values as values
 from fairsql.engine.spark_types import Tables, mark_types, typed_like
+from fairsql.errors import EngineError
 
 _RULES: tuple[tuple[type | UnionType, Callable[[Any], exp.Expr]], ...] = (
     (exp.DataType, values.data_type),
@@ -50,3 +51,11 @@ def for_spark(query: exp.Query, tables: Tables) -> exp.Query:
         elif new is not None and parent is not None and key is not None:
             parent.set(key, typed_like(new, node), index)
     return root
+
+
+def printed(query: exp.Expr) -> str:
+    """Spark SQL. By default sqlglot would drop what it cannot translate, and only log it."""
+    try:
+        return query.sql(values.DIALECT, comments=False, unsupported_level=ErrorLevel.RAISE)
+    except UnsupportedError as error:
+        raise EngineError(f"Spark cannot run this: {error}. Write it in another way.") from error

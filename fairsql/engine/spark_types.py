@@ -7,6 +7,7 @@ from typing import TypeAlias
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
 from sqlglot.optimizer.annotate_types import annotate_types
+from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
 from sqlglot.optimizer.qualify import qualify
 from sqlglot.schema import MappingSchema
 
@@ -23,11 +24,11 @@ def mark_types(query: exp.Query, tables: Tables) -> None:
     nodes = [node for node in query.walk() if not isinstance(node, exp.Identifier | exp.DataType)]
     for number, node in enumerate(nodes):
         node.meta[_NUMBER] = number
-    read = {table.name.lower() for table in query.find_all(exp.Table)}
+    read = {_folded(table.name) for table in query.find_all(exp.Table)}
     known: dict[str, object] = {
-        name.lower(): {column.name.lower(): _data_type(column) for column in columns}
+        _folded(name): {_folded(column.name): _data_type(column) for column in columns}
         for name, columns in tables.items()
-        if name.lower() in read
+        if _folded(name) in read
     }
     schema = MappingSchema(known, dialect=syntax.DIALECT, normalize=False)
     # Spark has the better message for a query that names no real column.
@@ -77,6 +78,10 @@ def is_scalar(node: exp.Expr) -> bool:
 def outputs_of(query: exp.Expr) -> list[str]:
     """The names of a query's columns, in lower case."""
     return list(query.meta.get(_OUTPUTS, ()))
+
+
+def _folded(name: str) -> str:
+    return normalize_identifiers(syntax.identifier(name), dialect=syntax.DIALECT).name
 
 
 def _data_type(column: Column) -> exp.Expr:

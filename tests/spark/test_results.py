@@ -108,10 +108,15 @@ def test_rows_that_duckdb_holds_are_copied_to_spark(spark):
     assert fairsql.integrate(PEOPLE, ["sex"]).to_spark().where("sex = 'F'").count() == 100
 
 
-@pytest.mark.parametrize("name", ["a.b `c`", 'select "x" -- \'\n\\', "${env:HOME} {0}"])
+@pytest.mark.parametrize(
+    "name", ["a.b `c`", 'select "x" -- \'\n\\', "${env:HOME} {0}", "Été", "run group"]
+)
 def test_any_name_or_value_passes_through(spark, name):
-    table = pa.table({name: [name, "other", "other", "other"] * 10, "n": range(40)})
-    job = {"target": [name, "n"], "sensitive": name, "shares": {name: 0.4}}
+    # With no key, the cap ranks by these numbers as text, which Java would write as 1.0E9.
+    table = pa.table(
+        {name: [name, "other", "other", "other"] * 10, "Ñ": [n // 2 * 1e9 for n in range(40)]}
+    )
+    job = {"target": [name, "Ñ"], "sensitive": name, "shares": {name: 0.4}}
     result = fairsql.wrangle({name: spark.createDataFrame(table)}, **job)
     expected = bag(fairsql.wrangle({name: table}, **job))
     assert bag(result) == expected
