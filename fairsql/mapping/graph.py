@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from fairsql.profiling.relations import EntitySet, Join
+from fairsql.spec.hints import GivenJoin
 
 Path: TypeAlias = tuple[Join, ...]
 
@@ -41,7 +42,17 @@ def follows(path: Path, column: str) -> bool:
 
 
 class JoinGraph:
-    def __init__(self, entity_sets: Sequence[EntitySet], lookups: Iterable[Join]) -> None:
+    def __init__(
+        self,
+        entity_sets: Sequence[EntitySet],
+        lookups: Iterable[Join],
+        given: Iterable[GivenJoin] = (),
+    ) -> None:
+        # A given "same" join on a column that is not the identifier comes as a lookup.
+        same = [join for join in given if join.kind == "same"]
+        both_ways = {(j.table, j.columns) for j in same} | {
+            (j.ref_table, j.ref_columns) for j in same
+        }
         self.entity_sets = entity_sets
         self.set_of = {table: each for each in entity_sets for table in each.keys}
         self.lookups = tuple(lookups)
@@ -50,6 +61,8 @@ class JoinGraph:
         self._paths: dict[tuple[str, bool], dict[str, list[Path]]] = {}
         for join in self.lookups:
             self._outgoing[join.table].append(join)
+            if (join.table, join.columns) in both_ways and join.one_to_one:
+                self._outgoing[join.ref_table].append(_turned(join))
         for each in entity_sets:
             for link in each.links:
                 for join in (link, _turned(link)):

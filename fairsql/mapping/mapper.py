@@ -1,32 +1,32 @@
 """From sources, a target and hints to the baseline plan."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
 from fairsql.errors import MatchError, OptionError, suggestion
+from fairsql.mapping.assembly import Assembly
 from fairsql.mapping.borrowing import borrowing_joins
 from fairsql.mapping.branches import entity_branches
 from fairsql.mapping.formulas import parse_formulas
-from fairsql.mapping.grain import choose_entities, lists_the_groups
+from fairsql.mapping.grain import choose_entities
 from fairsql.mapping.graph import JoinGraph
 from fairsql.mapping.interventions import Intervention
-from fairsql.mapping.outputs import settle_formulas
-from fairsql.mapping.plan import Branch, Output, Plan, Supply
+from fairsql.mapping.plan import Branch, Plan
 from fairsql.mapping.reach import check_reach
 from fairsql.mapping.references import referenced_columns
 from fairsql.mapping.remapping import Remapping
+from fairsql.mapping.repeats import check_repeats
 from fairsql.mapping.supplies import SupplyChooser, with_standbys
 from fairsql.matching.columns import match_columns, unmatched_error
 from fairsql.matching.example import example_target
-from fairsql.matching.matches import Match, Matching, ValueAlignment
+from fairsql.matching.matches import Match, Matching
 from fairsql.matching.roles import referring_columns
-from fairsql.matching.values import align_all
-from fairsql.profiling.joins import infer_relations
+from fairsql.profiling.joins import infer_relations, reconsider
 from fairsql.profiling.relations import EntitySet, Join
 from fairsql.profiling.statistics import column_statistics
 from fairsql.sources import Catalog, load_example
-from fairsql.spec.hints import Hints
+from fairsql.spec.hints import GivenMatch, Hints
 from fairsql.spec.target import Attribute, lists_attributes, parse_target
 
 
@@ -66,12 +66,20 @@ class Mapper:
             example=example,
             roles=referring_columns(self.relations.lookups),
         )
+        found = [GivenMatch(m.table, m.column, m.attribute) for m in self.matching.accepted]
+        self.relations = reconsider(catalog, self.statistics, hints, self.relations, found)
         self._matches = self._every_match(self.matching)
-        graph = JoinGraph(self.relations.entity_sets, self.relations.lookups)
+        graph = JoinGraph(self.relations.entity_sets, self.relations.lookups, hints.joins)
         if borrowing := borrowing_joins(catalog, graph, {match.table for match in self._matches}):
-            graph = JoinGraph(graph.entity_sets, [*graph.lookups, *borrowing])
+            graph = JoinGraph(graph.entity_sets, [*graph.lookups, *borrowing], hints.joins)
         self._graph = graph
-        self.baseline = self._plan(self._branches())
+        assembly = Assembly(catalog, self.statistics, graph, self._attributes, self._formulas)
+        branches = [self._with_standbys(branch) for branch in self._branches()]
+        self.baseline = replace(
+            assembly.plan(branches, self.target, self._sensitive),
+            require=hints.require,
+            conflicts=hints.conflicts,
+        )
 
     def remap(self, interventions: Iterable[Intervention]) -> Plan:
         """The paper's mapping without these matches and joins. Its rows may be other rows."""
@@ -116,6 +124,8 @@ class Mapper:
         check_reach(
             branches, formulas, self._matches, graph, self.statistics, self.relations.doubts
         )
+        if self.hints.conflicts == "prefer":
+            check_repeats(self.catalog.engine, branches)
         if self.hints.keep_unmatched:
             for entities, joins in self._looked_up(branches, roots).items():
                 branches += entity_branches(chooser, entities, formulas, unreferenced=joins)
@@ -146,39 +156,6 @@ class Mapper:
                 referred[entities].append(join)
         return referred
 
-    def _plan(self, branches: list[Branch]) -> Plan:
-        branches = [self._with_standbys(branch) for branch in branches]
-        matches: dict[str, dict[Match, None]] = defaultdict(dict)
-        for supply in sorted(_supplies(branches), key=lambda supply: supply.replaces is not None):
-            matches[supply.attribute][supply.match] = None
-        alignments = align_all(
-            self.catalog,
-            self.statistics,
-            {field: self._specification(field) for field in matches},
-            {field: list(found) for field, found in matches.items()},
-            strict=self._sensitive,
-        )
-        engine = self.catalog.engine
-        formulas, columns = settle_formulas(engine, self._formulas, self._attributes, alignments)
-        gathered = {supply.attribute for branch in branches for supply in branch.supplies}
-        fields = [*formulas.plain, *sorted(gathered), *formulas.aggregates]
-
-        def finished(supply: Supply) -> Supply:
-            return self._recoded(supply, alignments[supply.attribute])
-
-        calls = {name: aggregate.call for name, aggregate in formulas.aggregates.items()}
-        return Plan(
-            outputs=tuple(
-                Output(columns[name], formulas.expressions.get(name), name not in self.target)
-                for name in self._attributes
-            ),
-            fields=tuple(columns[name] for name in dict.fromkeys(fields)),
-            branches=tuple(branch.with_supplies(finished, calls) for branch in branches),
-            sensitive=self._sensitive,
-            require=self.hints.require,
-            conflicts=self.hints.conflicts,
-        )
-
     def _with_standbys(self, branch: Branch) -> Branch:
         seconds = [match for match in self.matching.runners_up if self._has_the_same_kind(match)]
         pieces = (
@@ -196,24 +173,6 @@ class Mapper:
             if (match.table, match.attribute) == (second.table, second.attribute)
         )
 
-    def _specification(self, field: str) -> Attribute:
-        if field in self._attributes:
-            return replace(self._attributes[field], expression=None)
-        reference = self._formulas.references[field]
-        matched = {name.lower(): name for name in self._formulas.matched}
-        if reference.table is None and reference.column.lower() in matched:
-            return self._attributes[matched[reference.column.lower()]]
-        return Attribute()
-
-    def _recoded(self, supply: Supply, alignment: ValueAlignment) -> Supply:
-        match = supply.match
-        return replace(
-            supply,
-            recoding=alignment.recodings[match.table, match.column],
-            replaces=supply.replaces and self._recoded(supply.replaces, alignment),
-            decodes=bool(supply.path) and lists_the_groups(match, self.statistics, self._graph),
-        )
-
 
 def _example(target: object) -> object:
     if isinstance(target, str) and "." not in target and "/" not in target:
@@ -221,10 +180,3 @@ def _example(target: object) -> object:
             f"The target is a list of attributes, as in {target.split(',')!r}, or an example table."
         )
     return target
-
-
-def _supplies(branches: Iterable[Branch]) -> Iterator[Supply]:
-    for branch in branches:
-        yield from branch.supplies
-        for rollup in branch.rollups:
-            yield from (supply for feed in rollup.feeds for supply in feed.supplies)

@@ -5,7 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from fairsql.mapping.groups import SEPARATOR
+from fairsql.mapping.script import printable
 from fairsql.mapping.wording import in_words
+from fairsql.report.terminal import table_lines
 
 Summary: TypeAlias = Mapping[str, Any]
 

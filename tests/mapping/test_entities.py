@@ -152,3 +152,34 @@ def test_an_example_table_can_be_the_target(tmp_path):
     assert rows(result) == rows(PEOPLE.select(["sex", "age"]))
     assert_replays(result, tmp_path)
     assert rows(fairsql.run(tmp_path / "job.toml")) == rows(result)
+
+
+def test_ids_restart_also_where_the_sites_name_their_columns_differently():
+    ids = list(range(1, 61))
+    north = table({"id": ids, "sex": [*"FM"] * 30, "age": [20 + n % 7 for n in ids]})
+    south = table({"id": ids, "gender": [*"FFM"] * 20, "age_years": [20 + n % 11 for n in ids]})
+    assert len(rows(fairsql.integrate({"north": north, "south": south}, ["sex", "age"]))) == 120
+
+
+def test_a_repeated_key_whose_rows_disagree_is_refused_unless_versions_are_kept():
+    labs = table({"person_id": [*IDS, 1], "glucose": [5.0] * 12 + [9.0]})
+    sources, target = {"people": PEOPLE, "labs": labs}, ["sex", "glucose"]
+    joins = [("labs", "person_id", "people", "person_id", "same")]
+    with pytest.raises(fairsql.JoinError, match="conflicts='keep'"):
+        fairsql.integrate(sources, target, joins=joins)
+    assert len(rows(fairsql.integrate(sources, target, joins=joins, conflicts="keep"))) == 13
+
+
+def test_a_given_join_on_a_second_key_can_be_followed_both_ways():
+    emails = [f"{n}@example.org" for n in IDS]
+    sources = {
+        "accounts": table({"person_id": IDS, "email": emails, "plan": [*"abc"] * 4}),
+        "usage": table({"person_id": IDS, "hours": IDS}),
+        "survey": table({"email": emails[::-1], "sex": [*"MF"] * 6}),
+    }
+    joins = [
+        ("usage", "person_id", "accounts", "person_id", "same"),
+        ("survey", "email", "accounts", "email", "same"),
+    ]
+    result = fairsql.integrate(sources, ["sex", "hours"], joins=joins, sensitive="sex")
+    assert bag(result) == {("MF"[n % 2], n): 1 for n in IDS}

@@ -75,7 +75,7 @@ def test_a_constant_follows_its_column_to_the_aligned_spelling():
         ("no_such_function(cutoff)", "not a built-in"),
         ("lower(cutoff, sex)", "cannot run|not valid"),
         ("sex COLLATE 'nocase, (SELECT 1)'", "plain word"),
-        ('CAST(sex AS "INT), (SELECT 1")', "plain word|not valid|cannot run"),
+        ('CAST(sex AS "x), (SELECT 1")', "plain word|not valid|cannot run"),
         ("CAST(sex AS INT)", "failed on the data"),
         ("avg(cutoff)", "is an aggregate"),
         ("abs(" * 120 + "1" + ")" * 120, "deep|not valid"),
