@@ -179,13 +179,15 @@ def test_an_attribute_that_passes_is_not_switched_to_make_up_for_dropped_rows():
 
 
 def test_a_fair_plan_outranks_a_cheaper_unfair_one():
-    strength = fairsql.wrangle({"p": PEOPLE}, ["sex", "height"], sensitive="sex").to_dict()
-    threshold = strength["baseline"]["proxies"]["height"] - 1e-4
-    summary = fairsql.wrangle(
-        {"p": PEOPLE}, ["sex", "height"], sensitive="sex", proxy_threshold=threshold, max_plans=2
-    ).to_dict()
-    assert summary["fair"]
-    assert summary["best"]["cost"] > summary["baseline"]["cost"]
+    def summary(**options):
+        job = ({"people": PEOPLE}, ["sex", "height"])
+        return fairsql.wrangle(*job, sensitive="sex", shares="equal", **options).to_dict()
+
+    threshold = summary(proxy_threshold=None)["best"]["proxies"]["height"] - 1e-4
+    full = summary(proxy_threshold=threshold)
+    assert full["fair"]
+    assert full["best"]["cost"] > min(each["cost"] for each in full["alternatives"])
+    assert summary(proxy_threshold=threshold, max_plans=2)["fair"]
 
 
 def test_strengths_are_measured_after_the_cap(tmp_path):
