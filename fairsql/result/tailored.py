@@ -146,6 +146,12 @@ class Tailored(Dataset):
         except OptionError:
             return
         own = {receipt.source: receipt for receipt in self._purchase.receipts}
+        paid = sum(receipt.draws for receipt in saved)
+        if self._purchase.forecast and paid > sum(self.draws.values()):
+            raise SaveError(
+                f"{folder} holds rows that were paid for, and a dry run has none to put in their "
+                "place. Name another folder."
+            )
         for receipt in saved:
             if receipt.copy is not None and not receipt.is_continued_by(own.get(receipt.source)):
                 raise SaveError(

@@ -99,6 +99,13 @@ def test_saving_does_not_replace_the_only_copy_of_paid_rows(api, tmp_path):
         fairsql.tailor({"api": api(SKEWED, first_id=5)}, budget=60, **JOB).save(tmp_path)
 
 
+def test_a_dry_run_is_not_saved_over_paid_rows(people, tmp_path):
+    source = people(F=150, M=150)
+    fairsql.tailor(source, **JOB).save(tmp_path)
+    with pytest.raises(fairsql.SaveError, match="a dry run has none"):
+        fairsql.tailor(source, dry_run=True, **JOB).save(tmp_path)
+
+
 @pytest.mark.parametrize("policy", ["lp", "dp", "ratio", "ucb", "epsilon", "random"])
 @pytest.mark.parametrize(("budget", "batch"), [(0, None), (0.3, None), (20, None), (20, 16)])
 def test_the_budget_is_used_and_never_exceeded(people, policy, budget, batch):
