@@ -17,7 +17,10 @@ _SIBLING_SHARE = 2 / 3
 
 @dataclass(frozen=True, eq=False)
 class _Candidate:
-    """An entity set, and the fields that it holds itself or reaches by lookups."""
+    """An entity set, and the fields that it holds itself or reaches by lookups.
+
+    `meant` says that its rows are wanted even if it covers little of the target.
+    """
 
     entities: EntitySet
     tables: set[str]
@@ -25,8 +28,7 @@ class _Candidate:
     own: dict[str, float]
     covered: set[str]
     columns: set[str]
-    matched_share: float
-    given: bool
+    meant: bool
 
 
 def lists_the_groups(match: Match, statistics: Statistics, graph: JoinGraph) -> bool:
@@ -79,8 +81,10 @@ def _candidates(
                 {m.attribute: m.score for m in sorted(own, key=lambda m: m.score)},
                 {m.attribute for table in reached for m in by_table[table]},
                 columns,
-                len({m.attribute for m in held}) / len(columns),
-                any(m.given for m in own),
+                # In a schema with lookups, unrelated tables often share a name such as `name`.
+                not graph.lookups
+                or any(m.given for m in own)
+                or 2 * len({m.attribute for m in held}) > len(columns),
             )
         )
     return candidates
@@ -170,10 +174,7 @@ def _belongs(other: _Candidate, own: set[str], covered: set[str], fields: set[st
     """Whether a set's rows are more of the same, and not another kind that shares a name."""
     if own and own.isdisjoint(other.own):
         return False
-    needed = not other.covered <= covered
-    return (
-        other.given or needed or 2 * len(other.covered) > len(fields) or other.matched_share > 0.5
-    )
+    return other.meant or not other.covered <= covered or 2 * len(other.covered) > len(fields)
 
 
 def _coarsest(candidates: list[_Candidate]) -> list[_Candidate]:
