@@ -125,7 +125,7 @@ class Shaper:
         catalog = Catalog(self.engine, {table.name: table for table in tables})
         target = self._target(tables)
         attributes = self._for_tables(self._with_needed(target), catalog)
-        formulas = parse_formulas(attributes)
+        formulas = parse_formulas(attributes, self.engine)
         if formulas.aggregates:
             raise OptionError(
                 "tailor collects rows and cannot aggregate them. Run integrate first, and pass "
