@@ -30,8 +30,8 @@ COST_MODELS = ("equal", "uniform", "Lomax(2)")
 POLICIES = {True: ("random", "coupon", "ratio", "lp"), False: ("ucb", "epsilon", "lp")}
 # Finite sources together hold this many times the count of the scarcest group.
 SUPPLY = 3
-# Runs of each instance. With known sources the gaps are as small as one run's luck.
-REPEATS = {True: 4, False: 1}
+# Runs of each instance, for the policies whose gaps are as small as one run's luck.
+REPEATS = {"coupon": 4, "ratio": 4, "lp": 4}
 
 
 @dataclass(frozen=True)
@@ -165,8 +165,9 @@ def cost_table(cases, seed, more):
     for finite in (False, True):
         bounds = np.array([bound(case, finite) for case in cases])
         for known, policies in POLICIES.items():
-            ratios, repeats = {}, REPEATS[known] * more
+            ratios = {}
             for policy in policies:
+                repeats = REPEATS.get(policy, 1) * more
                 runs = [
                     simulated_cost(case, policy, finite=finite, known=known, seed=[seed, n, run])
                     for n, case in enumerate(cases)

@@ -34,10 +34,10 @@ class GroupCounts:
         self.cells = len(counts)
 
     def missing(self, have: Integers, prices: Callable[[], Reals]) -> Integers:
-        return np.maximum(self.counts - have, 0)
+        return np.asarray(np.maximum(self.counts - have, 0))
 
     def keep(self, have: Integers) -> Integers:
-        return np.asarray(np.minimum(self.counts, have))
+        return np.minimum(self.counts, have)
 
     def served(self, rows: Integers) -> Integers:
         return rows

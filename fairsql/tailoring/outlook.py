@@ -18,7 +18,7 @@ _PRIOR_HITS = 2.0
 # range in which an estimate is believed.
 _SPREAD, _LEAST_SPREAD, _MOST_SPREAD = 0.3, 0.1, 3.0
 # The pairs of like rows from one source that outweigh that guess, and the other cells' estimate.
-_SHARED_PAIRS, _OWN_PAIRS = 2.0, 8.0
+_SHARED_PAIRS, _OWN_PAIRS = 1.0, 4.0
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """The `lp` policy: plan all remaining draws, make the surest part of them, and plan again.
 
-The constants were tuned on the benchmark's grids 100 to 103, where the cost is flat around them.
+The constants were tuned on the benchmark's grids 100 to 105, where the cost is flat around them.
 """
 
 import numpy as np
@@ -27,9 +27,11 @@ _TIE = 0.98
 
 # Between plans, an unknown source's draws grow by at most this share of its evidence.
 _GROWTH = 0.2
-# A source is hoped to be sqrt(2 ln(_HORIZON * H / n)) standard errors better than it looks, where n
-# is its evidence and H the draws that could still come from it. Hope ends when it cannot pay off.
-_HORIZON = 0.2
+# Hope for a source is a Bernstein bound on its worth, at the level ln(_HORIZON * H / n), where n is
+# its evidence and H the draws that could still come from it. So hope ends when it cannot pay off.
+_HORIZON, _STANDARD_ERRORS = 0.05, 1.13
+# While trials go on, a planned source is held back by this power of its hope over the greatest.
+_PATIENCE = 8
 # The share of the hopeful sources to try between plans, and of H that one trial may take.
 _TRIED, _LARGEST_TRIAL = 0.15, 0.05
 
@@ -62,8 +64,8 @@ def _surest_part(now: Situation, plan: Plan, gains: Reals) -> Reals:
     step = max(careful, min(0.5, _NEGLIGIBLE_SPEND * spent / max(planned, 1e-100)))
     best_first = np.argsort(-gains, kind="stable")
     worth = (plan.draws * now.costs * gains)[best_first].cumsum()
-    sure_gain = float(gains[best_first[worth.searchsorted(_SUREST_WORTH * worth[-1])]])
-    urgency = np.minimum(gains / max(sure_gain, 1e-100), 1) ** _URGENCY
+    sure_gain: float = gains[best_first[worth.searchsorted(_SUREST_WORTH * worth[-1])]]
+    urgency = np.minimum(gains / (sure_gain or 1), 1) ** _URGENCY
     return np.asarray(step * plan.draws * urgency)
 
 
@@ -81,14 +83,18 @@ def _with_trials(now: Situation, plan: Plan, rows: Reals) -> Reals:
     outlook = now.outlook
     worth, variance, evidence = _worth_of_a_row(outlook, plan.prices)
     horizon = np.minimum(plan.draws @ now.costs / now.costs, outlook.unseen)
-    boldness = 2 * np.log(np.maximum(_HORIZON * horizon / evidence, 1))
-    hope = (worth + np.sqrt(boldness * variance)) * outlook.novelty / now.costs
+    boldness = np.log(np.maximum(_HORIZON * horizon / evidence, 1))
+    doubt = boldness * variance
+    hope = worth + _STANDARD_ERRORS * np.sqrt(doubt) + doubt / np.maximum(worth, 1e-100)
+    hope *= outlook.novelty / now.costs
     hopeful = np.flatnonzero(now.usable & (boldness > 0) & (hope > 1 + 1e-9))
     tried = hopeful[np.argsort(-hope[hopeful], kind="stable")[: 1 + int(_TRIED * len(hopeful))]]
     # Doubling from a few rows finds a source that is far better than the prior allows, cheaply.
     size = np.minimum(_GROWTH * evidence[tried], now.tally.taken[tried] + 3).clip(min=now.batch)
     trials = np.zeros(len(rows))
     trials[tried] = np.minimum(size, _LARGEST_TRIAL * horizon[tried])
+    if trials.max() >= now.batch:
+        rows = rows * np.minimum(hope / hope[tried[0]], 1) ** _PATIENCE
     return np.maximum(np.minimum(rows, _GROWTH * evidence + 1), trials)
 
 

@@ -123,7 +123,7 @@ def test_the_benchmarks_bounds_are_below_the_exact_optimum(seed):
 )
 def test_the_cost_over_the_bound_on_the_whole_grid(finite, known, most):
     def ratio(n, case):
-        seeds = ([0, n, run] for run in range(2))
+        seeds = ([0, n, run] for run in range(benchmark.REPEATS["lp"]))
         runs = [
             benchmark.simulated_cost(case, "lp", finite=finite, known=known, seed=s) for s in seeds
         ]
