@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from fairsql.mapping.plan import Supply
+from fairsql.mapping.plan import Branch, Piece, Supply
 
 
 @dataclass(frozen=True)
@@ -29,20 +29,40 @@ class Slot:
 
 
 @dataclass(frozen=True, eq=False)
+class Trail:
+    """The columns that say where a gathered row belongs and where it came from.
+
+    Attributes:
+        order: Those that put the rows in the script's order.
+        person: Identifies the person, where the sensitive attribute comes from a lookup.
+        piece: The first of `pieces` that has the row.
+        conflicts: For a field, whether its sources disagree. Fields with slots are left out.
+    """
+
+    order: tuple[str, ...]
+    person: str | None
+    piece: str | None
+    pieces: tuple[tuple[Branch, Piece], ...]
+    conflicts: Mapping[str, str]
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.order, *filter(None, [self.person, self.piece]), *self.conflicts.values()]
+
+
+@dataclass(frozen=True, eq=False)
 class Aligned:
     """A query for the baseline's rows, after `require` and before any cap, in no set order.
 
     Attributes:
         slots: For each attribute, hidden ones too, in order of preference.
         group: The column with the row's group as text, NULL for the unknown group.
-        rank: The column with the row's place in its group under the seed, from 1: a cap keeps the
-            rows whose rank is at most the group's limit. None where no seed was given.
-        person: The column that identifies the person, where the sensitive attribute comes from a
-            lookup.
+        lot: The columns by which a cap ranks a group's rows: a text, then a number for ties. None
+            where no seed was given.
     """
 
     query: exp.Query
     slots: Mapping[str, tuple[Slot, ...]]
     group: str
-    rank: str | None
-    person: str | None
+    lot: tuple[str, str] | None
+    trail: Trail

@@ -52,7 +52,9 @@ class Emission:
         if (cap := self.plan.cap) is None:
             return
         rank = self.gathering.names.new("rank")
-        values = [exp.Star(), syntax.named(self.rank(cap.seed), rank)]
+        order = ascending([self.lot(cap.seed), *map(syntax.column, self.gathering.order)])
+        place = exp.Window(this=exp.RowNumber(), partition_by=[self.group()], order=order)
+        values = [exp.Star(), syntax.named(place, rank)]
         about = (
             f"Rank each group's rows by the md5 of the seed, {cap.seed}, and the row's identity: "
             "a random order that anyone can repeat."
@@ -65,15 +67,10 @@ class Emission:
     def group(self) -> exp.Expr:
         return group_key([syntax.column(name) for name in self.plan.sensitive])
 
-    def rank(self, seed: int) -> exp.Expr:
+    def lot(self, seed: int) -> exp.Expr:
         assert self.gathering.identity is not None
-        lot = syntax.fill(
-            "md5($seed || $identity)",
-            seed=syntax.literal(f"{seed}:"),
-            identity=syntax.column(self.gathering.identity),
-        )
-        order = _ascending([lot, *map(syntax.column, self.gathering.order)])
-        return exp.Window(this=exp.RowNumber(), partition_by=[self.group()], order=order)
+        identity = syntax.column(self.gathering.identity)
+        return syntax.fill("md5($seed || $row)", seed=syntax.literal(f"{seed}:"), row=identity)
 
     def _within(self, cap: Cap, rank: str) -> exp.Expr:
         limits = [
@@ -86,19 +83,24 @@ class Emission:
     def everything(self) -> exp.Select:
         return syntax.select([exp.Star()], self.source)
 
-    def final(self, outputs: Iterable[Output], also: Iterable[str] = ()) -> exp.Select:
-        changes = self.plan.coarsenings
-        values = [syntax.named(coarsened(o.column, changes.get(o.name)), o.name) for o in outputs]
-        return syntax.select([*values, *map(syntax.column, also)], self.source)
-
-    def in_order(self, query: exp.Select) -> exp.Select:
-        query.set("order", _ascending([syntax.column(name) for name in self.gathering.order]))
-        return query
-
     def whole(self, query: exp.Query) -> exp.Query:
         """The query with the steps so far, which are thereby used up."""
         steps, self.steps.steps = self.steps.steps, []
         return syntax.with_steps(((step.name, step.query) for step in steps), query)
+
+
+def final_rows(
+    plan: Plan,
+    outputs: Iterable[Output],
+    source: str | exp.Expr,
+    order: Iterable[str],
+    also: Iterable[str] = (),
+) -> exp.Select:
+    changes = plan.coarsenings
+    values = [syntax.named(coarsened(o.column, changes.get(o.name)), o.name) for o in outputs]
+    rows = syntax.select([*values, *map(syntax.column, also)], source)
+    rows.set("order", ascending(map(syntax.column, order)))
+    return rows
 
 
 def script(plan: Plan, catalog: Catalog, heading: Sequence[str]) -> Script:
@@ -135,12 +137,12 @@ def _emitted(plan: Plan) -> tuple[Emission, exp.Select]:
     emission.subsume()
     emission.cap()
     visible = (output for output in plan.outputs if not output.hidden)
-    return emission, emission.in_order(emission.final(visible))
+    return emission, final_rows(plan, visible, emission.source, emission.gathering.order)
 
 
 def aligned(plan: Plan, seed: int | None = None) -> Aligned:
     """Every entity of the plan with all its candidate values, whatever its interventions."""
-    extras = Extras(identity=seed is not None, person=True, candidates=True)
+    extras = Extras(identity=seed is not None, person=True, candidates=True, trace=True)
     emission = Emission(plan.intervened(()), extras)
     emission.require()
     gathering = emission.gathering
@@ -149,17 +151,17 @@ def aligned(plan: Plan, seed: int | None = None) -> Aligned:
         for output in plan.outputs
     }
     names = [name for each in slots.values() for s in each for name in (s.value, s.supplier)]
-    names = list(dict.fromkeys([*names, *plan.sensitive, gathering.person]))
+    names = list(dict.fromkeys([*names, *gathering.trail.columns]))
     values: list[exp.Expr] = [syntax.column(name) for name in names if name is not None]
     group = gathering.names.new("group")
     values.append(syntax.named(emission.group(), group))
-    rank = None
+    lot = None
     if seed is not None:
-        rank = gathering.names.new("rank")
-        values.append(syntax.named(emission.rank(seed), rank))
+        lot = gathering.names.new("lot"), gathering.names.new("tie")
+        values += map(syntax.named, (emission.lot(seed), gathering.tie_breaker()), lot)
     rows = emission.whole(syntax.select(values, emission.source))
-    return Aligned(rows, slots, group, rank, gathering.person)
+    return Aligned(rows, slots, group, lot, gathering.trail)
 
 
-def _ascending(values: Iterable[exp.Expr]) -> exp.Order:
+def ascending(values: Iterable[exp.Expr]) -> exp.Order:
     return exp.Order(expressions=[exp.Ordered(this=value) for value in values])

@@ -1,16 +1,17 @@
 """Run a plan in full, and count what happened to its rows on the way."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
 from fairsql import syntax
 from fairsql.engine import Engine
 from fairsql.errors import EngineError, OptionError
-from fairsql.mapping.emit import Emission
-from fairsql.mapping.gathering import Extras
-from fairsql.mapping.groups import UNKNOWN
+from fairsql.mapping.aligned import Trail
+from fairsql.mapping.emit import Emission, final_rows
+from fairsql.mapping.gathering import Extras, disagree
+from fairsql.mapping.groups import UNKNOWN, group_key
 from fairsql.mapping.plan import Branch, Piece, Plan
 
 # The one group of a plan that has no sensitive attribute.
@@ -62,40 +63,81 @@ def execute(engine: Engine, plan: Plan) -> Execution:
         if not computes:
             raise
         raise OptionError(f"An expression in the target failed on the data. {error}") from error
-    emission.source = gathered
-    arrivals, conflicts = _arrivals(engine, emission)
+    trail, emission.source = gathering.trail, gathered
+    arrivals, conflicts = _arrivals(engine, plan, syntax.table(gathered), trail)
     emission.require()
     emission.subsume()
     emission.cap()
-    final = emission.final(plan.outputs, also=filter(None, [gathering.person]))
-    table = engine.materialise(emission.whole(emission.in_order(final)), "result")
+    rows = emission.whole(_final(plan, syntax.table(emission.source), trail))
+    table = engine.materialise(rows, "result")
     engine.drop(gathered)
-    counting = syntax.select([_group(emission), syntax.count_rows()], table).group_by("1")
-    groups = {row[0]: row[1] for row in sorted(engine.fetch(counting))}
-    return Execution(table, gathering.person, groups, tuple(gathering.pieces), arrivals, conflicts)
+    groups = _groups(engine, plan, table)
+    return Execution(table, trail.person, groups, trail.pieces, arrivals, conflicts)
 
 
-def _group(emission: Emission) -> exp.Expr:
-    if not emission.plan.sensitive:
+def execute_aligned(
+    engine: Engine,
+    plan: Plan,
+    table: str,
+    trail: Trail,
+    candidates: Mapping[str, Sequence[exp.Expr]],
+    kept: exp.Expr,
+) -> Execution:
+    """`execute`, where the joins have already run into the aligned `table`.
+
+    Args:
+        candidates: Each output's values under the plan, in order of preference.
+        kept: Whether the plan's cap keeps a row.
+    """
+    names = syntax.Names([*candidates, *trail.columns])
+    flags = {name: names.new("conflict") for name, values in candidates.items() if len(values) > 1}
+
+    def rows(condition: exp.Expr) -> exp.Expr:
+        values = [
+            *(
+                syntax.named(syntax.coalesce([v.copy() for v in vs]), n)
+                for n, vs in candidates.items()
+            ),
+            *(
+                syntax.named(disagree([v.copy() for v in candidates[n]]), f)
+                for n, f in flags.items()
+            ),
+            *map(syntax.column, trail.columns),
+        ]
+        return syntax.subquery(syntax.select(values, table).where(condition), "entities")
+
+    flagged = replace(trail, conflicts={**flags, **trail.conflicts})
+    arrivals, conflicts = _arrivals(engine, plan, rows(exp.true()), flagged)
+    result = engine.materialise(_final(plan, rows(kept), trail), "result")
+    groups = _groups(engine, plan, result)
+    return Execution(result, trail.person, groups, trail.pieces, arrivals, conflicts)
+
+
+def _final(plan: Plan, source: exp.Expr, trail: Trail) -> exp.Select:
+    return final_rows(plan, plan.outputs, source, trail.order, also=filter(None, [trail.person]))
+
+
+def _group(plan: Plan) -> exp.Expr:
+    if not plan.sensitive:
         return syntax.literal(EVERYONE)
-    return syntax.coalesce([emission.group(), syntax.literal(UNKNOWN)])
+    key = group_key([syntax.column(name) for name in plan.sensitive])
+    return syntax.coalesce([key, syntax.literal(UNKNOWN)])
 
 
-def _arrivals(engine: Engine, emission: Emission) -> tuple[tuple[Arrival, ...], dict[str, int]]:
-    gathering = emission.gathering
-    assert gathering.piece is not None
-    lacks = syntax.case(
-        (syntax.is_null(syntax.column(name)), syntax.literal(name))
-        for name in emission.plan.require
-    )
-    flags = gathering.conflicts.values()
-    counts = [
-        syntax.fill("count(CASE WHEN $flag THEN 1 END)", flag=syntax.column(f)) for f in flags
-    ]
-    values = [syntax.column(gathering.piece), _group(emission), lacks, syntax.count_rows(), *counts]
-    rows = engine.fetch(syntax.select(values, emission.source).group_by("1", "2", "3"))
-    totals = {
-        field: sum(row[index] for row in rows) for index, field in enumerate(gathering.conflicts, 4)
-    }
+def _groups(engine: Engine, plan: Plan, table: str) -> dict[str, int]:
+    counting = syntax.select([_group(plan), syntax.count_rows()], table).group_by("1")
+    return {row[0]: row[1] for row in sorted(engine.fetch(counting))}
+
+
+def _arrivals(
+    engine: Engine, plan: Plan, source: exp.Expr, trail: Trail
+) -> tuple[tuple[Arrival, ...], dict[str, int]]:
+    assert trail.piece is not None
+    lacks = syntax.case((syntax.is_null(syntax.column(n)), syntax.literal(n)) for n in plan.require)
+    flags = map(syntax.column, trail.conflicts.values())
+    counts = [syntax.fill("count(CASE WHEN $flag THEN 1 END)", flag=flag) for flag in flags]
+    values = [syntax.column(trail.piece), _group(plan), lacks, syntax.count_rows(), *counts]
+    rows = engine.fetch(syntax.select(values, source).group_by("1", "2", "3"))
+    totals = {name: sum(row[at] for row in rows) for at, name in enumerate(trail.conflicts, 4)}
     arrivals = tuple(Arrival(*row[:4]) for row in rows)
-    return arrivals, {field: total for field, total in totals.items() if total}
+    return arrivals, {name: total for name, total in sorted(totals.items()) if total}

@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from fairsql import syntax
 from fairsql.engine import Column
-from fairsql.mapping.aligned import Slot
+from fairsql.mapping.aligned import Slot, Trail
 from fairsql.mapping.layers import assign_slots, stack_pieces
 from fairsql.mapping.piece_sql import as_text, piece_rows
 from fairsql.mapping.plan import Branch, Piece, Plan, Supply
@@ -19,6 +19,8 @@ from fairsql.mapping.versions import version_rows
 from fairsql.mapping.wording import in_words, join_with_evidence
 
 _LINKS_EXPLAINED = 12
+# Sorts after every column of a key.
+_POSITION = (sys.maxsize, "integer")
 
 
 @dataclass(frozen=True)
@@ -57,8 +59,9 @@ class Gathering:
                 self._fillers.setdefault(Cell("value", supply.attribute, slot), []).append(supply)
         depth = Counter(cell.field for cell in self._fillers)
         contested = [f for f, slots in depth.items() if slots > 1 and plan.conflicts == "prefer"]
-        self.conflicts = {f: self.names.new(f"{f} conflict") for f in contested if extras.trace}
         self.slots = self._slot_columns(depth) if extras.candidates else {}
+        flagged = (field for field in contested if extras.trace and field not in self.slots)
+        self.conflicts = {field: self.names.new(f"{field} conflict") for field in flagged}
         self._supply_numbers = {supply: number for number, supply in enumerate(plan.supplies)}
         self._branch = self.names.new("branch") if len(plan.branches) > 1 else None
         self._sort_keys: dict[tuple[int, str], str] = {}
@@ -70,6 +73,19 @@ class Gathering:
         """The columns that put the rows in one fixed order."""
         keys = [name for _, name in sorted(self._sort_keys.items())]
         return [self._branch, *keys] if self._branch else keys
+
+    @property
+    def trail(self) -> Trail:
+        return Trail(tuple(self.order), self.person, self.piece, tuple(self.pieces), self.conflicts)
+
+    def tie_breaker(self) -> exp.Expr:
+        """A number that sorts as `order` does, among rows with the same identity."""
+        branch, position = (
+            syntax.literal(0) if name is None else syntax.column(name)
+            for name in (self._branch, self._sort_keys.get(_POSITION))
+        )
+        pattern = "CAST($branch AS BIGINT) * 1000000000000 + coalesce($position, 0)"
+        return syntax.fill(pattern, branch=branch, position=position)
 
     def _supplies(self, branch: Branch) -> list[Supply]:
         everything = self._extras.candidates and self._plan.conflicts == "prefer"
@@ -160,7 +176,7 @@ class Gathering:
             key = zip(branch.pieces[0].key, branch.forms, rows.keys, strict=True)
             wanted = [((i, _sort_type(c, form)), c.name, v) for i, (c, form, v) in enumerate(key)]
         if position is not None:
-            wanted.append(((sys.maxsize, "integer"), "position", position.copy()))
+            wanted.append((_POSITION, "position", position.copy()))
         for place, name, _ in wanted:
             if place not in self._sort_keys:
                 self._sort_keys[place] = key_name(self.names, name)
@@ -190,7 +206,7 @@ class Gathering:
         if self.piece:
             values[self.piece] = cell(Cell("piece"), "INTEGER")
         for field, name in self.conflicts.items():
-            values[name] = _disagree([value.copy() for value in candidates.get(field, ())])
+            values[name] = disagree([value.copy() for value in candidates.get(field, ())])
         return values
 
 
@@ -218,7 +234,8 @@ def _sort_type(column: Column, form: str) -> str:
     return "integer" if column.kind == "integer" else column.type
 
 
-def _disagree(values: Sequence[exp.Expr]) -> exp.Expr:
+def disagree(values: Sequence[exp.Expr]) -> exp.Expr:
+    """Whether any candidate differs from the one that is taken."""
     if len(values) < 2:
         return exp.false()
     first = syntax.coalesce([value.copy() for value in values])

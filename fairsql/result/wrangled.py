@@ -32,6 +32,8 @@ class Wrangled(Integrated):
         super().__init__(mapper, plan, arguments)
         self._findings = findings
         self._evaluation = evaluation
+        if evaluation is findings.best and findings.best_execution is not None:
+            self.execution = findings.best_execution
 
     @cached_property
     def measurement(self) -> Measurement:

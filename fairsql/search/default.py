@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from fairsql.engine import Engine
 from fairsql.fairness.objective import Objective
 from fairsql.fairness.shortfall import Balance
+from fairsql.mapping.execution import Execution
 from fairsql.mapping.plan import Plan
 from fairsql.search.evaluator import Evaluation, Evaluator, split, tie_breakers
 from fairsql.search.front import MAX_PLANS, pareto, trade_offs
@@ -29,6 +30,7 @@ class Findings:
     best: Evaluation
     front: tuple[Evaluation, ...]
     repairs_priced: int
+    best_execution: Execution | None
 
 
 def search(
@@ -49,13 +51,17 @@ def search(
     others = (p for each in settings for p in trade_offs(moves.repairs, each) if p not in tabu.tabu)
     plans = list(itertools.islice(others, budget.max_plans - len(tabu.tabu)))
     evaluated = (*tabu.tabu.values(), *evaluator.evaluate(plans))
-    engine.drop(evaluator.entities.table)
 
     honest = [each for each in evaluated if not each.diluted]
     front = pareto(honest, _point)
     best = min(front, key=lambda each: each.rank)
     priced = moves.repairs.priced
-    return Findings(evaluator.objective, evaluator.balance, evaluated, best, tuple(front), priced)
+    # The aligned table lacks the rows that `require` drops, and the ledger must count those.
+    winner = baseline.intervened(best.interventions)
+    run = None if baseline.require else evaluator.entities.execute(winner)
+    engine.drop(evaluator.entities.table)
+    objective, balance = evaluator.objective, evaluator.balance
+    return Findings(objective, balance, evaluated, best, tuple(front), priced, run)
 
 
 def _point(evaluation: Evaluation) -> tuple[float, ...]:

@@ -1,7 +1,7 @@
 """The aligned table: every entity once, from which each plan's columns are read."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self, TypeAlias
 
@@ -13,6 +13,7 @@ from fairsql.fairness.strata import find_strata
 from fairsql.fairness.tally import Tally
 from fairsql.mapping.aligned import Aligned, Slot
 from fairsql.mapping.emit import aligned
+from fairsql.mapping.execution import Execution, execute_aligned
 from fairsql.mapping.interventions import Cap, Intervention
 from fairsql.mapping.plan import Plan, Supply, supply_is_used
 
@@ -21,6 +22,14 @@ Selection: TypeAlias = frozenset[int]
 # The number of whatever fills a slot that has no supplies, such as an expression.
 COMPUTED = -1
 
+_LAST_KEPT = """
+SELECT g, lot, tie FROM (
+    SELECT $group AS g, $lot AS lot, $tie AS tie, $last AS wanted,
+        row_number() OVER (PARTITION BY $group ORDER BY $lot, $tie) AS place
+    FROM $table WHERE $last > 0
+) AS ranked WHERE place = wanted
+"""
+
 
 @dataclass(frozen=True, eq=False)
 class Entities:
@@ -28,6 +37,7 @@ class Entities:
     layout: Aligned
     table: str
     engine: Engine
+    _kept: dict[Cap, exp.Expr] = field(default_factory=dict)
 
     @classmethod
     def align(cls, engine: Engine, plan: Plan, seed: int | None) -> Self:
@@ -44,7 +54,9 @@ class Entities:
     def tally(self) -> Tally:
         values = {name: self.value(name, self.original[name]) for name in self.plan.sensitive}
         strata = find_strata(self.engine, self.table, values)
-        return Tally(self.engine, self.table, tuple(values.values()), strata, self.layout.person)
+        return Tally(
+            self.engine, self.table, tuple(values.values()), strata, self.layout.trail.person
+        )
 
     @cached_property
     def supplies(self) -> Mapping[str, Mapping[int, Supply]]:
@@ -68,6 +80,9 @@ class Entities:
 
     def value(self, name: str, selection: Selection) -> exp.Expr:
         """SQL for an attribute: the first non-null slot whose supply is selected."""
+        return syntax.coalesce(self._candidates(name, selection))
+
+    def _candidates(self, name: str, selection: Selection) -> list[exp.Expr]:
         values: list[exp.Expr] = []
         for slot in self.layout.slots[name]:
             used = [number for number in self.suppliers(slot) if number in selection]
@@ -76,17 +91,48 @@ class Entities:
             elif used and slot.supplier is not None:
                 selected = syntax.one_of(syntax.column(slot.supplier), used)
                 values.append(syntax.case([(selected, syntax.column(slot.value))]))
-        if not values:
-            return syntax.cast(exp.Null(), self.columns[name].type)
-        return syntax.coalesce(values)
+        types = (output.column.type for output in self.plan.outputs if output.name == name)
+        return values or [syntax.cast(exp.Null(), next(types))]
 
     def kept(self, cap: Cap) -> exp.Expr:
-        """SQL for whether the cap keeps a row."""
-        assert self.layout.rank is not None
-        limits = [exp.If(this=syntax.literal(g), true=syntax.literal(n)) for g, n in cap.limits]
-        limit = exp.Case(this=syntax.column(self.layout.group), ifs=limits)
-        rank = syntax.column(self.layout.rank)
-        return syntax.fill("coalesce($rank <= $limit, true)", rank=rank, limit=limit)
+        """SQL for whether the cap keeps a row: whether it ranks no later than the last one kept."""
+        if cap not in self._kept:
+            self._kept[cap] = self._up_to_last(cap)
+        return self._kept[cap].copy()
+
+    def execute(self, plan: Plan) -> Execution:
+        """Run a plan over these entities, with no need to join them again."""
+        changes = frozenset(plan.interventions)
+        candidates = {n: self._candidates(n, self.selection(n, changes)) for n in self.supplies}
+        kept = exp.true() if plan.cap is None else self.kept(plan.cap)
+        return execute_aligned(self.engine, plan, self.table, self.layout.trail, candidates, kept)
+
+    def _up_to_last(self, cap: Cap) -> exp.Expr:
+        # Ranking three columns is far quicker than carrying every slot through a window.
+        assert self.layout.lot is not None
+        group, (lot, tie) = syntax.column(self.layout.group), map(syntax.column, self.layout.lot)
+
+        def by_group(values: Iterable[tuple[str, object]]) -> exp.Expr:
+            ifs = [exp.If(this=syntax.literal(g), true=syntax.literal(v)) for g, v in values]
+            return exp.Case(this=group.copy(), ifs=ifs)
+
+        last = {name: ("", 0) for name, _ in cap.limits}
+        query = syntax.fill_query(
+            _LAST_KEPT,
+            table=syntax.table(self.table),
+            group=group,
+            lot=lot,
+            tie=tie,
+            last=by_group(cap.limits),
+        )
+        last |= {name: (text, number) for name, text, number in self.engine.fetch(query)}
+        return syntax.fill(
+            "coalesce($lot < $last OR ($lot = $last AND $tie <= $last_tie), true)",
+            lot=lot,
+            tie=tie,
+            last=by_group((name, text) for name, (text, _) in last.items()),
+            last_tie=by_group((name, number) for name, (_, number) in last.items()),
+        )
 
     @cached_property
     def _numbers(self) -> Mapping[Supply, int]:
