@@ -47,7 +47,7 @@ _SETTINGS = {
     "spark.sql.constraintPropagation.enabled": "false",
 }
 # With fewer rows than this in all, compiling a statement takes longer than interpreting it.
-_ROWS_WORTH_COMPILING = 500_000
+_ROWS_WORTH_COMPILING = 100_000
 
 
 @dataclass(frozen=True)

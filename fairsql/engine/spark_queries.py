@@ -7,17 +7,17 @@ from fairsql.engine.spark_types import is_binary, is_scalar, outputs_of
 from fairsql.engine.spark_values import fill
 
 _PLAIN = {"expressions", "from_"}
-# Three hexadecimal digits cut each group into 4,096 even runs.
-_RUN = "SUBSTRING(:digest, 1, 3)"
-_RUN_STARTS = """
-SELECT `run group`, `run digits`,
-    SUM(n) OVER (PARTITION BY `run group` ORDER BY `run digits` NULLS LAST) - n
-    AS `rows before run`
-FROM (
-    SELECT :key AS `run group`, :run AS `run digits`, COUNT(*) AS n FROM :source GROUP BY 1, 2
-) AS sizes
+# Three hexadecimal digits cut each group into 4,096 even runs. A run's name is never NULL, so that
+# one shuffle serves both the join and the window, and within a group it sorts as its digests do.
+_RUN_NAME = """
+COALESCE(SUBSTRING(:digest, 1, 3), 'none') || COALESCE('/' || CAST(:key AS STRING), '')
 """
-_SAME_RUN = ":key <=> `run starts`.`run group` AND :run <=> `run starts`.`run digits`"
+_RUN_STARTS = """
+SELECT /*+ SHUFFLE_HASH */ run AS `fairsql run`,
+    SUM(n) OVER (PARTITION BY of_group ORDER BY run) - n AS `fairsql rows before`
+FROM (SELECT :key AS of_group, :run AS run, COUNT(*) AS n FROM :source GROUP BY 1, 2) AS sizes
+"""
+_RUN = "fairsql run"
 _DISTINCT_BY_PLACE = """
 SELECT place, COUNT(DISTINCT item) AS n
 FROM (SELECT POSEXPLODE(:items) AS (place, item) FROM :source) AS items GROUP BY place
@@ -56,17 +56,18 @@ def ranking(node: exp.Select) -> exp.Expr:
         return node
     (window,), source = windows, node.args["from_"].this
     (group,) = window.args["partition_by"]
-    for column in [column for value in node.expressions for column in value.find_all(exp.Column)]:
-        column.set("table", syntax.identifier(source.alias_or_name))
-    run = fill(_RUN, digest=window.args["order"].expressions[0].this)
+    run = fill(_RUN_NAME, digest=window.args["order"].expressions[0].this, key=group)
     starts = fill(_RUN_STARTS, key=group, run=run, source=source)
     assert isinstance(starts, exp.Query)
-    same = fill(_SAME_RUN, key=group, run=run)
-    node.append("joins", exp.Join(this=syntax.subquery(starts, "run starts"), on=same))
-    window.append("partition_by", run)
-    window.replace(fill("`run starts`.`rows before run` + :place", place=window))
-    for star in [value for value in node.expressions if isinstance(value, exp.Star)]:
-        star.replace(exp.Column(this=star.copy(), table=syntax.identifier(source.alias_or_name)))
+    # As a column, the name is computed once, and not at each comparison of a sort.
+    rows = syntax.select([exp.Star(), syntax.named(run, _RUN)], source)
+    node.set("from_", exp.From(this=syntax.subquery(rows, source.alias_or_name)))
+    using = [syntax.identifier(_RUN)]
+    node.append("joins", exp.Join(this=syntax.subquery(starts, "fairsql starts"), using=using))
+    window.set("partition_by", [syntax.column(_RUN)])
+    window.replace(fill("`fairsql rows before` + :place", place=window))
+    for star in (value for value in node.expressions if isinstance(value, exp.Star)):
+        star.set("except_", [syntax.column(_RUN), syntax.column("fairsql rows before")])
     return node
 
 
@@ -92,13 +93,14 @@ def distinct_counts(node: exp.Select) -> exp.Expr:
     }
     if len(counted) <= _FEW_DISTINCT_COUNTS or node.parent or _clauses(node) != _PLAIN:
         return node
-    source, counts = node.args["from_"].this, []
+    source = node.args["from_"].this
+    counts: list[exp.Expr] = []
     figures = [syntax.named(syntax.count_rows(), "rows")]
     for place, value in enumerate(node.expressions):
         if place in counted:
             at = syntax.literal(len(counts))
-            counts.append(fill("COALESCE(MAX(CASE WHEN place = :at THEN n END), 0)", at=at))
-            counts[-1] = syntax.named(counts[-1], f"figure {place}")
+            count = fill("COALESCE(MAX(CASE WHEN place = :at THEN n END), 0)", at=at)
+            counts.append(syntax.named(count, f"figure {place}"))
         else:
             figures.append(syntax.named(value.unalias(), f"figure {place}"))
     items = exp.Array(expressions=list(counted.values()))

@@ -79,7 +79,7 @@ def moved(frame: DataFrame, session: SparkSession) -> DataFrame:
 
 @contextmanager
 def translated_errors(sql: str = "") -> Iterator[None]:
-    from py4j.protocol import Py4JJavaError
+    from py4j.protocol import Py4JJavaError  # type: ignore[import-untyped]
     from pyspark.errors import PySparkException
 
     try:

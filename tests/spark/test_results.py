@@ -108,9 +108,7 @@ def test_rows_that_duckdb_holds_are_copied_to_spark(spark):
     assert fairsql.integrate(PEOPLE, ["sex"]).to_spark().where("sex = 'F'").count() == 100
 
 
-@pytest.mark.parametrize(
-    "name", ["a.b `c`", 'select "x" -- \'\n\\', "${env:HOME} {0}", "Été", "run group"]
-)
+@pytest.mark.parametrize("name", ["a.b `c`", 'select "x" -- \'\n\\', "${env:HOME} {0}", "Été"])
 def test_any_name_or_value_passes_through(spark, name):
     # With no key, the cap ranks by these numbers as text, which Java would write as 1.0E9.
     table = pa.table(
