@@ -7,6 +7,8 @@ from typing import Literal
 from tqdm import tqdm
 
 from fairsql.engine.spark_scope import releasing
+from fairsql.errors import OptionError
+from fairsql.fairness.model_check import require_scikit_learn
 from fairsql.mapping.mapper import Mapper
 from fairsql.result.published import Published
 from fairsql.result.wrangled import Wrangled
@@ -36,6 +38,7 @@ def wrangle(
     min_retained: float = 0.5,
     max_plans: int = 500,
     seed: int = 0,
+    model_check: bool = False,
     method: Literal["default", "published"] = "default",
     strategy: Strategy | None = None,
     weights: Mapping[str, float] | None = None,
@@ -71,6 +74,7 @@ def wrangle(
             would keep fewer.
         max_plans: The most plans to evaluate.
         seed: Picks the rows to drop. The same inputs and seed give the same rows, order and SQL.
+        model_check: Fit an adversary and a standard model before and after. Needs scikit-learn.
         method: "published" is the method of "Fairness in Data Wrangling". It needs one group's
             share, reads `proxy_threshold` as the allowed proxy bias, has no `min_retained`, and
             alone takes the arguments below.
@@ -91,6 +95,10 @@ def wrangle(
         min_retained=min_retained,
     )
     settings = method_settings(method, goals, arguments)
+    if not isinstance(model_check, bool):
+        raise OptionError(f"model_check must be true or false, not {model_check!r}.")
+    if model_check:
+        require_scikit_learn()
     budget = Budget(max_plans, seed)
     hints = Hints.parse(
         matches=matches,

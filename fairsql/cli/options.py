@@ -152,6 +152,7 @@ _TAKEN = {
     "match": "target matches",
     "integrate": f"target sensitive {_HINTS}",
     "wrangle": f"target sensitive label {_GOALS} min_retained max_plans method seed {_HINTS} "
+    "model_check "
     "strategy weights min_coefficient max_unchanged max_attempts",
     "audit": f"sensitive query label prediction positive weight bands {_GOALS} "
     "check_pairs min_impact_ratio max_odds_gap reweigh model_check seed",

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from fairsql.mapping.groups import SEPARATOR
-from fairsql.mapping.script import printable
 from fairsql.mapping.wording import in_words
-from fairsql.report.terminal import table_lines
+from fairsql.report.model_text import model_lines
+from fairsql.report.terminal import paragraphs, table_lines
 
 Summary: TypeAlias = Mapping[str, Any]
 
@@ -20,8 +20,7 @@ _MISSING_GAP = 0.1
 
 def audit_text(summary: Summary) -> str:
     sections = (_verdict, _ledger, _harm, _groups, _proxies, _outcomes, _models)
-    blocks = ("\n".join(map(printable, section(summary))) for section in sections)
-    return "\n\n".join(filter(None, blocks))
+    return paragraphs(section(summary) for section in sections)
 
 
 def _verdict(summary: Summary) -> Iterator[str]:
@@ -152,21 +151,9 @@ def _gaps(outcome: Summary) -> str:
 
 
 def _models(summary: Summary) -> Iterator[str]:
-    if (check := summary["model_check"]) is None:
-        return
-    runs = {"every column": check["before"], "without proxies": check["after"]}
-    runs = {name: scores for name, scores in runs.items() if scores}
-    names = {
-        "adversary_auc": "adversary's AUC",
-        "accuracy": "accuracy",
-        "statistical_parity_difference": "statistical parity difference",
-        "equalised_odds_difference": "equalised odds difference",
-    }
-    rows = [[title, *(_figure(run[key]) for run in runs.values())] for key, title in names.items()]
-    yield from _table(["held-out models", *runs], rows)
-    if check["less_fair"]:
-        gaps = in_words(names[gap] for gap in check["less_fair"])
-        yield f"Removing {in_words(check['removed'])} makes the model less fair in {gaps}."
+    if check := summary["model_check"]:
+        change = f"Removing {in_words(check['removed'])}"
+        yield from model_lines(check, ("every column", "without proxies"), change)
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:

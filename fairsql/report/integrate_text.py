@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from fairsql.mapping.wording import in_words
+from fairsql.report.terminal import paragraphs
 
 _LINES_PER_TOPIC = 6
 
@@ -14,7 +15,7 @@ def integrate_text(summary: Mapping[str, Any]) -> str:
     if summary["sensitive"]:
         counts = (f"{group} {rows:,}" for group, rows in summary["groups"].items())
         lines.insert(1, f"Groups: {in_words(counts)}.")
-    return "\n".join(lines)
+    return paragraphs([lines])
 
 
 def integration_lines(summary: Mapping[str, Any]) -> Iterator[str]:

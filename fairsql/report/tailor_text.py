@@ -5,6 +5,7 @@ from typing import Any
 
 from fairsql.mapping.groups import SEPARATOR
 from fairsql.mapping.wording import in_words
+from fairsql.report.terminal import table_lines
 
 _LINES_SHOWN = 25
 _WHY = {
@@ -106,16 +107,4 @@ def _money(amount: float) -> str:
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    shown = [[_printable(name), *figures] for name, *figures in [header, *rows[:_LINES_SHOWN]]]
-    widths = [max(map(len, column)) for column in zip(*shown, strict=True)]
-    lines = [
-        "  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])])
-        for name, *figures in shown
-    ]
-    if len(rows) > _LINES_SHOWN:
-        lines.append(f"and {len(rows) - _LINES_SHOWN:,} more")
-    return "\n".join(lines)
-
-
-def _printable(name: str) -> str:
-    return name if name.isprintable() else repr(name)
+    return "\n".join(table_lines(header, rows, _LINES_SHOWN))

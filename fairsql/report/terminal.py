@@ -1,8 +1,14 @@
 """Text that is laid out for a terminal."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from fairsql.mapping.script import printable
+
+
+def paragraphs(blocks: Iterable[Iterable[str]]) -> str:
+    """Blocks of lines, in which no name or value can move the terminal's cursor."""
+    texts = ("\n".join(map(printable, block)) for block in blocks)
+    return "\n\n".join(filter(None, texts))
 
 
 def table_lines(header: Sequence[str], rows: Sequence[Sequence[str]], most: int) -> list[str]:

@@ -6,6 +6,8 @@ from typing import Any
 from fairsql.fairness.unmet import more_rows
 from fairsql.mapping.wording import in_words
 from fairsql.report.integrate_text import integration_lines
+from fairsql.report.model_text import wrangle_model_lines
+from fairsql.report.terminal import paragraphs
 
 LIMITS_OF_FAIR = (
     "Fair here means that the shares are within tolerance and no one column gives a group away. "
@@ -26,10 +28,11 @@ def wrangle_text(summary: Mapping[str, Any]) -> str:
         aligned_lines([("", "Before", "After"), *_comparison(summary)]),
         done_lines(summary["interventions"]),
         _cost(summary),
+        wrangle_model_lines(summary),
         integration_lines(summary),
         [LIMITS_OF_FAIR],
     ]
-    return "\n\n".join("\n".join(block) for block in blocks)
+    return paragraphs(blocks)
 
 
 def _comparison(summary: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:

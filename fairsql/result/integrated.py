@@ -37,8 +37,10 @@ class Integrated(Dataset):
         return integrate_text(self.to_dict())
 
     def _rows(self) -> exp.Query:
-        values = (syntax.column(name) for name in self._mapper.target)
-        return syntax.select(values, self.execution.table)
+        return syntax.select(self._visible(), self.execution.table)
+
+    def _visible(self) -> list[exp.Column]:
+        return list(map(syntax.column, self._mapper.target))
 
     def _heading(self) -> tuple[str, ...]:
         return (

@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 from fairsql.fairness.equations import Assessment
-from fairsql.fairness.measurement import Measurement, measure
 from fairsql.mapping.mapper import Mapper
 from fairsql.mapping.wording import describe_intervention
 from fairsql.report.published_text import (
@@ -14,16 +13,12 @@ from fairsql.report.published_text import (
     side_effects,
     unmet_thresholds,
 )
-from fairsql.result.integrated import Integrated
+from fairsql.result.searched import Searched
 from fairsql.search.listing import in_order, intervention_summary
 from fairsql.search.published import Trial, Trials
 
 
-class Published(Integrated):
-    """One of the evaluated plans. It is run when its rows, script or figures are first needed."""
-
-    verb: ClassVar[str] = "wrangle"
-
+class Published(Searched):
     def __init__(
         self,
         mapper: Mapper,
@@ -39,13 +34,6 @@ class Published(Integrated):
             baseline = Published(mapper, findings, findings.evaluated[0], arguments)
         # None where this is the baseline, since a cycle would keep the engine alive.
         self._baseline = baseline
-
-    @cached_property
-    def measurement(self) -> Measurement:
-        """The default method's figures of the result's rows, for comparison."""
-        columns = self._engine.describe(self._rows())
-        table, person = self.execution.table, self.execution.person
-        return measure(self._engine, table, columns, self.plan.sensitive, person=person)
 
     @cached_property
     def alternatives(self) -> tuple["Published", ...]:

@@ -2,25 +2,21 @@
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
-from fairsql.fairness.measurement import Measurement, measure
+from fairsql.fairness.measurement import Measurement
 from fairsql.fairness.objective import Score
 from fairsql.fairness.unmet import unmet_goals
 from fairsql.mapping.mapper import Mapper
 from fairsql.mapping.wording import describe_intervention
 from fairsql.report.wrangle_text import LIMITS_OF_FAIR, wrangle_text
-from fairsql.result.integrated import Integrated
+from fairsql.result.searched import Searched
 from fairsql.search.default import Findings
 from fairsql.search.evaluator import Evaluation
 from fairsql.search.listing import in_order, intervention_summary
 
 
-class Wrangled(Integrated):
-    """One of the evaluated plans. It is run when its rows, script or figures are first needed."""
-
-    verb: ClassVar[str] = "wrangle"
-
+class Wrangled(Searched):
     def __init__(
         self,
         mapper: Mapper,
@@ -34,13 +30,6 @@ class Wrangled(Integrated):
         self._evaluation = evaluation
         if evaluation is findings.best and findings.best_execution is not None:
             self.execution = findings.best_execution
-
-    @cached_property
-    def measurement(self) -> Measurement:
-        """The figures of the result's real rows."""
-        columns = self._engine.describe(self._rows())
-        table, person = self.execution.table, self.execution.person
-        return measure(self._engine, table, columns, self.plan.sensitive, person=person)
 
     @cached_property
     def alternatives(self) -> tuple["Wrangled", ...]:
