@@ -43,8 +43,9 @@ class Integrated(Dataset):
         return list(map(syntax.column, self._mapper.target))
 
     def _heading(self) -> tuple[str, ...]:
+        size = rows_in_words(self.execution.rows)
         return (
-            f"A training table of {rows_in_words(self.execution.rows)}, made by fairsql {self.verb}.",
+            f"A training table of {size}, made by fairsql {self.verb}.",
             "This script runs in plain DuckDB, and changes no source.",
         )
 
