@@ -6,6 +6,8 @@ from typing import Any
 from fairsql.fairness.equations import Assessment, Equations, Totals
 from fairsql.mapping.wording import in_words
 from fairsql.report.integrate_text import integration_lines
+from fairsql.report.model_text import wrangle_model_lines
+from fairsql.report.terminal import paragraphs
 from fairsql.report.wrangle_text import aligned_lines, done_lines
 
 LIMITS_OF_PUBLISHED = (
@@ -24,10 +26,11 @@ def published_text(summary: Mapping[str, Any]) -> str:
         aligned_lines([("", "Before", "After"), *equation_rows(summary)]),
         [*done_lines(summary["interventions"]), *summary["side_effects"]],
         [f"Plans evaluated: {summary['plans_evaluated']}. Alternatives to this one: {others}."],
+        wrangle_model_lines(summary),
         integration_lines(summary),
         [LIMITS_OF_PUBLISHED],
     ]
-    return "\n\n".join("\n".join(block) for block in blocks)
+    return paragraphs(blocks)
 
 
 def equation_rows(summary: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
