@@ -14,6 +14,8 @@ import sqlglot
 from sqlglot import exp
 
 DIALECT = "duckdb"
+# A chain of a thousand is too deep for the engine's parser, so longer unions are nested.
+_LONGEST_UNION = 64
 
 
 def identifier(name: str) -> exp.Identifier:
@@ -149,7 +151,12 @@ def select(values: Iterable[exp.Expr], source: str | exp.Expr) -> exp.Select:
 
 
 def union_all(queries: Iterable[exp.Query]) -> exp.Query:
-    return reduce(lambda a, b: exp.Union(this=a, expression=b, distinct=False), queries)
+    listed = list(queries)
+    if len(listed) > _LONGEST_UNION:
+        starts = range(0, len(listed), _LONGEST_UNION)
+        groups = (union_all(listed[start : start + _LONGEST_UNION]) for start in starts)
+        return union_all(select([exp.Star()], subquery(group, "part")) for group in groups)
+    return reduce(lambda a, b: exp.Union(this=a, expression=b, distinct=False), listed)
 
 
 def with_steps(steps: Iterable[tuple[str, exp.Query]], query: exp.Query) -> exp.Query:

@@ -93,7 +93,7 @@ def _fill_words(
 
 
 def _words(keys: Sequence[Key]) -> exp.Query:
-    return _stacked(
+    return syntax.union_all(
         [
             syntax.fill_query(
                 _WORDS,
@@ -138,12 +138,4 @@ def _marked(keys: Sequence[Key], forms: Sequence[KeyForm], marks: Sequence[int])
         marked = syntax.named(syntax.cast(syntax.literal(mark), "BIGINT"), "mark")
         branch = syntax.select([*values, marked], key.table)
         branches.append(branch.where(is_filled(key), copy=False))
-    return syntax.subquery(_stacked(branches), "marked")
-
-
-def _stacked(queries: Sequence[exp.Query]) -> exp.Query:
-    """UNION ALL in nested groups, since a chain of a thousand is too deep for a parser."""
-    if len(queries) <= _BITS:
-        return syntax.union_all(queries)
-    groups = [syntax.union_all(queries[i : i + _BITS]) for i in range(0, len(queries), _BITS)]
-    return _stacked([syntax.select([exp.Star()], syntax.subquery(g, "part")) for g in groups])
+    return syntax.subquery(syntax.union_all(branches), "marked")
