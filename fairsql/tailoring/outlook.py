@@ -11,14 +11,16 @@ from fairsql.tailoring.tally import Tally
 
 # A much-used source is a good one, not a typical one. So a source has half of its greatest say in
 # a cell's prior once it has given the rows that should hold this many of that cell.
-_HALF_SAY = 0.4
+_HALF_SAY = 0.7
 # Every cell counts as seen this often, so that none is written off early.
-_PRIOR_HITS = 2.0
+_PRIOR_HITS = 1.0
+# At a spread of 1, the prior counts this many more sources that hold all cells evenly.
+_EVEN_SOURCES = 3.0
 # A share's variance between sources, over its squared mean: the guess before any evidence, and the
 # range in which an estimate is believed.
 _SPREAD, _LEAST_SPREAD, _MOST_SPREAD = 0.3, 0.1, 3.0
 # The pairs of like rows from one source that outweigh that guess, and the other cells' estimate.
-_SHARED_PAIRS, _OWN_PAIRS = 1.0, 4.0
+_SHARED_PAIRS, _OWN_PAIRS = 3.0, 12.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +75,9 @@ def _posterior(found: Reals) -> tuple[Reals, Reals]:
     spread = ((excess + shared * _OWN_PAIRS) / (pairs + _OWN_PAIRS)).clip(
         _LEAST_SPREAD, _MOST_SPREAD
     )
+    # The more that sources differ, the less a few of them prove a cell to be rare in all.
+    even = _EVEN_SOURCES * np.clip(shared, _LEAST_SPREAD, _MOST_SPREAD) ** 2
+    mean[:-1] += (mean[:-1].mean() - mean[:-1]) * even / (even + (1 - say[:, :-1]).sum(axis=0))
     # The mean is an estimate too, and the fewer its hits, the less a new source need be like it.
     strength = np.maximum(1 / (mean * (spread + 1 / hits)) - 1, 1)
     evidence = taken + strength

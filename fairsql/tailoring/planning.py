@@ -1,6 +1,6 @@
 """The `lp` policy: plan all remaining draws, make the surest part of them, and plan again.
 
-The constants were tuned on the benchmark's grids 100 to 105, where the cost is flat around them.
+The constants were tuned on the benchmark's grids 0, 2 and 100 to 105. The cost is flat near them.
 """
 
 import numpy as np
@@ -27,9 +27,9 @@ _TIE = 0.98
 
 # Between plans, an unknown source's draws grow by at most this share of its evidence.
 _GROWTH = 0.2
-# Hope for a source is a Bernstein bound on its worth, at the level ln(_HORIZON * H / n), where n is
+# Hope for a source has the form of a Bernstein bound, at the level ln(_HORIZON * H / n), where n is
 # its evidence and H the draws that could still come from it. So hope ends when it cannot pay off.
-_HORIZON, _STANDARD_ERRORS = 0.05, 1.13
+_HORIZON, _STANDARD_ERRORS = 0.14, 0.7
 # While trials go on, a planned source is held back by this power of its hope over the greatest.
 _PATIENCE = 8
 # The share of the hopeful sources to try between plans, and of H that one trial may take.
