@@ -60,7 +60,7 @@ class LinearProgramme:
 def _surest_part(now: Situation, plan: Plan, gains: Reals) -> Reals:
     priced = now.remaining[(plan.prices > 0) & (now.remaining > 0)]
     careful = min(_LARGEST_STEP, _STEP_PER_ROW * priced.min(initial=now.remaining.max()))
-    spent, planned = now.tally.draws @ now.costs, plan.draws @ now.costs
+    spent, planned = float(now.tally.draws @ now.costs), float(plan.draws @ now.costs)
     step = max(careful, min(0.5, _NEGLIGIBLE_SPEND * spent / max(planned, 1e-100)))
     best_first = np.argsort(-gains, kind="stable")
     worth = (plan.draws * now.costs * gains)[best_first].cumsum()
