@@ -33,7 +33,8 @@ def discover(source: Source, databases: Databases) -> list[Found]:
         return databases.in_connection(source)
     if is_frame(source.path):
         read = partial(read_frame, source=source)
-        return [Found(("data",), "a frame in memory", read)]
+        is_plain = type(source.path).__name__ in ("Table", "DataFrame")
+        return [Found(("data",), "a frame in memory", read, is_independent=is_plain)]
     path = local_path(source.path)
     if not path.is_dir():
         return _in_file(path, path.parent, source, databases)
@@ -99,7 +100,7 @@ def _in_file(path: Path, root: Path, source: Source, databases: Databases) -> li
     def read_whole(engine: DuckDBEngine, name: str) -> Table:
         return with_partition_columns(engine, read(engine, name), path)
 
-    return _watched([Found(names, origin, read_whole, path.resolve(), is_file=True)], path)
+    return _watched([Found(names, origin, read_whole, path.resolve(), is_independent=True)], path)
 
 
 def _watched(tables: list[Found], path: Path) -> list[Found]:

@@ -16,14 +16,14 @@ class Found:
     Attributes:
         names: The name it wants, then longer ones for when another table wants the same.
         place: The same for two entries that are one table.
-        is_file: It is a whole file, which can be read while others are.
+        is_independent: It shares no connection with another table, so both can be read at once.
     """
 
     names: tuple[str, ...]
     origin: str
     read: Callable[[DuckDBEngine, str], Table]
     place: object = None
-    is_file: bool = False
+    is_independent: bool = False
 
 
 def table_names(tables: Sequence[Found]) -> list[str]:

@@ -141,10 +141,11 @@ def _check_listed_once(tables: Sequence[Found]) -> None:
 def _loaded(engine: DuckDBEngine, entries: Sequence[_Entry]) -> Iterator[Table]:
     found = [table for entry in entries for table in entry.tables]
     named = list(zip(found, table_names(found), strict=True))
-    tasks = [partial(_read, table, name) for table, name in named if table.is_file]
+    tasks = [partial(_read, table, name) for table, name in named if table.is_independent]
     with side_by_side(engine, tasks) as files:
         read = [
-            next(files) if table.is_file else _read(table, name, engine) for table, name in named
+            next(files) if table.is_independent else _read(table, name, engine)
+            for table, name in named
         ]
     tables = map(_with_clash_noted, read, found)
     for listed, entry in enumerate(entries):
