@@ -58,7 +58,7 @@ def contexts(catalog: Catalog, example: Table | None) -> dict[str, Context]:
     found = {}
     for name, table in catalog.tables.items():
         tags = tuple(word for word in _prefix(table)[:1] if len(word) <= _LONGEST_TAG)
-        found[name] = _table_context(name).including(tags)
+        found[name] = table_context(name).including(tags)
     if example is not None and (prefix := _prefix(example)):
         rests = {concepts(words(name))[len(prefix) :] for name in example.column_names}
         hits = {
@@ -71,7 +71,7 @@ def contexts(catalog: Catalog, example: Table | None) -> dict[str, Context]:
 
 
 @lru_cache(1024)
-def _table_context(table: str) -> Context:
+def table_context(table: str) -> Context:
     spelled = concepts(words(table))
     return Context().including(tuple(w for w in spelled if w.isalpha() and w not in STORAGE))
 
@@ -145,7 +145,7 @@ def role_candidates(catalog: Catalog, target: Target, roles: Roles) -> Iterator[
         for role, rest in roles.readings(name):
             for table in role.tables:
                 for column in catalog.tables[table].column_names:
-                    found = compare_in_context(words(column), rest, _table_context(table))
+                    found = compare_in_context(words(column), rest, table_context(table))
                     if found.score >= LIKELY:
                         evidence = f"{found.evidence}, through {role.key!r}"
                         wording = Wording(min(SAME, found.score), evidence)

@@ -1,11 +1,13 @@
 """Decide which source columns hold which target attributes."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from rapidfuzz import fuzz, process
 
 from fairsql.errors import MatchError, listing
+from fairsql.matching.candidates import table_context
 from fairsql.matching.domains import place
 from fairsql.matching.exact import exact_matches
 from fairsql.matching.given import given_matches
@@ -13,6 +15,7 @@ from fairsql.matching.inference import Inference
 from fairsql.matching.matches import Match, Matching
 from fairsql.matching.names import folded
 from fairsql.matching.roles import Roles
+from fairsql.matching.wording import LIKELY, Context, compare_names
 from fairsql.profiling.statistics import Statistics
 from fairsql.sources import Catalog, Table
 from fairsql.spec.hints import GivenMatch
@@ -60,7 +63,7 @@ def match_columns(
         if (table.name, column) not in taken
     ]
     inferred = Inference(catalog, statistics, sought, routes, known, free, example).run()
-    accepted = [*known, *inferred.accepted]
+    accepted = _told_apart([*known, *inferred.accepted], target)
     seconds += inferred.runners_up
     order = {name: position for position, name in enumerate(catalog.tables)}
     positions = {name: position for position, name in enumerate(target)}
@@ -70,6 +73,22 @@ def match_columns(
         tuple(map(routes.placed, _runners_up(seconds, accepted, statistics))),
         inferred.doubtful,
     )
+
+
+def _told_apart(accepted: list[Match], target: Target) -> list[Match]:
+    """In a target with `income` and `county_income`, the counties' `income` is the second."""
+    holders = Counter(match.attribute for match in accepted)
+    for name in [name for name in target if name not in holders]:
+        for at, match in enumerate(accepted):
+            if not match.given and holders[match.attribute] > 1:
+                plain = compare_names(match.column, name, Context())
+                found = compare_names(match.column, name, table_context(match.table))
+                if found.score >= LIKELY > plain.score:
+                    holders[match.attribute] -= 1
+                    accepted[at] = Match(
+                        match.table, match.column, name, found.score, found.evidence
+                    )
+    return accepted
 
 
 def _runners_up(
@@ -83,8 +102,12 @@ def _runners_up(
     used = {(match.table, match.column) for match in accepted}
     firsts = {(m.table, m.attribute): statistics[m.table][m.column] for m in accepted}
     for match in sorted(seconds, key=lambda match: -match.score):
-        own, first = statistics[match.table][match.column], firsts[match.table, match.attribute]
-        if place(own) not in used and own.distinct and own.column.type == first.column.type:
+        own, first = (
+            statistics[match.table][match.column],
+            firsts.get((match.table, match.attribute)),
+        )
+        is_alike = first is not None and own.column.type == first.column.type
+        if place(own) not in used and own.distinct and is_alike:
             used.add(place(own))
             yield replace(match, fallback=True)
 

@@ -13,6 +13,7 @@ from fairsql.matching.candidates import (
     listed_by_values,
     role_candidates,
 )
+from fairsql.matching.counterparts import with_counterparts
 from fairsql.matching.domains import Place, place
 from fairsql.matching.layout import promoted_by_layout
 from fairsql.matching.matches import Match, Matching
@@ -20,7 +21,7 @@ from fairsql.matching.roles import Roles
 from fairsql.matching.spellings import ANSWERS
 from fairsql.matching.summaries import summarise
 from fairsql.matching.weighing import DOUBTFUL, Weighed, weigh_by_example, weigh_by_names
-from fairsql.matching.wording import RELATED, SURE, Wording
+from fairsql.matching.wording import RELATED, SAME, SURE, Wording
 from fairsql.profiling.statistics import Statistics, column_statistics
 from fairsql.sources import Catalog, Table
 from fairsql.spec.target import Target
@@ -52,11 +53,12 @@ class Inference:
     def run(self) -> Matching:
         example = self._example
         listed = list(self._candidates(listed_by_name(self._free, self._target, self._contexts)))
-        named = list(self._contenders(listed))
+        named = list(self._not_outnamed(list(self._contenders(listed))))
         through = role_candidates(self._catalog, self._target, self._roles)
         by_names = [found for found in through if self._is_open(found)]
         if example is None:
-            by_names += [*named, *self._lookalikes()]
+            by_names += with_counterparts(named, self._holders, self._catalog)
+            by_names += self._lookalikes()
         weighed = [*weigh_by_names(self._catalog.engine, self._statistics, by_names, self._known)]
         if example is not None:
             weighed += self._by_example(named, example)
@@ -88,6 +90,20 @@ class Inference:
             elif found.wording.score >= SURE:
                 evidence = f"{found.wording.evidence}, but another table has both"
                 yield replace(found, wording=Wording(RELATED, evidence, conflicts=True))
+
+    def _not_outnamed(self, candidates: Sequence[Candidate]) -> Iterator[Candidate]:
+        """Like values must not make doctors.sex the patient_sex that patients.sex is by name."""
+        spoken_for, homes = set(), defaultdict(set)
+        for found in candidates:
+            if found.wording.score >= SAME:
+                spoken_for.add(found.place)
+                homes[found.attribute, found.column].add(found.table)
+        for found in candidates:
+            rivals = homes[found.attribute, found.column]
+            is_other_kind = any(self._roles.tells_apart(found.table, table) for table in rivals)
+            is_taken = self._example is None and found.place in spoken_for
+            if found.wording.score >= SURE or not (is_taken or is_other_kind):
+                yield found
 
     def _lookalikes(self) -> Iterator[Candidate]:
         """Columns to report because their text runs over the same range as an attribute's."""

@@ -41,7 +41,7 @@ class Roles:
         for table, names in keys.items():
             for key in names:
                 self._referred.setdefault(key, []).append(table)
-        self._catalog = catalog
+        self._catalog, self._keys = catalog, keys
         self._via = {name: self._column(name, a.via) for name, a in target.items() if a.via}
         self._roles = {
             key: Role(key, frozenset(spare), self._reach(key))
@@ -65,6 +65,11 @@ class Roles:
     def allows(self, table: str, attribute: str) -> bool:
         role = self._roles.get(self._via.get(attribute, ""))
         return role is None or table in role.tables
+
+    def tells_apart(self, table: str, other: str) -> bool:
+        """Whether other tables refer to the two under different names: patient_id, doctor_id."""
+        own, others = (set(self._keys.get(name, ())) for name in (table, other))
+        return bool(own and others) and own.isdisjoint(others)
 
     def placed(self, match: Match) -> Match:
         """The match with the role that `via` forces, or that a given match's attribute names."""

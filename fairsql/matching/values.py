@@ -76,7 +76,7 @@ def align_all(
         if types[name] == TEXT and _may_be_category(name, columns[name]):
             own = _respelled(own, name in strict)
         used = {(m.table, m.column) for m in matches_by_attribute[name] if not m.fallback}
-        codings = [_coding(d) for d in own if d.domain and place(d.figures) in used]
+        codings = [_coding(d, types[name]) for d in own if d.domain and place(d.figures) in used]
         check_codes(name, codings, strict=name in strict)
         recodings = {place(draft.figures): draft.recoding(types[name]) for draft in own}
         alignments[name] = ValueAlignment(types[name], recodings)
@@ -213,8 +213,11 @@ def _respelled(drafts: Sequence[Draft], is_category: bool) -> list[Draft]:
     return [draft.respelled(changes) for draft in drafts]
 
 
-def _coding(draft: Draft) -> Coding:
+def _coding(draft: Draft, wanted: str) -> Coding:
     column = draft.figures.column
+    if column.kind == "boolean" and wanted != TEXT and not draft.mapped:
+        bits = {str(int(value == "true")): rows for value, rows in draft.labels().items()}
+        return Coding(draft.figures.table, column.name, True, bits, frozenset(bits))
     unmapped = frozenset(
         label(draft.becomes(value)) for value in draft.domain or () if value not in draft.mapped
     )

@@ -48,6 +48,9 @@ SYNONYMS = _standing_for("""
     price unit_price, store shop, purchase buy, disease illness, medication drug medicine
 """)
 
+# Words that often stand for one another, but that one table may also tell apart.
+KINDRED = _standing_for("income salary, race ethnicity, education schooling")
+
 GRAMMAR = _set("a an and as at by for from has in is of on or per the to with")
 
 # Words that may stand beside a name and leave its meaning as it is.
