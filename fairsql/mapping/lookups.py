@@ -49,5 +49,7 @@ class Joined:
         alias = self._aliases[path] = self._names.new(join.ref_table)
         pairs = zip(referring, join.ref_columns, join.forms, strict=True)
         on = (syntax.equal(own, comparable(syntax.column(c, alias), f)) for own, c, f in pairs)
-        table = syntax.table(join.ref_table, alias)
+        table: exp.Expr = syntax.table(join.ref_table, alias)
+        if join.ref_copies:
+            table = syntax.subquery(syntax.select([exp.Star()], join.ref_table).distinct(), alias)
         self._joins.append(exp.Join(this=table, side="LEFT", on=syntax.all_of(on)))

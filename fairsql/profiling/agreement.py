@@ -5,6 +5,7 @@ far more often, or differ by a consistent recoding.
 """
 
 import math
+import re
 import statistics
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -41,6 +42,8 @@ _LONG_NUMBER = 1000
 # In fewer rows, one column that differs may be a few conflicts between the same people.
 _FEW_ROWS = 5
 _VARIED = 3
+# Labels leave signs out, but `score` is not `score %`, and `CD4+` is not `CD4`.
+_SIGN = re.compile(r"[%#+!*<>=^]")
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,7 @@ def common_labels(survey: Survey, key: Key, other: Key) -> list[str]:
         if own[label] not in key.columns
         and others[label] not in other.columns
         and _describes(survey, survey.statistics[key.table][own[label]])
+        and _SIGN.findall(own[label]) == _SIGN.findall(others[label])
     ]
 
 

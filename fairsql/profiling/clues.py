@@ -29,6 +29,7 @@ class Clue:
 SAME_NAME = Clue(1.0, 0.0, "same name")
 SAME_NAMES = Clue(1.0, 0.25, "same names")
 SAME_PLAIN_NAME = Clue(0.95, 0.3, "same name")
+SAME_BARE_NAME = Clue(0.9, 0.6, "same name")
 SAME_LUCKY_NAME = Clue(0.9, 0.9, "same name")
 NAMES_TABLE = Clue(0.9, 0.25, "named after the table")
 LIKE_TABLE = Clue(0.85, 0.7, "named like the table")
@@ -43,6 +44,8 @@ OTHER_KEY = Clue(0.55, 0.8, "named like another unique column of the table")
 _MEASURES = frozenset(
     "n no num number count total sum max min avg mean per of in on has is qty".split()  # noqa: SIM905
 )
+# Tables that share less of their column names than this hold different kinds of rows.
+_OTHER_KIND = 0.5
 _POINTERS = ("via", "by", "to", "from")
 
 
@@ -85,9 +88,10 @@ class Clues:
         """The keys of other kinds of entity that the column may refer to, the likeliest first."""
         name, own = self._survey.name(column), self._identifiers.get(column.table)
         is_own = own is not None and own.key == key_of(column)
-        if name.is_bare or (is_own and names_its_table(self._survey, column)):
+        if is_own and (name.is_bare or names_its_table(self._survey, column)):
             return
-        for clue, keys in self._named(column, name, is_own):
+        named = self._bare_namesakes(column) if name.is_bare else self._named(column, name, is_own)
+        for clue, keys in named:
             if found := [k for k in dict.fromkeys(keys) if self._may_refer(column, k, clue)]:
                 yield clue, found
 
@@ -133,6 +137,20 @@ class Clues:
             yield PERSON, self._people if name.is_role else []
             yield OWN_TABLE_AT_LAST, own
             yield OTHER_KEY, self._other_keys_named(name)
+
+    def _bare_namesakes(self, column: ColumnStatistics) -> Iterator[tuple[Clue, list[Key]]]:
+        """An `id` that repeats is not its table's own, unless the tables are of one kind."""
+        survey, name = self._survey, self._survey.name(column)
+        if column.repeats and (name.sure or column.column.kind == "text"):
+            yield (
+                SAME_BARE_NAME,
+                [
+                    key
+                    for key in map(key_of, survey.holders[name.label])
+                    if (own := self._identifiers.get(key.table)) and own.key == key
+                    if survey.likeness(column.table, key.table) < _OTHER_KIND
+                ],
+            )
 
     def _namesakes(self, column: ColumnStatistics, name: Name) -> Iterator[tuple[Clue, list[Key]]]:
         keys = self._by_label.get(name.label, [])

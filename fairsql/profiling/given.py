@@ -153,7 +153,11 @@ def _classified(
 ) -> tuple[Ends, JoinKind]:
     """A join child first, with its kind."""
     repeating = [end for end in (key, ref) if survey.repeats(end)]
+    if kind == "lookup" and ref in repeating and survey.repeats_are_copies(ref):
+        return (key, ref), kind
     if len(repeating) == 2:
+        if kind is None and not keep and survey.repeats_are_copies(ref):
+            return (key, ref), "lookup"
         copies = kind == "same" and any(map(survey.repeats_are_copies, repeating))
         if kind == "lookup" or key.table == ref.table or not (keep or copies):
             raise JoinError(

@@ -47,6 +47,9 @@ def choose_identifiers(survey: Survey, given: Mapping[str, Key]) -> dict[str, Id
             chosen[table] = Identifier(sloppy)
     for key in composites:
         chosen.setdefault(key.table, found[key])
+    for table in survey.tables:
+        if table not in chosen and _has_copies_only(survey, first := _first(survey, table)):
+            chosen[table] = Identifier(key_of(first))
     return {table: chosen[table] for table in survey.tables if table in chosen}
 
 
@@ -65,6 +68,13 @@ def names_its_table(survey: Survey, column: ColumnStatistics) -> bool:
     stem, whole = "".join(name.stem), "".join(subject)
     abbreviated = len(subject) == 1 and (abbreviates(stem, whole) or stem == whole[0] != whole)
     return bool(stem) and name.marked and (stem == whole or abbreviated)
+
+
+def _has_copies_only(survey: Survey, column: ColumnStatistics) -> bool:
+    """Whether a table's own key, which others have too, repeats only in copies of whole rows."""
+    is_shared = len(survey.holders[survey.name(column).label]) > 1
+    is_own = is_shared and column.repeats > 0 and names_its_table(survey, column)
+    return is_own and survey.repeats_are_copies(key_of(column))
 
 
 def own_identifier(survey: Survey, table: str, *, exact: bool = True) -> Key | None:
@@ -168,9 +178,11 @@ def _is_outranked(survey: Survey, column: ColumnStatistics, own: Key | None) -> 
         return False
     name, holders = survey.name(column), survey.holders[survey.name(column).label]
     everywhere = len(holders) == len(survey.tables) and not any(c.repeats for c in holders)
-    if everywhere and (name.sure or column.column.kind == "integer"):
+    namesakes = survey.holders[survey.name(named).label]
+    may_number = column.column.kind == "integer" and not any(c.repeats for c in namesakes)
+    if everywhere and (name.sure or may_number):
         return False
-    referred_to = len(survey.holders[survey.name(named).label]) > 1
+    referred_to = len(namesakes) > 1
     return not name.sure or referred_to or column.nulls > named.nulls
 
 

@@ -80,6 +80,9 @@ def relations_of(survey: Survey, hints: Hints) -> Relations:
 
 
 def _lone(survey: Survey, table: str, own: Identifier | None, targets: set[Key]) -> EntitySet:
-    if own is None or survey.repeats(own.key) or not (own.certain or own.key in targets):
+    if own is None or not (own.certain or own.key in targets):
         return EntitySet({table: ()})
-    return EntitySet({table: own.key.columns}, key_forms(survey, [own.key]))
+    repeating = frozenset([table] if survey.repeats(own.key) else [])
+    if repeating and not (own.key in targets and survey.repeats_are_copies(own.key)):
+        return EntitySet({table: ()})
+    return EntitySet({table: own.key.columns}, key_forms(survey, [own.key]), (), repeating)

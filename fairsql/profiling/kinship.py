@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from fairsql.profiling.agreement import Agreement, common_labels, compare
+from fairsql.profiling.clues import SAME_BARE_NAME
 from fairsql.profiling.coincidence import COUNTER
 from fairsql.profiling.identifiers import Identifier
 from fairsql.profiling.overlap import Shared
@@ -52,6 +53,8 @@ class Kinship:
         self.bridges: dict[frozenset[Key], Reference] = {}
         for reference in references:
             table = reference.key.table
+            if reference.clue is SAME_BARE_NAME:
+                continue  # It fits any table with an `id`, and so tells none from another.
             for target in reference.found:
                 if self._is_identifier(reference.key) and self._is_identifier(target):
                     self.bridges[frozenset((reference.key, target))] = reference

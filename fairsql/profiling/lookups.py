@@ -59,7 +59,7 @@ class LookupFinder:
             for target in self._chosen(reference, self._overlaps.found(key, targets), lookups):
                 if given.connects(key.table, target.table):
                     continue
-                if survey.repeats(target):
+                if survey.repeats(target) and not survey.repeats_are_copies(target):
                     lookups.doubts.append(repeat_doubt(survey, target, key, same=False))
                 elif reference.clue is OTHER_KEY:
                     others.append(self._join(key, target, reference.clue))
@@ -173,7 +173,8 @@ class LookupFinder:
             evidence=f"{clue.reason}; {found:,} of its {size:,} values are among the "
             f"{survey.distinct(ref):,} of a unique key",
             given=clue is GIVEN,
-            one_to_one=not survey.repeats(key),
+            one_to_one=not survey.repeats(key) and not survey.repeats(ref),
+            ref_copies=bool(survey.repeats(ref)),
         )
 
 

@@ -138,7 +138,10 @@ def column_names(columns: Sequence[str]) -> dict[str, Name]:
     head = min(heads, default="")
     prefixed = len(columns) > 1 and len(heads) == 1 and all(tails) and head not in _MARKS
     texts = tails if prefixed and len(head) <= _LONGEST_PREFIX else columns
-    return dict(zip(columns, map(column_name, texts), strict=True))
+    names = dict(zip(columns, map(column_name, texts), strict=True))
+    # The `dept` of `dept_id` and `dept_name` is no mere prefix: it says what the key is of.
+    is_word = len(head) >= _SHORTEST_ABBREVIATION
+    return {c: column_name(c) if is_word and name.is_bare else name for c, name in names.items()}
 
 
 def table_words(table: str) -> Words:

@@ -58,7 +58,8 @@ class Join(Inclusion):
 
     For a lookup, `ref_columns` never repeat a non-null value, so that the join adds no row.
     `forms` has one entry for each pair of columns, and applies to both sides. A lookup is
-    `one_to_one` where `columns` never repeat either, so that it can be followed both ways.
+    `one_to_one` where `columns` never repeat either, so that it can be followed both ways. With
+    `ref_copies`, some rows referred to have exact copies, which the join must first remove.
     """
 
     kind: JoinKind = field(compare=False)
@@ -67,6 +68,7 @@ class Join(Inclusion):
     evidence: str = field(default="", compare=False)
     given: bool = field(default=False, compare=False)
     one_to_one: bool = field(default=False, compare=False)
+    ref_copies: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True, eq=False)

@@ -111,8 +111,8 @@ def test_a_repeated_identifier_with_other_values_is_a_doubt(infer, site, draw):
     assert "people.id" in doubt and "such as 5." in doubt
 
 
-def test_a_repeated_line_in_a_lookup_table_is_a_doubt(infer, draw):
-    cities = doubled({"city_id": ids(20), "size": ids(20, 400)}, 2)
+def test_a_lookup_table_with_two_versions_of_a_row_is_a_doubt(infer, draw):
+    cities = doubled({"city_id": ids(20), "size": ids(20, 400)}, 2, size=1)
     found = infer({"cities": cities, "people": {"city_id": draw(ids(20), 90)}})
     assert not found.lookups
     assert "cities.city_id" in found.doubts[0] and "such as 3," in found.doubts[0]
