@@ -26,8 +26,11 @@ def entity_branches(
     unreferenced: Sequence[Join] = (),
 ) -> list[Branch]:
     """One branch for the entities, and one for each table's rows that lack the key."""
-    rollups = plan_rollups(chooser, entities, formulas.aggregates)
-    supplies = chooser.supplies(entities, {*formulas.plain, *_own_fields_read(rollups)})
+    supplies = chooser.supplies(entities, set(formulas.plain))
+    describing = _contributing(entities, supplies, grain)
+    rollups = plan_rollups(chooser, entities, formulas.aggregates, describing)
+    if read := _own_fields_read(rollups):
+        supplies = chooser.supplies(entities, {*formulas.plain, *read})
     tables = _contributing(entities, supplies, grain)
     by_table = defaultdict(list)
     for supply in _with_every_key(entities, supplies, tables):

@@ -1,7 +1,7 @@
 """Choose the entities: the sets of tables whose rows become the output's rows."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence, Set
 from dataclasses import dataclass
 
 from fairsql.errors import JoinError, listing
@@ -43,7 +43,7 @@ def choose_entities(
     statistics: Statistics,
     matches: Sequence[Match],
     sensitive: Collection[str],
-    aggregated: Collection[str] = (),
+    aggregated: Set[str] = frozenset(),
 ) -> list[EntitySet]:
     """The sets to union, given the matches of the fields that need one value for each entity.
 
@@ -53,10 +53,17 @@ def choose_entities(
     everything = _candidates(graph, statistics, matches)
     holders = _holders(graph, statistics, [m for m in matches if m.attribute in sensitive])
     if holders:
-        chosen = _finest([each for each in everything if each.tables & holders])
+        holding = [each for each in everything if each.tables & holders]
+        chosen = _finest([each for each in holding if not each.tables <= aggregated] or holding)
         chosen += [each for each in everything if _is_sibling(each, chosen, fields)]
     else:
         chosen = _without_sensitive(everything, fields, aggregated)
+    # Beside customers with orders, suppliers with products are not customers who ordered nothing.
+    fed = {table for child in aggregated for table in graph.paths(child, siblings=True)}
+    if any(each.tables & fed for each in chosen):
+        names = {j.columns for j in graph.lookups if j.ref_table in fed}
+        others = {j.ref_table for j in graph.lookups if j.columns not in names}
+        chosen = [each for each in chosen if each.tables & fed or not each.tables & others]
     return [each.entities for each in everything if each in chosen]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
+from fairsql.matching.matches import Match
 from fairsql.profiling.relations import EntitySet, Join
 from fairsql.spec.hints import GivenJoin
 
@@ -49,7 +50,8 @@ class JoinGraph:
         given: Iterable[GivenJoin] = (),
     ) -> None:
         # A given "same" join on a column that is not the identifier comes as a lookup.
-        same = [join for join in given if join.kind == "same"]
+        self._given = tuple(given)
+        same = [join for join in self._given if join.kind == "same"]
         both_ways = {(j.table, j.columns) for j in same} | {
             (j.ref_table, j.ref_columns) for j in same
         }
@@ -62,10 +64,10 @@ class JoinGraph:
         for join in self.lookups:
             self._outgoing[join.table].append(join)
             if (join.table, join.columns) in both_ways and join.one_to_one:
-                self._outgoing[join.ref_table].append(_turned(join))
+                self._outgoing[join.ref_table].append(turned(join))
         for each in entity_sets:
             for link in each.links:
-                for join in (link, _turned(link)):
+                for join in (link, turned(link)):
                     if join.ref_table not in each.repeating:
                         self._siblings[join.table].append(join)
 
@@ -85,6 +87,16 @@ class JoinGraph:
         """The set's tables, and all that their lookups lead to."""
         return {other for table in entities.keys for other in self.paths(table)}
 
+    def reaching(self, roots: Iterable[EntitySet], matches: Iterable[Match]) -> "JoinGraph":
+        """With a way back to a table that alone has an attribute, if its foreign key is unique."""
+        reached = {table for each in roots for table in self.reached(each)}
+        holders = defaultdict(set)
+        for match in matches:
+            holders[match.attribute].add(match.table)
+        wanted = {min(tables) for tables in holders.values() if len(tables) == 1} - reached
+        back = [turned(j) for j in self.lookups if j.one_to_one and j.table in wanted]
+        return JoinGraph(self.entity_sets, [*self.lookups, *back], self._given) if back else self
+
     def _search(self, start: str, siblings: bool) -> dict[str, list[Path]]:
         found: dict[str, list[Path]] = {start: [()]}
         queue: deque[tuple[str, Path]] = deque([(start, ())])
@@ -103,7 +115,7 @@ class JoinGraph:
         return found
 
 
-def _turned(join: Join) -> Join:
+def turned(join: Join) -> Join:
     return replace(
         join,
         table=join.ref_table,

@@ -14,7 +14,7 @@ from fairsql.mapping.graph import JoinGraph
 from fairsql.mapping.interventions import Intervention
 from fairsql.mapping.plan import Branch, Plan
 from fairsql.mapping.reach import check_reach
-from fairsql.mapping.references import referenced_columns
+from fairsql.mapping.references import referenced_columns, referred_keys, renamed_columns
 from fairsql.mapping.remapping import Remapping
 from fairsql.mapping.repeats import check_repeats
 from fairsql.mapping.supplies import SupplyChooser, with_standbys
@@ -104,20 +104,22 @@ class Mapper:
             ):
                 raise MatchError(f"No attribute {name!r} in the target or the sources. {hint}")
             raise error
-        named = referenced_columns(
-            self.catalog, self._attributes, self._formulas, matching.accepted
-        )
-        return [*matching.accepted, *named]
+        matched = [*matching.accepted, *referred_keys(matching.accepted, self.relations.lookups)]
+        named = referenced_columns(self.catalog, self._attributes, self._formulas, matched)
+        known = self.catalog, self.statistics, self.relations.entity_sets
+        return [*matched, *named, *renamed_columns(*known, self._formulas, matched, named)]
 
     def _branches(self) -> list[Branch]:
         formulas, graph = self._formulas, self._graph
         by_table = defaultdict(list)
         for match in self._matches:
             by_table[match.table].append(match)
-        chooser = SupplyChooser(self.catalog, self.statistics, graph, by_table)
         grain = [self.catalog.table(name).name for name in self.hints.grain]
         roots = list(dict.fromkeys(graph.set_of[name] for name in grain)) or self._entities()
         roots.sort(key=lambda each: min((self.catalog.tables[t].listed, t) for t in each.keys))
+        plain = set(formulas.plain)
+        graph = graph.reaching(roots, (m for m in self._matches if m.attribute in plain))
+        chooser = SupplyChooser(self.catalog, self.statistics, graph, by_table)
         branches = [
             b for each in roots for b in entity_branches(chooser, each, formulas, grain=grain)
         ]

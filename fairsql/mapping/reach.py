@@ -29,9 +29,12 @@ def check_reach(
     grain = [piece.table for branch in branches for piece in branch.pieces]
 
     involved = {*grain, *(match.table for match in stranded)}
+    read = {name for aggregate in formulas.aggregates.values() for name in aggregate.fields}
+    feeding = {match.table for match in matches if match.attribute in read}
     involved |= {j.ref_table for b in branches for supply in b.supplies for j in supply.path}
     for doubt in doubts:
-        if len(involved.intersection(doubt.tables)) >= min(2, len(set(doubt.tables))):
+        touched = involved.intersection(doubt.tables)
+        if touched and len(touched | feeding & set(doubt.tables)) >= min(2, len(set(doubt.tables))):
             raise JoinError(doubt.message)
 
     if missing:

@@ -2,14 +2,21 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import cache
 
 from fairsql.errors import MatchError, suggestion
 from fairsql.mapping.formulas import Formulas
+from fairsql.matching.columns import match_columns
+from fairsql.matching.counterparts import are_alike
 from fairsql.matching.matches import Match
+from fairsql.matching.names import words
+from fairsql.matching.vocabulary import IDENTIFYING
+from fairsql.profiling.relations import EntitySet, Join
+from fairsql.profiling.statistics import Statistics
 from fairsql.sources import Catalog
-from fairsql.spec.target import Target
+from fairsql.spec.target import Attribute, Target
 
 _EVIDENCE = "named in the target"
 
@@ -49,6 +56,63 @@ def referenced_columns(
         given = reference.table is not None
         matches += [Match(*place, name, 1.0, _EVIDENCE, given, role) for place in places]
     return matches
+
+
+def renamed_columns(
+    catalog: Catalog,
+    statistics: Statistics,
+    entity_sets: Sequence[EntitySet],
+    formulas: Formulas,
+    matched: Sequence[Match],
+    named: Sequence[Match],
+) -> list[Match]:
+    """The `gender` that an expression's `sex` is, in a like table about other entities."""
+    attributes = {match.attribute.lower() for match in matched}
+    fields = {
+        name: reference.column
+        for name, reference in formulas.references.items()
+        if reference.table is None and reference.column.lower() not in attributes
+    }
+    set_of = {table: each for each in entity_sets for table in each.keys}
+    holders = defaultdict(list)
+    for match in named:
+        if match.attribute in fields:
+            holders[match.attribute].append(match.table)
+
+    @cache
+    def lacking(tables: tuple[str, ...]) -> set[str]:
+        sets, model = {set_of[table] for table in tables}, catalog.tables[tables[0]].column_names
+        others = (table for table in catalog.tables.values() if set_of[table.name] not in sets)
+        return {table.name for table in others if are_alike(table.column_names, model)}
+
+    sought = {name: found for name, own in holders.items() if (found := lacking(tuple(own)))}
+    if not sought:
+        return []
+    taken = {(match.table, match.column) for match in (*matched, *named)}
+    found = match_columns(catalog, statistics, {fields[name]: Attribute() for name in sought})
+    return [
+        replace(match, attribute=name)
+        for name, tables in sought.items()
+        for match in found.accepted
+        if match.attribute == fields[name] and match.table in tables
+        if (match.table, match.column) not in taken
+    ]
+
+
+def referred_keys(matched: Sequence[Match], lookups: Iterable[Join]) -> list[Match]:
+    """Where an attribute is a foreign key named for its table, `users.id` is the `user_id` too."""
+    held = {(match.table, match.attribute) for match in matched}
+    by_column = {(m.table, (m.column,)): m for m in matched if not m.given and m.role is None}
+    found = {}
+    for join in lookups:
+        match = by_column.get((join.table, join.columns))
+        if match and (join.ref_table, match.attribute) not in held:
+            spare = set(words(match.column)).difference(IDENTIFYING, words(join.ref_table))
+            if not spare:
+                evidence = f"the key that {join.key} refers to"
+                place = join.ref_table, join.ref_columns[0]
+                found[place] = Match(*place, match.attribute, match.score, evidence)
+    return list(found.values())
 
 
 def _folded(name: str) -> str:

@@ -1,27 +1,45 @@
 """Find the one-to-many tables that an aggregate runs over, and their way to the entities."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from fairsql.errors import JoinError, listing
 from fairsql.mapping.formulas import Aggregate
-from fairsql.mapping.graph import Path, follows, route
+from fairsql.mapping.graph import Path, follows, route, turned
 from fairsql.mapping.plan import Feed, Rollup, Supply
 from fairsql.mapping.supplies import SupplyChooser
 from fairsql.mapping.wording import describe_path
 from fairsql.profiling.relations import EntitySet
+from fairsql.profiling.survey import SAME_SHAPE
 
 
 def plan_rollups(
-    chooser: SupplyChooser, entities: EntitySet, aggregates: Mapping[str, Aggregate]
+    chooser: SupplyChooser,
+    entities: EntitySet,
+    aggregates: Mapping[str, Aggregate],
+    describing: Collection[str],
 ) -> list[Rollup]:
-    """One rollup for each set of tables that some aggregates run over."""
+    """One rollup for each set of tables that some aggregates run over.
+
+    `describing` are the entities' tables that give them plain attributes.
+    """
     if not aggregates:
         return []
     children = _children(chooser, entities)
+    # A table with at most one row for each entity was merged, but may be aggregated all the same.
+    merged = {
+        join.table: [(join,)]
+        for link in entities.links
+        for join in (link, turned(link))
+        if join.table not in describing and join.ref_table in describing
+    }
     grouped = defaultdict(list)
     for name, aggregate in aggregates.items():
-        if feeds := _feeds(chooser, entities, children, aggregate):
+        own = {t: paths for t, paths in children.items() if aggregate.via or t not in entities.keys}
+        feeds = _feeds(chooser, entities, own, aggregate)
+        if not feeds and aggregate.fields:
+            feeds = _feeds(chooser, entities, merged, aggregate)
+        if feeds:
             grouped[tuple((feed.table, feed.path) for feed in feeds)].append((name, feeds))
     return [
         Rollup(
@@ -52,8 +70,6 @@ def _feeds(
     for table, paths in children.items():
         if aggregate.via is not None:
             paths = [path for path in paths if follows(path, aggregate.via)]
-        elif table in entities.keys:
-            continue
         supplies = _supplies(chooser, entities, table, aggregate.fields)
         if paths and (supplies or not aggregate.fields):
             lookups = tuple(len(supply.path) for supply in supplies)
@@ -62,6 +78,7 @@ def _feeds(
         return []
     nearest = by_distance[min(by_distance)]
     _check_alike(chooser, [table for table, _, _ in nearest], aggregate)
+    _check_complete(chooser, entities, [supplies for _, _, supplies in nearest], aggregate)
     feeds = []
     for table, paths, supplies in nearest:
         _check_one_route(paths, aggregate)
@@ -88,12 +105,31 @@ def _check_alike(chooser: SupplyChooser, tables: list[str], aggregate: Aggregate
     """Several tables are unioned only where they are one table cut into files."""
     shapes = {frozenset(map(str.lower, chooser.statistics[table])) for table in tables}
     sets = {chooser.graph.set_of[table] for table in tables}
-    if len(shapes) > 1 or len(sets) < len(tables):
+    common = frozenset.intersection(*shapes)
+    if len(common) < SAME_SHAPE * max(map(len, shapes)) or len(sets) < len(tables):
         column = next(iter(aggregate.fields or chooser.statistics[tables[0]]))
         raise JoinError(
             f"The aggregate for {aggregate.attribute!r} could run over {listing(tables)}. Name "
             f"the table of a column in it, as in {tables[0]}.{column.removesuffix(' (source)')}."
         )
+
+
+def _check_complete(
+    chooser: SupplyChooser,
+    entities: EntitySet,
+    supplied: Sequence[Sequence[Supply]],
+    aggregate: Aggregate,
+) -> None:
+    """A column that neither the rows nor their entity has would be NULL in every row."""
+    reached = chooser.graph.reached(entities)
+    own = {match.attribute for table in reached for match in chooser.by_table.get(table, ())}
+    for supplies in supplied:
+        if lacking := set(aggregate.fields) - own - {supply.attribute for supply in supplies}:
+            raise JoinError(
+                f"The aggregate for {aggregate.attribute!r} runs over {supplies[0].table!r}, whose "
+                f"rows have no one value of {min(lacking)!r}. Aggregate each table on its own, as "
+                "in 'sum(a) * sum(b)', or give the join that leads there with joins=."
+            )
 
 
 def _check_one_route(paths: list[Path], aggregate: Aggregate) -> None:
