@@ -12,6 +12,7 @@ from fairsql.mapping.formulas import parse_formulas
 from fairsql.mapping.grain import choose_entities
 from fairsql.mapping.graph import JoinGraph
 from fairsql.mapping.interventions import Intervention
+from fairsql.mapping.namesakes import settle
 from fairsql.mapping.plan import Branch, Plan
 from fairsql.mapping.reach import check_reach
 from fairsql.mapping.references import referenced_columns, referred_keys, renamed_columns
@@ -22,11 +23,11 @@ from fairsql.matching.columns import match_columns, unmatched_error
 from fairsql.matching.example import example_target
 from fairsql.matching.matches import Match, Matching
 from fairsql.matching.roles import referring_columns
-from fairsql.profiling.joins import infer_relations, reconsider
+from fairsql.profiling.joins import infer_relations
 from fairsql.profiling.relations import EntitySet, Join
 from fairsql.profiling.statistics import column_statistics
 from fairsql.sources import Catalog, load_example
-from fairsql.spec.hints import GivenMatch, Hints
+from fairsql.spec.hints import Hints
 from fairsql.spec.target import Attribute, lists_attributes, parse_target
 
 
@@ -57,17 +58,16 @@ class Mapper:
         self._formulas = parse_formulas(self._attributes, catalog.engine)
 
         self.statistics = column_statistics(catalog.engine, catalog.tables.values())
-        self.relations = infer_relations(catalog, self.statistics, hints)
-        self.matching = match_columns(
+        relations = infer_relations(catalog, self.statistics, hints)
+        found = match_columns(
             catalog,
             self.statistics,
             {name: self._attributes[name] for name in self._formulas.matched},
             given=hints.matches,
             example=example,
-            roles=referring_columns(self.relations.lookups),
+            roles=referring_columns(relations.lookups),
         )
-        found = [GivenMatch(m.table, m.column, m.attribute) for m in self.matching.accepted]
-        self.relations = reconsider(catalog, self.statistics, hints, self.relations, found)
+        self.relations, self.matching = settle(catalog, self.statistics, hints, relations, found)
         self._matches = self._every_match(self.matching)
         graph = JoinGraph(self.relations.entity_sets, self.relations.lookups, hints.joins)
         if borrowing := borrowing_joins(catalog, graph, {match.table for match in self._matches}):

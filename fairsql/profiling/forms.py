@@ -13,6 +13,7 @@ count(DISTINCT CASE WHEN regexp_matches(CAST($value AS VARCHAR), '^-?[0-9]{1,18}
     THEN TRY_CAST($value AS BIGINT) END)
 """
 _UNPADDED = "count(DISTINCT ltrim(CAST($value AS VARCHAR), '0'))"
+_TRIMMED = "count(DISTINCT trim(CAST($value AS VARCHAR)))"
 _LARGEST_NUMBER = 2**63 - 1
 
 
@@ -24,6 +25,9 @@ def key_forms(survey: Survey, keys: Sequence[Key]) -> tuple[KeyForm, ...]:
 
 def _form(survey: Survey, columns: Sequence[ColumnStatistics]) -> KeyForm:
     kinds = {column.column.kind for column in columns}
+    texts = [column for column in columns if column.column.kind == "text"]
+    if any(map(_has_spaces, texts)) and all(_survives(survey, c, _TRIMMED) for c in texts):
+        return "trimmed"
     one_type = len({column.column.type for column in columns}) == 1
     if kinds in ({"integer"}, {"date"}) or (one_type and not _padded_unevenly(columns)):
         return "as is"
@@ -32,10 +36,14 @@ def _form(survey: Survey, columns: Sequence[ColumnStatistics]) -> KeyForm:
     if kinds <= {"integer", "real"}:
         return "as is"
     padded = [column for column in columns if _is_padded(column)]
-    texts = [column for column in columns if column.column.kind == "text"]
     if padded and all(_survives(survey, column, _UNPADDED) for column in texts):
         return "unpadded"
     return "as is" if one_type else "text"
+
+
+def _has_spaces(column: ColumnStatistics) -> bool:
+    """Whether it is padded to a fixed width, which its least or greatest value then shows."""
+    return any(end != end.strip(" ") for end in (column.minimum or "", column.maximum or ""))
 
 
 def _is_padded(column: ColumnStatistics) -> bool:

@@ -72,8 +72,10 @@ def names_its_table(survey: Survey, column: ColumnStatistics) -> bool:
 
 def _has_copies_only(survey: Survey, column: ColumnStatistics) -> bool:
     """Whether a table's own key, which others have too, repeats only in copies of whole rows."""
-    is_shared = len(survey.holders[survey.name(column).label]) > 1
-    is_own = is_shared and column.repeats > 0 and names_its_table(survey, column)
+    name = survey.name(column)
+    if not column.repeats or len(survey.holders[name.label]) == 1:
+        return False
+    is_own = names_its_table(survey, column) or (name.marked and can_identify(column, exact=False))
     return is_own and survey.repeats_are_copies(key_of(column))
 
 

@@ -30,7 +30,9 @@ _ORDINALS = _vocabulary(
 )
 _BOOKKEEPING = _vocabulary("modified updated update created inserted loaded exported")
 _ROW_WORDS = _vocabulary("row record index idx unnamed line")
-_SUPERIORS = _vocabulary("parent manager mgr supervisor boss report mentor referrer referred reply")
+_SUPERIORS = _vocabulary(
+    "parent mother father manager mgr supervisor boss report mentor referrer referred reply"
+)
 _ROLES = _vocabulary(
     "manager mgr supervisor rep representative agent author owner creator assignee approver "
     "reviewer sender recipient receiver buyer seller salesperson clerk by follower followee"

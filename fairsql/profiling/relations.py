@@ -9,15 +9,17 @@ from sqlglot import exp
 from fairsql import syntax
 from fairsql.spec.hints import JoinKind
 
-# How a key column is compared: as it is, as a whole number ('00123' = 123), as text, or as text
-# without leading zeros (where only some of the values are numbers).
-KeyForm: TypeAlias = Literal["as is", "number", "text", "unpadded"]
+# How a key column is compared: as it is, as a whole number ('00123' = 123), as text, as text
+# without leading zeros (where only some of the values are numbers), or without spaces around it.
+KeyForm: TypeAlias = Literal["as is", "number", "text", "unpadded", "trimmed"]
 
 
 def comparable(value: exp.Expr, form: KeyForm) -> exp.Expr:
     """A key column's value in the form in which it is joined. Distinct keys stay distinct."""
     if form == "as is":
         return value
+    if form == "trimmed":
+        return syntax.fill("trim(CAST($value AS VARCHAR))", value=value)
     if form == "unpadded":
         return syntax.fill("ltrim(CAST($value AS VARCHAR), '0')", value=value)
     return syntax.cast(value, "BIGINT" if form == "number" else "VARCHAR")

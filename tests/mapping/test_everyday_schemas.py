@@ -165,3 +165,33 @@ def test_one_aggregate_cannot_read_two_one_to_many_tables():
     sources = {"people": people(100), "loans": events(300), "bills": events(300, seed=6)}
     with pytest.raises(fairsql.JoinError, match="each table on its own"):
         fairsql.integrate(sources, {"sex": None, "both": "sum(loans.fee * bills.fee)"})
+
+
+@pytest.mark.parametrize("pattern", ["spouse_{}", "cosigner_{}", "{}_followup"])
+def test_longer_names_beside_the_same_key_are_not_more_people(pattern):
+    own, others = people(200, 1), people(200, 2)
+    others = others.rename(columns={name: pattern.format(name) for name in TRAITS})
+    assert_rows(fairsql.integrate({"people": own, "spouses": others}, TRAITS), own[TRAITS])
+
+
+def test_keys_padded_with_spaces_are_joined(tmp_path):
+    own = people(100)
+    cities = pd.DataFrame({"city": ["Leeds", "York", "Hull", "Bath"], "size": [4, 3, 2, 1]})
+    padded = cities.assign(city=cities["city"].str.ljust(5))
+    result = fairsql.integrate({"people": own, "cities": padded}, ["sex", "size"])
+    assert_rows(result, own.merge(cities)[["sex", "size"]])
+    assert_replays(result, tmp_path)
+
+
+def test_a_few_copies_do_not_hide_the_key_of_a_table_of_any_name():
+    own, fees = people(200), events(600)
+    sources = {"export": pd.concat([own, own[:2]]), "bills": fees}
+    result = fairsql.integrate(sources, {"sex": None, "fee": "sum(fee)"})
+    assert_rows(result, with_fees(own, fees)[["sex", "fee"]])
+
+
+def test_a_mother_is_another_row_of_the_table():
+    own = people(100).assign(mother_id=events(100, among=30)["person_id"])
+    mothers = own[["person_id", "age"]].set_axis(["mother_id", "mother_age"], axis=1)
+    result = fairsql.integrate({"people": own}, ["age", "mother_age"])
+    assert_rows(result, own.merge(mothers)[["age", "mother_age"]])
