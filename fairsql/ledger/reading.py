@@ -14,6 +14,8 @@ from fairsql.sources import Catalog
 # Written SQL seldom nests ten deep. The parser recurses, and has room for little more than this.
 MAX_NESTING = 30
 MAX_CHARACTERS = 200_000
+# Each is run and counted by itself, and the engine nests a union 1,000 deep at most.
+MAX_PARTS = 900
 
 _OPENING = (TokenType.L_PAREN, TokenType.L_BRACKET, TokenType.L_BRACE)
 _CLOSING = (TokenType.R_PAREN, TokenType.R_BRACKET, TokenType.R_BRACE)
@@ -31,7 +33,6 @@ def read_query(text: str, catalog: Catalog) -> exp.Query:
     Every node has its `place`. Every table has the `loaded` table or the place of the `cte` that
     it refers to.
     """
-    _check_size(text)
     query = _checked(text, catalog)
     # The engine runs the tree as it is printed, so that text must pass too.
     _checked(query.sql(syntax.DIALECT, comments=False), catalog)
@@ -50,7 +51,8 @@ def _checked(text: str, catalog: Catalog) -> exp.Query:
     return query
 
 
-def _check_size(text: str) -> None:
+def check_size(text: str) -> None:
+    """Refuse a query of the user's that is past a limit, before it is parsed."""
     if len(text) > MAX_CHARACTERS:
         raise LimitError(
             f"The query has {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}. "
@@ -62,6 +64,12 @@ def _check_size(text: str) -> None:
         raise LimitError(
             f"The query nests {depth} brackets deep, and the limit is {MAX_NESTING}. "
             "Write the inner queries one after another in a WITH clause."
+        )
+    parts = max(kinds.count(TokenType.SELECT), kinds.count(TokenType.FROM))
+    if (parts := parts + kinds.count(TokenType.JOIN)) > MAX_PARTS:
+        raise LimitError(
+            f"The query has {parts:,} SELECTs and joins, and the limit is {MAX_PARTS:,}. "
+            "Store an early part as a table, and audit the rest."
         )
 
 

@@ -10,7 +10,7 @@ from fairsql import syntax
 from fairsql.errors import FairSQLError, LimitError, OptionError, listing, suggestion
 from fairsql.fairness.subject import Subject
 from fairsql.ledger.cargo import PERSON, ROW_NUMBER, Cargo, column_named
-from fairsql.ledger.reading import read_query
+from fairsql.ledger.reading import check_size, read_query
 from fairsql.ledger.relations import Relation, everything
 from fairsql.ledger.steps import LedgerStep, most_harmful
 from fairsql.ledger.tracing import trace
@@ -58,6 +58,7 @@ def _traced(catalog: Catalog, request: AuditRequest, text: str) -> tuple[Cargo, 
 def _text(catalog: Catalog, request: AuditRequest) -> str:
     """The query. For an audit that was given none, it reads one table, in however many files."""
     if request.query is not None:
+        check_size(request.query)
         return request.query
     tables = list(catalog.tables.values())
     shapes = {frozenset(map(str.lower, table.column_names)) for table in tables}

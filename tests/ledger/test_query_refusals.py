@@ -5,7 +5,7 @@ import pytest
 
 import fairsql
 from fairsql import LimitError, OptionError
-from fairsql.ledger.reading import MAX_CHARACTERS, MAX_NESTING
+from fairsql.ledger.reading import MAX_CHARACTERS, MAX_NESTING, MAX_PARTS
 
 
 @pytest.mark.parametrize(
@@ -93,11 +93,12 @@ def test_nesting_up_to_the_limit_is_traced(trace):
         "SELECT " + "NOT " * 5000 + "sick FROM people",
         "SELECT " + "CASE WHEN sick THEN " * 3000 + "1" + " END" * 3000 + " FROM people",
         "SELECT * FROM people" + " " * MAX_CHARACTERS,
+        " UNION ALL ".join(["FROM people"] * (MAX_PARTS + 1)),
     ],
-    ids=["just past", "far past", "operators", "cases", "length"],
+    ids=["just past", "far past", "operators", "cases", "length", "parts"],
 )
 def test_a_query_past_a_limit_is_refused(trace, query):
-    with pytest.raises(LimitError, match=r"WITH clause|characters"):
+    with pytest.raises(LimitError, match=r"WITH clause|characters|SELECTs and joins"):
         trace(query)
 
 
@@ -110,3 +111,9 @@ def test_a_long_chain_of_ctes_is_not_nesting(trace):
 def test_an_identifier_is_too_many_groups():
     with pytest.raises(LimitError, match="1,000 groups"):
         fairsql.audit(pa.table({"name": [f"n{i}" for i in range(2000)]}), sensitive="name")
+
+
+def test_the_limits_on_a_query_do_not_hold_for_tables_that_are_stacked_without_one():
+    long_name = "x" * (MAX_CHARACTERS // 4)
+    site = pa.table({"sex": ["F", "M", "M"], long_name: [1, 2, 3]})
+    assert fairsql.audit([site] * 5, sensitive="sex").to_dict()["rows"] == 15
