@@ -27,7 +27,18 @@ _ALTERNATIVE = click.Option(
 
 
 class _Command(click.Command):
-    """Lists its options under headings, as there are many."""
+    """Lists its options under headings, as there are many, and lets a switch take a value."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        switches = {each.opts[0]: each for each in self.params if each.secondary_opts}
+        words = list(args)
+        for place in reversed(range(len(words))):
+            flag, is_joined, value = words[place].partition("=")
+            answer = (value if is_joined else "".join(words[place + 1 : place + 2])).lower()
+            if answer in ("true", "false") and (switch := switches.get(flag.replace("_", "-"))):
+                spelling = switch.opts if answer == "true" else switch.secondary_opts
+                words[place : place + (1 if is_joined else 2)] = spelling[:1]
+        return super().parse_args(ctx, words)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         sections: dict[str, list[tuple[str, str]]] = {}

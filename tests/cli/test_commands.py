@@ -177,3 +177,12 @@ def test_a_signal_ends_a_query_cleanly_and_the_earlier_result_stays(sent):
     assert (done.returncode, done.stderr) == (128 + sent, f"Stopped by {sent.name}.\n")
     assert {p: p.read_bytes() for p in Path("out").rglob("*") if p.is_file()} == before
     assert list(Path("spill").iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("switch", "status"),
+    [("--known", 2), ("--known True", 2), ("--known false", 0), ("--known=False", 0)],
+)
+def test_a_switch_may_be_given_its_value(switch, status):
+    # Only counts that are known to be short are refused.
+    assert command(f"tailor {switch} people.csv --by sex --counts Female=99").exit_code == status
