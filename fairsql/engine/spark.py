@@ -20,7 +20,7 @@ from fairsql import syntax
 from fairsql.engine.base import Row
 from fairsql.engine.columns import Column
 from fairsql.engine.spark_columns import columns_of, with_distinct_names
-from fairsql.engine.spark_scope import at_the_end
+from fairsql.engine.spark_scope import at_the_end, is_releasing
 from fairsql.engine.spark_sessions import check_usable, is_stopped, moved, translated_errors
 from fairsql.engine.spark_sql import for_spark, printed
 from fairsql.engine.spark_values import DIALECT
@@ -145,7 +145,7 @@ class SparkEngine:
     def frame(self, query: exp.Query) -> DataFrame:
         """The query's rows in the user's session, in a frame that relies on no cache."""
         self.release()
-        with self._running(query) as (frame, _):
+        with self._running(query, lazy=True) as (frame, _):
             return moved(frame, self._theirs)
 
     def release(self) -> None:
@@ -189,33 +189,40 @@ class SparkEngine:
         self._columns[name] = columns_of(frame)
         self._shown.add(name)
 
-    def _restore(self, name: str) -> None:
+    def _restore(self, name: str, *, caching: bool) -> None:
         if name in self._shown:
             return
         at_the_end(self.release)
         recipe = self._recipes[name]
         if recipe.frame is None:
             for needed in recipe.inputs:
-                self._restore(needed)
+                self._restore(needed, caching=caching)
             self._show(name, with_distinct_names(self._session.sql(recipe.sql)))
+            return
         # A new frame, as one that has run would answer from the shuffle files that it left.
-        elif _fingerprint(recipe.frame.select("*")) == recipe.fingerprint:
-            self._show(name, with_distinct_names(recipe.frame))
+        frame = recipe.frame.select("*")
+        if caching:
+            frame = self._cache(name, frame)
         else:
+            self._show(name, with_distinct_names(frame))
+        if _fingerprint(frame) != recipe.fingerprint:
+            self.release()
             raise SourceError(
                 f"The rows of {name!r} are no longer those that were measured. Run the job again, "
                 "on a frame that does not change: a table's snapshot, or frame.checkpoint()."
             )
 
     @contextmanager
-    def _running(self, query: exp.Query) -> Iterator[tuple[DataFrame, _Recipe]]:
+    def _running(
+        self, query: exp.Query, *, lazy: bool = False
+    ) -> Iterator[tuple[DataFrame, _Recipe]]:
         check_usable(self._theirs)
         read = dict.fromkeys(table.name for table in query.find_all(exp.Table))
         inputs = tuple(name for name in read if name in self._recipes)
         sql = printed(for_spark(query.copy(), self._columns))
         with translated_errors(sql):
             for name in inputs:
-                self._restore(name)
+                self._restore(name, caching=is_releasing() and not lazy)
             yield self._session.sql(sql), _Recipe(sql, inputs)
 
 

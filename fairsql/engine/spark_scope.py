@@ -11,9 +11,13 @@ _releases: ContextVar[ExitStack | None] = ContextVar("releases", default=None)
 def releasing() -> Iterator[None]:
     """Release, at the end, what is cached in the meantime. It also decorates a function."""
     with ExitStack() as releases:
-        if _releases.get() is None:  # Otherwise the outer block still needs its cache.
+        if not is_releasing():  # Otherwise the outer block still needs its cache.
             releases.callback(_releases.reset, _releases.set(releases))
         yield
+
+
+def is_releasing() -> bool:
+    return _releases.get() is not None
 
 
 def at_the_end(release: Callable[[], object]) -> None:

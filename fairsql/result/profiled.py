@@ -5,6 +5,7 @@ from dataclasses import asdict
 from functools import cached_property
 from typing import Any
 
+from fairsql.engine.spark_scope import releasing
 from fairsql.profiling.dependencies import Dependency, dependencies
 from fairsql.profiling.foreign_keys import foreign_keys
 from fairsql.profiling.inclusions import inclusions
@@ -49,11 +50,13 @@ class Profiled(Result):
         return relations_of(self._survey, self._hints)
 
     @cached_property
+    @releasing()
     def keys(self) -> tuple[Key, ...]:
         """The minimal sets of columns that are filled and unique in every row."""
         return candidate_keys(self._survey, self._relations)
 
     @cached_property
+    @releasing()
     def joins(self) -> tuple[Join, ...]:
         """The joins that the evidence supports, as a schema would declare them."""
         return foreign_keys(self._survey, self._relations)
@@ -64,6 +67,7 @@ class Profiled(Result):
         return self._relations.doubts
 
     @cached_property
+    @releasing()
     def inclusions(self) -> tuple[Inclusion, ...]:
         """Columns whose values another column has too, and the composite joins, fullest first."""
         found = inclusions(self._survey, self._min_overlap)
@@ -75,6 +79,7 @@ class Profiled(Result):
         return tuple(sorted(found, key=lambda i: (-i.overlap, -self._survey.distinct(i.key))))
 
     @cached_property
+    @releasing()
     def dependencies(self) -> tuple[Dependency, ...]:
         """How nearly one column of a table determines another, strongest first."""
         found = dependencies(self._survey, self._dependents)
@@ -112,6 +117,7 @@ class Profiled(Result):
             ],
         }
 
+    @releasing()
     def _summary(self) -> dict[str, Any]:
         return self._outline() | {
             "keys": [{"table": key.table, "columns": list(key.columns)} for key in self.keys],

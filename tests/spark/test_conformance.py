@@ -92,8 +92,11 @@ def test_a_plan_from_duckdb_runs_as_spark_sql(spark, data, name):
 
 def test_profile_agrees(spark, data):
     expected = fairsql.profile(tables("oulad")).to_dict()
+    cached = spark.sparkContext._jsc.getPersistentRDDs
+    before = set(cached())
     assert expected["joins"]
     assert figures(fairsql.profile(frames(spark, "oulad", 2)).to_dict()) == figures(expected)
+    assert set(cached()) == before
 
 
 def test_match_agrees_given_an_example(spark, data):
