@@ -137,6 +137,9 @@ def _rest_of_key(frame: Frame, joined: _Joined, tally: Tally) -> list[Link]:
     others = [other for other in joined.items if other is not item]
     if not joined.stage.links or _distinct(frame, joined.identity) is None:
         return []
+    # A join of one to many is on a whole key, whatever other column names the tables share.
+    if not _is_many_to_many(frame, joined, joined):
+        return []
     candidates = [
         Link(same(name, other, item), frozenset([other, item]), name)
         for name in item.columns.values()

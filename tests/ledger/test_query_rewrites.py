@@ -105,3 +105,11 @@ def test_a_group_that_one_branch_of_a_union_leaves_to_another_is_not_lost(clinic
     assert not fairsql.audit(clinic, sensitive="sex", query=query).unmet
     erasing = fairsql.audit(clinic, sensitive="sex", query=query.partition(" UNION")[0])
     assert "removes every row of 'M'" in erasing.unmet[0]
+
+
+def test_a_join_on_a_whole_key_is_not_flagged_for_a_column_that_shares_a_name():
+    people = pa.table({"id": range(60), "sex": ["F", "M"] * 30, "city": ["a", "b", "c"] * 20})
+    trips = pa.table({"id": [n // 3 for n in range(180)], "city": ["a", "b", "c"] * 60})
+    query = "SELECT t.city FROM people JOIN trips t USING (id)"
+    result = fairsql.audit({"people": people, "trips": trips}, sensitive="sex", query=query)
+    assert (result.to_dict()["steps"][-1]["fan_out"], result.unmet) == (3, ())
