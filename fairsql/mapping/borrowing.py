@@ -54,7 +54,8 @@ def _candidate(
         places.append(found[0])
     lenders, columns = zip(*places, strict=True)
     if None in lenders and any(lenders):
-        forms: tuple[KeyForm, ...] = ("as is",) * len(key)
+        as_is: KeyForm = "as is"
+        forms = (as_is,) * len(key)
         yield BorrowingJoin(
             child.name, columns, parent.name, key, 0.0, "lookup", forms, lenders=lenders
         )

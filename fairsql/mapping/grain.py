@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from fairsql.errors import JoinError, listing
 from fairsql.mapping.graph import JoinGraph
 from fairsql.matching.matches import Match
+from fairsql.matching.names import words
 from fairsql.profiling.relations import EntitySet
 from fairsql.profiling.statistics import Statistics
 
@@ -58,13 +59,38 @@ def choose_entities(
         chosen += [each for each in everything if _is_sibling(each, chosen, fields)]
     else:
         chosen = _without_sensitive(everything, fields, aggregated)
-    # Beside customers with orders, suppliers with products are not customers who ordered nothing.
-    fed = {table for child in aggregated for table in graph.paths(child, siblings=True)}
-    if any(each.tables & fed for each in chosen):
-        names = {j.columns for j in graph.lookups if j.ref_table in fed}
-        others = {j.ref_table for j in graph.lookups if j.columns not in names}
-        chosen = [each for each in chosen if each.tables & fed or not each.tables & others]
+    # Rows that have the sensitive attribute are left out only for want of an identifier.
+    keys = {m.attribute for m in matches if m.column in graph.set_of[m.table].keys[m.table]}
+    chosen = _of_the_kind_meant(
+        graph, chosen, {*keys, *sensitive} if holders else fields, aggregated
+    )
     return [each.entities for each in everything if each in chosen]
+
+
+def _of_the_kind_meant(
+    graph: JoinGraph, chosen: list[_Candidate], telling: set[str], aggregated: Set[str]
+) -> list[_Candidate]:
+    """Suppliers are not customers who lack a `customer_id`, or who ordered nothing.
+
+    Sets are of different kinds where other tables refer to them under different names.
+    """
+    fed = {table for child in aggregated for table in graph.paths(child, siblings=True)}
+    names = defaultdict(set)
+    for join in graph.lookups:
+        if join.table != join.ref_table:
+            names[graph.set_of[join.ref_table]].add(tuple(map(words, join.columns)))
+
+    def outranks(one: _Candidate, other: _Candidate) -> bool:
+        if not names[one.entities].isdisjoint(names[other.entities]):
+            return False
+        is_fed, other_is_fed = (not each.tables.isdisjoint(fed) for each in (one, other))
+        if is_fed != other_is_fed:
+            return is_fed
+        return other.covered < one.covered and not telling.isdisjoint(one.covered - other.covered)
+
+    kinds = [each for each in chosen if names[each.entities]]
+    beaten = {other for other in kinds if any(outranks(one, other) for one in kinds)}
+    return [each for each in chosen if each not in beaten]
 
 
 def _candidates(

@@ -89,11 +89,11 @@ def renamed_columns(
     if not sought:
         return []
     taken = {(match.table, match.column) for match in (*matched, *named)}
-    found = match_columns(catalog, statistics, {fields[name]: Attribute() for name in sought})
+    matching = match_columns(catalog, statistics, {fields[name]: Attribute() for name in sought})
     return [
         replace(match, attribute=name)
         for name, tables in sought.items()
-        for match in found.accepted
+        for match in matching.accepted
         if match.attribute == fields[name] and match.table in tables
         if (match.table, match.column) not in taken
     ]
@@ -102,10 +102,10 @@ def renamed_columns(
 def referred_keys(matched: Sequence[Match], lookups: Iterable[Join]) -> list[Match]:
     """Where an attribute is a foreign key named for its table, `users.id` is the `user_id` too."""
     held = {(match.table, match.attribute) for match in matched}
-    by_column = {(m.table, (m.column,)): m for m in matched if not m.given and m.role is None}
+    by_column = {(m.table, m.column): m for m in matched if not m.given and m.role is None}
     found = {}
     for join in lookups:
-        match = by_column.get((join.table, join.columns))
+        match = by_column.get((join.table, join.columns[0])) if len(join.columns) == 1 else None
         if match and (join.ref_table, match.attribute) not in held:
             spare = set(words(match.column)).difference(IDENTIFYING, words(join.ref_table))
             if not spare:

@@ -27,7 +27,7 @@ def plan_rollups(
         return []
     children = _children(chooser, entities)
     # A table with at most one row for each entity was merged, but may be aggregated all the same.
-    merged = {
+    merged: dict[str, list[Path]] = {
         join.table: [(join,)]
         for link in entities.links
         for join in (link, turned(link))
@@ -136,10 +136,11 @@ def _check_one_route(paths: list[Path], aggregate: Aggregate) -> None:
     first = paths[0]
     for other in paths[1:]:
         if len(other) == len(first) and route(other) != route(first):
+            own = next((key for key in route(first) if key not in route(other)), route(first)[-1])
             raise JoinError(
                 f"The aggregate for {aggregate.attribute!r} could follow {describe_path(first)}, "
                 f"or {describe_path(other)}. Say which, as in "
-                f"Attribute(..., via={route(first)[-1][0]!r})."
+                f"Attribute(..., via={own[0]!r})."
             )
 
 

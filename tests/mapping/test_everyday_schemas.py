@@ -195,3 +195,25 @@ def test_a_mother_is_another_row_of_the_table():
     mothers = own[["person_id", "age"]].set_axis(["mother_id", "mother_age"], axis=1)
     result = fairsql.integrate({"people": own}, ["age", "mother_age"])
     assert_rows(result, own.merge(mothers)[["age", "mother_age"]])
+
+
+@pytest.mark.parametrize("sensitive", [None, "sex"])
+def test_an_identifier_chooses_between_two_kinds_of_entity(sensitive):
+    customers, suppliers = people(100, 1, "customer_id"), people(30, 2, "supplier_id")
+    orders, parts = events(300, "customer_id"), events(80, "supplier_id", 30, value="weight")
+    sources = {"customers": customers, "suppliers": suppliers, "orders": orders, "parts": parts}
+    target = ["customer_id", "sex", "city"]
+    assert_rows(fairsql.integrate(sources, target, sensitive=sensitive), customers[target])
+
+
+def test_the_route_that_an_error_offers_for_an_aggregate_settles_it():
+    towns = pd.DataFrame({"town_id": [1, 2], "town": ["Ely", "Rye"]})
+    shops = pd.DataFrame({"shop_id": [1, 2, 3], "town_id": [1, 2, 2]})
+    own = people(100).assign(town_id=[1, 2] * 50)
+    fees = events(300).assign(shop_id=[1, 2, 3] * 100)
+    sources = {"towns": towns, "shops": shops, "people": own, "bills": fees}
+    with pytest.raises(fairsql.JoinError, match="via='person_id'"):
+        fairsql.integrate(sources, {"town": None, "fee": "sum(fee)"})
+    target = {"town": None, "fee": fairsql.Attribute("sum(fee)", via="person_id")}
+    expected = fees.merge(own).merge(towns).groupby("town", as_index=False)["fee"].sum()
+    assert_rows(fairsql.integrate(sources, target), expected)
