@@ -3,6 +3,7 @@
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import TypeAlias
 
 from fairsql.matching.matches import Match
@@ -59,17 +60,21 @@ class JoinGraph:
         self.set_of = {table: each for each in entity_sets for table in each.keys}
         self.lookups = tuple(lookups)
         self._outgoing: dict[str, list[Join]] = defaultdict(list)
-        self._siblings: dict[str, list[Join]] = defaultdict(list)
         self._paths: dict[tuple[str, bool], dict[str, list[Path]]] = {}
         for join in self.lookups:
             self._outgoing[join.table].append(join)
             if (join.table, join.columns) in both_ways and join.one_to_one:
                 self._outgoing[join.ref_table].append(turned(join))
-        for each in entity_sets:
-            for link in each.links:
-                for join in (link, turned(link)):
-                    if join.ref_table not in each.repeating:
-                        self._siblings[join.table].append(join)
+
+    @cached_property
+    def _siblings(self) -> dict[str, list[Join]]:
+        """Made only when needed, since hundreds of partitions have many thousands of links."""
+        siblings = defaultdict(list)
+        for each in self.entity_sets:
+            for join in (*each.links, *map(turned, each.links)):
+                if join.ref_table not in each.repeating:
+                    siblings[join.table].append(join)
+        return siblings
 
     def outgoing(self, table: str) -> Sequence[Join]:
         return self._outgoing.get(table, ())

@@ -29,19 +29,6 @@ from fairsql.sources import Catalog
 from fairsql.spec.target import Attribute, Target
 
 
-def align_values(
-    catalog: Catalog,
-    statistics: Statistics,
-    name: str,
-    attribute: Attribute,
-    matches: Sequence[Match],
-    *,
-    strict: Collection[str] = (),
-) -> ValueAlignment:
-    """`align_all` for one attribute."""
-    return align_all(catalog, statistics, {name: attribute}, {name: matches}, strict=strict)[name]
-
-
 def align_all(
     catalog: Catalog,
     statistics: Statistics,

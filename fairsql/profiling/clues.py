@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from fairsql.profiling.identifiers import (
     Identifier,
@@ -216,23 +217,27 @@ class Clues:
 
     def _are_kin(self, table: str, other: str) -> bool:
         """Whether two tables have one kind of identifier."""
-        own, others = self._identifiers.get(table), self._identifiers.get(other)
-        if table == other or own is None or others is None:
-            return table == other
+        return self._kinds[table] == self._kinds[other]
+
+    @cached_property
+    def _kinds(self) -> dict[str, object]:
         survey = self._survey
-        if survey.key_labels(own.key) != survey.key_labels(others.key):
-            return False
-        return not survey.is_bare(own.key) or survey.subjects[table] == survey.subjects[other]
+        kinds: dict[str, object] = {table: table for table in survey.tables}
+        for table, own in self._identifiers.items():
+            subject = survey.subjects[table] if survey.is_bare(own.key) else None
+            kinds[table] = survey.key_labels(own.key), subject
+        return kinds
 
     def _may_refer(self, column: ColumnStatistics, key: Key, clue: Clue) -> bool:
-        if key == key_of(column) or len(key.columns) > 1:
+        are_kin = self._are_kin(column.table, key.table)
+        if (are_kin and key.table != column.table) or len(key.columns) > 1 or key == key_of(column):
             return False
         (target,) = self._survey.columns(key)
-        if self._are_kin(column.table, key.table):
+        if are_kin:
             name = self._survey.name(target)
             counts_rows = name.numbers_rows and not name.is_bare
             within = clue in (OWN_TABLE, OWN_TABLE_AT_LAST, ROLE, PERSON) and not counts_rows
-            if not within or key.table != column.table:
+            if not within:
                 return False
         return could_share_values(column, target)
 

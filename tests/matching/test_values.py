@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from fairsql import Attribute, MatchError, OptionError, syntax
 from fairsql.matching.matches import Match
-from fairsql.matching.values import align_values
+from fairsql.matching.values import align_all
 from fairsql.profiling.statistics import column_statistics
 from fairsql.sources import load
 
@@ -19,9 +19,10 @@ def align(*columns, name="x", strict=False, **attribute):
     engine = catalog.engine
     statistics = column_statistics(engine, catalog.tables.values())
     matches = [Match(table, "v", name) for table in catalog.tables]
-    alignment = align_values(
-        catalog, statistics, name, Attribute(**attribute), matches, strict=[name] * strict
-    )
+    target = {name: Attribute(**attribute)}
+    alignment = align_all(catalog, statistics, target, {name: matches}, strict=[name] * strict)[
+        name
+    ]
     aligned = []
     for (table, column), recoding in alignment.recodings.items():
         query = syntax.select([recoding.apply(syntax.column(column))], table)
