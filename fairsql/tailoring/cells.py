@@ -100,7 +100,13 @@ class Cells:
 
 
 def _plain_group(group: str) -> str:
-    return SEPARATOR.join(map(plain_number, group.split(SEPARATOR)))
+    return SEPARATOR.join(map(_plain_value, group.split(SEPARATOR)))
+
+
+def _plain_value(text: str) -> str:
+    """A file's True and 2020-01-01 are true and 2020-01-01 00:00:00 once they have a type."""
+    truth = {"true": "1", "false": "0"}.get(text.lower())
+    return truth or plain_number(text.removesuffix(" 00:00:00"))
 
 
 def _split(group: str, attributes: int) -> list[str]:

@@ -120,3 +120,18 @@ def test_bad_options_are_refused(options, message):
     sources = {"clinic": pa.table({"id": [1, 2], "sex": ["F", "M"]})}
     with pytest.raises(fairsql.FairSQLError, match=message):
         fairsql.tailor(sources, **{"by": "sex", "counts": {"F": 1}, **options})
+
+
+@pytest.mark.parametrize(
+    ("sources", "job", "message"),
+    [
+        (901, {"by": "sex", "counts": {"F": 1}}, "900 sources"),
+        (1, {"by": "id", "counts": dict.fromkeys(range(2001), 1)}, "2,001 groups"),
+        (1, {"margins": dict.fromkeys("abc", dict.fromkeys(range(12), 1))}, "2,196 combinations"),
+    ],
+)
+def test_a_job_past_a_limit_is_refused_before_payment(api, sources, job, message):
+    vendor = api({"F": 1.0})
+    with pytest.raises(fairsql.LimitError, match=message):
+        fairsql.tailor({f"api {n}": vendor for n in range(sources)}, **job)
+    assert not vendor.requests

@@ -1,4 +1,5 @@
 from collections import Counter
+from datetime import datetime
 
 import numpy as np
 import pyarrow as pa
@@ -179,3 +180,17 @@ def test_a_saved_job_gives_the_same_rows(people, tmp_path):
     result = fairsql.tailor(sources, by=["sex"], counts={("F",): 60, ("M",): 20}, costs={"b": 2})
     result.save(tmp_path / "out")
     assert fairsql.run(tmp_path / "out" / "job.toml").to_arrow() == result.to_arrow()
+
+
+@pytest.mark.parametrize(
+    ("values", "group"),
+    [
+        ([True, False], "True"),
+        ([True, False], 1),
+        ([1, 0], True),
+        ([datetime(2020, 1, 1), datetime(2020, 1, 1, 9)], "2020-01-01"),
+    ],
+)
+def test_a_group_is_found_however_its_type_spells_it(values, group, replayed):
+    result = fairsql.tailor(pa.table({"g": values * 20}), by="g", counts={group: 7})
+    assert result.to_arrow()["g"].to_pylist() == replayed(result)["g"].to_pylist() == values[:1] * 7
