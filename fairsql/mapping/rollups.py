@@ -105,8 +105,9 @@ def _check_alike(chooser: SupplyChooser, tables: list[str], aggregate: Aggregate
     """Several tables are unioned only where they are one table cut into files."""
     shapes = {frozenset(map(str.lower, chooser.statistics[table])) for table in tables}
     sets = {chooser.graph.set_of[table] for table in tables}
-    common = frozenset.intersection(*shapes)
-    if len(common) < SAME_SHAPE * max(map(len, shapes)) or len(sets) < len(tables):
+    widest = max(shapes, key=len)
+    alike = all(shape <= widest and len(shape) >= SAME_SHAPE * len(widest) for shape in shapes)
+    if not alike or len(sets) < len(tables):
         column = next(iter(aggregate.fields or chooser.statistics[tables[0]]))
         raise JoinError(
             f"The aggregate for {aggregate.attribute!r} could run over {listing(tables)}. Name "

@@ -217,3 +217,11 @@ def test_the_route_that_an_error_offers_for_an_aggregate_settles_it():
     target = {"town": None, "fee": fairsql.Attribute("sum(fee)", via="person_id")}
     expected = fees.merge(own).merge(towns).groupby("town", as_index=False)["fee"].sum()
     assert_rows(fairsql.integrate(sources, target), expected)
+
+
+def test_an_aggregate_does_not_pool_tables_that_each_have_their_own_key():
+    loans = events(300).assign(till=1, loan_id=range(300))
+    bills = events(300, seed=6).assign(till=1, bill_id=range(300))
+    sources = {"people": people(100), "loans": loans, "bills": bills}
+    with pytest.raises(fairsql.JoinError, match="could run over"):
+        fairsql.integrate(sources, {"sex": None, "fee": "sum(fee)"})
