@@ -52,9 +52,12 @@ def ranking(node: exp.Select) -> exp.Expr:
     As written, the cap would sort all of a group's rows in one task.
     """
     windows = [value.this for value in node.expressions if _ranks_by_digest(value.this)]
-    if len(windows) != 1 or _clauses(node) != _PLAIN:
+    if len(windows) != 1 or _clauses(node) - {"where"} != _PLAIN:
         return node
     (window,), source = windows, node.args["from_"].this
+    if where := node.args.pop("where", None):
+        kept = syntax.select([exp.Star()], source).where(where.this, copy=False)
+        source = syntax.subquery(kept, source.alias_or_name)
     (group,) = window.args["partition_by"]
     run = fill(_RUN_NAME, digest=window.args["order"].expressions[0].this, key=group)
     starts = fill(_RUN_STARTS, key=group, run=run, source=source)
@@ -77,8 +80,12 @@ def _ranks_by_digest(node: object) -> bool:
         and isinstance(node.this, exp.RowNumber)
         and "place" not in node.meta
         and len(node.args.get("partition_by") or ()) == 1
-        and isinstance(node.args["order"].expressions[0].this, exp.MD5)
+        and _is_digest(node.args["order"].expressions[0].this)
     )
+
+
+def _is_digest(value: exp.Expr) -> bool:
+    return isinstance(value, exp.MD5) or "digest" in value.meta
 
 
 def distinct_counts(node: exp.Select) -> exp.Expr:

@@ -84,6 +84,10 @@ class Gathering:
             syntax.literal(0) if name is None else syntax.column(name)
             for name in (self._branch, self._sort_keys.get(_POSITION))
         )
+        # A lone table's identities all differ, and on Spark its positions may change between runs.
+        if lone := [n for n, each in enumerate(self._plan.branches, 1) if each.is_lone]:
+            is_lone = syntax.one_of(branch.copy(), lone) if self._branch else exp.true()
+            position = syntax.case([(is_lone, syntax.literal(0))], position)
         pattern = "CAST($branch AS BIGINT) * 1000000000000 + coalesce($position, 0)"
         return syntax.fill(pattern, branch=branch, position=position)
 

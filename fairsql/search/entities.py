@@ -111,6 +111,7 @@ class Entities:
         # Ranking three columns is far quicker than carrying every slot through a window.
         assert self.layout.lot is not None
         group, (lot, tie) = syntax.column(self.layout.group), map(syntax.column, self.layout.lot)
+        lot.meta["digest"] = True  # So that Spark can rank a group in many tasks.
 
         def by_group(values: Iterable[tuple[str, object]]) -> exp.Expr:
             ifs = [exp.If(this=syntax.literal(g), true=syntax.literal(v)) for g, v in values]

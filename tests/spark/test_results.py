@@ -104,6 +104,18 @@ def test_a_source_that_changed_since_the_job_is_refused(spark, tmp_path):
         result.to_spark()
 
 
+def test_the_cap_keeps_its_rows_when_a_source_comes_back_in_another_order(spark, tmp_path):
+    file, lines = tmp_path / "people.csv", [f"{'FMM'[n % 3]},{n // 6}\n" for n in range(90)]
+    file.write_text("".join(lines))
+    frame = spark.read.csv(str(file), "sex string, age int")
+    result = fairsql.wrangle(frame, ["sex", "age"], sensitive="sex", shares="equal")
+    before = bag(result)
+    for order in (lines[::-1], sorted(lines)):
+        file.write_text("".join(order))
+        assert bag(result) == before
+    assert before.total() == result.to_dict()["rows"] < 90
+
+
 def test_rows_that_duckdb_holds_are_copied_to_spark(spark):
     assert fairsql.integrate(PEOPLE, ["sex"]).to_spark().where("sex = 'F'").count() == 100
 
