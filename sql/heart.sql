@@ -174,7 +174,7 @@ WITH
     "source",
     CAST((
       CAST("rank" AS UBIGINT) << 32
-    ) // CAST("last_rank" + 1 AS UBIGINT) AS BIGINT) * 1000 + "source" AS "turn",
+    ) // CAST("last_rank" + 1 AS UBIGINT) AS BIGINT) * 10000 + "source" AS "turn",
     "age",
     "sex",
     "cp",
@@ -199,8 +199,8 @@ WITH
   SELECT
     *
   FROM (VALUES
-    ('0', 120, 4294967294001),
-    ('1', 120, 2028021331000)) AS "entries"("sex", "number", "last_turn")
+    ('0', 120, 42949672940001),
+    ('1', 120, 20280213310000)) AS "entries"("sex", "number", "last_turn")
 ),
 
 -- Each group's earliest rows. The other paid rows are surplus.

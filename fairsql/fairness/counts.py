@@ -109,7 +109,7 @@ class Counts:
         sizes = self.measured_by_value.astype(np.int64)
         total = max(1, self.measured)
         bins = bins or bins_for(total)
-        codes = np.minimum((np.cumsum(sizes) - sizes) * bins // total, bins - 1) + 1
+        codes: Ints = np.minimum((np.cumsum(sizes) - sizes) * bins // total, bins - 1) + 1
         codes[NULL] = NULL
         return codes
 

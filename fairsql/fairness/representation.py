@@ -98,7 +98,8 @@ class _Balance:
         weights = np.maximum(np.nan_to_num(self._wanted) + rest, 1e-9)
 
         def rows_at(level: float) -> Floats:
-            return np.clip(np.floor(level * weights), low, high)
+            rows: Floats = np.clip(np.floor(level * weights), low, high)
+            return rows
 
         level = _last_where(lambda at: rows_at(at).sum() <= total, 0, 2 * total / weights.min())
         rows = rows_at(level)

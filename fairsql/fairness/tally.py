@@ -187,7 +187,9 @@ def _cells(found: pa.Table, values: int, tags: int) -> Cells:
     codes[present] = pc.rank(stacked.drop_null(), tiebreaker="dense").to_numpy()
     example = np.zeros(codes.max(initial=NULL) + 1, dtype=np.int64)
     example[codes] = np.arange(len(codes))
-    tag_rows = [found[f"t{i}"].cast(pa.int64()).fill_null(-1).to_numpy() for i in range(tags)]
+    tag_rows = [
+        found[f"t{i}"].cast(pa.int64()).fill_null(pa.scalar(-1)).to_numpy() for i in range(tags)
+    ]
     return Cells(
         codes.reshape(values, len(found)),
         np.array(tag_rows, dtype=np.int64).reshape(tags, len(found)),

@@ -77,11 +77,11 @@ class Remapping:
                 chains.append([])
             chains[-1].append(supply)
         for chain in chains:
-            supply = next((each for each in chain if each.exclusion not in self._excluded), None)
-            if supply is None:
+            left = next((each for each in chain if each.exclusion not in self._excluded), None)
+            if left is None:
                 yield from self._looked_up_instead(piece, chain[0])
             elif (path := next(filter(self._is_open, self._paths(chain)), None)) is not None:
-                yield replace(supply, path=path, replaces=None)
+                yield replace(left, path=path, replaces=None)
 
     def _paths(self, chain: Sequence[Supply]) -> Iterator[Path]:
         """The baseline's join, then another pair of columns, then a way through a third table."""

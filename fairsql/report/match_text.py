@@ -18,7 +18,7 @@ def match_text(summary: Mapping[str, Any]) -> str:
         "Runners-up": summary["runners_up"],
         "Too doubtful to use (accept one with matches=)": summary["doubtful"],
     }
-    lines = []
+    lines: list[str] = []
     for title, matches in topics.items():
         if matches or not lines:
             lines += [title + (":" if matches else "."), *_match_lines(matches)]

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from fairsql.errors import SaveError
-from fairsql.result.base import Result
+from fairsql.result.base import Result, Writer
 from fairsql.result.rerun import Rerun
 from fairsql.result.saving import JOB, REPORT, SUMMARY, Destination
 from fairsql.spec.job import Job, expanded
@@ -29,7 +29,7 @@ def hand_over(result: Result, where: str | os.PathLike[str]) -> Path:
     rerun = Rerun(result, folder)
     texts = {JOB: job_text(rerun.job, folder), REPORT: result.to_html(), SUMMARY: result.to_json()}
     writers = {name: partial(_write_text, text) for name, text in texts.items()}
-    files = {**result._files(folder), **rerun.files, **writers}
+    files: dict[str, Writer] = {**result._files(folder), **rerun.files, **writers}
     Destination(folder, rerun.reads, result._job_file).write(files)
     return folder
 

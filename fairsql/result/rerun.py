@@ -10,6 +10,7 @@ from pathlib import Path
 from sqlglot import exp
 
 from fairsql import syntax
+from fairsql.profiling.relations import Join
 from fairsql.result.base import Result, Writer
 from fairsql.result.dataset import Dataset
 from fairsql.result.integrated import Integrated
@@ -17,6 +18,7 @@ from fairsql.result.published import Published
 from fairsql.result.saving import COPY_SUFFIX
 from fairsql.result.wrangled import Wrangled
 from fairsql.sources import Catalog, Table, load_example
+from fairsql.spec.hints import GivenJoin
 from fairsql.spec.job import Absent, Job, path_of
 
 _EXAMPLE_COPY = f"target.example{COPY_SUFFIX}"
@@ -112,7 +114,7 @@ def _job_of(result: Result) -> Job:
 def _needed_tables(result: Integrated) -> set[str]:
     """A table that the job does without is not copied: a connection may hold a great many."""
     mapper = result._mapper
-    joins = (*mapper.relations.lookups, *mapper.hints.joins)
+    joins: tuple[Join | GivenJoin, ...] = (*mapper.relations.lookups, *mapper.hints.joins)
     return {
         *result.plan.tables,
         *mapper.baseline.tables,

@@ -194,7 +194,8 @@ def _digest(path: Path, *, flush: bool = False) -> str:
     if path.is_dir():
         parts = [(part.name, _digest(part, flush=flush)) for part in sorted(path.iterdir())]
         return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
-    with path.open("r+b" if flush else "rb") as file:
-        if flush:
-            os.fsync(file.fileno())
+    if flush:
+        with path.open("r+b") as written:
+            os.fsync(written.fileno())
+    with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -57,7 +57,7 @@ class Tailored(Dataset):
     def forecast(self) -> dict[str, Any] | None:
         """For a dry run: the expected cost of going on, its spread, and the draws by source."""
         predicted = self._purchase.forecast
-        return predicted and predicted.to_dict(list(self.draws))
+        return None if predicted is None else predicted.to_dict(list(self.draws))
 
     @property
     def error(self) -> BaseException | None:

@@ -111,7 +111,7 @@ class Terms:
         costs = _by_source(options["costs"], "costs", "{'clinic': 1.0, 'vendor': 2.5}")
         declared = _by_source(options["distributions"], "distributions", "{'api': {'F': 0.3}}")
         batch, budget = options["batch"], options["budget"]
-        checked = {
+        checked: dict[str, Any] = {
             "costs": {name: amount(cost, f"The cost of {name!r}") for name, cost in costs.items()},
             "distributions": {name: _distribution(name, each) for name, each in declared.items()},
             "key": name_tuple(options["key"], "key"),
