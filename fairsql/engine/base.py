@@ -28,8 +28,8 @@ class Engine(Protocol):
     def describe(self, query: exp.Query) -> tuple[Column, ...]:
         """The columns that the query would give, without running it."""
 
-    def materialise(self, query: exp.Query, purpose: str) -> str:
-        """Keep the query's rows, in order, in a scratch table, and return its name."""
+    def materialise(self, query: exp.Query, purpose: str, *, in_order: bool = True) -> str:
+        """Keep the query's rows in a scratch table, and return its name."""
 
     def upload(self, rows: pa.Table, purpose: str) -> str:
         """Keep small Arrow data in a scratch table, and return its name."""

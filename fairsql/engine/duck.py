@@ -63,10 +63,19 @@ class DuckDBEngine:
             relation = self._connection.sql(sql)
             return tuple(map(Column, relation.columns, map(str, relation.types)))
 
-    def materialise(self, query: exp.Query, purpose: str) -> str:
+    def materialise(self, query: exp.Query, purpose: str, *, in_order: bool = True) -> str:
         name = self.scratch_name(purpose)
-        self.create(name, query)
+        # A window without an order numbers rows by their position, which must then be kept.
+        in_order = in_order or any(not w.args.get("order") for w in query.find_all(exp.Window))
+        self._keep_order(in_order)
+        try:
+            self.create(name, query)
+        finally:
+            self._keep_order(True)
         return name
+
+    def _keep_order(self, wanted: bool) -> None:
+        self.execute(syntax.fill("SET preserve_insertion_order = $on", on=syntax.literal(wanted)))
 
     def upload(self, rows: pa.Table, purpose: str) -> str:
         with self.registered(rows) as view:

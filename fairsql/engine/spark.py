@@ -88,7 +88,7 @@ class SparkEngine:
         with self._running(query) as (frame, _):
             return columns_of(with_distinct_names(frame))
 
-    def materialise(self, query: exp.Query, purpose: str) -> str:
+    def materialise(self, query: exp.Query, purpose: str, *, in_order: bool = True) -> str:
         name = self.scratch_name(purpose)
         with self._running(query) as (frame, recipe), self._broadcasting():
             self._recipes[name] = recipe

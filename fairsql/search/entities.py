@@ -43,7 +43,8 @@ class Entities:
     def align(cls, engine: Engine, plan: Plan, seed: int | None) -> Self:
         """Run the joins and unions, once. Only with a seed can the rows be capped."""
         layout = aligned(plan, seed)
-        return cls(plan, layout, engine.materialise(layout.query, "aligned"), engine)
+        table = engine.materialise(layout.query, "aligned", in_order=False)
+        return cls(plan, layout, table, engine)
 
     @cached_property
     def columns(self) -> Mapping[str, Column]:
