@@ -11,7 +11,7 @@ from fairsql.mapping.gathering import Extras, Gathering
 from fairsql.mapping.groups import group_key
 from fairsql.mapping.interventions import Cap
 from fairsql.mapping.plan import Output, Plan
-from fairsql.mapping.rows import Steps
+from fairsql.mapping.rows import LAYERS_PER_STEP, Steps
 from fairsql.mapping.script import Script
 from fairsql.mapping.subsumption import without_subsumed
 from fairsql.mapping.wording import describe_intervention, in_words
@@ -21,11 +21,11 @@ from fairsql.sources import Catalog
 class Emission:
     """A plan's steps, added stage by stage. `source` names the last of them."""
 
-    def __init__(self, plan: Plan, extras: Extras) -> None:
+    def __init__(self, plan: Plan, extras: Extras, layers_per_step: int = LAYERS_PER_STEP) -> None:
         self.plan = plan
         every_join = (join for supply in plan.supplies for join in supply.path)
         tables = [*plan.tables, *(join.ref_table for join in every_join)]
-        self.steps = Steps(tables, (column.name for column in plan.fields))
+        self.steps = Steps(tables, (column.name for column in plan.fields), layers_per_step)
         self.gathering = Gathering(plan, self.steps, extras)
         self.source = self.gathering.step
         self._compute()
@@ -140,10 +140,10 @@ def _emitted(plan: Plan) -> tuple[Emission, exp.Select]:
     return emission, final_rows(plan, visible, emission.source, emission.gathering.order)
 
 
-def aligned(plan: Plan, seed: int | None = None) -> Aligned:
+def aligned(plan: Plan, seed: int | None = None, layers_per_step: int = LAYERS_PER_STEP) -> Aligned:
     """Every entity of the plan with all its candidate values, whatever its interventions."""
     extras = Extras(identity=seed is not None, person=True, candidates=True, trace=True)
-    emission = Emission(plan.intervened(()), extras)
+    emission = Emission(plan.intervened(()), extras, layers_per_step)
     emission.require()
     gathering = emission.gathering
     slots = {

@@ -13,6 +13,7 @@ from fairsql.mapping.emit import Emission, final_rows
 from fairsql.mapping.gathering import Extras, disagree
 from fairsql.mapping.groups import UNKNOWN, group_key
 from fairsql.mapping.plan import Branch, Piece, Plan
+from fairsql.mapping.staging import materialise_joined
 
 # The one group of a plan that has no sensitive attribute.
 EVERYONE = "all"
@@ -54,10 +55,18 @@ class Execution:
 
 
 def execute(engine: Engine, plan: Plan) -> Execution:
-    emission = Emission(plan, Extras(identity=plan.cap is not None, person=True, trace=True))
+    extras = Extras(identity=plan.cap is not None, person=True, trace=True)
+    emission = Emission(plan, extras)
     gathering = emission.gathering
+
+    def in_stages(layers: int) -> exp.Query:
+        staged = Emission(plan, extras, layers)
+        return staged.whole(staged.everything())
+
     try:
-        gathered = engine.materialise(emission.whole(emission.everything()), "entities")
+        gathered = materialise_joined(
+            engine, emission.whole(emission.everything()), in_stages, "entities"
+        )
     except EngineError as error:
         computes = any(o.expression for o in plan.outputs) or any(b.rollups for b in plan.branches)
         if not computes:

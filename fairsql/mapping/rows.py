@@ -12,7 +12,7 @@ from fairsql.mapping.plan import Branch
 from fairsql.mapping.script import Step
 
 # Planning a chain of outer joins is quadratic in its length, so longer ones are made in stages.
-_JOINS_PER_STEP = 8
+LAYERS_PER_STEP = 8
 
 
 class Cell(NamedTuple):
@@ -60,7 +60,10 @@ class NamedRows:
 class Steps:
     """The steps so far, each under a name that no table or other step has."""
 
-    def __init__(self, tables: Iterable[str], fields: Iterable[str]) -> None:
+    def __init__(
+        self, tables: Iterable[str], fields: Iterable[str], layers_per_step: int = LAYERS_PER_STEP
+    ) -> None:
+        self._layers_per_step = layers_per_step
         self.steps: list[Step] = []
         self._names = syntax.Names(tables)
         self._fields = list(fields)
@@ -83,9 +86,9 @@ class Steps:
 
     def merge(self, adding: Sequence[NamedRows], others: Sequence[NamedRows] = ()) -> Rows:
         """Join key to key. The keys of `adding` all become rows; `others` only add values."""
-        while len(adding) > _JOINS_PER_STEP:
+        while len(adding) > self._layers_per_step:
             adding = self._staged(adding)
-        while len(others) > _JOINS_PER_STEP:
+        while len(others) > self._layers_per_step:
             others = self._staged(others)
         first = adding[0]
         keys = {cell: name for cell, name in first.columns.items() if cell.kind == "key"}
@@ -114,7 +117,10 @@ class Steps:
         return Rows(cells, select, [])
 
     def _staged(self, layers: Sequence[NamedRows]) -> list[NamedRows]:
-        groups = [layers[i : i + _JOINS_PER_STEP] for i in range(0, len(layers), _JOINS_PER_STEP)]
+        groups = [
+            layers[i : i + self._layers_per_step]
+            for i in range(0, len(layers), self._layers_per_step)
+        ]
         about = "Some of the tables, merged key to key."
         return [self.stack("partly merged", [self.merge(group)], [about]) for group in groups]
 

@@ -16,6 +16,7 @@ from fairsql.mapping.emit import aligned
 from fairsql.mapping.execution import Execution, execute_aligned
 from fairsql.mapping.interventions import Cap, Intervention
 from fairsql.mapping.plan import Plan, Supply, supply_is_used
+from fairsql.mapping.staging import materialise_joined
 
 # The supplies of one attribute that a plan uses, by their numbers in `Plan.supplies`.
 Selection: TypeAlias = frozenset[int]
@@ -43,7 +44,9 @@ class Entities:
     def align(cls, engine: Engine, plan: Plan, seed: int | None) -> Self:
         """Run the joins and unions, once. Only with a seed can the rows be capped."""
         layout = aligned(plan, seed)
-        table = engine.materialise(layout.query, "aligned", in_order=False)
+        table = materialise_joined(
+            engine, layout.query, lambda layers: aligned(plan, seed, layers).query, "aligned"
+        )
         return cls(plan, layout, table, engine)
 
     @cached_property

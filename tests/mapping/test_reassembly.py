@@ -1,13 +1,17 @@
 """Partitions of one table come back as that table."""
 
+from functools import partial
+
 import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from sqlglot import exp
 
 import fairsql
 from benchmarks import scenarios
 from benchmarks.data import ADULT_COLUMNS, adult
+from fairsql.engine.duck import DuckDBEngine
 from tests.replay import assert_replays, bag, rows
 
 CELLS = {
@@ -68,3 +72,23 @@ def test_rows_and_script_do_not_depend_on_the_number_of_threads(tmp_path):
     one, four = (fairsql.integrate(folder, ["wage", "zone"], threads=n) for n in (1, 4))
     assert one.to_arrow().equals(four.to_arrow())
     assert one.sql == four.sql
+
+
+@pytest.mark.parametrize("verb", ["integrate", "wrangle"])
+def test_joins_that_run_out_of_memory_together_are_made_in_stages(verb, monkeypatch):
+    ids = list(range(200))
+    parts = {
+        f"p{n}": pa.table({"row_id": ids, f"v{n}": [i % (n + 2) for i in ids]}) for n in range(7)
+    }
+    job = partial(getattr(fairsql, verb), parts, [f"v{n}" for n in range(7)], sensitive="v0")
+    expected, materialise, refused = rows(job()), DuckDBEngine.materialise, []
+
+    def short_of_memory(engine, query, purpose, **options):
+        if any(len(select.args.get("joins") or ()) > 2 for select in query.find_all(exp.Select)):
+            refused.append(purpose)
+            raise fairsql.LimitError("Out of memory.")
+        return materialise(engine, query, purpose, **options)
+
+    monkeypatch.setattr(DuckDBEngine, "materialise", short_of_memory)
+    assert rows(job()) == expected
+    assert len(refused) == 1
