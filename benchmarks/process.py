@@ -19,8 +19,10 @@ def run(command: list[str]) -> tuple[Cost, str]:
     """A command's cost and output."""
     # A child's peak memory starts at its parent's, so a small process stands between.
     relay = [sys.executable, "-S", __file__, "relay", *command]
-    output = subprocess.run(relay, check=True, stdout=subprocess.PIPE, text=True).stdout
-    *printed, figures = output.splitlines()
+    finished = subprocess.run(relay, capture_output=True, text=True)
+    if finished.returncode:
+        raise RuntimeError(finished.stderr)
+    *printed, figures = finished.stdout.splitlines()
     return Cost(*json.loads(figures)), "\n".join(printed)
 
 
