@@ -203,6 +203,9 @@ def _is_data(first: _Row, below: Sequence[_Row]) -> bool:
 
 def _is_units(row: _Row, below: Sequence[_Row]) -> bool:
     """A row with units over columns of numbers, and nothing else."""
+    if set(row) == {"", "-"}:
+        # A dash says "no unit". A record with every value missing would mark them all alike.
+        return {i for i, field in enumerate(row) if field} <= set(_value_columns(below))
     filled = [i for i, field in enumerate(row) if field not in _MISSING]
     if not filled or not all(_UNIT.fullmatch(row[i]) for i in filled):
         return False

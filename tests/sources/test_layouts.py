@@ -32,6 +32,7 @@ SAVED = {
     "comments": "# Exported: today, at noon\n# Source: HR\n" + PLAIN,
     "group names": "Details,Values,\n" + PLAIN,
     "units": PLAIN.replace("pay\n", "pay\n,years,EUR\n"),
+    "dash for no unit": PLAIN.replace("pay\n", "pay\n,-,\n"),
     "blank lines": "\n" + PLAIN.replace("Cy", "\nCy") + "\n\n",
     "line of spaces": PLAIN.replace("Cy", "  \nCy"),
     "empty rows": PLAIN.replace("Cy", ",,\nCy") + ",,\n , ,\n",
