@@ -42,6 +42,10 @@ class EngineError(FairSQLError):
         self.sql = sql
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def listing(names: Iterable[object]) -> str:
     """Names for a message, quoted, and cut short where there are many."""
     shown = [repr(name) for name in names]

@@ -140,6 +140,14 @@ def case(
     return exp.Case(ifs=ifs, default=default)
 
 
+def switch(
+    value: exp.Expr, results: Iterable[tuple[object, object]], default: exp.Expr | None = None
+) -> exp.Expr:
+    """`CASE value WHEN constant THEN constant ... END`."""
+    ifs = [exp.If(this=literal(when), true=literal(then)) for when, then in results]
+    return exp.Case(this=value, ifs=ifs, default=default)
+
+
 def subquery(query: exp.Query, alias: str) -> exp.Subquery:
     return exp.Subquery(this=query, alias=exp.TableAlias(this=identifier(alias)))
 

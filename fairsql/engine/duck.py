@@ -66,8 +66,10 @@ class DuckDBEngine:
     def materialise(self, query: exp.Query, purpose: str, *, in_order: bool = True) -> str:
         name = self.scratch_name(purpose)
         # A window without an order numbers rows by their position, which must then be kept.
-        in_order = in_order or any(not w.args.get("order") for w in query.find_all(exp.Window))
-        self._keep_order(in_order)
+        if in_order or any(not w.args.get("order") for w in query.find_all(exp.Window)):
+            self.create(name, query)
+            return name
+        self._keep_order(False)
         try:
             self.create(name, query)
         finally:

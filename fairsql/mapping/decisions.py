@@ -1,11 +1,12 @@
 """What the mapper inferred: as a summary with evidence, and as options that repeat it."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 from fairsql.mapping.graph import BorrowingJoin
 from fairsql.mapping.mapper import Mapper
 from fairsql.mapping.plan import Plan
+from fairsql.profiling.clusters import Clusters
 from fairsql.profiling.relations import Join
 
 
@@ -57,18 +58,15 @@ def decided_options(mapper: Mapper) -> dict[str, Any]:
     }
 
 
-def _spanning(joins: Iterable[Join]) -> list[Join]:
+def _spanning(joins: Sequence[Join]) -> list[Join]:
     """The joins, less the key-to-key ones that follow from the others."""
-    together: dict[str, set[str]] = {}
+    merged = Clusters(table for join in joins for table in (join.table, join.ref_table))
     kept = []
     for join in joins:
         if join.kind == "same":
-            one, other = (together.setdefault(t, {t}) for t in (join.table, join.ref_table))
-            if one is other:
+            if merged.together(join.table, join.ref_table):
                 continue
-            smaller, larger = sorted((one, other), key=len)
-            larger |= smaller
-            together |= dict.fromkeys(smaller, larger)
+            merged.merge(join.table, join.ref_table)
         kept.append(join)
     return kept
 

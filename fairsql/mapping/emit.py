@@ -73,12 +73,8 @@ class Emission:
         return syntax.fill("md5($seed || $row)", seed=syntax.literal(f"{seed}:"), row=identity)
 
     def _within(self, cap: Cap, rank: str) -> exp.Expr:
-        limits = [
-            exp.If(this=syntax.literal(group), true=syntax.literal(rows))
-            for group, rows in cap.limits
-        ]
-        limit = exp.Case(this=self.group(), ifs=limits, default=syntax.column(rank))
-        return syntax.column(rank) <= limit if limits else exp.true()
+        limit = syntax.switch(self.group(), cap.limits, default=syntax.column(rank))
+        return syntax.column(rank) <= limit if cap.limits else exp.true()
 
     def everything(self) -> exp.Select:
         return syntax.select([exp.Star()], self.source)
@@ -108,9 +104,10 @@ def script(plan: Plan, catalog: Catalog, heading: Sequence[str]) -> Script:
     for step in emission.steps.steps:
         _unqualify(step.query)
     changes = [f"- {describe_intervention(change)}" for change in plan.coarsenings.values()]
+    used = set(plan.tables)
     return Script(
         tuple(heading),
-        tuple(table for table in catalog.tables.values() if table.name in set(plan.tables)),
+        tuple(table for table in catalog.tables.values() if table.name in used),
         tuple(emission.steps.steps),
         final,
         ("The training table.", *changes),

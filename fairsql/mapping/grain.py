@@ -36,7 +36,7 @@ def lists_the_groups(match: Match, statistics: Statistics, graph: JoinGraph) -> 
     """Whether the column belongs to a code table: one row for each value, that others refer to."""
     column = statistics[match.table][match.column]
     referred_to = any(join.ref_table == match.table != join.table for join in graph.lookups)
-    return referred_to and column.distinct == column.rows - column.nulls
+    return referred_to and column.distinct == column.filled
 
 
 def choose_entities(

@@ -2,12 +2,12 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TypeAlias
 
 from fairsql.matching.matches import Match
-from fairsql.profiling.relations import EntitySet, Join
+from fairsql.profiling.relations import EntitySet, Join, turned
 from fairsql.spec.hints import GivenJoin
 
 Path: TypeAlias = tuple[Join, ...]
@@ -118,13 +118,3 @@ class JoinGraph:
                 known.append(longer)
                 queue.append((join.ref_table, longer))
         return found
-
-
-def turned(join: Join) -> Join:
-    return replace(
-        join,
-        table=join.ref_table,
-        columns=join.ref_columns,
-        ref_table=join.table,
-        ref_columns=join.columns,
-    )

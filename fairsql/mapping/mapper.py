@@ -37,7 +37,7 @@ class Mapper:
     Args:
         target: As the user gave it.
         sensitive: The attributes that define groups. Their tables are the default grain.
-        also: Further attributes to gather. Like `sensitive`, they are output only if in the target.
+            They are output only if they are in the target.
     """
 
     def __init__(
@@ -47,13 +47,12 @@ class Mapper:
         hints: Hints,
         *,
         sensitive: Sequence[str] = (),
-        also: Sequence[str] = (),
     ) -> None:
         self.catalog, self.hints, self._sensitive = catalog, hints, tuple(sensitive)
         example = None if lists_attributes(target) else load_example(catalog, _example(target))
         self.target = parse_target(target) if example is None else example_target(example)
         self._attributes = dict(self.target)
-        for name in (*sensitive, *also, *hints.require):
+        for name in (*sensitive, *hints.require):
             self._add_hidden(name)
         self._formulas = parse_formulas(self._attributes, catalog.engine)
 
@@ -74,7 +73,8 @@ class Mapper:
             graph = JoinGraph(graph.entity_sets, [*graph.lookups, *borrowing], hints.joins)
         self._graph = graph
         assembly = Assembly(catalog, self.statistics, graph, self._attributes, self._formulas)
-        branches = [self._with_standbys(branch) for branch in self._branches()]
+        seconds = [match for match in self.matching.runners_up if self._has_the_same_kind(match)]
+        branches = [self._with_standbys(branch, seconds) for branch in self._branches()]
         self.baseline = replace(
             assembly.plan(branches, self.target, self._sensitive),
             require=hints.require,
@@ -158,8 +158,7 @@ class Mapper:
                 referred[entities].append(join)
         return referred
 
-    def _with_standbys(self, branch: Branch) -> Branch:
-        seconds = [match for match in self.matching.runners_up if self._has_the_same_kind(match)]
+    def _with_standbys(self, branch: Branch, seconds: Sequence[Match]) -> Branch:
         pieces = (
             replace(p, supplies=tuple(with_standbys(p.supplies, seconds, self.relations.fallbacks)))
             for p in branch.pieces

@@ -166,7 +166,7 @@ class Remapping:
         for name, own in self._statistics[link.table].items():
             if name in others and own.column.type == others[name].column.type:
                 join = replace(link, columns=(name,), ref_columns=(name,), forms=("as is",))
-                unique = all(0 < c.distinct == c.rows - c.nulls for c in (own, others[name]))
+                unique = all(0 < c.distinct == c.filled for c in (own, others[name]))
                 if unique and self._is_open((join,)):
                     yield replace(join, evidence=_SECOND_KEY, given=False)
 

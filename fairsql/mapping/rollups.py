@@ -5,11 +5,11 @@ from collections.abc import Collection, Mapping, Sequence
 
 from fairsql.errors import JoinError, listing
 from fairsql.mapping.formulas import Aggregate
-from fairsql.mapping.graph import Path, follows, route, turned
+from fairsql.mapping.graph import Path, follows, route
 from fairsql.mapping.plan import Feed, Rollup, Supply
 from fairsql.mapping.supplies import SupplyChooser
 from fairsql.mapping.wording import describe_path
-from fairsql.profiling.relations import EntitySet
+from fairsql.profiling.relations import EntitySet, turned
 from fairsql.profiling.survey import SAME_SHAPE
 
 

@@ -11,6 +11,7 @@ from urllib.parse import quote
 from sqlglot import exp
 
 from fairsql import syntax
+from fairsql.errors import counted
 from fairsql.sources import Table
 
 _WIDTH = 100
@@ -120,7 +121,7 @@ class Script:
 
 def _about(table: Table) -> tuple[str, ...]:
     origin = f", from {table.origin}" if table.origin else ""
-    return f"Source {table.name}{origin}: {rows_in_words(table.rows)}.", *table.notes
+    return f"Source {table.name}{origin}: {counted(table.rows, 'row')}.", *table.notes
 
 
 def _kind(query: exp.Query) -> str:
@@ -132,10 +133,6 @@ def _kind(query: exp.Query) -> str:
 
 def _inputs(query: exp.Query) -> list[str]:
     return list(dict.fromkeys(table.name for table in query.find_all(exp.Table, bfs=False)))
-
-
-def rows_in_words(count: int) -> str:
-    return "1 row" if count == 1 else f"{count:,} rows"
 
 
 def printable(text: str) -> str:

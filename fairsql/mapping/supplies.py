@@ -46,8 +46,8 @@ class SupplyChooser:
             match = supply.match
             column = self.statistics[match.table][match.column]
             listed = self.catalog.tables[match.table].listed
-            filled = column.rows - column.nulls
-            return len(supply.path), listed, -filled, -column.distinct, match.table, supply.table
+            hops = len(supply.path)
+            return hops, listed, -column.filled, -column.distinct, match.table, supply.table
 
         return sorted(supplies, key=preference)
 

@@ -24,10 +24,6 @@ def place(figures: ColumnStatistics) -> Place:
     return figures.table, figures.column.name
 
 
-def filled(figures: ColumnStatistics) -> int:
-    return figures.rows - figures.nulls
-
-
 def fetch_together(engine: Engine, queries: Sequence[exp.Query]) -> Iterator[Row]:
     """The rows of many small queries of one shape, in no particular order."""
     for start in range(0, len(queries), _BRANCHES):

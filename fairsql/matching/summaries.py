@@ -16,7 +16,7 @@ from sqlglot import exp
 from fairsql import syntax
 from fairsql.engine import Engine
 from fairsql.matching.casts import TEXT, converted
-from fairsql.matching.domains import Place, fetch_together, filled, place
+from fairsql.matching.domains import Place, fetch_together, place
 from fairsql.matching.spellings import SEXES, loose
 from fairsql.profiling.statistics import ColumnStatistics
 
@@ -60,7 +60,7 @@ class Summary:
 
     @property
     def rows(self) -> int:
-        return filled(self.figures)
+        return self.figures.filled
 
     @property
     def is_whole(self) -> bool:

@@ -16,7 +16,6 @@ from fairsql.matching.domains import (
     Place,
     fetch_domains,
     fetch_together,
-    filled,
     place,
 )
 from fairsql.matching.matches import Match, ValueAlignment
@@ -72,7 +71,7 @@ def align_all(
 
 def _may_be_category(name: str, columns: Sequence[ColumnStatistics]) -> bool:
     return not is_identifier(name) and all(
-        c.distinct <= MOST_VALUES and not c.distinct == filled(c) > WELL_FILLED for c in columns
+        c.distinct <= MOST_VALUES and not c.distinct == c.filled > WELL_FILLED for c in columns
     )
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from fairsql.engine import Engine
 from fairsql.matching.candidates import Candidate
 from fairsql.matching.codes import MOST_CODES
-from fairsql.matching.domains import Place, filled
+from fairsql.matching.domains import Place
 from fairsql.matching.likeness import LOOKS, Likeness, likeness
 from fairsql.matching.matches import Match
 from fairsql.matching.names import concepts, words
@@ -90,7 +90,7 @@ def weigh_by_names(
         best = max(candidate.wording.score for candidate in own)
         leaders = [] if settled[attribute] else [c for c in own if c.wording.score == best]
         places = settled[attribute] or [leader.place for leader in leaders]
-        places = sorted(places, key=lambda place: -filled(figures(place)))
+        places = sorted(places, key=lambda place: -figures(place).filled)
         # Names that are merely likely must agree with each other, unless they are one name.
         agreed = best >= SURE or len({_stem(leader.column) for leader in leaders}) == 1
         for c in own:
@@ -139,7 +139,7 @@ def _stands_alone(candidate: Candidate, figures: ColumnStatistics) -> bool:
     own, wanted = set(words(candidate.column)), set(words(candidate.attribute))
     if candidate.wording.score >= LIKELY:
         return not ("name" in wanted - own and figures.column.is_number)
-    is_distinct = figures.distinct > max(MOST_CODES, _IDENTIFYING_SHARE * filled(figures))
+    is_distinct = figures.distinct > max(MOST_CODES, _IDENTIFYING_SHARE * figures.filled)
     return is_distinct and wanted < own <= wanted | IDENTIFYING
 
 

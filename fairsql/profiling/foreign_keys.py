@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from fairsql.profiling.clusters import Clusters
 from fairsql.profiling.identifiers import names_its_table
-from fairsql.profiling.relations import EntitySet, Join, Key, Relations
+from fairsql.profiling.relations import EntitySet, Join, Key, Relations, turned
 from fairsql.profiling.survey import Survey
 
 # A table with under half of the entities is a subtype, such as the employees among all people.
@@ -59,14 +59,7 @@ def _spanning_tree(survey: Survey, entities: EntitySet) -> Iterator[Join]:
 
 def _turned(survey: Survey, link: Join) -> Join:
     overlap = round(link.overlap * survey.distinct(link.key)) / survey.distinct(link.ref)
-    return replace(
-        link,
-        table=link.ref_table,
-        columns=link.ref_columns,
-        ref_table=link.table,
-        ref_columns=link.columns,
-        overlap=overlap,
-    )
+    return replace(turned(link), overlap=overlap)
 
 
 def _to_true_parent(survey: Survey, options: Sequence[Join], *, in_order: bool = False) -> Join:

@@ -1,7 +1,7 @@
 """How tables relate to each other: what profiling finds and mapping uses."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, TypeAlias
 
 from sqlglot import exp
@@ -71,6 +71,17 @@ class Join(Inclusion):
     given: bool = field(default=False, compare=False)
     one_to_one: bool = field(default=False, compare=False)
     ref_copies: bool = field(default=False, compare=False)
+
+
+def turned(join: Join) -> Join:
+    """The join with its two sides swapped. Its `overlap` is still that of the original."""
+    return replace(
+        join,
+        table=join.ref_table,
+        columns=join.ref_columns,
+        ref_table=join.table,
+        ref_columns=join.columns,
+    )
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ from typing import Any
 
 from jinja2 import ChainableUndefined, Environment, PackageLoader
 
+from fairsql.errors import counted
 from fairsql.mapping.wording import in_words
 from fairsql.report import charts
 from fairsql.report.diagram import plan_diagram
@@ -49,7 +50,7 @@ def _environment() -> Environment:
         percent=lambda value: _figure(value, ".1%"),
         decimal=lambda value: _figure(value, ".3f"),
         money=_money,
-        counted=_counted,
+        counted=counted,
         position=_position,
         in_words=in_words,
     )
@@ -63,10 +64,6 @@ def _figure(value: object, form: str) -> str:
 
 def _money(amount: float) -> str:
     return _figure(amount, ".3g" if 0 < amount < 0.1 else ",.2f")
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def _position(value: float | None, top: float = 1.0) -> str:

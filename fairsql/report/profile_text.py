@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from fairsql.errors import counted
 from fairsql.profiling.relations import Key
 
 _LINES_PER_TOPIC = 60
@@ -16,8 +17,8 @@ def profile_text(summary: Mapping[str, Any]) -> str:
         "Undecided": [doubt["message"] for doubt in summary["doubts"]],
     }
     rows = sum(table["rows"] for table in tables)
-    lines = [f"{_counted(len(tables), 'table')}, {_counted(rows, 'row')}, "]
-    lines[0] += f"{_counted(len(joins), 'join')}."
+    lines = [f"{counted(len(tables), 'table')}, {counted(rows, 'row')}, "]
+    lines[0] += f"{counted(len(joins), 'join')}."
     for title, entries in topics.items():
         if entries:
             lines += [f"{title}:", *(f"  {entry}" for entry in entries[:_LINES_PER_TOPIC])]
@@ -27,7 +28,7 @@ def profile_text(summary: Mapping[str, Any]) -> str:
 
 
 def _table(table: Mapping[str, Any]) -> str:
-    size = f"{_counted(table['rows'], 'row')}, {_counted(len(table['columns']), 'column')}"
+    size = f"{counted(table['rows'], 'row')}, {counted(len(table['columns']), 'column')}"
     identifier = ", ".join(table["identifier"])
     key = f"identified by {identifier}" if identifier else "no identifier"
     return f"{table['name']}: {size}, {key}"
@@ -41,7 +42,3 @@ def _join(join: Mapping[str, Any]) -> str:
 
 def _key(table: str, columns: Sequence[str]) -> Key:
     return Key(table, tuple(columns))
-
-
-def _counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -7,13 +7,14 @@ from typing import Any, ClassVar
 from sqlglot import exp
 
 from fairsql import syntax
+from fairsql.errors import counted
 from fairsql.ledger.plan import plan_ledger
 from fairsql.mapping import emit
 from fairsql.mapping.decisions import decided_options, decisions
 from fairsql.mapping.execution import Execution, execute
 from fairsql.mapping.mapper import Mapper
 from fairsql.mapping.plan import Plan
-from fairsql.mapping.script import Script, rows_in_words
+from fairsql.mapping.script import Script
 from fairsql.report.integrate_text import integrate_text
 from fairsql.result.dataset import Dataset
 
@@ -43,7 +44,7 @@ class Integrated(Dataset):
         return list(map(syntax.column, self._mapper.target))
 
     def _heading(self) -> tuple[str, ...]:
-        size = rows_in_words(self.execution.rows)
+        size = counted(self.execution.rows, "row")
         return (
             f"A training table of {size}, made by fairsql {self.verb}.",
             "This script runs in plain DuckDB, and changes no source.",

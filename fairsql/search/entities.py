@@ -1,6 +1,6 @@
 """The aligned table: every entity once, from which each plan's columns are read."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self, TypeAlias
@@ -117,10 +117,6 @@ class Entities:
         group, (lot, tie) = syntax.column(self.layout.group), map(syntax.column, self.layout.lot)
         lot.meta["digest"] = True  # So that Spark can rank a group in many tasks.
 
-        def by_group(values: Iterable[tuple[str, object]]) -> exp.Expr:
-            ifs = [exp.If(this=syntax.literal(g), true=syntax.literal(v)) for g, v in values]
-            return exp.Case(this=group.copy(), ifs=ifs)
-
         last = {name: ("", 0) for name, _ in cap.limits}
         query = syntax.fill_query(
             _LAST_KEPT,
@@ -128,15 +124,15 @@ class Entities:
             group=group,
             lot=lot,
             tie=tie,
-            last=by_group(cap.limits),
+            last=syntax.switch(group.copy(), cap.limits),
         )
         last |= {name: (text, number) for name, text, number in self.engine.fetch(query)}
         return syntax.fill(
             "coalesce($lot < $last OR ($lot = $last AND $tie <= $last_tie), true)",
             lot=lot,
             tie=tie,
-            last=by_group((name, text) for name, (text, _) in last.items()),
-            last_tie=by_group((name, number) for name, (_, number) in last.items()),
+            last=syntax.switch(group.copy(), ((g, text) for g, (text, _) in last.items())),
+            last_tie=syntax.switch(group.copy(), ((g, n) for g, (_, n) in last.items())),
         )
 
     @cached_property

@@ -26,7 +26,3 @@ def _decisions(reading: Reading) -> Iterator[str]:
         yield f"Read with {reading.spelling.note}:"
     if not reading.spelling and reading.example:
         yield f"Kept as text, for values such as {reading.example!r}:"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

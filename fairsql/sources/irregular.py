@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from fairsql.errors import SourceError
-from fairsql.sources.decisions import counted
+from fairsql.errors import SourceError, counted
 from fairsql.sources.layout import Layout
 from fairsql.sources.stray_rows import FOOTNOTE_LINES, is_footnote
 from fairsql.sources.text_file import TextFile, records

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from fairsql import syntax
-from fairsql.errors import SourceError, listing
-from fairsql.sources.decisions import counted
+from fairsql.errors import SourceError, counted, listing
 from fairsql.sources.limits import check_columns
 from fairsql.sources.rules import MARKS, SPACES, TYPED_MARKS
 from fairsql.sources.separators import infer_delimiter, usual_width

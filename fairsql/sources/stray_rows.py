@@ -9,8 +9,7 @@ from sqlglot import exp
 
 from fairsql import syntax
 from fairsql.engine import Engine
-from fairsql.errors import listing
-from fairsql.sources.decisions import counted
+from fairsql.errors import counted, listing
 from fairsql.sources.layout import Layout
 from fairsql.sources.rules import SPACES
 from fairsql.sources.spellings import function

@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING
 
 from fairsql import syntax
 from fairsql.engine.duck import DuckDBEngine
-from fairsql.errors import SourceError, suggestion
+from fairsql.errors import SourceError, counted, suggestion
 from fairsql.sources.catalog import Table
-from fairsql.sources.decisions import counted
 from fairsql.sources.delimited import read_delimited
 from fairsql.sources.found import Found
 from fairsql.sources.limits import check_columns
