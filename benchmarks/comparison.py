@@ -16,16 +16,16 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
 import fairsql
-from benchmarks import scenarios
-from benchmarks.studies import STUDIES
-from fairsql import syntax
-from fairsql.fairness.measurement import measure
-from fairsql.mapping import emit
-from fairsql.mapping.interventions import Cap, Empty
-from fairsql.mapping.wording import describe_intervention
-from fairsql.sources import load
-from fairsql.spec.goals import Goals
-from fairsql.spec.resources import Resources
+from fairsql.metrics.measurement import measure
+from fairsql.options.goals import Goals
+from fairsql.options.resources import Resources
+from fairsql.plan.compile import compiler
+from fairsql.plan.describe import describe_intervention
+from fairsql.plan.interventions import Cap, Empty
+from fairsql.sources.loading import load
+from fairsql.sql import syntax
+from tests.support import scenarios
+from tests.support.studies import STUDIES
 
 SEED = 0
 # A second proxy threshold, to show what the default's own setting buys.
@@ -54,7 +54,7 @@ class Side:
 
     def prepared(self, changes):
         """Every row, in the same order, under the literal merges, bins and exclusions."""
-        return self._engine.fetch_arrow(emit.query(self._baseline.intervened(changes)))
+        return self._engine.fetch_arrow(compiler.query(self._baseline.intervened(changes)))
 
     def measured(self, table):
         name = self._engine.upload(table, "measured")

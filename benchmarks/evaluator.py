@@ -16,17 +16,17 @@ from collections.abc import Callable, Sequence
 import numpy as np
 import pandas as pd
 
-from benchmarks import reference
-from benchmarks.data import adult
-from benchmarks.plans import mapped, random_plans
-from benchmarks.scenarios import SPOUSE, partition, resample
-from fairsql.fairness.measurement import measure
-from fairsql.mapping import emit
-from fairsql.mapping.interventions import Bin, Merge
-from fairsql.mapping.mapper import Mapper
-from fairsql.mapping.plan import Plan
-from fairsql.search.evaluator import Evaluator
-from fairsql.spec.goals import Goals
+from fairsql.methods.default.evaluator import Evaluator
+from fairsql.metrics.measurement import measure
+from fairsql.options.goals import Goals
+from fairsql.plan.build.planner import Mapper
+from fairsql.plan.compile import compiler
+from fairsql.plan.interventions import Bin, Merge
+from fairsql.plan.model import Plan
+from tests.support import reference
+from tests.support.data import adult
+from tests.support.plans import mapped, random_plans
+from tests.support.scenarios import SPOUSE, partition, resample
 
 GOALS = Goals.parse(sensitive="sex", label="income", shares="equal")
 KEY = "row_id"
@@ -36,7 +36,7 @@ def whole_sql(mapper: Mapper) -> Callable[[Plan], dict]:
     engine = mapper.catalog.engine
 
     def score(plan: Plan) -> dict:
-        query = emit.query(plan)
+        query = compiler.query(plan)
         query.set("order", None)
         table = engine.materialise(query, "plan")
         measured = measure(engine, table, [each.column for each in plan.outputs], plan.sensitive)

@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import fmean
 
 import fairsql
-from benchmarks.data import data_folder
+from tests.support.data import data_folder
 
 Link = tuple[str, str, str, str]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 
 import fairsql
-from benchmarks.data import data_folder
+from tests.support.data import data_folder
 
 
 @dataclass(frozen=True)

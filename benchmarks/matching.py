@@ -12,7 +12,7 @@ from statistics import fmean
 from pyarrow import csv as arrow_csv
 
 import fairsql
-from benchmarks.data import data_folder
+from tests.support.data import data_folder
 
 # Its target has some 1,000 columns and its truth is many to many, so it is reported apart.
 APART = "gdc_clark"

@@ -10,16 +10,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 
-from benchmarks import scenarios
-from benchmarks.data import ADULT_COLUMNS, adult
-from fairsql.fairness.equations import Assessment
-from fairsql.mapping.mapper import Mapper
-from fairsql.search.published import Pipeline, search
-from fairsql.sources import load
-from fairsql.spec.goals import Budget, Goals
-from fairsql.spec.hints import Hints
-from fairsql.spec.published import Settings
-from fairsql.spec.resources import Resources
+from fairsql.methods.published.equations import Assessment
+from fairsql.methods.published.published_search import Pipeline, search
+from fairsql.options.goals import Budget, Goals
+from fairsql.options.hints import Hints
+from fairsql.options.published_settings import Settings
+from fairsql.options.resources import Resources
+from fairsql.plan.build.planner import Mapper
+from fairsql.sources.loading import load
+from tests.support import scenarios
+from tests.support.data import ADULT_COLUMNS, adult
 
 STRATEGIES = {"SSD": "representation", "PA": "proxy", "SSD & PA": "both"}
 GOALS = Goals.parse(sensitive="sex", shares={"Female": 0.5})

@@ -16,7 +16,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
-from benchmarks import scenarios
+from tests.support import scenarios
 
 # Spider's error is the share of a column's distinct values that the other column lacks.
 OVERLAP = 0.9
@@ -71,7 +71,7 @@ def shop(rows: int, seed: int = 0) -> dict[str, pa.Table]:
 
 def census(rows: int) -> dict[str, pa.Table]:
     """Adult's rows without nulls, resampled."""
-    from benchmarks.data import adult
+    from tests.support.data import adult
 
     return {"census": scenarios.resample(adult().drop_null(), rows)}
 
@@ -150,7 +150,7 @@ JOBS = [
 def _run_here(number: str, side: str, folder: str) -> None:
     """Time one side, after its imports, and print the seconds and the answers."""
     job, source = JOBS[int(number)], Path(folder)
-    import_module(("fairsql.api.profiling", "desbordante")[int(side)])
+    import_module(("fairsql.verbs.profile", "desbordante")[int(side)])
     if job.from_frame:
         source = csv.read_csv(next(source.iterdir())).to_pandas()
     wall, cpu = time.perf_counter(), time.process_time()

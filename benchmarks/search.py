@@ -16,16 +16,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from benchmarks.data import adult, data_folder
-from benchmarks.plans import mapped, optimum
-from benchmarks.scenarios import partition
-from fairsql.mapping.interventions import Empty, ExcludeMatch
-from fairsql.search.default import search
-from fairsql.search.evaluator import Evaluation, Evaluator, Interventions, split
-from fairsql.search.guards import Guards
-from fairsql.search.repairs import Repairs
-from fairsql.search.tabu import Limits, TabuSearch
-from fairsql.spec.goals import Budget, Goals
+from fairsql.methods.default.default_search import search
+from fairsql.methods.default.evaluator import Evaluation, Evaluator, Interventions, split
+from fairsql.methods.default.guards import Guards
+from fairsql.methods.default.repairs.pricing import Repairs
+from fairsql.methods.tabu import Limits, TabuSearch
+from fairsql.options.goals import Budget, Goals
+from fairsql.plan.interventions import Empty, ExcludeMatch
+from tests.support.data import adult, data_folder
+from tests.support.plans import mapped, optimum
+from tests.support.scenarios import partition
 
 ROWS = 3_000
 PAPERS_PLANS = 100

@@ -12,9 +12,9 @@ from functools import partial
 from pathlib import Path
 
 import fairsql
-from benchmarks.data import ADULT_COLUMNS, adult, data_folder, heart_sources
-from benchmarks.scenarios import SPOUSE, partition
 from examples.scripts import REAL_JOBS
+from tests.support.data import ADULT_COLUMNS, adult, data_folder, heart_sources
+from tests.support.scenarios import SPOUSE, partition
 
 BLOOD_TESTS = """
     SELECT * FROM DEMO_I JOIN BMX_I USING (SEQN) JOIN GHB_I USING (SEQN) WHERE BMXBMI > 20
@@ -55,7 +55,7 @@ def describe(job: Callable) -> str:
     parts = [str(result), result.to_json()]
     if hasattr(result, "to_arrow"):
         rows = repr(result.to_arrow().to_pydict()).encode()
-        parts += [result.sql, f"Rows: {hashlib.sha256(rows).hexdigest()}"]
+        parts += [getattr(result, "sql", ""), f"Rows: {hashlib.sha256(rows).hexdigest()}"]
     return "\n".join([*parts, result.to_html()])
 
 

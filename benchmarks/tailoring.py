@@ -13,11 +13,11 @@ import numpy as np
 import pyarrow as pa
 
 import fairsql
-from fairsql.tailoring.census import Census
 from fairsql.tailoring.collection import Collection, Market
-from fairsql.tailoring.goals import GroupCounts
-from fairsql.tailoring.policies import start_policy
-from fairsql.tailoring.stocks import EndlessStock, Lineup, TableStock
+from fairsql.tailoring.policies.policy_choice import start_policy
+from fairsql.tailoring.providers.known_distributions import Census
+from fairsql.tailoring.providers.samplers import EndlessStock, Lineup, TableStock
+from fairsql.tailoring.quotas import GroupCounts
 
 # Sources, groups and rows a group. Each value of one meets each value of another once.
 SHAPES = [

@@ -4,8 +4,8 @@ import tempfile
 from pathlib import Path
 
 import fairsql
-from benchmarks.data import data_folder
 from examples import heart, hiring, nhanes, oulad
+from tests.support.data import data_folder
 
 SQL = Path(__file__).resolve().parents[1] / "sql"
 REAL_JOBS = {"heart": heart.job, "nhanes": nhanes.job, "oulad": oulad.job}

@@ -16,15 +16,15 @@ from fairsql.errors import (
 
 if TYPE_CHECKING:
     from fairsql import tailoring
-    from fairsql.api.auditing import audit
-    from fairsql.api.integration import integrate
-    from fairsql.api.jobs import open_summary, run
-    from fairsql.api.matching import match
-    from fairsql.api.profiling import profile
-    from fairsql.api.tailoring import tailor
-    from fairsql.api.wrangling import wrangle
-    from fairsql.spec.source import Source
-    from fairsql.spec.target import Attribute
+    from fairsql.options.source import Source
+    from fairsql.options.target import Attribute
+    from fairsql.verbs.audit import audit
+    from fairsql.verbs.integrate import integrate
+    from fairsql.verbs.jobs import open_summary, run
+    from fairsql.verbs.match import match
+    from fairsql.verbs.profile import profile
+    from fairsql.verbs.tailor import tailor
+    from fairsql.verbs.wrangle import wrangle
 
 __all__ = [
     "Attribute",
@@ -50,16 +50,16 @@ __all__ = [
 
 # Imported on first use, so that `fairsql --help` does not wait for DuckDB and sqlglot.
 _HOMES = {
-    "Attribute": "spec.target",
-    "Source": "spec.source",
-    "audit": "api.auditing",
-    "integrate": "api.integration",
-    "match": "api.matching",
-    "open_summary": "api.jobs",
-    "profile": "api.profiling",
-    "run": "api.jobs",
-    "tailor": "api.tailoring",
-    "wrangle": "api.wrangling",
+    "Attribute": "options.target",
+    "Source": "options.source",
+    "audit": "verbs.audit",
+    "integrate": "verbs.integrate",
+    "match": "verbs.match",
+    "open_summary": "verbs.jobs",
+    "profile": "verbs.profile",
+    "run": "verbs.jobs",
+    "tailor": "verbs.tailor",
+    "wrangle": "verbs.wrangle",
 }
 
 if not TYPE_CHECKING:

@@ -1,7 +1,7 @@
 import pytest
 from hypothesis import HealthCheck, settings
 
-from benchmarks.data import data_folder
+from tests.support.data import data_folder
 
 settings.register_profile(
     "quick",

@@ -4,7 +4,7 @@ import duckdb
 import pytest
 
 from examples.scripts import REAL_JOBS, SQL, hiring_job
-from tests.replay import rows
+from tests.support.replay import rows
 
 
 def check(name, job, folder, monkeypatch):

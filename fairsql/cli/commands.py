@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from fairsql.cli.options import OPTIONS, READING, Option, options_of
+from fairsql.cli.flags import OPTIONS, READING, Option, options_of
 from fairsql.cli.status import ending
 
 _VERBS = {

@@ -9,13 +9,13 @@ from typing import Any
 
 import click
 
-from fairsql.api.jobs import checked_verb, run_job
-from fairsql.cli.options import OPTIONS, READING
-from fairsql.cli.sources import named_sources, with_reading
+from fairsql.cli.flags import OPTIONS, READING
+from fairsql.cli.source_arguments import named_sources, with_reading
 from fairsql.cli.status import UNMET, leave
 from fairsql.errors import OptionError
-from fairsql.result.handover import check_folder
-from fairsql.spec.job import Job
+from fairsql.options.job_file import Job
+from fairsql.results.handover import check_folder
+from fairsql.verbs.jobs import checked_verb, run_job
 
 
 def perform(verb: str | None, *, out: str | None, as_json: bool, check: bool, **given: Any) -> None:

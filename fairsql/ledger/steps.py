@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from fairsql.mapping.groups import SEPARATOR, UNKNOWN
+from fairsql.sql.group_keys import SEPARATOR, UNKNOWN
 
 # A group of this many rows counts half in `harm`, so that losing one stray row of a rare group
 # does not outrank losing half of a large one.

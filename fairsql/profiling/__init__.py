@@ -1,1 +1,1 @@
-"""Column statistics, keys, inclusion dependencies and inferred joins."""
+"""Counts that describe the loaded tables: statistics, keys, overlaps and dependencies."""

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from fairsql import syntax
-from fairsql.engine import Engine
+from fairsql.discovery.profile_index import Survey
+from fairsql.engines.engine import Engine
 from fairsql.profiling.statistics import ColumnStatistics
-from fairsql.profiling.survey import Survey
+from fairsql.sql import syntax
 
 # Pairs are quadratic in a table's width. Past these, fewer columns are tried as the dependent.
 PAIRS_PER_TABLE = 200

@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from fairsql.profiling.forms import fits_numbers
+from fairsql.discovery.profile_index import Survey, key_of
+from fairsql.discovery.relations import Inclusion, KeyForm
+from fairsql.profiling.key_forms import fits_numbers
 from fairsql.profiling.overlap import shared_values
-from fairsql.profiling.relations import Inclusion, KeyForm
 from fairsql.profiling.statistics import ColumnStatistics
-from fairsql.profiling.survey import Survey, key_of
 
 # Among more columns of one kind than this, only unique ones are tried as the including side: every
 # small code is in every other, and listing them all would be quadratic.

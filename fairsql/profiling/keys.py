@@ -6,10 +6,10 @@ from itertools import combinations
 
 from sqlglot import exp
 
-from fairsql import syntax
-from fairsql.profiling.relations import Key, Relations
+from fairsql.discovery.profile_index import Survey, key_of
+from fairsql.discovery.relations import Key, Relations
 from fairsql.profiling.statistics import ColumnStatistics
-from fairsql.profiling.survey import Survey, key_of
+from fairsql.sql import syntax
 
 # The number of column sets is exponential, so the search for composite keys is bounded.
 WIDEST = 3

@@ -10,9 +10,9 @@ from typing import TypeAlias
 
 from sqlglot import exp
 
-from fairsql import syntax
-from fairsql.profiling.relations import Key, KeyForm, comparable
-from fairsql.profiling.survey import Survey, is_filled
+from fairsql.discovery.profile_index import Survey, is_filled
+from fairsql.discovery.relations import Key, KeyForm, comparable
+from fairsql.sql import syntax
 
 # (key, target) -> how many distinct values both have. A pair that shares none is absent.
 Shared: TypeAlias = dict[tuple[Key, Key], int]

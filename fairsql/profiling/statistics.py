@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
 
-from fairsql import syntax
-from fairsql.engine import Column, Engine, Row
-from fairsql.sources import Table
+from fairsql.engines.engine import Engine, Row
+from fairsql.sources.catalog import Table
+from fairsql.sql import syntax
+from fairsql.sql.columns import Column
 
 _WHOLE = re.compile(r"(-?[0-9]{1,40})(?:\.0*)?")
 

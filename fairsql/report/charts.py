@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, TypeAlias
 
-from fairsql.mapping.groups import UNKNOWN
+from fairsql.sql.group_keys import UNKNOWN
 
 Summary: TypeAlias = Mapping[str, Any]
 

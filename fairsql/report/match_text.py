@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from fairsql.errors import listing
-from fairsql.mapping.wording import in_words
+from fairsql.plan.describe import in_words
 
 _LINES_PER_TOPIC = 40
 _TABLES_PER_LINE = 3

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from fairsql.discovery.relations import Key
 from fairsql.errors import counted
-from fairsql.profiling.relations import Key
 
 _LINES_PER_TOPIC = 60
 

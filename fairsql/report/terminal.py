@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from fairsql.mapping.script import printable
+from fairsql.plan.compile.script import printable
 
 
 def paragraphs(blocks: Iterable[Iterable[str]]) -> str:

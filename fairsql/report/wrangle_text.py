@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from fairsql.fairness.unmet import more_rows
-from fairsql.mapping.wording import in_words
+from fairsql.methods.default.unmet import more_rows
+from fairsql.plan.describe import in_words
 from fairsql.report.integrate_text import integration_lines
 from fairsql.report.model_text import wrangle_model_lines
 from fairsql.report.terminal import paragraphs

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from fairsql.engine import Column, Engine
+from fairsql.engines.engine import Engine
 from fairsql.errors import OptionError, suggestion
+from fairsql.sql.columns import Column
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from fairsql.errors import SourceError
 from fairsql.sources.limits import check_tables
-from fairsql.sources.separators import is_uniform
-from fairsql.sources.text_file import COMPRESSIONS, TextFile
+from fairsql.sources.text.separators import is_uniform
+from fairsql.sources.text.text_file import COMPRESSIONS, TextFile
 
 FORMATS = {
     **dict.fromkeys([".csv", ".tsv", ".tab", ".psv", ".data", ".dat", ".test", ".txt"], "text"),

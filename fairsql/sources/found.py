@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from fairsql import syntax
-from fairsql.engine.duck import DuckDBEngine
+from fairsql.engines.duckdb_engine import DuckDBEngine
 from fairsql.sources.catalog import Table
+from fairsql.sql import syntax
 
 
 @dataclass(frozen=True)

@@ -8,20 +8,20 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from fairsql import syntax
-from fairsql.engine.duck import DuckDBEngine
-from fairsql.engine.workers import side_by_side
+from fairsql.engines.duckdb_engine import DuckDBEngine
+from fairsql.engines.workers import side_by_side
 from fairsql.errors import EngineError, OptionError, SourceError, listing, suggestion
+from fairsql.options.resources import Resources
+from fairsql.options.source import Source
 from fairsql.sources.catalog import Catalog, Table
-from fairsql.sources.databases import Databases
-from fairsql.sources.discovery import discover
-from fairsql.sources.engines import is_spark, on_spark
+from fairsql.sources.engine_choice import is_spark, on_spark
+from fairsql.sources.finding import discover
+from fairsql.sources.formats.databases import Databases
+from fairsql.sources.formats.frames import is_frame
 from fairsql.sources.found import Found, table_names
-from fairsql.sources.frames import is_frame
 from fairsql.sources.limits import MAX_TABLES, check_tables
 from fairsql.sources.siblings import columns_to_keep_as_text
-from fairsql.spec.resources import Resources
-from fairsql.spec.source import Source
+from fairsql.sql import syntax
 
 _BY_COLUMN = ("nulls", "types", "date_format")
 
@@ -42,7 +42,7 @@ def load(sources: object, resources: Resources | None = None) -> Catalog:
     """Copy every table into a new engine. No source stays open, and none is changed."""
     given = _given(sources)
     if on_spark(source for _, source in given):
-        from fairsql.sources.spark import load_spark
+        from fairsql.sources.formats.spark_frames import load_spark
 
         return load_spark(given, resources)
     engine = DuckDBEngine(resources)
@@ -65,7 +65,7 @@ def load_example(catalog: Catalog, example: object) -> Table:
     """Load an example of the target under a scratch name, without adding it to the catalog."""
     engine = catalog.engine
     if not isinstance(engine, DuckDBEngine):
-        from fairsql.sources.spark import load_spark_example
+        from fairsql.sources.formats.spark_frames import load_spark_example
 
         return load_spark_example(engine, example, load)
     if is_spark(example):

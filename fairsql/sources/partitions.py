@@ -8,12 +8,12 @@ from urllib.parse import unquote
 
 from sqlglot import exp
 
-from fairsql import syntax
-from fairsql.engine import Column
-from fairsql.engine.duck import DuckDBEngine
+from fairsql.engines.duckdb_engine import DuckDBEngine
 from fairsql.errors import listing
 from fairsql.sources.catalog import Table
-from fairsql.sources.spellings import INTEGER
+from fairsql.sources.text.value_formats import INTEGER
+from fairsql.sql import syntax
+from fairsql.sql.columns import Column
 
 _PARTITION = re.compile(r"[^=]+=[^=]+")
 _MISSING = "__HIVE_DEFAULT_PARTITION__"

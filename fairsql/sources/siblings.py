@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from fairsql.options.source import Source
 from fairsql.sources.catalog import Table
-from fairsql.spec.source import Source
 
 
 def columns_to_keep_as_text(tables: Sequence[Table]) -> Iterator[tuple[Table, Source, list[str]]]:

@@ -6,11 +6,11 @@ from typing import TypeAlias
 
 import numpy as np
 
+from fairsql.core.arrays import Reals
 from fairsql.errors import OptionError
-from fairsql.mapping.groups import SEPARATOR
-from fairsql.spec.tailoring import Demand
-from fairsql.tailoring.arrays import Reals
-from fairsql.tailoring.goals import goal_for
+from fairsql.options.tailoring import Demand
+from fairsql.sql.group_keys import SEPARATOR
+from fairsql.tailoring.quotas import goal_for
 
 # A row's value, as text, for each attribute of the demand.
 Values: TypeAlias = tuple[str | None, ...]

@@ -7,14 +7,14 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from fairsql.tailoring.arrays import Flags, Integers, Reals
-from fairsql.tailoring.census import Census
-from fairsql.tailoring.goals import Goal
-from fairsql.tailoring.optimum import cheapest
-from fairsql.tailoring.outlook import Outlook, look_ahead
-from fairsql.tailoring.situation import Policy, Situation
-from fairsql.tailoring.stocks import Delivery, Stock, TableStock
-from fairsql.tailoring.tally import Tally
+from fairsql.core.arrays import Flags, Integers, Reals
+from fairsql.tailoring.draw_counts import Tally
+from fairsql.tailoring.policies.optimum import cheapest
+from fairsql.tailoring.policies.outlook import Outlook, look_ahead
+from fairsql.tailoring.policies.situation import Policy, Situation
+from fairsql.tailoring.providers.known_distributions import Census
+from fairsql.tailoring.providers.samplers import Delivery, Stock, TableStock
+from fairsql.tailoring.quotas import Goal
 
 Ending: TypeAlias = Literal["met", "budget", "dry", "barren", "failed", "interrupted", "dry run"]
 

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from fairsql.core.arrays import Flags, Reals
 from fairsql.errors import OptionError
-from fairsql.tailoring.arrays import Flags, Reals
-from fairsql.tailoring.census import Census
 from fairsql.tailoring.collection import Collection, Market
-from fairsql.tailoring.outlook import Outlook, look_ahead
-from fairsql.tailoring.policies import start_policy
-from fairsql.tailoring.stocks import EndlessStock, Lineup, Stock, TableStock
+from fairsql.tailoring.policies.outlook import Outlook, look_ahead
+from fairsql.tailoring.policies.policy_choice import start_policy
+from fairsql.tailoring.providers.known_distributions import Census
+from fairsql.tailoring.providers.samplers import EndlessStock, Lineup, Stock, TableStock
 
 # The mean of 40 rehearsals is within a sixth of the spread. Large jobs vary little, and get fewer.
 _MOST_REHEARSALS, _FEWEST_REHEARSALS = 40, 8

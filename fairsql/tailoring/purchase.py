@@ -8,23 +8,23 @@ from functools import cached_property, partial
 import numpy as np
 
 from fairsql.errors import FairSQLError, OptionError
-from fairsql.mapping.groups import SEPARATOR
-from fairsql.spec.tailoring import Demand, Terms
+from fairsql.options.tailoring import Demand, Terms
+from fairsql.sql.group_keys import SEPARATOR
 from fairsql.tailoring.cells import Cells, group_name, named_values
-from fairsql.tailoring.census import Census, Overlap
 from fairsql.tailoring.collection import Collection, Ending, Market, money
-from fairsql.tailoring.feeds import Feed, FeedFailure
 from fairsql.tailoring.forecast import Forecast, forecast
-from fairsql.tailoring.labelling import Labeller, hold
-from fairsql.tailoring.lineups import Lineups
-from fairsql.tailoring.policies import choose_policy, start_policy
+from fairsql.tailoring.policies.policy_choice import choose_policy, start_policy
+from fairsql.tailoring.providers.callables import Feed, FeedFailure
+from fairsql.tailoring.providers.common_columns import Shaper
+from fairsql.tailoring.providers.draw_order import Lineups
+from fairsql.tailoring.providers.group_counting import Survey, survey
+from fairsql.tailoring.providers.known_distributions import Census, Overlap
+from fairsql.tailoring.providers.labelling import Labeller, hold
+from fairsql.tailoring.providers.provider import Supplier
+from fairsql.tailoring.providers.samplers import Lineup, Stock, TableStock
 from fairsql.tailoring.receipts import Receipt, fingerprint
 from fairsql.tailoring.selection import Selection
-from fairsql.tailoring.shape import Shaper
 from fairsql.tailoring.shortfall import refuse_shortfall
-from fairsql.tailoring.stocks import Lineup, Stock, TableStock
-from fairsql.tailoring.suppliers import Supplier
-from fairsql.tailoring.survey import Survey, survey
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,10 +10,10 @@ from typing import Any, Self
 
 import pyarrow as pa
 
-from fairsql import syntax
-from fairsql.engine import Engine
+from fairsql.engines.engine import Engine
 from fairsql.errors import OptionError
-from fairsql.sources import Table
+from fairsql.sources.catalog import Table
+from fairsql.sql import syntax
 from fairsql.tailoring.cells import as_text, plain_number
 from fairsql.tailoring.collection import money
 

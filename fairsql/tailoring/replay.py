@@ -4,14 +4,14 @@ from collections.abc import Mapping, Sequence
 
 from sqlglot import exp
 
-from fairsql import syntax
-from fairsql.engine import Row
-from fairsql.mapping.groups import SEPARATOR
-from fairsql.mapping.script import Step
-from fairsql.sources import Table
-from fairsql.tailoring.ranking import Helpers, offered, ranked, scrambler, text_of, values
+from fairsql.engines.engine import Row
+from fairsql.plan.compile.script import Step
+from fairsql.sources.catalog import Table
+from fairsql.sql import syntax
+from fairsql.sql.group_keys import SEPARATOR
+from fairsql.tailoring.providers.common_columns import Shape
+from fairsql.tailoring.providers.ranking import Helpers, offered, ranked, scrambler, text_of, values
 from fairsql.tailoring.receipts import Receipt
-from fairsql.tailoring.shape import Shape
 
 _STEPS = ("bill", "offered", "ranked", "paid", "distinct_paid", "quota", "kept")
 _BILL = ("source", "name", "draws", "cost", "multiplier", "increment", "last_rank")

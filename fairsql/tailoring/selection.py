@@ -8,18 +8,18 @@ from functools import cached_property
 import numpy as np
 from sqlglot import exp
 
-from fairsql import syntax
-from fairsql.engine import Engine, Row
-from fairsql.mapping.script import Script, Step
-from fairsql.sources import Table
-from fairsql.spec.tailoring import apportion
-from fairsql.tailoring.arrays import Integers
+from fairsql.core.arrays import Integers
+from fairsql.engines.engine import Engine, Row
+from fairsql.options.tailoring import apportion
+from fairsql.plan.compile.script import Script, Step
+from fairsql.sources.catalog import Table
+from fairsql.sql import syntax
 from fairsql.tailoring.cells import Cells, Values
-from fairsql.tailoring.ranking import text_of
+from fairsql.tailoring.providers.common_columns import Shape
+from fairsql.tailoring.providers.group_counting import count_by_source, pooled
+from fairsql.tailoring.providers.ranking import text_of
 from fairsql.tailoring.receipts import Receipt
 from fairsql.tailoring.replay import Replay
-from fairsql.tailoring.shape import Shape
-from fairsql.tailoring.survey import count_by_source, pooled
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from fairsql.errors import OptionError, suggestion
-from fairsql.mapping.groups import SEPARATOR
-from fairsql.mapping.wording import in_words
+from fairsql.plan.describe import in_words
+from fairsql.sql.group_keys import SEPARATOR
 from fairsql.tailoring.cells import Cells
-from fairsql.tailoring.census import Census
-from fairsql.tailoring.feeds import Feed
-from fairsql.tailoring.stocks import Stock
-from fairsql.tailoring.survey import Survey
+from fairsql.tailoring.providers.callables import Feed
+from fairsql.tailoring.providers.group_counting import Survey
+from fairsql.tailoring.providers.known_distributions import Census
+from fairsql.tailoring.providers.samplers import Stock
 
 
 class ShortfallError(OptionError):

@@ -7,7 +7,7 @@ from fairlearn.metrics import demographic_parity_difference
 from sklearn.metrics import roc_auc_score
 
 from benchmarks import comparison, paper
-from benchmarks.studies import Study
+from tests.support.studies import Study
 
 
 def test_weighted_auc_and_gap_agree_with_the_peers():

@@ -154,7 +154,7 @@ SIGNALLED = """
 import os, signal, sys, threading
 from sqlglot import parse_one
 from fairsql.cli import main
-from fairsql.engine.duck import DuckDBEngine
+from fairsql.engines.duckdb_engine import DuckDBEngine
 
 def stuck(engine, query, path):
     path.write_text("half")

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 import fairsql
 from fairsql import Attribute, OptionError, Source
 from fairsql.cli import main
-from fairsql.cli.options import OPTIONS, READING
-from fairsql.cli.sources import named_sources, with_reading
-from fairsql.spec.job import SWITCHABLE, VERBS, Job
+from fairsql.cli.flags import OPTIONS, READING
+from fairsql.cli.source_arguments import named_sources, with_reading
+from fairsql.options.job_file import SWITCHABLE, VERBS, Job
 
 EVERY = OPTIONS | {option.name: option for option in READING}
 

@@ -4,9 +4,9 @@ import duckdb
 import pyarrow as pa
 import pytest
 
-from fairsql.ledger.statement import statement
-from fairsql.sources import load
-from fairsql.spec.auditing import AuditRequest
+from fairsql.ledger.query.traced_query import statement
+from fairsql.options.auditing import AuditRequest
+from fairsql.sources.loading import load
 
 
 @pytest.fixture(scope="session")

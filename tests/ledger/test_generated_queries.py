@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairsql import FairSQLError, syntax
+from fairsql import FairSQLError
+from fairsql.sql import syntax
 
 # Each takes a query with the columns (id, x), and gives another. `id` is always a person's own.
 WRAPPERS = [

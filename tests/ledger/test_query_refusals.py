@@ -5,7 +5,7 @@ import pytest
 
 import fairsql
 from fairsql import LimitError, OptionError
-from fairsql.ledger.reading import MAX_CHARACTERS, MAX_NESTING, MAX_PARTS
+from fairsql.ledger.query.parsing import MAX_CHARACTERS, MAX_NESTING, MAX_PARTS
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from fairsql import syntax
+from fairsql.sql import syntax
 
 PEOPLE = "FROM people"
 LABS = "FROM people JOIN labs USING (id)"

@@ -108,7 +108,7 @@ def test_the_verdict_says_which_goal_is_unmet():
 
 
 def test_a_summary_of_format_1_still_gives_a_report():
-    sample = Path(__file__).parents[1] / "api" / "samples" / "format_1" / "summary.json"
+    sample = Path(__file__).parents[1] / "verbs" / "samples" / "format_1" / "summary.json"
     assert "25.0% before" in report_html(json.loads(sample.read_text()))
 
 

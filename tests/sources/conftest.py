@@ -3,8 +3,10 @@ from dataclasses import dataclass
 import duckdb
 import pytest
 
-from fairsql import Source, syntax
-from fairsql.sources import Table, load
+from fairsql import Source
+from fairsql.sources.catalog import Table
+from fairsql.sources.loading import load
+from fairsql.sql import syntax
 
 
 @dataclass

@@ -7,7 +7,7 @@ import pytest
 
 from fairsql import Source
 from fairsql.errors import SourceError
-from fairsql.sources import load
+from fairsql.sources.loading import load
 
 CONTENTS = """
 CREATE TABLE people AS SELECT 1 AS id, 'F'::ENUM('F', 'M') AS sex, 'NaN'::DOUBLE AS pay,

@@ -4,10 +4,12 @@ import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from fairsql import syntax
 from fairsql.errors import LimitError, OptionError, SourceError
-from fairsql.sources import delimited, limits, load, load_example
-from fairsql.spec.resources import Resources
+from fairsql.options.resources import Resources
+from fairsql.sources import limits
+from fairsql.sources.formats import delimited
+from fairsql.sources.loading import load, load_example
+from fairsql.sql import syntax
 
 TABLE = "id,sex\n1,F\n"
 

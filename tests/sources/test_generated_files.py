@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fairsql.errors import FairSQLError
-from fairsql.sources import survey, text_file
+from fairsql.sources.text import column_types, text_file
 
 HOSTILE = ["'", '"', ";", ",", "\n", "\r\n", "--", "*/", "\\", "$1", "{", "select", "名", "é", " x"]
 WORDS = st.lists(st.sampled_from(HOSTILE), max_size=3).map(lambda parts: f"w{''.join(parts)}")
@@ -62,7 +62,7 @@ def test_the_size_of_the_sample_decides_nothing(read, cells, delimiter):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(text_file, "_HEAD_CHARACTERS", 0)
         patch.setattr(text_file, "_HEAD_LINES", 2)
-        patch.setattr(survey, "_SAMPLE_ROWS", 1)
+        patch.setattr(column_types, "_SAMPLE_ROWS", 1)
         assert outcome() == seen_whole
 
 

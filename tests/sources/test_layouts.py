@@ -4,7 +4,7 @@ import gzip
 import pyarrow as pa
 import pytest
 
-from fairsql.engine.duck import DuckDBEngine
+from fairsql.engines.duckdb_engine import DuckDBEngine
 from fairsql.errors import SourceError
 
 PLAIN = "name,age,pay\nAnn,31,2.5\nBjörn,40,3\nCy,28,4.25\n"

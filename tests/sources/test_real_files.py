@@ -2,8 +2,8 @@ import csv
 
 import pytest
 
-from benchmarks.data import ADULT_COLUMNS, adult, heart_sources
 from fairsql import Source
+from tests.support.data import ADULT_COLUMNS, adult, heart_sources
 
 
 def test_adult_loads_as_it_is(loaded, data):

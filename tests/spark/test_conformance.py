@@ -8,11 +8,11 @@ import pytest
 from sqlglot import exp
 
 import fairsql
-from benchmarks.data import HEART_COLUMNS, adult, data_folder, heart_sources
-from benchmarks.scenarios import SPOUSE, partition
-from fairsql import syntax
-from fairsql.sources import load
-from tests.replay import bag
+from fairsql.sources.loading import load
+from fairsql.sql import syntax
+from tests.support.data import HEART_COLUMNS, adult, data_folder, heart_sources
+from tests.support.replay import bag
+from tests.support.scenarios import SPOUSE, partition
 
 pytestmark = pytest.mark.spark
 

@@ -9,8 +9,8 @@ import pytest
 from pyarrow import parquet
 
 import fairsql
-from fairsql.search.evaluator import Evaluator
-from tests.replay import bag
+from fairsql.methods.default.evaluator import Evaluator
+from tests.support.replay import bag
 
 pytestmark = pytest.mark.spark
 

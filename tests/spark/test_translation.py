@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 import sqlglot
 
-from fairsql.engine.duck import DuckDBEngine
+from fairsql.engines.duckdb_engine import DuckDBEngine
 
 pytestmark = pytest.mark.spark
 
@@ -59,7 +59,7 @@ QUERIES = [
 
 @pytest.fixture(scope="module")
 def engines(spark):
-    from fairsql.engine.spark import SparkEngine
+    from fairsql.engines.spark_engine import SparkEngine
 
     both = [DuckDBEngine(), SparkEngine(spark)]
     yield [(engine, engine.upload(ROWS, "rows")) for engine in both]

@@ -10,7 +10,8 @@ import pytest
 from pyarrow import parquet
 
 import fairsql
-from fairsql.tailoring import collection, planning
+from fairsql.tailoring import collection
+from fairsql.tailoring.policies import lp_policy
 
 JOB = {"by": "sex", "counts": {"F": 100, "M": 100}}
 SKEWED = {"F": 0.15, "M": 0.75, "X": 0.1}
@@ -135,14 +136,14 @@ def test_a_callable_that_never_gives_the_group_is_given_up(api):
 
 @pytest.mark.parametrize("error", [KeyboardInterrupt, MemoryError])
 def test_trouble_in_the_policy_keeps_the_rows(api, monkeypatch, error):
-    vendor, order = api(SKEWED), planning.LinearProgramme.order
+    vendor, order = api(SKEWED), lp_policy.LinearProgramme.order
 
     def failing(policy, now):
         if len(vendor.sold) > 50:
             raise error
         return order(policy, now)
 
-    monkeypatch.setattr(planning.LinearProgramme, "order", failing)
+    monkeypatch.setattr(lp_policy.LinearProgramme, "order", failing)
     result = fairsql.tailor({"api": vendor}, **JOB)
     assert result.unmet
     assert in_hand(result) == vendor.ids

@@ -8,8 +8,8 @@ import pytest
 from pyarrow import csv
 
 import fairsql
-from benchmarks.data import adult, heart_sources
 from fairsql import Attribute, Source
+from tests.support.data import adult, heart_sources
 
 
 def sexes(result):

@@ -1,0 +1,81 @@
+"""A whole `wrangle` against its own final script, and against the same work in pandas."""
+
+import statistics
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+from pyarrow import csv
+
+import fairsql
+from benchmarks.evaluator import KEY, in_pandas
+from tests.support import scenarios
+from tests.support.data import ADULT_COLUMNS, adult
+
+_RUNS = 3
+_PLANS_TIMED = 6
+
+
+def _timed(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def _twenty_five_files(rows: int, folder: Path) -> Path:
+    """Adult, resampled and cut so that with the Spouse copies there are 25 files."""
+    table = scenarios.resample(adult(), rows)
+    for seed in range(100):
+        if len(parts := scenarios.partition(table, 20, seed, copies=scenarios.SPOUSE)) == 25:
+            return scenarios.write(parts, folder)
+    raise AssertionError("No seed gives 25 files.")
+
+
+def _pandas_seconds(folder: Path, result) -> float:
+    """Read, find the keys and their overlaps, and score the plans that the search scored.
+
+    pandas is handed the mapping and the plans. The first few plans are timed, and scaled up.
+    """
+    start = time.perf_counter()
+    options = csv.ConvertOptions(strings_can_be_null=True)
+    tables = {f.stem: csv.read_csv(f, convert_options=options) for f in sorted(folder.iterdir())}
+    frames = [table.to_pandas() for table in tables.values()]
+    keys = [frame[KEY] for frame in frames if (frame.nunique() == len(frame))[KEY]]
+    overlaps = [one.isin(other).mean() for n, one in enumerate(keys) for other in keys[:n]]
+    assert max(overlaps) > 0
+    score = in_pandas(result._mapper, tables)
+    set_up = time.perf_counter() - start
+    plans = [
+        result._mapper.baseline.intervened(e.interventions) for e in result._findings.evaluated
+    ]
+    sample = plans[:: max(1, len(plans) // _PLANS_TIMED)]
+    return set_up + _timed(lambda: [score(plan) for plan in sample]) * len(plans) / len(sample)
+
+
+def compare(folder: Path, rows: int) -> None:
+    files = _twenty_five_files(rows, folder)
+
+    def job():
+        result = fairsql.wrangle(
+            files, ADULT_COLUMNS, sensitive="sex", label="income", shares="equal"
+        )
+        return result, result.to_arrow(), result.sql, result.to_dict()
+
+    result, table, sql, summary = job()
+
+    def script() -> pa.Table:
+        with duckdb.connect() as connection:
+            return connection.sql(sql).to_arrow_table()
+
+    assert script().equals(table)
+    pairs = [(_timed(job), _timed(script)) for _ in range(_RUNS)]
+    whole, alone = map(statistics.median, zip(*pairs, strict=True))
+    pandas = _pandas_seconds(files, result)
+    print("| Rows | Plans | `wrangle`, s | Its script, s | Ratio | pandas, s | Speed-up |")
+    print("|--:|--:|--:|--:|--:|--:|--:|")
+    print(
+        f"| {rows:,} | {summary['plans_evaluated']} | {whole:.2f} | {alone:.2f} "
+        f"| {whole / alone:.2f} | {pandas:.1f} | {pandas / whole:.1f} |"
+    )

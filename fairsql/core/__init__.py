@@ -1,0 +1,1 @@
+"""Rules that every stage shares, and that know no SQL."""

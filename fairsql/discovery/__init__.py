@@ -1,0 +1,1 @@
+"""How the tables fit together, and which columns hold the target."""

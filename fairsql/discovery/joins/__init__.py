@@ -1,0 +1,1 @@
+"""Identifiers, tables about the same entities, and lookups."""

@@ -1,0 +1,183 @@
+"""Check the keys and joins that the user gave, and work out what they leave unsaid."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from fairsql.core.clusters import Clusters
+from fairsql.discovery.joins.identifiers import Identifier, is_accident, is_borrowed
+from fairsql.discovery.profile_index import Survey
+from fairsql.discovery.relations import Key, written
+from fairsql.errors import JoinError, OptionError
+from fairsql.options.hints import GivenJoin, Hints, JoinKind
+
+Ends = tuple[Key, Key]
+
+
+@dataclass(frozen=True, eq=False)
+class Given:
+    """
+    Attributes:
+        same: Pairs of identifiers, with their columns in corresponding order.
+        lookups: Pairs of a key and the unique key that it refers to.
+    """
+
+    same: tuple[Ends, ...]
+    lookups: tuple[Ends, ...]
+    connected: Clusters[str]
+    infer: bool
+
+    def connects(self, table: str, other: str) -> bool:
+        if table == other:
+            return any(key.table == ref.table == table for key, ref in self.lookups)
+        return self.connected.together(table, other)
+
+
+def given_keys(survey: Survey, hints: Hints) -> dict[str, Key]:
+    keys = {}
+    for name, columns in hints.keys.items():
+        if not columns:
+            raise OptionError(f"The key of {name!r} names no column. List its columns.")
+        (key,) = _in_label_order(survey, _resolved(survey, name, columns))
+        if survey.repeats(key) and not _is_stated_same(survey, hints, key):
+            raise JoinError(
+                f"{key} is given as a key, but several rows have the value "
+                f"{survey.repeated_value(key)}. Add the columns that tell them apart to keys, or "
+                "remove the repeats."
+            )
+        keys[key.table] = key
+    return keys
+
+
+def _is_stated_same(survey: Survey, hints: Hints, key: Key) -> bool:
+    ends = (end for join in hints.joins if join.kind == "same" for end in _ends(survey, join))
+    return any(end.table == key.table and set(end.columns) == set(key.columns) for end in ends)
+
+
+def apply_joins(
+    survey: Survey, hints: Hints, identifiers: Mapping[str, Identifier], keys: Mapping[str, Key]
+) -> tuple[Given, dict[str, Identifier]]:
+    """The given joins by kind, and the identifiers once the joins have had their say."""
+    stated = [(_ends(survey, join), join.kind) for join in hints.joins]
+    survey.count(key for ends, _ in stated for key in ends)
+    joins = [_classified(survey, *ends, kind, hints.conflicts == "keep") for ends, kind in stated]
+    lookups = [ends for ends, kind in joins if kind == "lookup"]
+    pending = [ends for ends, kind in joins if kind == "same"]
+    connected = Clusters(survey.tables, ((key.table, ref.table) for (key, ref), _ in joins))
+
+    settled: dict[str, Key] = {}
+    same = []
+    while pending:
+        # Growing each set outward from one join keeps every key's columns in one order.
+        ends = next((e for e in pending if any(key.table in settled for key in e)), pending[0])
+        pending.remove(ends)
+        ends = _aligned(survey, ends, settled)
+        bound = [
+            key
+            for key, other in (ends, ends[::-1])
+            if _is_bound_elsewhere(survey, key, other, settled, keys, identifiers, connected, hints)
+        ]
+        if not bound:
+            settled |= {key.table: key for key in ends}
+            same.append(ends)
+        else:
+            key, ref = ends if bound[0] == ends[0] else ends[::-1]
+            lookups.append(_classified(survey, key, ref, "lookup", False)[0])
+    for _, ref in lookups:
+        if ref.table not in identifiers:
+            settled.setdefault(ref.table, _in_label_order(survey, ref)[0])
+    chosen = {**identifiers, **{table: Identifier(key) for table, key in settled.items()}}
+    given = Given(tuple(same), tuple(dict.fromkeys(lookups)), connected, hints.infer_joins)
+    return given, {table: chosen[table] for table in survey.tables if table in chosen}
+
+
+def _is_bound_elsewhere(
+    survey: Survey,
+    key: Key,
+    other: Key,
+    settled: Mapping[str, Key],
+    keys: Mapping[str, Key],
+    identifiers: Mapping[str, Identifier],
+    connected: Clusters[str],
+    hints: Hints,
+) -> bool:
+    """Whether the table is merged with others on different columns. It has only one identifier."""
+    if key.table in settled:
+        return settled[key.table] != key
+    own = identifiers.get(key.table)
+    if own is None or not own.certain or set(own.key.columns) == set(key.columns):
+        return False
+    labels = survey.key_labels(own.key)
+    kin = [t for t, i in identifiers.items() if survey.key_labels(i.key) == labels]
+    bare = survey.is_bare(own.key) and key.table not in keys
+    outside = any(not connected.together(table, key.table) for table in kin)
+    return hints.infer_joins and outside and other.table not in kin and not (bare and len(kin) > 2)
+
+
+def _aligned(survey: Survey, ends: Ends, settled: Mapping[str, Key]) -> Ends:
+    for key in ends:
+        known = settled.get(key.table)
+        if known is not None and set(known.columns) == set(key.columns):
+            first, second = _reordered(ends, [key.columns.index(c) for c in known.columns])
+            return first, second
+    first, second = _in_label_order(survey, *ends)
+    return first, second
+
+
+def _in_label_order(survey: Survey, *keys: Key) -> list[Key]:
+    labels = survey.key_labels(keys[0])
+    return _reordered(keys, sorted(range(len(labels)), key=labels.__getitem__))
+
+
+def _reordered(keys: Sequence[Key], order: Sequence[int]) -> list[Key]:
+    return [Key(key.table, tuple(key.columns[i] for i in order)) for key in keys]
+
+
+def _resolved(survey: Survey, name: str, columns: Sequence[str]) -> Key:
+    table = survey.catalog.table(name)
+    return Key(table.name, tuple(table.column(column).name for column in columns))
+
+
+def _ends(survey: Survey, join: GivenJoin) -> Ends:
+    key = _resolved(survey, join.table, join.columns)
+    ref = _resolved(survey, join.ref_table, join.ref_columns)
+    if key == ref or (key.table == ref.table and join.kind == "same"):
+        raise JoinError(
+            f"The join from {key} to {ref} pairs a table with itself. Only a lookup from one of "
+            "its columns to another can do that."
+        )
+    return key, ref
+
+
+def _classified(
+    survey: Survey, key: Key, ref: Key, kind: JoinKind | None, keep: bool
+) -> tuple[Ends, JoinKind]:
+    """A join child first, with its kind."""
+    repeating = [end for end in (key, ref) if survey.repeats(end)]
+    if kind == "lookup" and ref in repeating and survey.repeats_are_copies(ref):
+        return (key, ref), kind
+    if len(repeating) == 2:
+        if kind is None and not keep and survey.repeats_are_copies(ref):
+            return (key, ref), "lookup"
+        copies = kind == "same" and any(map(survey.repeats_are_copies, repeating))
+        if kind == "lookup" or key.table == ref.table or not (keep or copies):
+            raise JoinError(
+                f"The join from {key} to {ref} would multiply rows: {key.table!r} repeats "
+                f"{survey.repeated_value(key)}, and {ref.table!r} repeats "
+                f"{survey.repeated_value(ref)}. Add columns until one side is unique, or pass "
+                f"joins=[{written(key, ref, 'same')}] and conflicts='keep' for a row per version."
+            )
+        return (key, ref), "same"
+    if kind == "same":
+        return (key, ref), kind
+    if repeating:
+        return (key, ref) if repeating == [key] else (ref, key), "lookup"
+    if kind == "lookup" or key.table == ref.table or _only_refers(survey, key):
+        return (key, ref), "lookup"
+    return ((ref, key), "lookup") if _only_refers(survey, ref) else ((key, ref), "same")
+
+
+def _only_refers(survey: Survey, key: Key) -> bool:
+    """Whether unique columns are a foreign key all the same."""
+    column, *more = survey.columns(key)
+    borrowed = survey.name(column).marked and is_borrowed(survey, column)
+    return not more and (borrowed or is_accident(survey, column))

@@ -1,0 +1,1 @@
+"""Source columns to target attributes."""

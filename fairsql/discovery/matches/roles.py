@@ -1,0 +1,103 @@
+"""Attributes that reach a lookup table through one of its several foreign keys."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from fairsql.discovery.matching import Match
+from fairsql.discovery.names.vocabulary import IDENTIFYING
+from fairsql.discovery.names.words import Words, words
+from fairsql.discovery.relations import Join
+from fairsql.errors import OptionError, suggestion
+from fairsql.options.target import Target
+from fairsql.sources.catalog import Catalog
+
+
+@dataclass(frozen=True)
+class Role:
+    """A foreign key, such as billing_address_id.
+
+    Attributes:
+        words: What its name says besides the table that it refers to: bill.
+        tables: That table, and the lookups of that table in turn.
+    """
+
+    key: str
+    words: frozenset[str]
+    tables: tuple[str, ...]
+
+
+def referring_columns(lookups: Iterable[Join]) -> dict[str, list[str]]:
+    """For each lookup table, the foreign-key columns that refer to it."""
+    columns: dict[str, dict[str, None]] = {}
+    for join in lookups:
+        if len(join.columns) == 1:
+            columns.setdefault(join.ref_table, {})[join.columns[0]] = None
+    return {table: list(names) for table, names in columns.items()}
+
+
+class Roles:
+    def __init__(self, catalog: Catalog, target: Target, keys: Mapping[str, Sequence[str]]) -> None:
+        self._referred: dict[str, list[str]] = {}
+        for table, names in keys.items():
+            for key in names:
+                self._referred.setdefault(key, []).append(table)
+        self._catalog, self._keys = catalog, keys
+        self._via = {name: self._column(name, a.via) for name, a in target.items() if a.via}
+        self._roles = {
+            key: Role(key, frozenset(spare), self._reach(key))
+            for key, tables in self._referred.items()
+            if (spare := set(words(key)).difference(IDENTIFYING, *map(words, tables)))
+            or key in self._via.values()
+        }
+
+    def readings(self, attribute: str) -> Iterator[tuple[Role, Words]]:
+        """Each role that an attribute names or is given, and the rest of the attribute's name."""
+        spelled = words(attribute)
+        if (via := self._via.get(attribute)) is not None:
+            anywhere = Role(via, frozenset(words(via)) - IDENTIFYING, tuple(self._catalog.tables))
+            roles = [self._roles.get(via, anywhere)]
+        else:
+            named = [r for r in self._roles.values() if r.words and r.words < set(spelled)]
+            roles = [r for r in named if not any(r.words < other.words for other in named)]
+        for role in roles:
+            yield role, tuple(word for word in spelled if word not in role.words)
+
+    def allows(self, table: str, attribute: str) -> bool:
+        role = self._roles.get(self._via.get(attribute, ""))
+        return role is None or table in role.tables
+
+    def tells_apart(self, table: str, other: str) -> bool:
+        """Whether other tables refer to the two under different names: patient_id, doctor_id."""
+        own, others = (set(self._keys.get(name, ())) for name in (table, other))
+        return bool(own and others) and own.isdisjoint(others)
+
+    def placed(self, match: Match) -> Match:
+        """The match with the role that `via` forces, or that a given match's attribute names."""
+        if match.attribute in self._via:
+            return replace(match, role=self._via[match.attribute])
+        if match.given:
+            keys = [
+                role.key
+                for role, _ in self.readings(match.attribute)
+                if match.table in role.tables and not role.words <= set(words(match.column))
+            ]
+            if len(keys) == 1:
+                return replace(match, role=keys[0])
+        return match
+
+    def _reach(self, key: str) -> tuple[str, ...]:
+        reached = list(self._referred[key])
+        for table in reached:
+            for column in self._catalog.tables[table].column_names:
+                reached += [t for t in self._referred.get(column, ()) if t not in reached]
+        return tuple(reached)
+
+    def _column(self, attribute: str, via: str) -> str:
+        known = [name for table in self._catalog.tables.values() for name in table.column_names]
+        spelled = {name.lower(): name for name in known} | {name: name for name in known}
+        if (found := spelled.get(via, spelled.get(via.lower()))) is None:
+            raise OptionError(
+                f"{attribute!r} has via={via!r}, but no table has such a column. "
+                f"{suggestion(via, self._referred or known)}"
+            )
+        return found

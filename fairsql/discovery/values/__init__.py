@@ -1,0 +1,1 @@
+"""One type and one spelling for each attribute's values."""

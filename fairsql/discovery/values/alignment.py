@@ -1,0 +1,216 @@
+"""Bring the columns of each attribute to one type and one spelling."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+
+from fairsql.discovery.matching import Match, ValueAlignment
+from fairsql.discovery.names.words import is_identifier
+from fairsql.discovery.values.casts import (
+    TEXT,
+    common_types,
+    is_always_safe,
+    is_changed,
+    value_type,
+)
+from fairsql.discovery.values.code_clashes import MOST_CODES, Coding, check_codes
+from fairsql.discovery.values.recoding import Draft, label
+from fairsql.discovery.values.value_maps import maps_by_table, replacements
+from fairsql.discovery.values.variants import WELL_FILLED, respellings
+from fairsql.engines.engine import Engine
+from fairsql.errors import EngineError, MatchError, OptionError
+from fairsql.options.target import Attribute, Target
+from fairsql.profiling.domains import (
+    MOST_VALUES,
+    Domain,
+    Place,
+    fetch_domains,
+    fetch_together,
+    place,
+)
+from fairsql.profiling.statistics import ColumnStatistics, Statistics
+from fairsql.sources.catalog import Catalog
+from fairsql.sql import syntax
+
+
+def align_all(
+    catalog: Catalog,
+    statistics: Statistics,
+    target: Target,
+    matches_by_attribute: Mapping[str, Sequence[Match]],
+    *,
+    strict: Collection[str] = (),
+) -> dict[str, ValueAlignment]:
+    """Align each attribute's matches, which come in order of preference with runners-up last.
+
+    Args:
+        strict: Attributes for which unrelated small vocabularies are an error too.
+    """
+    attributes = {name: target.get(name, Attribute()) for name in matches_by_attribute}
+    columns = {
+        name: [*{(m.table, m.column): statistics[m.table][m.column] for m in matches}.values()]
+        for name, matches in matches_by_attribute.items()
+    }
+    wanted = {
+        name: _worth_reading(name, attribute, columns[name])
+        for name, attribute in attributes.items()
+    }
+    domains = fetch_domains(catalog.engine, (c for listed in wanted.values() for c in listed))
+    drafts = {
+        name: _mapped(catalog, name, attribute, columns[name], wanted[name], domains)
+        for name, attribute in attributes.items()
+    }
+    types = _choose_types(catalog.engine, attributes, drafts)
+
+    alignments = {}
+    for name, own in drafts.items():
+        if types[name] == TEXT and _may_be_category(name, columns[name]):
+            own = _respelled(own, name in strict)
+        used = {(m.table, m.column) for m in matches_by_attribute[name] if not m.fallback}
+        codings = [_coding(d, types[name]) for d in own if d.domain and place(d.figures) in used]
+        check_codes(name, codings, strict=name in strict)
+        recodings = {place(draft.figures): draft.recoding(types[name]) for draft in own}
+        alignments[name] = ValueAlignment(types[name], recodings)
+    return alignments
+
+
+def _may_be_category(name: str, columns: Sequence[ColumnStatistics]) -> bool:
+    return not is_identifier(name) and all(
+        c.distinct <= MOST_VALUES and not c.distinct == c.filled > WELL_FILLED for c in columns
+    )
+
+
+def _worth_reading(
+    name: str, attribute: Attribute, columns: Sequence[ColumnStatistics]
+) -> list[ColumnStatistics]:
+    """The columns whose values could change a decision."""
+    narrow = [c for c in columns if 0 < c.distinct <= MOST_VALUES and c.column.kind != "other"]
+    if attribute.values:
+        return narrow
+    if not _may_be_category(name, columns):
+        return []
+    if any(c.column.kind == "text" for c in narrow):
+        return narrow
+    ranges = {(c.minimum, c.maximum) for c in narrow}
+    is_coded = all(c.distinct <= MOST_CODES and c.column.kind != "date" for c in narrow)
+    return narrow if is_coded and len(ranges) > 1 else []
+
+
+def _mapped(
+    catalog: Catalog,
+    name: str,
+    attribute: Attribute,
+    columns: Sequence[ColumnStatistics],
+    read: Sequence[ColumnStatistics],
+    domains: Mapping[Place, Domain],
+) -> list[Draft]:
+    maps = maps_by_table(catalog, name, attribute.values)
+    known = set(map(place, read))
+    drafts = []
+    for figures in columns:
+        domain = domains[place(figures)] if place(figures) in known else None
+        mapped: dict[str, object] = {}
+        for entries in (maps[None], maps.get(figures.table)):
+            if entries and figures.distinct:
+                mapped |= replacements(figures.column, domain, entries)
+        drafts.append(Draft(figures, domain, mapped))
+    return drafts
+
+
+def _choose_types(
+    engine: Engine, attributes: Target, drafts: Mapping[str, Sequence[Draft]]
+) -> dict[str, str]:
+    """For each attribute, the first candidate type that changes none of its values."""
+    candidates = {
+        name: _candidates(engine, name, attributes[name], drafts[name]) for name in drafts
+    }
+    types: dict[str, str] = {}
+    while trying := {name: left.pop(0) for name, left in candidates.items() if name not in types}:
+        probes = [
+            (name, draft, query)
+            for name, wanted in trying.items()
+            for draft in drafts[name]
+            for query in _changed_values(draft, wanted)
+        ]
+        queries = [
+            query.select(syntax.literal(number), copy=False)
+            for number, (_, _, query) in enumerate(probes)
+        ]
+        rows = sorted(
+            (n, value) for value, n in fetch_together(engine, queries) if value is not None
+        )
+        for number, value in rows:
+            name, draft, _ = probes[number]
+            if attributes[name].type is not None:
+                raise MatchError(
+                    f"The type {attributes[name].type} would change the value {value!r} of "
+                    f"{name!r}, from column {draft.figures.column.name!r} of "
+                    f"{draft.figures.table!r}. Choose a wider type, or say what it becomes: "
+                    f"Attribute(values={{{value!r}: None}})."
+                )
+            trying.pop(name, None)
+        types |= trying
+    return types
+
+
+def _candidates(
+    engine: Engine, name: str, attribute: Attribute, drafts: Sequence[Draft]
+) -> list[str]:
+    if attribute.type is not None:
+        try:
+            wanted = exp.DataType.build(attribute.type, dialect=syntax.DIALECT)
+            if not isinstance(wanted, exp.DataType):
+                raise ValueError("several statements")
+            nothing = exp.Cast(this=exp.Null(), to=wanted)
+            return [engine.describe(exp.Select(expressions=[nothing]))[0].type]
+        except (SqlglotError, EngineError, ValueError):
+            raise OptionError(
+                f"The type {attribute.type!r} of {name!r} is not a SQL type. "
+                "Write one such as 'BIGINT', 'DOUBLE', 'VARCHAR', 'BOOLEAN' or 'DATE'."
+            ) from None
+    types = {draft.figures.column.type for draft in drafts if draft.has_unmapped}
+    written = {value_type(v) for draft in drafts for v in draft.mapped.values() if v is not None}
+    if "DOUBLE" in types:
+        written.discard("BIGINT")
+    return common_types(types | written or [draft.figures.column.type for draft in drafts[:1]])
+
+
+def _changed_values(draft: Draft, wanted: str) -> list[exp.Select]:
+    """Queries that each give a value which the wanted type would change, or else NULL."""
+
+    def probe(value: exp.Expr, own: str, *conditions: exp.Expr) -> exp.Expr:
+        changed = syntax.all_of([is_changed(value, own, wanted), *conditions])
+        return syntax.fill(
+            "min(CASE WHEN $changed THEN CAST($value AS VARCHAR) END)", changed=changed, value=value
+        )
+
+    queries = [
+        exp.Select(expressions=[probe(syntax.cast(syntax.literal(new), own), own)])
+        for new in dict.fromkeys(draft.mapped.values())
+        if new is not None and not is_always_safe(own := value_type(new), wanted)
+    ]
+    column = draft.figures.column
+    if draft.has_unmapped and not is_always_safe(column.type, wanted):
+        value = syntax.column(column.name)
+        unmapped = syntax.fill("NOT $mapped", mapped=draft.holds(value.copy(), draft.mapped))
+        queries.append(syntax.select([probe(value, column.type, unmapped)], draft.figures.table))
+    return queries
+
+
+def _respelled(drafts: Sequence[Draft], is_category: bool) -> list[Draft]:
+    chosen = {label(new) for draft in drafts for new in draft.mapped.values() if new is not None}
+    domains = [draft.labels() for draft in drafts if draft.domain]
+    changes = respellings(domains, chosen, is_category=is_category)
+    return [draft.respelled(changes) for draft in drafts]
+
+
+def _coding(draft: Draft, wanted: str) -> Coding:
+    column = draft.figures.column
+    if column.kind == "boolean" and wanted != TEXT and not draft.mapped:
+        bits = {str(int(value == "true")): rows for value, rows in draft.labels().items()}
+        return Coding(draft.figures.table, column.name, True, bits, frozenset(bits))
+    unmapped = frozenset(
+        label(draft.becomes(value)) for value in draft.domain or () if value not in draft.mapped
+    )
+    return Coding(draft.figures.table, column.name, column.is_number, draft.labels(), unmapped)

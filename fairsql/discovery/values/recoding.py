@@ -1,0 +1,112 @@
+"""What becomes of one column's values, as SQL and as notes for an auditor."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from decimal import Decimal
+from typing import Self
+
+from sqlglot import exp
+
+from fairsql.discovery.matching import Recoding
+from fairsql.discovery.values.casts import TEXT, converted, value_type
+from fairsql.errors import listing
+from fairsql.profiling.domains import Domain
+from fairsql.profiling.statistics import ColumnStatistics
+from fairsql.sql import syntax
+
+
+def label(value: object) -> str:
+    """A value as it reads in a column of text."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """A column on its way to its attribute's values. Its own values are held as text.
+
+    Attributes:
+        domain: None where it is too wide, or could change no decision.
+        mapped: What the user's map makes of its values.
+        spelled: Its other values that take another spelling.
+    """
+
+    figures: ColumnStatistics
+    domain: Domain | None
+    mapped: Mapping[str, object]
+    spelled: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def has_unmapped(self) -> bool:
+        if self.domain is None:
+            return self.figures.distinct > 0
+        return len(self.mapped) < len(self.domain)
+
+    def becomes(self, value: str) -> object:
+        if value in self.mapped:
+            return self.mapped[value]
+        is_binary = self.figures.column.type in ("FLOAT", "DOUBLE")
+        return self.spelled.get(value, value.removesuffix(".0") if is_binary else value)
+
+    def labels(self) -> Domain:
+        """The domain as it stands now."""
+        counts: Counter[str] = Counter()
+        for value, count in (self.domain or {}).items():
+            if (new := self.becomes(value)) is not None:
+                counts[label(new)] += count
+        return counts
+
+    def respelled(self, changes: Mapping[str, str]) -> Self:
+        if not changes:
+            return self
+        labels = {v: label(self.becomes(v)) for v in self.domain or () if v not in self.mapped}
+        return replace(self, spelled={v: changes[s] for v, s in labels.items() if s in changes})
+
+    def holds(self, value: exp.Expr, options: Iterable[str]) -> exp.Expr:
+        """Whether the column's value is one of these."""
+        column, listed = self.figures.column, list(options)
+        constants: list[object] = [*listed]
+        is_exact = column.is_number and column.type != "FLOAT"
+        if is_exact and all(re.fullmatch(r"-?\d+(\.\d+)?", option) for option in listed):
+            constants = [
+                float(option) if column.type == "DOUBLE" else Decimal(option) for option in listed
+            ]
+        elif column.kind == "real":
+            typed = [syntax.cast(syntax.literal(option), column.type) for option in listed]
+            return exp.In(this=value, expressions=typed) if typed else exp.false()
+        elif column.type != TEXT:
+            value = syntax.cast(value, TEXT)
+        if len(constants) == 1:
+            return syntax.equal(value, syntax.literal(constants[0]))
+        return syntax.one_of(value, constants)
+
+    def recoding(self, wanted: str) -> Recoding:
+        own = self.figures.column.type
+        if own == wanted and not self.mapped and not self.spelled:
+            return Recoding()
+        if not self.figures.distinct:
+            return Recoding(syntax.cast(exp.Placeholder(this="value"), wanted))
+        value = exp.Placeholder(this="value")
+        branches, notes = [], []
+        for changes, reason in ((self.mapped, "as given"), (self.spelled, "the same value")):
+            sources = defaultdict(list)
+            for old, new in changes.items():
+                sources[label(new) if wanted == TEXT and new is not None else new].append(old)
+            for new, olds in sources.items():
+                branches.append((self.holds(value.copy(), olds), _constant(new, wanted)))
+                shown = ", ".join(olds) if self.figures.column.is_number else listing(olds)
+                notes.append(
+                    f"Read {shown} as {'missing' if new is None else repr(new)} ({reason})."
+                )
+        if own != wanted and self.has_unmapped:
+            notes.append(f"Cast {own.partition('(')[0]} to {wanted}, which changes no value.")
+        return Recoding(syntax.case(branches, converted(value, own, wanted)), tuple(notes))
+
+
+def _constant(value: object, wanted: str) -> exp.Expr:
+    constant = syntax.literal(value)
+    is_typed = value is None or (value_type(value) == wanted and wanted != "DOUBLE")
+    return constant if is_typed else syntax.cast(constant, wanted)

@@ -1,1 +1,0 @@
-"""Bias metrics as SQL, and the objective."""

@@ -1,0 +1,174 @@
+"""Everything that an audit measures in the table that it was given, as its summary."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sqlglot import exp
+
+from fairsql.errors import OptionError, listing, suggestion
+from fairsql.ledger.query.traced_query import Statement
+from fairsql.ledger.query.tracked_columns import column_named
+from fairsql.ledger.steps import in_order
+from fairsql.metrics.group_sizes import census, check_weights
+from fairsql.metrics.measurement import measure
+from fairsql.metrics.model_check import check_models
+from fairsql.metrics.outcomes import Outcomes, reweighed
+from fairsql.metrics.positives import Outcome, label_outcome, outcome_values, prediction_outcome
+from fairsql.metrics.proxies.giveaways import giveaways
+from fairsql.metrics.proxies.pairs import PairSearch, pair_proxies
+from fairsql.options.auditing import AuditRequest
+from fairsql.options.goals import Goals
+from fairsql.sql import syntax
+from fairsql.sql.columns import Column
+from fairsql.sql.group_keys import SEPARATOR, UNKNOWN
+
+_PROXIES_EXPLAINED = 20
+_PAIRS_LISTED = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    summary: dict[str, Any]
+    weights: exp.Expr | None
+
+
+def findings(statement: Statement, request: AuditRequest, goals: Goals) -> Findings:
+    subject = statement.subject
+    if request.weight is not None:
+        check_weights(subject, request.weight)
+    label = _label(statement, request)
+    features = _without(subject.attributes, request.names)
+    summary = {
+        "query": request.query,
+        "sensitive": list(request.sensitive),
+        "bands": {
+            name: [edge if isinstance(edge, int | float) else str(edge) for edge in edges]
+            for name, edges in statement.cargo.edges.items()
+            if edges
+        },
+        "weight": request.weight,
+        "steps": [step.to_dict() for step in statement.steps],
+        "most_harmful": statement.most_harmful,
+        **_groups_and_proxies(statement, request, goals, features),
+        **dict.fromkeys(["label", "prediction", "reweighing", "model_check"]),
+    }
+    is_positive = weights = None
+    if request.label is not None:
+        summary["label"] = {"name": request.label, "positive": label and list(label.positive)}
+    if request.label is not None and label is not None:
+        is_positive = label.test(syntax.column(statement.held_in[request.label]))
+        outcomes = Outcomes.count(subject, is_positive, _prediction(statement, request, label))
+        outcomes = Outcomes({group: outcomes.groups[group] for group in in_order(outcomes.groups)})
+        summary["label"] |= outcomes.of_label()
+        if request.prediction is not None:
+            summary["prediction"] = {"name": request.prediction, **outcomes.of_prediction()}
+        if request.reweigh:
+            factors = outcomes.reweighing()
+            weights = reweighed(subject, is_positive, factors)
+            summary["reweighing"] = {
+                "factors": {
+                    group: {"positive": by_label.get(1), "negative": by_label.get(0)}
+                    for group, by_label in factors.items()
+                }
+            }
+    if request.model_check:
+        removed = summary["over_threshold"]
+        before = replace(subject, attributes=features)
+        after = replace(subject, attributes=_without(features, removed)) if removed else None
+        checked = check_models(before, after, is_positive, request.seed)
+        summary["model_check"] = {"removed": removed, **checked}
+    return Findings(summary, weights)
+
+
+def _groups_and_proxies(
+    statement: Statement, request: AuditRequest, goals: Goals, features: tuple[Column, ...]
+) -> dict[str, Any]:
+    subject, threshold = statement.subject, goals.proxy_threshold
+    for name in goals.keep:
+        if not column_named(name, subject.attributes):
+            names = (column.name for column in subject.attributes)
+            raise OptionError(
+                f"No column {name!r} in the result, for keep. {suggestion(name, names)}"
+            )
+    others = _without(subject.attributes, request.sensitive)
+    measured = measure(
+        subject.engine, subject.table, others, subject.sensitive,
+        person=subject.person, weight=subject.weight,
+    ).to_dict()  # fmt: skip
+    groups, strengths = census(subject), measured["proxies"]
+    judged = _without(features, goals.keep)
+    over = [x for x in judged if threshold is not None and strengths[x.name] > threshold]
+    over.sort(key=lambda column: -strengths[column.name])
+    pairs = (
+        PairSearch() if threshold is None else pair_proxies(subject, judged, strengths, threshold)
+    )
+    sensitive = {name: statement.held_in[name] for name in request.sensitive}
+    # A group that the query erased still has a desired share.
+    seen = {g for step in statement.steps for g in step.groups if _is_whole(g, request)}
+    known = in_order({*seen, *groups} - {UNKNOWN})
+    gaps = sum(g["rows"] * share for g in groups.values() for share in g["missing"].values())
+    return {
+        **measured,
+        "groups": {group: measured["groups"][group] for group in in_order(measured["groups"])},
+        "shares": {group: measured["shares"][group] for group in in_order(measured["shares"])},
+        "null_ratio": round(gaps) / (measured["rows"] * len(subject.attributes) or 1),
+        "by_group": {group: groups[group] for group in in_order(groups)},
+        "desired_shares": goals.desired_shares(known) if known else {},
+        "tolerance": goals.tolerance,
+        "proxy_threshold": threshold,
+        "over_threshold": [column.name for column in over],
+        "giveaways": {
+            column.name: giveaways(subject, column, strengths[column.name], sensitive)
+            for column in over[:_PROXIES_EXPLAINED]
+        },
+        "pairs": [pair.to_dict() for pair in pairs.found[:_PAIRS_LISTED]],
+        "pair_search": {
+            "found": len(pairs.found),
+            "tried": pairs.tried,
+            "possible": pairs.possible,
+            "rows": pairs.rows,
+        },
+    }
+
+
+def _is_whole(group: str, request: AuditRequest) -> bool:
+    """Early steps may know only some of the sensitive attributes."""
+    return group.count(SEPARATOR) >= len(request.sensitive) - 1
+
+
+def _without(columns: Sequence[Column], names: Sequence[str]) -> tuple[Column, ...]:
+    """The columns that none of the names refers to, with or without its table's name."""
+    spellings = {part.lower() for name in names for part in (name, name.rpartition(".")[2])}
+    return tuple(column for column in columns if column.name.lower() not in spellings)
+
+
+def _values(statement: Statement, name: str) -> tuple[str, ...]:
+    subject = statement.subject
+    return outcome_values(subject.engine, syntax.column(statement.held_in[name]), subject.table)
+
+
+def _label(statement: Statement, request: AuditRequest) -> Outcome | None:
+    if request.label is None:
+        return None
+    values, first_seen = _values(statement, request.label), statement.cargo.outcome
+    # The source settles which value is positive, since a filter may leave only one of them.
+    if first_seen and set(values) <= set(first_seen.values):
+        return first_seen
+    label = label_outcome(values, request.positive)
+    if label is None and request.options_on_label:
+        problem = (
+            f"has no value {listing(request.positive)}" if request.positive else "is not yes or no"
+        )
+        raise OptionError(
+            f"The label {request.label!r} {problem}. Set positive to one or more of its values, "
+            f"such as {listing(values[::-1][:5])}, or make a yes-or-no label in the query."
+        )
+    return label
+
+
+def _prediction(statement: Statement, request: AuditRequest, label: Outcome) -> exp.Expr | None:
+    if (name := request.prediction) is None:
+        return None
+    outcome = prediction_outcome(name, _values(statement, name), label)
+    return outcome.test(syntax.column(statement.held_in[name]))

@@ -1,0 +1,130 @@
+"""Count a query's rows by group, and keep the steps that led to them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+from sqlglot import exp
+
+from fairsql.errors import LimitError, listing
+from fairsql.ledger.query.tracked_columns import Cargo, Values
+from fairsql.ledger.steps import LedgerStep
+from fairsql.sql import syntax
+from fairsql.sql.group_keys import SEPARATOR, UNKNOWN
+
+MAX_GROUPS = 1000
+_ROWS, _KEPT, _POSITIVES, _LABELLED = range(4)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """For each combination of the attributes' values: rows, inputs kept, positives, labelled."""
+
+    attributes: tuple[str, ...]
+    cells: tuple[tuple[tuple[str | None, ...], tuple[int, ...]], ...]
+    has_label: bool = False
+
+    @property
+    def rows(self) -> int:
+        return sum(figures[_ROWS] for _, figures in self.cells)
+
+    @property
+    def kept(self) -> int:
+        return sum(figures[_KEPT] for _, figures in self.cells)
+
+    def by_group(self, figure: int = _ROWS, among: Sequence[str] | None = None) -> dict[str, int]:
+        places = [i for i, name in enumerate(self.attributes) if among is None or name in among]
+        totals: Counter[str] = Counter()
+        for values, figures in self.cells:
+            known = [value for i in places if (value := values[i]) is not None]
+            key = SEPARATOR.join(known) if known and len(known) == len(places) else UNKNOWN
+            totals[key] += figures[figure]
+        return dict(totals)
+
+
+def count(cargo: Cargo, rows: exp.Query, values: Values, kept: exp.Expr | None = None) -> Tally:
+    """Tally `rows`, a SELECT with no list yet. `kept` counts the inputs that they stand for."""
+    attributes = tuple(name for name in cargo.sensitive if name in values)
+    figures = [syntax.count_rows(), kept.copy() if kept else syntax.count_rows()]
+    if cargo.label and cargo.label in values and cargo.outcome:
+        test = cargo.outcome.test(values[cargo.label])
+        figures += [syntax.fill(f, y=test) for f in ("coalesce(sum($y), 0)", "count($y)")]
+    query = rows.copy()
+    query.set("expressions", [*(values[name].copy() for name in attributes), *figures])
+    if attributes:
+        query.set("group", exp.Group(expressions=[values[name].copy() for name in attributes]))
+    found = cargo.engine.fetch(query.limit(MAX_GROUPS + 2, copy=False))
+    if len(found) > MAX_GROUPS + 1:
+        raise LimitError(
+            f"{listing(attributes)} gives more than {MAX_GROUPS:,} groups, which is the limit. "
+            "Use bands for a number, or merge the values in the query."
+        )
+    width = len(attributes)
+    cells = tuple((row[:width], tuple(map(int, row[width:]))) for row in found)
+    return Tally(attributes, cells, has_label=len(figures) > _POSITIVES)
+
+
+@dataclass(frozen=True)
+class Trail:
+    """The steps behind a relation, and its tally.
+
+    `blurred` says that some step could not be traced, and `lost` that no row's group is known.
+    """
+
+    steps: tuple[LedgerStep, ...]
+    tally: Tally
+    blurred: bool = False
+
+    @classmethod
+    def start(cls, name: str, tally: Tally, note: str = "") -> Self:
+        step = LedgerStep.source(name, tally.by_group(), note)
+        return cls((_with_labels(step, tally, tally.attributes),), tally)
+
+    @property
+    def lost(self) -> bool:
+        return self.blurred and not set(self.tally.by_group()) - {UNKNOWN}
+
+    def then(self, name: str, kind: str, tally: Tally, *, merges: bool = False) -> Self:
+        """Add a step. One that `merges` rows still stands for every one of its inputs."""
+        if self.lost:
+            return self.untraced(name, kind, tally, "The groups were lost at an earlier step.")
+        shared = [name for name in self.tally.attributes if name in tally.attributes]
+        before = self.tally.by_group(among=shared)
+        kept = before if merges else tally.by_group(_KEPT, shared)
+        step = LedgerStep.after(before, name, kind, tally.by_group(among=shared), kept=kept)
+        steps = (*self.steps, _with_labels(step, tally, shared))
+        if len(shared) < len(tally.attributes):
+            note = "The other sensitive attributes are known from here on."
+            steps += Trail.start(f"groups by {SEPARATOR.join(tally.attributes)}", tally, note).steps
+        return replace(self, steps=steps, tally=tally)
+
+    def untraced(self, name: str, kind: str, tally: Tally, note: str) -> Self:
+        step = replace(LedgerStep.source(name, tally.by_group(), note), kind=kind, traced=False)
+        step = _with_labels(step, tally, tally.attributes)
+        return replace(self, steps=(*self.steps, step), tally=tally, blurred=True)
+
+    def amended(self, place: int, **changes: Any) -> Self:
+        steps = list(self.steps)
+        steps[place] = replace(steps[place], **changes)
+        return replace(self, steps=tuple(steps))
+
+
+def together(trails: Sequence[Trail], attributes: tuple[str, ...]) -> Trail:
+    """The trails of a union's branches, one after another, with the sum of their tallies."""
+    cells = []
+    for trail in trails:
+        for values, figures in trail.tally.cells:
+            known = dict(zip(trail.tally.attributes, values, strict=True))
+            cells.append((tuple(map(known.get, attributes)), figures))
+    # Branches that read one CTE share its steps.
+    steps = {id(step): step for trail in trails for step in trail.steps}
+    blurred = any(trail.blurred for trail in trails)
+    return Trail(tuple(steps.values()), Tally(attributes, tuple(cells)), blurred)
+
+
+def _with_labels(step: LedgerStep, tally: Tally, among: Sequence[str]) -> LedgerStep:
+    if not tally.has_label:
+        return step
+    positives, labelled = (tally.by_group(figure, among) for figure in (_POSITIVES, _LABELLED))
+    return replace(step, positives=positives, labelled=labelled)

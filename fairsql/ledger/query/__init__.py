@@ -1,0 +1,1 @@
+"""Follow each group through the user's own query."""

@@ -1,0 +1,1 @@
+"""The ledger's steps for each clause."""

@@ -1,0 +1,185 @@
+"""The ledger's steps for the joins of one SELECT: who is lost, and whose rows are repeated."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from fairsql.errors import EngineError, listing
+from fairsql.ledger.history import Tally, Trail, count
+from fairsql.ledger.query import rewrites
+from fairsql.ledger.query.clauses.from_clause import Item, Link, Stage, owner, same
+from fairsql.ledger.query.instrumented_select import Frame
+from fairsql.sql import syntax
+
+# Each step runs the joins before it again. Past this many, the rest are counted as one.
+MAX_STEPS = 40
+# The rest of a key finds a partner for nearly every row that the part did.
+_KEY_COVERAGE = 0.9
+_MAX_KEY_CANDIDATES = 30
+
+
+@dataclass(frozen=True, eq=False)
+class _Joined:
+    """The rows after a stage. `identity` is the items whose row numbers tell its inputs apart."""
+
+    stage: Stage
+    items: Sequence[Item]
+    rows: exp.Select
+    identity: tuple[Item, ...]
+
+
+def after_joins(frame: Frame, stages: Sequence[Stage], trail: Trail) -> Trail:
+    identity: tuple[Item, ...] = (frame.holder,)
+    names: list[str] = []
+    repeating: list[tuple[int, _Joined]] = []
+    joined = None
+    for number, stage in enumerate(stages, 1):
+        names += [item.name for item in stage.added]
+        if MAX_STEPS <= number < len(stages):
+            continue
+        joined = _Joined(stage, *_rows(frame, stages[:number]), identity)
+        try:
+            tally = _count(frame, joined)
+        except EngineError:
+            # Part of a query may fail where the whole does not. The next step covers both.
+            if number == len(stages):
+                raise
+            continue
+        place, before = len(trail.steps), trail.tally.rows
+        trail = trail.then(f"{_verb(stage)} {', '.join(names)}", "join", tally)
+        names = []
+        if trail.steps[place].fan_out > 1:
+            trail = trail.amended(place, **_fan_out(frame, joined, tally))
+            repeating.append((place, joined))
+        if tally.kept < before and not trail.steps[place].advice:
+            trail = trail.amended(place, **_loss(frame, stages, stage))
+        if tally.rows > tally.kept:
+            identity += stage.added
+    for place, earlier in repeating:
+        if joined and not trail.steps[place].warning and _is_many_to_many(frame, earlier, joined):
+            warning = "It repeats rows of both sides, as a join on part of a key does."
+            trail = trail.amended(place, warning=warning)
+    return trail
+
+
+def _rows(frame: Frame, stages: Sequence[Stage]) -> tuple[Sequence[Item], exp.Select]:
+    links = [link for stage in stages for link in stage.links]
+    added = [frame.holder, *(item for stage in stages for item in stage.added)]
+    if as_written := stages[-1].as_written or len(added) == len(frame.items):
+        added, links = list(frame.items[: len(added)]), [link for link in links if link.in_where]
+    conditions = (link.condition for link in links)
+    return added, frame.rows(added, conditions, as_written=as_written, numbered=True)
+
+
+def _distinct(frame: Frame, items: Sequence[Item], when: exp.Expr | None = None) -> exp.Expr | None:
+    """Counts the different combinations of the items' rows. None if some have no row numbers."""
+    ids = [found for item in items if (found := frame.row_id(item)) is not None]
+    if len(ids) < len(items):
+        return None
+    present = syntax.not_null(syntax.coalesce([found.copy() for found in ids]))
+    key = ids[0] if len(ids) == 1 else exp.Tuple(expressions=ids)
+    test = present if when is None else syntax.all_of([present, when.copy()])
+    return syntax.fill("count(DISTINCT CASE WHEN $test THEN $key END)", test=test, key=key)
+
+
+def _count(frame: Frame, joined: _Joined) -> Tally:
+    kept = _distinct(frame, joined.identity)
+    return count(frame.space.cargo, joined.rows, frame.values(joined.items), kept)
+
+
+def _figures(frame: Frame, rows: exp.Select, figures: Sequence[exp.Expr | None]) -> Sequence[int]:
+    query = rows.copy()
+    query.set("expressions", [figure or syntax.count_rows() for figure in figures])
+    return frame.space.engine.fetch(query)[0]
+
+
+def _verb(stage: Stage) -> str:
+    join = stage.added[-1].join if stage.as_written else None
+    words = [join.method, join.side, join.kind] if join else []
+    return " ".join([*(w.lower() for w in words if w not in ("", "INNER", "OUTER")), "join"])
+
+
+def _loss(frame: Frame, stages: Sequence[Stage], stage: Stage) -> dict[str, object]:
+    item, place = stage.added[-1], frame.items.index
+    if stage.as_written and place(stage.added[0]) < place(frame.holder):
+        return {
+            "advice": f"An outer join keeps the rows of {frame.holder.name} that have no match.",
+            "rewrite": rewrites.outer_joined(frame),
+        }
+    if len(stage.added) > 1 or not item.is_inner or not stage.links:
+        return {}
+    return {
+        "advice": f"A LEFT JOIN keeps the rows that have no match in {item.name}.",
+        "rewrite": rewrites.left_joined(frame, stages, stage),
+    }
+
+
+def _fan_out(frame: Frame, joined: _Joined, tally: Tally) -> dict[str, object]:
+    name = joined.stage.added[-1].name
+    note = f"It turns {tally.kept:,} rows into {tally.rows:,}, so some count more than once."
+    if missing := _rest_of_key(frame, joined, tally):
+        columns = listing(link.shared for link in missing)
+        return {
+            "note": note,
+            "warning": f"It joins on part of a key: rows are paired that differ in {columns}.",
+            "advice": f"Join on {columns} as well.",
+            "rewrite": rewrites.with_whole_key(frame, missing),
+        }
+    if tally.kept and joined.stage.added[-1].relation:
+        note += f" To count each once, aggregate {name} before the join."
+    return {"note": note}
+
+
+def _rest_of_key(frame: Frame, joined: _Joined, tally: Tally) -> list[Link]:
+    """Same-named columns on which nearly every row has a partner, though not all its partners."""
+    item = joined.stage.added[-1]
+    others = [other for other in joined.items if other is not item]
+    if not joined.stage.links or _distinct(frame, joined.identity) is None:
+        return []
+    # A join of one to many is on a whole key, whatever other column names the tables share.
+    if not _is_many_to_many(frame, joined, joined):
+        return []
+    candidates = [
+        Link(same(name, other, item), frozenset([other, item]), name)
+        for name in item.columns.values()
+        # A table joined to itself agrees with itself on every column.
+        if (other := owner(name, others))
+        and other.relation is not item.relation
+        and _kind(other, name) == _kind(item, name)
+    ][:_MAX_KEY_CANDIDATES]
+
+    def narrowing(keys: list[list[Link]]) -> list[Link]:
+        tests = [syntax.all_of(link.condition.copy() for link in key) for key in keys]
+        rows = [syntax.fill("count(CASE WHEN $test THEN 1 END)", test=test) for test in tests]
+        kept = [_distinct(frame, joined.identity, test) for test in tests]
+        total = syntax.fill("count($id)", id=frame.row_id(item) or exp.Null())
+        *found, pairs = _figures(frame, joined.rows, [*rows, *kept, total])
+        unmatched = tally.rows - pairs
+        return [
+            link
+            for key, left, matched in zip(keys, found, found[len(keys) :], strict=False)
+            if matched >= _KEY_COVERAGE * (tally.kept - unmatched)
+            and (left - matched) < (tally.rows - tally.kept) * _KEY_COVERAGE
+            for link in key
+        ]
+
+    useful = narrowing([[link] for link in candidates]) if candidates else []
+    return narrowing([useful]) if len(useful) > 1 else useful
+
+
+def _kind(item: Item, name: str) -> str:
+    assert item.relation is not None
+    column = item.relation.columns[list(item.columns).index(name.lower())]
+    return "number" if column.is_number else column.kind
+
+
+def _is_many_to_many(frame: Frame, joined: _Joined, last: _Joined) -> bool:
+    """Whether both sides are still repeated after the last join, which may complete the key."""
+    item = joined.stage.added[-1]
+    if (row := frame.row_id(item)) is None:
+        return False
+    both = syntax.not_null(row)
+    sides = (joined.identity, (item,), (*joined.identity, item))
+    left, right, pairs = _figures(frame, last.rows, [_distinct(frame, x, both) for x in sides])
+    return pairs > max(left, right)

@@ -1,0 +1,166 @@
+"""The ledger of a user's query, and the table that the query gives."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from sqlglot import exp
+
+from fairsql.errors import FairSQLError, LimitError, OptionError, listing, suggestion
+from fairsql.ledger.query.computed_parts import Relation, everything
+from fairsql.ledger.query.parsing import check_size, read_query
+from fairsql.ledger.query.tracing import trace
+from fairsql.ledger.query.tracked_columns import PERSON, ROW_NUMBER, Cargo, column_named
+from fairsql.ledger.steps import LedgerStep, most_harmful
+from fairsql.metrics.measured_table import Subject
+from fairsql.options.auditing import AuditRequest
+from fairsql.sources.catalog import Catalog
+from fairsql.sql import syntax
+from fairsql.sql.group_keys import UNKNOWN
+
+# Below this, a step treats the groups alike for every practical purpose.
+MIN_HARM = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Statement:
+    """`held_in` has the column of `subject` for each name that has a role in the request."""
+
+    steps: tuple[LedgerStep, ...]
+    subject: Subject
+    held_in: dict[str, str]
+    cargo: Cargo
+    most_harmful: dict[str, Any] | None
+
+
+def statement(catalog: Catalog, request: AuditRequest) -> Statement:
+    try:
+        cargo, relation = _traced(catalog, request, _text(catalog, request))
+        steps = list(relation.trail.steps) if relation.trail else []
+        if not steps:
+            names = [column.name for column in relation.columns]
+            raise _not_given(request.sensitive[0], names)
+        worst = _most_harmful(catalog, replace(request, bands=cargo.edges), steps)
+    except RecursionError:
+        raise LimitError(
+            "The query nests too deeply. Write its parts one after another in a WITH clause."
+        ) from None
+    repeats = any(step.fan_out > 1 for step in steps)
+    return Statement(tuple(steps), *_subject(cargo, request, relation, repeats), cargo, worst)
+
+
+def _traced(catalog: Catalog, request: AuditRequest, text: str) -> tuple[Cargo, Relation]:
+    query = read_query(text, catalog)
+    cargo = Cargo(catalog, query, request)
+    return cargo, trace(catalog, cargo, query)
+
+
+def _text(catalog: Catalog, request: AuditRequest) -> str:
+    """The query. For an audit that was given none, it reads one table, in however many files."""
+    if request.query is not None:
+        check_size(request.query)
+        return request.query
+    tables = list(catalog.tables.values())
+    shapes = {frozenset(map(str.lower, table.column_names)) for table in tables}
+    if len(shapes) > 1:
+        name = request.sensitive[0]
+        holders = [table for table in tables if column_named(name, table.columns)]
+        if not holders:
+            known = (column for table in tables for column in table.column_names)
+            raise OptionError(f"No column {name!r} in the sources. {suggestion(name, known)}")
+        if len(holders) > 1:
+            raise OptionError(
+                f"The tables {listing(table.name for table in holders)} each have {name!r}, and "
+                "their columns differ. Pass one of them, or say how they combine in query."
+            )
+        tables = holders
+    if len(tables) == 1:
+        return everything(tables[0].name).sql(syntax.DIALECT)
+    names = tables[0].column_names
+    selects = (syntax.select(map(syntax.column, names), table.name) for table in tables)
+    return syntax.union_all(selects).sql(syntax.DIALECT)
+
+
+def _most_harmful(
+    catalog: Catalog, request: AuditRequest, steps: list[LedgerStep]
+) -> dict[str, Any] | None:
+    """The worst step. Its rewrite is run, and withdrawn from `steps` if it does not help."""
+    worst = most_harmful(steps)
+    if worst is None or worst.harm < MIN_HARM or worst.worst_group is None:
+        return None
+    place, group = next(i for i, step in enumerate(steps) if step is worst), worst.worst_group
+    last = _last_step(catalog, request, worst.rewrite) if worst.rewrite else None
+    if last and not worst.warning and last.groups.get(group, 0) <= steps[-1].groups.get(group, 0):
+        last = None
+    if worst.rewrite and last is None:
+        steps[place] = replace(worst, rewrite=None)
+    return {
+        "step": place,
+        "name": worst.name,
+        "group": group,
+        "before": worst.before[group],
+        "after": worst.groups[group],
+        "share_before": _share(group, worst.before),
+        "share_after": _share(group, worst.groups),
+        "advice": worst.advice,
+        "rewrite": steps[place].rewrite,
+        "rewritten": last and {"rows": last.rows, "groups": dict(last.groups)},
+    }
+
+
+def _share(group: str, groups: Mapping[str, int]) -> float:
+    return groups[group] / (sum(groups.values()) - groups.get(UNKNOWN, 0) or 1)
+
+
+def _last_step(catalog: Catalog, request: AuditRequest, text: str) -> LedgerStep | None:
+    try:
+        _, relation = _traced(catalog, request, text)
+    except FairSQLError:
+        return None
+    return relation.trail.steps[-1] if relation.trail else None
+
+
+def _subject(
+    cargo: Cargo, request: AuditRequest, relation: Relation, repeats: bool
+) -> tuple[Subject, dict[str, str]]:
+    values: dict[str, exp.Expr] = {}
+    for name in request.names:
+        carried = relation.values.get(name)
+        if name in request.sensitive:
+            values[name] = _untyped(carried) if carried else syntax.cast(exp.Null(), "VARCHAR")
+        elif column := column_named(name, relation.columns):
+            values[name] = syntax.column(column.name)
+        elif carried is not None:
+            values[name] = carried
+        else:
+            raise _not_given(name, [column.name for column in relation.columns])
+    if repeats and PERSON in relation.values:
+        # A row that merges several people is a person of its own.
+        values[PERSON] = syntax.fill(
+            "coalesce($id, -$row)", id=relation.values[PERSON], row=syntax.fill(ROW_NUMBER)
+        )
+    table = relation.table
+    if all(isinstance(value, exp.Column) for value in values.values()):
+        held_in = {name: value.name for name, value in values.items()}
+    else:
+        names = syntax.Names(column.name for column in relation.columns)
+        held_in = {name: names.new("fairsql role") for name in values}
+        query = relation.select({held_in[name]: value for name, value in values.items()})
+        table = cargo.engine.materialise(query, "audited")
+    sensitive = tuple(held_in[name] for name in request.sensitive)
+    weight = held_in[request.weight] if request.weight else None
+    person = held_in.pop(PERSON, None)
+    return Subject(cargo.engine, table, relation.columns, sensitive, weight, person), held_in
+
+
+def _untyped(value: exp.Expr) -> exp.Expr:
+    """A group is always read as text, so a plain cast to text need not be stored."""
+    is_plain = isinstance(value, exp.Cast) and isinstance(value.this, exp.Column)
+    return value.this if is_plain else value
+
+
+def _not_given(name: str, columns: list[str]) -> OptionError:
+    return OptionError(
+        f"The column {name!r} does not reach the query's result. Select it. "
+        f"The result has {listing(columns)}."
+    )

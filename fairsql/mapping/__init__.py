@@ -1,1 +1,0 @@
-"""Matches, joins and interventions as an immutable plan, and a plan as SQL."""

@@ -1,1 +1,0 @@
-"""Source columns to target attributes, and their values to one spelling."""

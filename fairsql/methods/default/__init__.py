@@ -1,0 +1,1 @@
+"""fairsql's own method."""

@@ -1,0 +1,69 @@
+"""The default method: Tabu search over priced repairs, and the front of what it saw."""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from fairsql.engines.engine import Engine
+from fairsql.methods.default.balance import Balance
+from fairsql.methods.default.evaluator import Evaluation, Evaluator, split, tie_breakers
+from fairsql.methods.default.guards import Guards
+from fairsql.methods.default.moves import Moves
+from fairsql.methods.default.objective import Objective
+from fairsql.methods.front import MAX_PLANS, pareto, trade_offs
+from fairsql.methods.tabu import Limits, TabuSearch
+from fairsql.options.goals import Budget, Goals
+from fairsql.plan.execution import Execution
+from fairsql.plan.model import Plan
+
+# The first plan is nearly always the best, so the search gives up early on finding a better one.
+_MAX_IDLE_JUMPS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    """`evaluated` is in the order of evaluation, from the baseline. `front` starts least biased."""
+
+    objective: Objective
+    balance: Balance
+    evaluated: tuple[Evaluation, ...]
+    best: Evaluation
+    front: tuple[Evaluation, ...]
+    repairs_priced: int
+    best_execution: Execution | None
+
+
+def search(
+    engine: Engine,
+    baseline: Plan,
+    goals: Goals,
+    budget: Budget,
+    progress: Callable[[int], object] = lambda plans: None,
+) -> Findings:
+    evaluator = Evaluator(engine, baseline, goals, budget.seed)
+    moves = Moves(evaluator, Guards(baseline, goals))
+    # A long search must leave some of the budget for the front.
+    for_the_front = min(2 * MAX_PLANS, budget.max_plans // 4)
+    limits = Limits(budget.max_plans - for_the_front, max_idle_jumps=_MAX_IDLE_JUMPS)
+    tabu = TabuSearch(moves, evaluator, limits, budget.seed, progress)
+    setting, _ = split(tabu.run())
+    settings = dict.fromkeys([setting, moves.capped, frozenset()])
+    others = (p for each in settings for p in trade_offs(moves.repairs, each) if p not in tabu.tabu)
+    plans = list(itertools.islice(others, budget.max_plans - len(tabu.tabu)))
+    evaluated = (*tabu.tabu.values(), *evaluator.evaluate(plans))
+
+    honest = [each for each in evaluated if not each.diluted]
+    front = pareto(honest, _point)
+    best = min(front, key=lambda each: each.rank)
+    priced = moves.repairs.priced
+    # The aligned table lacks the rows that `require` drops, and the ledger must count those.
+    winner = baseline.intervened(best.interventions)
+    run = None if baseline.require else evaluator.entities.execute(winner)
+    engine.drop(evaluator.entities.table)
+    objective, balance = evaluator.objective, evaluator.balance
+    return Findings(objective, balance, evaluated, best, tuple(front), priced, run)
+
+
+def _point(evaluation: Evaluation) -> tuple[float, ...]:
+    score = evaluation.score
+    return (score.bias, score.loss, *tie_breakers(evaluation.interventions))

@@ -1,0 +1,41 @@
+"""What the default method may touch. The rest of the plan is out of the search's reach."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from fairsql.discovery.relations import Join
+from fairsql.options.goals import Goals
+from fairsql.plan.build.join_graph import with_lenders
+from fairsql.plan.interventions import ExcludeJoin
+from fairsql.plan.model import Plan
+
+
+@dataclass(frozen=True, eq=False)
+class Guards:
+    plan: Plan
+    goals: Goals
+
+    @cached_property
+    def protected(self) -> frozenset[str]:
+        """The sensitive attributes, the label, and those in `keep` or `require`."""
+        return frozenset([*self.goals.exempt, *self.plan.require])
+
+    def joins(self, attributes: Iterable[str]) -> list[ExcludeJoin]:
+        """The joins behind these attributes that may be excluded.
+
+        Only a lookup's path is searched, never the joins that merge entities, which would split
+        without them. Under `conflicts="keep"` every value makes a version, so no join may go.
+        """
+        if self.plan.conflicts == "keep":
+            return []
+        wanted = set(attributes)
+        behind = (j for s in self.plan.supplies if s.attribute in wanted for j in s.path)
+        return [ExcludeJoin(join) for join in dict.fromkeys(behind) if join not in self._needed]
+
+    @cached_property
+    def _needed(self) -> frozenset[Join]:
+        """The joins behind protected attributes, and behind whatever an expression reads."""
+        free = {output.name for output in self.plan.outputs} - self.protected
+        fixed = (supply for supply in self.plan.used_supplies if supply.attribute not in free)
+        return frozenset(join for supply in fixed for join in with_lenders(supply.path))

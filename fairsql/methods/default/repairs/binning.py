@@ -1,0 +1,63 @@
+"""Coarsen a number or date: the quantile bins that keep the most and give no group away."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from fairsql.metrics.proxies.counts import NULL, Counts, bins_for
+from fairsql.metrics.proxies.strength import strength
+from fairsql.metrics.strata import Ints
+from fairsql.plan.interventions import Bin
+
+
+def quantile_bins(
+    attribute: str,
+    counts: Counts,
+    threshold: float,
+    wide_medians: Callable[[Sequence[object]], Sequence[object]],
+) -> Bin | None:
+    """The best bins within the threshold, if two or more pass.
+
+    A wide domain's bins are made of its measured ones, and `wide_medians` finds their medians.
+    """
+    fine = counts.wide_bins or counts
+    if (labels := fine.labels) is None:
+        return None
+    present = np.flatnonzero(fine.rows_by_value[1:]) + 1
+    ways = [fine.bin_codes(bins) for bins in range(bins_for(fine.measured), 1, -1)]
+    if fine is not counts:
+        ways.insert(0, np.arange(len(labels)))
+
+    best: Ints | None = None
+    kept = 0.0
+    for codes in ways:
+        if labels[-1] != labels[-1]:
+            # NaN sorts last in SQL, and can be no edge.
+            codes[-1] = codes[-2] or 1
+        coarse = fine.recoded(codes)
+        if coarse.information > kept + 1e-6 and strength(coarse) <= threshold:
+            best, kept = codes, coarse.information
+    if best is None:
+        return None
+
+    members = np.split(present, np.flatnonzero(np.diff(best[present])) + 1)
+    edges = tuple(labels[codes[0]] for codes in members[1:])
+    if fine is not counts:
+        return Bin(attribute, edges, tuple(wide_medians(edges)))
+    return Bin(attribute, edges, tuple(labels[_median(counts, codes)] for codes in members))
+
+
+def binned(counts: Counts, bins: Bin) -> Counts:
+    values: Any = counts.values
+    edges: Sequence[Any] = bins.edges
+    starts = [bisect_left(values, edge, key=lambda value: value.as_py()) for edge in edges]
+    places = np.searchsorted(starts, np.arange(len(values)), side="right")
+    return counts.recoded(np.concatenate([[NULL], places + 1]))
+
+
+def _median(counts: Counts, codes: Ints) -> int:
+    """The lower median, which is a value that occurs and so has the attribute's type."""
+    reached = np.cumsum(counts.rows_by_value[codes])
+    return int(codes[np.searchsorted(reached, reached[-1] / 2)])

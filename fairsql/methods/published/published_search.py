@@ -1,0 +1,138 @@
+"""The published method: Tabu search over exclusions, each plan mapped anew and run in full."""
+
+import random
+from collections.abc import Callable, Container, Iterator, Sequence
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from fairsql.errors import OptionError, listing
+from fairsql.methods.front import pareto
+from fairsql.methods.listing import in_order
+from fairsql.methods.published.equations import Assessment, Equations, Totals, count_totals
+from fairsql.methods.tabu import Limits, TabuSearch
+from fairsql.options.goals import Budget, Goals
+from fairsql.options.published_settings import Settings
+from fairsql.plan.build.planner import Mapper
+from fairsql.plan.interventions import ExcludeJoin, Intervention
+from fairsql.plan.model import Branch, Plan
+
+Exclusions = frozenset[Intervention]
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """An evaluated plan."""
+
+    interventions: Exclusions
+    assessment: Assessment
+
+    @property
+    def rank(self) -> tuple[float, ...]:
+        # Only `require`, which the paper lacks, can leave no rows. Their cost would be low.
+        return not self.assessment.totals.rows, self.assessment.cost
+
+
+@dataclass(frozen=True, eq=False)
+class Trials:
+    """`evaluated` is in the order of evaluation, from the baseline. `front` starts least biased."""
+
+    equations: Equations
+    evaluated: tuple[Trial, ...]
+    best: Trial
+    front: tuple[Trial, ...]
+
+
+class Pipeline:
+    """DATAWRANGLING of Algorithm 2. Exclusions that lead to one mapping share one run of it."""
+
+    def __init__(self, mapper: Mapper) -> None:
+        self._mapper = mapper
+        self._totals: dict[tuple[Branch, ...], Totals] = {}
+
+    @property
+    def runs(self) -> int:
+        return len(self._totals)
+
+    def plan(self, exclusions: Exclusions) -> Plan:
+        return self._mapper.remap(in_order(exclusions))
+
+    def totals(self, exclusions: Exclusions) -> Totals:
+        plan = self.plan(exclusions)
+        if (totals := self._totals.get(plan.branches)) is None:
+            totals = self._totals[plan.branches] = count_totals(self._mapper.catalog.engine, plan)
+        return totals
+
+
+class Explorer:
+    """The neighbourhood and the judge that the Tabu search asks for."""
+
+    def __init__(self, pipeline: Pipeline, equations: Equations, seed: int) -> None:
+        self._pipeline, self._equations = pipeline, equations
+        self._random = random.Random(seed)
+
+    def evaluate(self, plans: Sequence[Exclusions]) -> list[Trial]:
+        return [Trial(plan, self._equations.assess(self._pipeline.totals(plan))) for plan in plans]
+
+    def neighbours(self, plan: Exclusions, outcome: Trial) -> list[Exclusions]:
+        """The plan with one more exclusion. The paper gives no order, so the seed draws one."""
+        offered = in_order(set(self._offers(plan, outcome.assessment)) - plan)
+        self._random.shuffle(offered)
+        return [plan | {exclusion} for exclusion in offered]
+
+    def _offers(self, exclusions: Exclusions, assessment: Assessment) -> Iterator[Intervention]:
+        """Section V-B: a biased output's joins, and its sensitive and proxy attributes' matches."""
+        if not assessment.unmet:
+            return
+        plan, goals = self._pipeline.plan(exclusions), self._equations.goals
+        suspects = {*goals.sensitive, *(assessment.proxies if "proxy" in assessment.unmet else ())}
+        fields = _fields(plan, suspects) - _fields(plan, {goals.label, *goals.keep, *plan.require})
+        yield from (s.exclusion for s in plan.used_supplies if s.attribute in fields)
+        yield from map(ExcludeJoin, plan.joins)
+
+
+def _fields(plan: Plan, names: Container[str | None]) -> set[str]:
+    """The fields behind some attributes, with those that their aggregates read."""
+    fields = {field for output in plan.outputs if output.name in names for field in output.fields}
+    return fields | {
+        supply.attribute
+        for branch in plan.branches
+        for rollup in branch.rollups
+        for name, call in rollup.aggregates
+        if name in fields
+        for supply in rollup.feeds[0].supplies
+        if any(column.name == supply.attribute for column in call.find_all(exp.Column))
+    }
+
+
+def search(
+    pipeline: Pipeline,
+    goals: Goals,
+    settings: Settings,
+    budget: Budget,
+    progress: Callable[[int], object] = lambda plans: None,
+) -> Trials:
+    groups = list(pipeline.totals(frozenset()).groups)
+    if not groups:
+        raise OptionError(
+            f"No row has a value for {listing(goals.sensitive)}, so there are no groups. Check "
+            "sensitive, require and the matches."
+        )
+    equations = Equations(goals, settings, goals.desired_shares(groups))
+    explorer = Explorer(pipeline, equations, budget.seed)
+    limits = Limits(budget.max_plans, settings.max_unchanged, settings.max_attempts)
+    tabu = TabuSearch(explorer, explorer, limits, budget.seed, progress)
+    best = tabu.tabu[tabu.run()]
+    evaluated = tuple(tabu.tabu.values())
+    return Trials(equations, evaluated, best, tuple(_front(evaluated, best)))
+
+
+def _front(trials: Sequence[Trial], best: Trial) -> list[Trial]:
+    """The Pareto front of weighted bias against the null ratio, with the best plan on it."""
+
+    def point(trial: Trial) -> tuple[float, ...]:
+        return trial.assessment.weighted_bias, trial.assessment.totals.null_ratio
+
+    with_rows = (trial for trial in trials if trial.assessment.totals.rows)
+    front = pareto(with_rows, lambda trial: (*point(trial), trial is not best))
+    return sorted(dict.fromkeys([*front, best]), key=point)

@@ -1,0 +1,1 @@
+"""Who is in a table, and how it treats each group."""

@@ -1,0 +1,60 @@
+"""Each group's size and share, how sure that share is, and which of its values are missing."""
+
+from typing import Any
+
+from sqlglot import exp
+
+from fairsql.errors import OptionError
+from fairsql.metrics.intervals import SMALL_GROUP, Mass, interval, rate, steady
+from fairsql.metrics.measured_table import Subject
+from fairsql.sql import syntax
+from fairsql.sql.group_keys import UNKNOWN
+
+# The square of a larger weight could overflow.
+_BAD_WEIGHTS = "SELECT count(*) FROM $table WHERE NOT CAST($w AS DOUBLE) BETWEEN 0 AND 1e100"
+
+
+def mass_figures(subject: Subject) -> list[exp.Expr]:
+    """The aggregates that give a `Mass`."""
+    if subject.weight is None:
+        return [syntax.count_rows() for _ in range(3)]
+    sums = (syntax.fill(total, w=subject.row_weight()) for total in ("sum($w)", "sum($w * $w)"))
+    return [syntax.count_rows(), *sums]
+
+
+def check_weights(subject: Subject, name: str) -> None:
+    assert subject.weight is not None
+    weight = syntax.column(subject.weight)
+    (column,) = subject.engine.describe(syntax.select([weight.copy()], subject.table))
+    if not column.is_number:
+        raise OptionError(f"The weight {name!r} is {column.type}. Name a column of numbers.")
+    query = syntax.fill_query(_BAD_WEIGHTS, table=syntax.table(subject.table), w=weight)
+    if bad := subject.engine.fetch(query)[0][0]:
+        raise OptionError(
+            f"The weight {name!r} is negative or not finite in {bad:,} rows. Correct them, or "
+            "leave them out in the query."
+        )
+
+
+def census(subject: Subject) -> dict[str, dict[str, Any]]:
+    """By group. `missing` has the share of its rows that lack each attribute that any row lacks."""
+    present = [exp.Count(this=syntax.column(column.name)) for column in subject.attributes]
+    found = subject.engine.fetch(subject.by_group([*mass_figures(subject), *present]))
+    everyone = sum((Mass(*row[1:4]) for row in found if row[0] is not None), Mass())
+    gappy = {
+        column.name: place
+        for place, column in enumerate(subject.attributes, 4)
+        if any(row[place] < row[1] for row in found)
+    }
+    groups = {}
+    for row in found:
+        mass, known = Mass(*row[1:4]), row[0] is not None
+        groups[row[0] if known else UNKNOWN] = {
+            "rows": mass.rows,
+            "weight": steady(float(mass.weight)),
+            "share": rate(mass, everyone) if known else None,
+            "interval": interval(mass, everyone) if known else None,
+            "small": round(mass.effective_rows, 6) < SMALL_GROUP,
+            "missing": {name: 1 - row[place] / mass.rows for name, place in gappy.items()},
+        }
+    return groups

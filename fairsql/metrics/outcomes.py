@@ -1,0 +1,133 @@
+"""Rates of a label and a prediction by group, and the gaps between groups. One query gives all."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self, TypeAlias
+
+from sqlglot import exp
+
+from fairsql.metrics.group_sizes import mass_figures
+from fairsql.metrics.intervals import Mass, interval, rate, steady
+from fairsql.metrics.measured_table import Subject
+from fairsql.sql import syntax
+from fairsql.sql.group_keys import UNKNOWN
+
+# (label, prediction), each 1, 0 or None.
+_Cell: TypeAlias = tuple[int | None, int | None]
+_Cells: TypeAlias = Mapping[_Cell, Mass]
+
+_ANY = (0, 1, None)
+# Each rate's cells, and the cells that it is a share of.
+_RATES: dict[str, tuple[list[_Cell], list[_Cell]]] = {
+    "base_rate": ([(1, p) for p in _ANY], [(y, p) for y in (0, 1) for p in _ANY]),
+    "selection_rate": ([(y, 1) for y in _ANY], [(y, p) for y in _ANY for p in (0, 1)]),
+    "true_positive_rate": ([(1, 1)], [(1, 0), (1, 1)]),
+    "false_positive_rate": ([(0, 1)], [(0, 0), (0, 1)]),
+    "accuracy": ([(0, 0), (1, 1)], [(0, 0), (0, 1), (1, 0), (1, 1)]),
+}
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    """The confusion matrix of each group. The unknown group is shown, and enters no gap."""
+
+    groups: Mapping[str, _Cells]
+
+    @classmethod
+    def count(cls, subject: Subject, label: exp.Expr, prediction: exp.Expr | None = None) -> Self:
+        """`label` and `prediction` give 1, 0 or NULL."""
+        keys = [label] if prediction is None else [label, prediction]
+        groups: dict[str, dict[_Cell, Mass]] = defaultdict(dict)
+        for group, *row in subject.engine.fetch(subject.by_group(mass_figures(subject), *keys)):
+            cell = row[0], None if prediction is None else row[1]
+            groups[UNKNOWN if group is None else group][cell] = Mass(*row[-3:])
+        return cls(dict(sorted(groups.items())))
+
+    def metric(self, name: str) -> dict[str, Any]:
+        """A rate: overall, by group, and how far apart its lowest and highest groups are."""
+        masses = {
+            group: [_total([cells], chosen) for chosen in _RATES[name]]
+            for group, cells in self.groups.items()
+        }
+        rates = {group: rate(*pair) for group, pair in masses.items()}
+        known = {g: value for g, value in rates.items() if g != UNKNOWN and value is not None}
+        low, high = (pick(known, key=known.__getitem__, default="") for pick in (min, max))
+        compared = len(known) > 1
+        return {
+            "overall": rate(*(_total(self.groups.values(), chosen) for chosen in _RATES[name])),
+            "by_group": rates,
+            "intervals": {group: interval(*pair) for group, pair in masses.items()},
+            "lowest": low if compared else None,
+            "highest": high if compared else None,
+            "difference": steady(known[high] - known[low]) if compared else None,
+            "ratio": steady(known[low] / known[high]) if compared and known[high] else None,
+        }
+
+    def of_label(self) -> dict[str, Any]:
+        base = self.metric("base_rate")
+        return {"base_rate": base, **_parity(base)}
+
+    def of_prediction(self) -> dict[str, Any]:
+        rates = {name: self.metric(name) for name in _RATES if name != "base_rate"}
+        errors = rates["true_positive_rate"], rates["false_positive_rate"]
+        gaps, ratios = (
+            [each[key] for each in errors if each[key] is not None]
+            for key in ("difference", "ratio")
+        )
+        return {
+            **rates,
+            **_parity(rates["selection_rate"]),
+            "equalised_odds_difference": max(gaps, default=None),
+            "equalised_odds_ratio": min(ratios, default=None),
+        }
+
+    def reweighing(self) -> dict[str, dict[int, float]]:
+        """Kamiran and Calders' factors, P(group) P(label) / P(group, label), by group and label."""
+        sizes = {
+            group: [_total([cells], [(y, p) for p in _ANY]).weight for y in (0, 1)]
+            for group, cells in self.groups.items()
+            if group != UNKNOWN
+        }
+        labels = [sum(size[y] for size in sizes.values()) for y in (0, 1)]
+        return {
+            group: {
+                y: steady(sum(size) * labels[y] / (sum(labels) * size[y]))
+                for y in (0, 1)
+                if size[y]
+            }
+            for group, size in sizes.items()
+        }
+
+
+def reweighed(
+    subject: Subject, label: exp.Expr, factors: Mapping[str, Mapping[int, float]]
+) -> exp.Expr:
+    """Each row's new weight. A row with no group or no label keeps the weight that it had."""
+    branches = [
+        (
+            syntax.fill(
+                "$group = $name AND $label = $y",
+                group=subject.group(),
+                name=syntax.literal(group),
+                label=label,
+                y=syntax.literal(y),
+            ),
+            syntax.cast(syntax.literal(factor), "DOUBLE"),
+        )
+        for group, by_label in factors.items()
+        for y, factor in by_label.items()
+    ]
+    factor = syntax.case(branches, syntax.cast(syntax.literal(1), "DOUBLE"))
+    return syntax.fill("$factor * $weight", factor=factor, weight=subject.row_weight())
+
+
+def _parity(metric: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        "statistical_parity_difference": metric["difference"],
+        "disparate_impact_ratio": metric["ratio"],
+    }
+
+
+def _total(groups: Iterable[_Cells], chosen: list[_Cell]) -> Mass:
+    return sum((cells.get(cell, Mass()) for cells in groups for cell in chosen), Mass())

@@ -1,0 +1,79 @@
+"""Which values of a label or a prediction count as the positive outcome."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from fairsql.engines.engine import Engine
+from fairsql.errors import OptionError, listing
+from fairsql.sql import syntax
+
+# An outcome with more values than this is a score or a measurement.
+_MAX_VALUES = 1000
+_YES = {"1", "true", "t", "yes", "y"}
+_NO = {"0", "-1", "false", "f", "no", "n"}
+_VALUES = """
+SELECT CAST($value AS VARCHAR) AS v, count(*) AS n FROM $source WHERE $value IS NOT NULL
+GROUP BY 1 ORDER BY 2, 1 DESC LIMIT $most
+"""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """An outcome's values as text, the rarest first, and those of them that are positive."""
+
+    values: tuple[str, ...]
+    positive: tuple[str, ...]
+
+    def test(self, value: exp.Expr) -> exp.Expr:
+        """1 for a positive value, 0 for another, and NULL where there is none."""
+        positive = syntax.one_of(syntax.cast(value.copy(), "VARCHAR"), self.positive)
+        known = syntax.not_null(value.copy())
+        return syntax.case([(positive, syntax.literal(1)), (known, syntax.literal(0))])
+
+
+def outcome_values(engine: Engine, value: exp.Expr, source: str) -> tuple[str, ...]:
+    most = syntax.literal(_MAX_VALUES + 1)
+    query = syntax.fill_query(_VALUES, value=value, source=syntax.table(source), most=most)
+    return tuple(text for text, _ in engine.fetch(query))
+
+
+def label_outcome(values: tuple[str, ...], positive: Sequence[object]) -> Outcome | None:
+    """With no `positive`: yes, true or 1, or else the rarer of two. None where it is unclear."""
+    if len(values) > _MAX_VALUES:
+        return None
+    if positive:
+        return Outcome(values, chosen) if (chosen := _among(values, positive)) else None
+    if _is_yes_or_no(values):
+        return Outcome(values, _among(values, list(_YES)))
+    return Outcome(values, values[:1]) if len(values) == 2 else None
+
+
+def prediction_outcome(name: str, values: tuple[str, ...], label: Outcome) -> Outcome:
+    """A prediction is in the label's own values, or is a yes or no for its positive ones."""
+    if len(_among(values, label.values)) == len(values):
+        return Outcome(values, _among(values, label.positive))
+    if _is_yes_or_no(values):
+        return Outcome(values, _among(values, list(_YES)))
+    raise OptionError(
+        f"The prediction {name!r} must hold the label's values ({listing(label.values[:5])}), or "
+        "true and false. To audit a score, compare it in the query: "
+        "SELECT *, score >= 0.5 AS predicted FROM ..."
+    )
+
+
+def _is_yes_or_no(values: tuple[str, ...]) -> bool:
+    words = set(map(_plain, values))
+    return words <= _YES | _NO and len(words & _NO) <= 1
+
+
+def _among(values: tuple[str, ...], wanted: Sequence[object]) -> tuple[str, ...]:
+    plain = set(map(_plain, wanted))
+    return tuple(value for value in values if _plain(value) in plain)
+
+
+def _plain(value: object) -> str:
+    """One spelling for 1, 1.0 and True, which differ between a file and a Python call."""
+    text = str(value).strip().lower().removesuffix(".0")
+    return {"true": "1", "false": "0"}.get(text, text)

@@ -1,0 +1,1 @@
+"""How much an attribute gives a group away."""

@@ -1,0 +1,203 @@
+"""Count attributes by value and stratum in the engine, many to a statement."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from sqlglot import exp
+
+from fairsql.engines.engine import Engine
+from fairsql.metrics.proxies import wide_domains
+from fairsql.metrics.proxies.counts import NULL, Counts
+from fairsql.metrics.strata import Floats, Ints, Strata
+from fairsql.sql import syntax
+from fairsql.sql.columns import Column
+
+# An attribute with more cells than this is wide: its per-value counts stay in the engine.
+MAX_CELLS = 100_000
+# Tags split a value's cells without making its domain any wider.
+_TAG_ALLOWANCE = 4
+# The attributes of one call share so many cells, so that 1,000 of them still fit in memory.
+_CELL_BUDGET = 5_000_000
+# The engine holds a hash table for each attribute of a statement at once.
+_BATCH = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """Count rows by `values`, which all have `column`'s type, and by the whole numbers `tags`."""
+
+    column: Column
+    values: tuple[exp.Expr, ...]
+    tags: tuple[exp.Expr, ...] = ()
+    where: exp.Expr | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """The answer to a request. `codes` has a row for each of its values, all coded alike."""
+
+    codes: Ints
+    tags: Ints
+    stratum: Ints
+    rows: Floats
+    people: Floats
+    values: pa.Array[Any]
+
+    def counts(self, strata: Strata, ordered: bool) -> Counts:
+        """The counts of the first value."""
+        repeats = np.ones(len(self.values) + 1)
+        cells = self.codes[0], self.stratum, self.rows, self.people
+        return Counts(strata, *cells, repeats, ordered, self.values).summed()
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """Counts the rows of one table. `sensitive` gives each sensitive attribute's value there."""
+
+    engine: Engine
+    table: str
+    sensitive: tuple[exp.Expr, ...]
+    strata: Strata
+    person: str | None = None
+
+    def counts(self, requests: Sequence[Request], *, known_wide: bool = False) -> list[Counts]:
+        """The counts of requests for one value each. `known_wide` skips trying to fetch cells."""
+        answers = [None] * len(requests) if known_wide else self.cells(requests)
+        return [
+            cells.counts(self.strata, request.column.is_ordered) if cells else self._wide(request)
+            for request, cells in zip(requests, answers, strict=True)
+        ]
+
+    def cells(self, requests: Sequence[Request]) -> list[Cells | None]:
+        """Each request's cells, or None where there are too many to fetch."""
+        most = min(MAX_CELLS, _CELL_BUDGET // max(1, len(requests)))
+        limits = [most * (_TAG_ALLOWANCE if request.tags else 1) for request in requests]
+        answers: dict[int, Cells] = {}
+        for batch in _batches(requests):
+            values = max(len(requests[number].values) for number in batch)
+            tags = max(len(requests[number].tags) for number in batch)
+            parts = (
+                self._grouped(requests[n], n, values, tags).limit(limits[n] + 1, copy=False)
+                for n in batch
+            )
+            union = syntax.union_all(
+                syntax.select([exp.Star()], syntax.subquery(part, "part")) for part in parts
+            )
+            found = self.engine.fetch_arrow(self._with_strata(union))
+            numbers = found["part"].to_numpy()
+            for number in batch:
+                if len(places := np.flatnonzero(numbers == number)) <= limits[number]:
+                    request = requests[number]
+                    own = found.take(places)
+                    answers[number] = _cells(own, len(request.values), len(request.tags))
+        return [answers.get(number) for number in range(len(requests))]
+
+    def medians(self, request: Request, edges: Sequence[object]) -> list[object]:
+        """The lower median of the values between each edge and the next."""
+        return wide_domains.medians(
+            self.engine, self._rows(request, {"v0": request.values[0].copy()}), edges
+        )
+
+    def _rows(self, request: Request, inputs: dict[str, exp.Expr]) -> exp.Subquery:
+        rows = syntax.select(map(syntax.named, inputs.values(), inputs), self.table)
+        if request.where is not None:
+            rows = rows.where(request.where.copy(), copy=False)
+        return syntax.subquery(rows, "source")
+
+    def _grouped(self, request: Request, number: int, values: int, tags: int) -> exp.Select:
+        """A request's GROUP BY, padded to so many values and tags."""
+        inputs = {
+            **{f"v{i}": _countable(v.copy(), request.column) for i, v in enumerate(request.values)},
+            **{f"t{i}": tag.copy() for i, tag in enumerate(request.tags)},
+            **{f"s{i}": value.copy() for i, value in enumerate(self.sensitive)},
+        }
+        keys = list(inputs)
+        people = syntax.count_rows()
+        if self.person is not None:
+            inputs["person"] = syntax.column(self.person)
+            people = syntax.fill("count(DISTINCT person) + count(*) - count(person)")
+        padded = [*(f"v{i}" for i in range(values)), *(f"t{i}" for i in range(tags))]
+        outputs = {
+            "part": syntax.literal(number),
+            **{key: syntax.column(key) if key in inputs else exp.Null() for key in padded},
+            **{key: syntax.cast(syntax.column(key), "VARCHAR") for key in keys if key[0] == "s"},
+            "n": syntax.count_rows(),
+            "people": people,
+        }
+        query = syntax.select(
+            map(syntax.named, outputs.values(), outputs), self._rows(request, inputs)
+        )
+        return query.group_by(*(syntax.column(key, "source") for key in keys), copy=False)
+
+    def _with_strata(self, cells: exp.Query) -> exp.Select:
+        """The cells, with their stratum's number and whether it has any sensitive value."""
+        places = range(len(self.sensitive))
+        listed = [(i, any(v is not None for v in s), *s) for i, s in enumerate(self.strata.values)]
+        strata = exp.values(
+            listed or [(0, False, *("" for _ in places))],
+            "strata",
+            ["stratum", "known", *(f"k{i}" for i in places)],
+        )
+        for text in list(strata.find_all(exp.Literal)):
+            if text.is_string:
+                text.replace(syntax.literal(text.this))
+        same = syntax.all_of(
+            exp.NullSafeEQ(this=syntax.column(f"s{i}"), expression=syntax.column(f"k{i}"))
+            for i in places
+        )
+        outputs = [syntax.fill("counted.*"), syntax.column("stratum"), syntax.column("known")]
+        query = syntax.select(outputs, syntax.subquery(cells, "counted"))
+        return query.join(strata, on=same, copy=False)
+
+    def _wide(self, request: Request) -> Counts:
+        table = self.engine.materialise(self._with_strata(self._grouped(request, 0, 1, 0)), "cells")
+        counts = wide_domains.profiles(
+            self.engine, table, self.strata, by_person=self.person is not None
+        )
+        if request.column.is_ordered:
+            bins = _cells(wide_domains.bins(self.engine, table, counts), 1, 0)
+            counts = replace(counts, wide_bins=bins.counts(self.strata, ordered=True))
+        self.engine.drop(table)
+        return counts
+
+
+def _batches(requests: Sequence[Request]) -> Iterator[list[int]]:
+    """Requests of one type can share a UNION ALL."""
+    by_type = defaultdict(list)
+    for number, request in enumerate(requests):
+        by_type[request.column.type].append(number)
+    for numbers in by_type.values():
+        yield from (numbers[start : start + _BATCH] for start in range(0, len(numbers), _BATCH))
+
+
+def _countable(value: exp.Expr, column: Column) -> exp.Expr:
+    """The value in a type that Arrow can sort."""
+    sortable = column.is_ordered or column.type in ("VARCHAR", "BOOLEAN")
+    return value if sortable else syntax.cast(value, "VARCHAR")
+
+
+def _cells(found: pa.Table, values: int, tags: int) -> Cells:
+    stacked = pa.concat_arrays([found[f"v{i}"].combine_chunks() for i in range(values)])
+    present = np.flatnonzero(stacked.is_valid().to_numpy(zero_copy_only=False))
+    codes = np.full(len(stacked), NULL, dtype=np.int64)
+    codes[present] = pc.rank(stacked.drop_null(), tiebreaker="dense").to_numpy()
+    example = np.zeros(codes.max(initial=NULL) + 1, dtype=np.int64)
+    example[codes] = np.arange(len(codes))
+    tag_rows = [
+        found[f"t{i}"].cast(pa.int64()).fill_null(pa.scalar(-1)).to_numpy() for i in range(tags)
+    ]
+    return Cells(
+        codes.reshape(values, len(found)),
+        np.array(tag_rows, dtype=np.int64).reshape(tags, len(found)),
+        found["stratum"].to_numpy().astype(np.int64),
+        found["n"].to_numpy().astype(np.float64),
+        found["people"].to_numpy().astype(np.float64),
+        stacked.take(example[1:]),
+    )

@@ -1,0 +1,126 @@
+"""Who is in a table: each combination of sensitive values, and the group that it belongs to."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlglot import exp
+
+from fairsql.engines.engine import Engine
+from fairsql.errors import LimitError, listing
+from fairsql.sql import syntax
+from fairsql.sql.group_keys import SEPARATOR, UNKNOWN
+
+Ints: TypeAlias = NDArray[np.int64]
+Floats: TypeAlias = NDArray[np.float64]
+Flags: TypeAlias = NDArray[np.bool_]
+
+# Far above any real set of intersections, and low enough to refuse an identifier at once.
+MAX_GROUPS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """Strata sorted into named groups. `of_stratum` is -1 where the group is unknown."""
+
+    names: tuple[str, ...]
+    of_stratum: Ints
+
+    @classmethod
+    def by(cls, keys: Sequence[str | None]) -> "Grouping":
+        names = tuple(dict.fromkeys(key for key in keys if key is not None))
+        numbers: dict[str | None, int] = {name: number for number, name in enumerate(names)}
+        return cls(names, np.array([numbers.get(key, -1) for key in keys], dtype=np.int64))
+
+    def totals(self, by_stratum: Ints | Floats) -> Floats:
+        slots = len(self.names) + 1
+        return np.bincount(self.of_stratum + 1, by_stratum, slots)[1:].astype(np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class Strata:
+    """A stratum is one combination of the sensitive values as text, missing ones included."""
+
+    sensitive: tuple[str, ...]
+    values: tuple[tuple[str | None, ...], ...]
+    rows: Ints
+    weights: Floats | None = None
+
+    @cached_property
+    def groups(self) -> Grouping:
+        """The intersections. A row that lacks any sensitive value is in none."""
+        return Grouping.by(
+            [None if None in each else SEPARATOR.join(map(str, each)) for each in self.values]
+        )
+
+    @cached_property
+    def margins(self) -> tuple[Grouping, ...]:
+        """The groups of each sensitive attribute by itself."""
+        places = range(len(self.sensitive))
+        return tuple(Grouping.by([each[place] for each in self.values]) for place in places)
+
+    @cached_property
+    def any_known(self) -> Flags:
+        return np.array([any(v is not None for v in each) for each in self.values], dtype=bool)
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        """The rows of each known group."""
+        totals = map(int, self.groups.totals(self.rows))
+        return dict(zip(self.groups.names, totals, strict=True))
+
+    @property
+    def sizes_with_unknown(self) -> dict[str, int]:
+        sizes = self.sizes
+        if unknown := int(self.rows.sum()) - sum(sizes.values()):
+            sizes[UNKNOWN] = sizes.get(UNKNOWN, 0) + unknown
+        return sizes
+
+    @property
+    def shares(self) -> dict[str, float]:
+        totals = self.groups.totals(self.rows if self.weights is None else self.weights)
+        shares = totals / (totals.sum() or 1)
+        if self.weights is not None:
+            # The last digits of a sum of floats depend on the order of adding.
+            shares = shares.round(10)
+        return dict(zip(self.groups.names, shares.tolist(), strict=True))
+
+    def capped(self, limits: Mapping[str, int]) -> "Strata":
+        """The same strata, with at most so many rows in each listed group."""
+        most = np.array([*(limits.get(name, np.inf) for name in self.groups.names), np.inf])
+        rows = np.minimum(self.rows, most[self.groups.of_stratum]).astype(np.int64)
+        return Strata(self.sensitive, self.values, rows)
+
+
+def find_strata(
+    engine: Engine, table: str, sensitive: Mapping[str, exp.Expr], weight: str | None = None
+) -> Strata:
+    """Count a table's strata. `sensitive` gives each attribute's value in the table."""
+    texts = [syntax.cast(value.copy(), "VARCHAR") for value in sensitive.values()]
+    sums = [syntax.count_rows()]
+    if weight is not None:
+        sums.append(syntax.fill("coalesce(sum(CAST($w AS DOUBLE)), 0)", w=syntax.column(weight)))
+    query = syntax.select([*texts, *sums], table)
+    query = query.group_by(*(text.copy() for text in texts), copy=False)
+    found = engine.fetch(query.limit(MAX_GROUPS + 1, copy=False))
+    if len(found) > MAX_GROUPS:
+        raise LimitError(
+            f"The sensitive {listing(sensitive)} would make more than {MAX_GROUPS:,} groups, which "
+            "is the limit. Use fewer attributes, or bands such as {'over_40': 'age >= 40'}."
+        )
+    width = len(texts)
+    found.sort(key=lambda row: [_reading_order(text) for text in row[:width]])
+    return Strata(
+        tuple(sensitive),
+        tuple(row[:width] for row in found),
+        np.array([row[width] for row in found], dtype=np.int64),
+        None if weight is None else np.array([row[-1] for row in found], dtype=np.float64),
+    )
+
+
+def _reading_order(text: str | None) -> tuple[bool, int, str]:
+    """Whole numbers by size, other text by spelling, and a missing value last."""
+    return text is None, len(text) if text and text.isdecimal() else 0, text or ""

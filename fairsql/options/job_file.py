@@ -1,0 +1,213 @@
+"""A verb and its arguments, and how a job file is read into them."""
+
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any, Self
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from fairsql.errors import OptionError, suggestion
+from fairsql.options.source import Source
+from fairsql.options.target import Attribute, lists_attributes
+
+JOB_FORMAT = 1
+VERBS = ("profile", "match", "integrate", "wrangle", "audit", "tailor")
+# Options for which None is a choice and not the default. A job file spells it "none".
+SWITCHABLE = ("proxy_threshold",)
+# Options that name a folder.
+PATHS = ("resume", "temp_dir")
+# Options that name attributes to gather.
+_ATTRIBUTES = ("target", "sensitive", "require", "by", "margins", "key")
+_MISPLACED = "An option of the job goes above the first [section]."
+
+
+@dataclass(frozen=True)
+class Absent:
+    """A source that no file holds, such as a function. The user must give it again."""
+
+    what: str
+
+
+@dataclass(frozen=True)
+class Job:
+    """`alternative` picks a member of a wrangle's front, by its place, instead of the best plan."""
+
+    verb: str | None
+    options: Mapping[str, Any]
+    file: Path | None = None
+    alternative: int | None = None
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> Self:
+        try:
+            file = Path(path).resolve()
+            text = file.read_text(encoding="utf-8-sig")
+        except UnicodeDecodeError as error:
+            raise OptionError(f"The job file {path} is not UTF-8. Save it as UTF-8.") from error
+        except (OSError, TypeError, ValueError) as error:
+            cause = getattr(error, "strerror", None) or error
+            raise OptionError(f"Cannot read the job file {path}: {cause}.") from error
+        try:
+            return replace(cls.parse(text, file.parent), file=file)
+        except OptionError as error:
+            raise OptionError(f"In the job file {path}: {error}") from error
+
+    @classmethod
+    def parse(cls, text: str, folder: Path) -> Self:
+        """The job in a job file's text, whose paths are relative to `folder`."""
+        try:
+            entries = tomlkit.parse(text).unwrap()
+        except (TOMLKitError, RecursionError) as error:
+            raise OptionError(
+                f"{str(error).rstrip('.')}. In TOML, text goes in straight quotes, and a path "
+                "with backslashes in single ones."
+            ) from error
+        check_format(entries.pop("format", JOB_FORMAT), JOB_FORMAT)
+        verb = entries.pop("verb", None)
+        if verb is not None and verb not in VERBS:
+            raise OptionError(f"No verb {verb!r}. {suggestion(str(verb), VERBS)}")
+        alternative, example = entries.pop("alternative", None), entries.pop("example", None)
+        options = {name: option_value(name, value, folder) for name, value in entries.items()}
+        if example is not None:
+            if "target" in options:
+                raise OptionError("Give either target or example, not both.")
+            options["target"] = _source(example, folder, "example")
+        return cls(verb, options, alternative=alternative)
+
+    def overridden(self, overrides: Mapping[str, Any]) -> Self:
+        """This job with other arguments. A new target drops the matches of what it leaves out."""
+        options = {**self.options, **overrides}
+        old, new, matches = (
+            self.options.get("target"),
+            options.get("target"),
+            options.get("matches"),
+        )
+        if "matches" not in overrides and isinstance(matches, list) and lists_attributes(new):
+            used = [name for key in _ATTRIBUTES for name in _members(options.get(key))]
+            gone = [[name] for name in _members(old) if name not in used]
+            options["matches"] = [match for match in matches if _members(match)[2:] not in gone]
+        return replace(self, options=options)
+
+    def with_tables(self, change: Callable[[str | None, object], object]) -> Self:
+        """This job with `change(name, table)` in place of each source and of an example table."""
+        options = dict(self.options)
+        match options.get("sources"):
+            case Mapping() as named:
+                options["sources"] = {name: change(name, given) for name, given in named.items()}
+            case list() | tuple() as listed:
+                options["sources"] = [change(None, given) for given in listed]
+            case single if single is not None:
+                options["sources"] = [change(None, single)]
+        if (target := options.get("target")) is not None and not lists_attributes(target):
+            options["target"] = change(None, target)
+        return replace(self, options=options)
+
+    @property
+    def tables(self) -> list[object]:
+        """The sources and the example table, as given."""
+        found: list[object] = []
+        self.with_tables(lambda _, table: found.append(table))
+        return found
+
+    @property
+    def reads(self) -> list[Path]:
+        """The files and folders that the job reads."""
+        return [path for table in self.tables if (path := path_of(table))]
+
+
+def _members(value: object) -> list[object]:
+    return list(value) if isinstance(value, Mapping | list | tuple) else [value]
+
+
+def path_of(table: object) -> Path | None:
+    place = table.path if isinstance(table, Source) else table
+    return expanded(place) if isinstance(place, str | os.PathLike) else None
+
+
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """Unlike `Path.expanduser`, this leaves a file that is named `~notes` as it is."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def check_format(found: object, newest: int) -> None:
+    if type(found) is not int or found < 1:
+        raise OptionError(f"format is a whole number such as {newest}, not {found!r}.")
+    if found > newest:
+        raise OptionError(
+            f"It has format {found}, and this fairsql reads formats up to {newest}. "
+            "Upgrade fairsql."
+        )
+
+
+def option_value(name: str, value: Any, folder: Path) -> object:
+    """What the Python call gets for one key of a job file."""
+    match name, value:
+        case "sources", dict():
+            return {key: _source(given, folder, f"sources.{key}") for key, given in value.items()}
+        case "sources", list():
+            return [_source(given, folder, "sources") for given in value]
+        case "sources", _:
+            return _source(value, folder, name)
+        case _, str() if name == "target" or name in PATHS:
+            return _path(value, folder, name)
+        case "target", dict():
+            return {key: _attribute(detail, f"target.{key}") for key, detail in value.items()}
+        case _, str() if name in SWITCHABLE and value.lower() == "none":
+            return None
+    return plain_value(value)
+
+
+def _path(text: object, folder: Path, where: str) -> str:
+    if not isinstance(text, str) or not text or "\0" in text:
+        hint = f" {_MISPLACED}" if where.count(".") == 1 else ""
+        raise OptionError(f'{where} takes a path, such as "people.csv", not {text!r}.{hint}')
+    return str(folder / expanded(text))
+
+
+def _source(given: object, folder: Path, where: str) -> object:
+    if not isinstance(given, dict):
+        return _path(given, folder, where)
+    if given.keys() == {"absent"}:
+        return Absent(str(given["absent"]))
+    settings = _settings(given, Source, where)
+    return Source(_path(settings.pop("path", None), folder, f"{where}.path"), **settings)
+
+
+def _attribute(detail: object, where: str) -> object:
+    if isinstance(detail, str):
+        return detail
+    if detail is not None and not isinstance(detail, dict):
+        raise OptionError(
+            f"{where} takes {{}}, SQL in quotes or a table, not {detail!r}. {_MISPLACED}"
+        )
+    return Attribute(**_settings(detail, Attribute, where)) if detail else None
+
+
+def _settings(given: dict[str, Any], kind: type[Source | Attribute], where: str) -> dict[str, Any]:
+    known = [field.name for field in fields(kind)]
+    for key in given:
+        if key not in known:
+            raise OptionError(f"No key {key!r} in {where}. {suggestion(key, known)}")
+    return {key: plain_value(value) for key, value in given.items() if value != {}}
+
+
+def plain_value(value: object) -> Any:
+    """TOML has no None, and only text as keys: `{}` and `[{key = 1, value = 2}]` stand for them."""
+    if isinstance(value, dict):
+        return {key: plain_value(inner) for key, inner in value.items()} or None
+    if not isinstance(value, list):
+        return value
+    if value and all(isinstance(pair, dict) and pair.keys() == {"key", "value"} for pair in value):
+        return {_key(pair["key"]): plain_value(pair["value"]) for pair in value}
+    return [plain_value(inner) for inner in value]
+
+
+def _key(key: object) -> object:
+    if isinstance(key, list):
+        return tuple(map(_key, key))
+    if isinstance(key, dict) and key:
+        raise OptionError(f"A key is one value or a list of values, not {key!r}.")
+    return plain_value(key)

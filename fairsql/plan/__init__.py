@@ -1,0 +1,1 @@
+"""An immutable plan of joins and unions, and running it."""

@@ -1,0 +1,1 @@
+"""From the discovered schema to a plan."""

@@ -1,0 +1,150 @@
+"""Find the one-to-many tables that an aggregate runs over, and their way to the entities."""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+
+from fairsql.discovery.profile_index import SAME_SHAPE
+from fairsql.discovery.relations import EntitySet, turned
+from fairsql.errors import JoinError, listing
+from fairsql.plan.build.column_sources import SupplyChooser
+from fairsql.plan.build.formulas import Aggregate
+from fairsql.plan.build.join_graph import Path, follows, route
+from fairsql.plan.describe import describe_path
+from fairsql.plan.model import Feed, Rollup, Supply
+
+
+def plan_rollups(
+    chooser: SupplyChooser,
+    entities: EntitySet,
+    aggregates: Mapping[str, Aggregate],
+    describing: Collection[str],
+) -> list[Rollup]:
+    """One rollup for each set of tables that some aggregates run over.
+
+    `describing` are the entities' tables that give them plain attributes.
+    """
+    if not aggregates:
+        return []
+    children = _children(chooser, entities)
+    # A table with at most one row for each entity was merged, but may be aggregated all the same.
+    merged: dict[str, list[Path]] = {
+        join.table: [(join,)]
+        for link in entities.links
+        for join in (link, turned(link))
+        if join.table not in describing and join.ref_table in describing
+    }
+    grouped = defaultdict(list)
+    for name, aggregate in aggregates.items():
+        own = {t: paths for t, paths in children.items() if aggregate.via or t not in entities.keys}
+        feeds = _feeds(chooser, entities, own, aggregate)
+        if not feeds and aggregate.fields:
+            feeds = _feeds(chooser, entities, merged, aggregate)
+        if feeds:
+            grouped[tuple((feed.table, feed.path) for feed in feeds)].append((name, feeds))
+    return [
+        Rollup(
+            tuple(map(_combined, zip(*(feeds for _, feeds in members), strict=True))),
+            tuple((name, aggregates[name].call) for name, _ in members),
+        )
+        for members in grouped.values()
+    ]
+
+
+def _children(chooser: SupplyChooser, entities: EntitySet) -> dict[str, list[Path]]:
+    children = {}
+    for table in chooser.catalog.tables:
+        reach = chooser.graph.paths(table, siblings=table not in entities.keys)
+        paths = [path for parent in entities.keys for path in reach.get(parent, ())]
+        if paths := [path for path in paths if path and path[-1].kind == "lookup"]:
+            children[table] = sorted(paths, key=len)
+    return children
+
+
+def _feeds(
+    chooser: SupplyChooser,
+    entities: EntitySet,
+    children: Mapping[str, list[Path]],
+    aggregate: Aggregate,
+) -> list[Feed]:
+    by_distance = defaultdict(list)
+    for table, paths in children.items():
+        if aggregate.via is not None:
+            paths = [path for path in paths if follows(path, aggregate.via)]
+        supplies = _supplies(chooser, entities, table, aggregate.fields)
+        if paths and (supplies or not aggregate.fields):
+            lookups = tuple(len(supply.path) for supply in supplies)
+            by_distance[-len(supplies), lookups, len(paths[0])].append((table, paths, supplies))
+    if not by_distance:
+        return []
+    nearest = by_distance[min(by_distance)]
+    _check_alike(chooser, [table for table, _, _ in nearest], aggregate)
+    _check_complete(chooser, entities, [supplies for _, _, supplies in nearest], aggregate)
+    feeds = []
+    for table, paths, supplies in nearest:
+        _check_one_route(paths, aggregate)
+        feeds.append(Feed(table, paths[0], entities.keys[paths[0][-1].ref_table], supplies))
+    return feeds
+
+
+def _supplies(
+    chooser: SupplyChooser, entities: EntitySet, table: str, fields: Sequence[str]
+) -> tuple[Supply, ...]:
+    """The nearest column for each field, short of the entities, which bring their own."""
+    found: dict[str, list[Supply]] = {name: [] for name in fields}
+    for other, paths in chooser.graph.paths(table, siblings=table not in entities.keys).items():
+        for path in paths[:1]:
+            if not any(join.ref_table in entities.keys for join in path):
+                for match in chooser.by_table.get(other, ()):
+                    if match.attribute in found:
+                        found[match.attribute].append(Supply(table, path, match))
+    ranked = [chooser.ranked(supplies) for supplies in found.values() if supplies]
+    return tuple(s for each in ranked for s in each if route(s.path) == route(each[0].path))
+
+
+def _check_alike(chooser: SupplyChooser, tables: list[str], aggregate: Aggregate) -> None:
+    """Several tables are unioned only where they are one table cut into files."""
+    shapes = {frozenset(map(str.lower, chooser.statistics[table])) for table in tables}
+    sets = {chooser.graph.set_of[table] for table in tables}
+    widest = max(shapes, key=len)
+    alike = all(shape <= widest and len(shape) >= SAME_SHAPE * len(widest) for shape in shapes)
+    if not alike or len(sets) < len(tables):
+        column = next(iter(aggregate.fields or chooser.statistics[tables[0]]))
+        raise JoinError(
+            f"The aggregate for {aggregate.attribute!r} could run over {listing(tables)}. Name "
+            f"the table of a column in it, as in {tables[0]}.{column.removesuffix(' (source)')}."
+        )
+
+
+def _check_complete(
+    chooser: SupplyChooser,
+    entities: EntitySet,
+    supplied: Sequence[Sequence[Supply]],
+    aggregate: Aggregate,
+) -> None:
+    """A column that neither the rows nor their entity has would be NULL in every row."""
+    reached = chooser.graph.reached(entities)
+    own = {match.attribute for table in reached for match in chooser.by_table.get(table, ())}
+    for supplies in supplied:
+        if lacking := set(aggregate.fields) - own - {supply.attribute for supply in supplies}:
+            raise JoinError(
+                f"The aggregate for {aggregate.attribute!r} runs over {supplies[0].table!r}, whose "
+                f"rows have no one value of {min(lacking)!r}. Aggregate each table on its own, as "
+                "in 'sum(a) * sum(b)', or give the join that leads there with joins=."
+            )
+
+
+def _check_one_route(paths: list[Path], aggregate: Aggregate) -> None:
+    first = paths[0]
+    for other in paths[1:]:
+        if len(other) == len(first) and route(other) != route(first):
+            own = next((key for key in route(first) if key not in route(other)), route(first)[-1])
+            raise JoinError(
+                f"The aggregate for {aggregate.attribute!r} could follow {describe_path(first)}, "
+                f"or {describe_path(other)}. Say which, as in "
+                f"Attribute(..., via={own[0]!r})."
+            )
+
+
+def _combined(feeds: Sequence[Feed]) -> Feed:
+    supplies = dict.fromkeys(supply for feed in feeds for supply in feed.supplies)
+    return Feed(feeds[0].table, feeds[0].path, feeds[0].ref_key, tuple(supplies))

@@ -1,0 +1,141 @@
+"""Choose, for one set of entities, the columns that fill each field and their order."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from fairsql.discovery.matching import Match
+from fairsql.discovery.relations import EntitySet, Join
+from fairsql.errors import JoinError
+from fairsql.plan.build.join_graph import JoinGraph, Path, follows, route
+from fairsql.plan.describe import describe_path
+from fairsql.plan.model import Supply
+from fairsql.profiling.statistics import Statistics
+from fairsql.sources.catalog import Catalog
+
+
+@dataclass(frozen=True, eq=False)
+class SupplyChooser:
+    """`by_table` holds each table's matches."""
+
+    catalog: Catalog
+    statistics: Statistics
+    graph: JoinGraph
+    by_table: Mapping[str, Sequence[Match]]
+
+    def supplies(self, entities: EntitySet, fields: Collection[str]) -> list[Supply]:
+        """Each field's supplies in order of preference."""
+        candidates: dict[str, list[Supply]] = defaultdict(list)
+        for table in entities.keys:
+            for other, paths in self.graph.paths(table).items():
+                for match in self.by_table.get(other, ()):
+                    if match.attribute in fields:
+                        usable = _usable(paths, match, entities)
+                        candidates[match.attribute] += [Supply(table, p, match) for p in usable]
+        linked = {frozenset((link.table, link.ref_table)) for link in entities.links}
+        return [
+            supply
+            for found in candidates.values()
+            for supply in self.ranked(self._one_meaning(_not_redundant(found, entities), linked))
+        ]
+
+    def ranked(self, supplies: Iterable[Supply]) -> list[Supply]:
+        """Own columns before lookups; then the user's order; then the most complete and varied."""
+
+        def preference(supply: Supply) -> tuple[int, int, int, int, str, str]:
+            match = supply.match
+            column = self.statistics[match.table][match.column]
+            listed = self.catalog.tables[match.table].listed
+            hops = len(supply.path)
+            return hops, listed, -column.filled, -column.distinct, match.table, supply.table
+
+        return sorted(supplies, key=preference)
+
+    def _one_meaning(self, found: list[Supply], linked: set[frozenset[str]]) -> list[Supply]:
+        """A name can mean the customer's city or their agent's. No entity gets a mix of the two."""
+        meanings = defaultdict(list)
+        for supply in found:
+            meanings[route(supply.path)].append(supply)
+        chosen: list[Supply] = []
+        for supplies in sorted(meanings.values(), key=_merit, reverse=True):
+            earlier = list(chosen)
+            for supply in supplies:
+                rivals = [
+                    other
+                    for other in earlier
+                    if other.table == supply.table or {other.table, supply.table} in linked
+                    if not _both_given(other, supply)
+                ]
+                if not rivals:
+                    chosen.append(supply)
+                elif _merit(rivals) == _merit([supply]):
+                    _refuse_two_meanings(rivals[0], supply)
+        return chosen
+
+
+def _usable(paths: Sequence[Path], match: Match, entities: EntitySet) -> list[Path]:
+    if match.role is not None:
+        paths = [path for path in paths if follows(path, match.role)]
+    elif match.table in entities.keys:
+        paths = [path for path in paths if not path]
+    nearest = min((len(route(path)) for path in paths), default=0)
+    return [path for path in paths if len(route(path)) == nearest]
+
+
+def _not_redundant(found: list[Supply], entities: EntitySet) -> list[Supply]:
+    """A lookup on part of the key need not be made again from a table with no further keys."""
+    by_key = {
+        (s.table, s.match, route(s.path)): s
+        for s in found
+        if s.path and set(s.path[0].columns) <= set(entities.keys[s.table])
+    }
+    repeats = set()
+    for link in entities.links if by_key else ():
+        for (table, match, way), supply in by_key.items():
+            other = by_key.get((link.ref_table, match, way))
+            if table == link.table and link.overlap == 1 and other and other not in repeats:
+                repeats.add(supply)
+    return [supply for supply in found if supply not in repeats]
+
+
+def _merit(supplies: list[Supply]) -> tuple[bool, int, float]:
+    score = max(supply.match.score for supply in supplies)
+    return score >= 1, -len(route(supplies[0].path)), score
+
+
+def _both_given(one: Supply, other: Supply) -> bool:
+    return one.match.given and other.match.given and one.match != other.match
+
+
+def _refuse_two_meanings(one: Supply, other: Supply) -> None:
+    name, match = one.attribute, one.match
+    differing = (a[0] for a, b in zip(route(one.path), route(other.path), strict=True) if a != b)
+    fix = (
+        f"target={{{name!r}: Attribute(via={next(differing)!r})}}"
+        if match == other.match
+        else f"matches=[({match.table!r}, {match.column!r}, {name!r})]"
+    )
+    places = [f"{s.match.table}.{s.match.column} by {describe_path(s.path)}" for s in (one, other)]
+    raise JoinError(f"{name!r} could be {places[0]}, or {places[1]}. Say which, as in {fix}.")
+
+
+def with_standbys(
+    supplies: Sequence[Supply], runners_up: Sequence[Match], fallbacks: Sequence[Join]
+) -> list[Supply]:
+    """Each supply, followed by the runner-up matches and fallback joins that can take its place."""
+    seconds = defaultdict(list)
+    for match in runners_up:
+        seconds[match.table, match.attribute].append(match)
+    result = []
+    for supply in supplies:
+        first = supply.path[0] if supply.path else None
+        others = [replace(supply, match=m) for m in seconds[supply.match.table, supply.attribute]]
+        others += [
+            replace(supply, path=(join, *supply.path[1:]))
+            for join in fallbacks
+            if first and (join.table, join.ref_table) == (first.table, first.ref_table)
+        ]
+        result.append(supply)
+        for other in others:
+            result.append(replace(other, replaces=result[-1]))
+    return result

@@ -1,0 +1,119 @@
+"""The source columns that an expression's names refer to."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from functools import cache
+
+from fairsql.discovery.matches.counterparts import are_alike
+from fairsql.discovery.matches.match_columns import match_columns
+from fairsql.discovery.matching import Match
+from fairsql.discovery.names.vocabulary import IDENTIFYING
+from fairsql.discovery.names.words import words
+from fairsql.discovery.relations import EntitySet, Join
+from fairsql.errors import MatchError, suggestion
+from fairsql.options.target import Attribute, Target
+from fairsql.plan.build.formulas import Formulas
+from fairsql.profiling.statistics import Statistics
+from fairsql.sources.catalog import Catalog
+
+_EVIDENCE = "named in the target"
+
+
+def referenced_columns(
+    catalog: Catalog, target: Target, formulas: Formulas, matched: Sequence[Match]
+) -> list[Match]:
+    """A match for each column that a reference can mean.
+
+    The name of one of the target's plain attributes means that attribute's columns.
+    """
+    if not formulas.references:
+        return []
+    by_name = defaultdict(list)
+    for table in catalog.tables.values():
+        for column in table.column_names:
+            by_name[_folded(column)].append((table.name, column))
+    matches = []
+    for name, reference in formulas.references.items():
+        role = target[name].via if name in target else None
+        if reference.table is not None:
+            table = catalog.table(reference.table)
+            places = [(table.name, table.column(reference.column).name)]
+        elif inherited := [m for m in matched if m.attribute.lower() == reference.column.lower()]:
+            matches += [replace(m, attribute=name, role=role or m.role) for m in inherited]
+            continue
+        else:
+            # Where a table has both spellings, the exact one comes last and wins.
+            alike = by_name[_folded(reference.column)]
+            places = list(dict(sorted(alike, key=lambda p: p[1] == reference.column)).items())
+        if not places:
+            known = dict.fromkeys(column for places in by_name.values() for _, column in places)
+            raise MatchError(
+                f"An expression in the target reads {reference.column!r}, but no source has such a "
+                f"column. {suggestion(reference.column, known)} Text goes in 'single quotes'."
+            )
+        given = reference.table is not None
+        matches += [Match(*place, name, 1.0, _EVIDENCE, given, role) for place in places]
+    return matches
+
+
+def renamed_columns(
+    catalog: Catalog,
+    statistics: Statistics,
+    entity_sets: Sequence[EntitySet],
+    formulas: Formulas,
+    matched: Sequence[Match],
+    named: Sequence[Match],
+) -> list[Match]:
+    """The `gender` that an expression's `sex` is, in a like table about other entities."""
+    attributes = {match.attribute.lower() for match in matched}
+    fields = {
+        name: reference.column
+        for name, reference in formulas.references.items()
+        if reference.table is None and reference.column.lower() not in attributes
+    }
+    set_of = {table: each for each in entity_sets for table in each.keys}
+    holders = defaultdict(list)
+    for match in named:
+        if match.attribute in fields:
+            holders[match.attribute].append(match.table)
+
+    @cache
+    def lacking(tables: tuple[str, ...]) -> set[str]:
+        sets, model = {set_of[table] for table in tables}, catalog.tables[tables[0]].column_names
+        others = (table for table in catalog.tables.values() if set_of[table.name] not in sets)
+        return {table.name for table in others if are_alike(table.column_names, model)}
+
+    sought = {name: found for name, own in holders.items() if (found := lacking(tuple(own)))}
+    if not sought:
+        return []
+    taken = {(match.table, match.column) for match in (*matched, *named)}
+    matching = match_columns(catalog, statistics, {fields[name]: Attribute() for name in sought})
+    return [
+        replace(match, attribute=name)
+        for name, tables in sought.items()
+        for match in matching.accepted
+        if match.attribute == fields[name] and match.table in tables
+        if (match.table, match.column) not in taken
+    ]
+
+
+def referred_keys(matched: Sequence[Match], lookups: Iterable[Join]) -> list[Match]:
+    """Where an attribute is a foreign key named for its table, `users.id` is the `user_id` too."""
+    held = {(match.table, match.attribute) for match in matched}
+    by_column = {(m.table, m.column): m for m in matched if not m.given and m.role is None}
+    found = {}
+    for join in lookups:
+        match = by_column.get((join.table, join.columns[0])) if len(join.columns) == 1 else None
+        if match and (join.ref_table, match.attribute) not in held:
+            spare = set(words(match.column)).difference(IDENTIFYING, words(join.ref_table))
+            if not spare:
+                evidence = f"the key that {join.key} refers to"
+                place = join.ref_table, join.ref_columns[0]
+                found[place] = Match(*place, match.attribute, match.score, evidence)
+    return list(found.values())
+
+
+def _folded(name: str) -> str:
+    return re.sub(r"[\s_-]+", "_", name.strip().lower())

@@ -1,0 +1,157 @@
+"""Parse the target's SQL expressions into the columns that they read and their aggregates."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import sqlglot
+from sqlglot import exp
+
+from fairsql.engines.engine import Engine
+from fairsql.errors import LimitError, OptionError
+from fairsql.options.target import Target
+from fairsql.sql import syntax
+from fairsql.sql.safety import objection
+
+MAX_EXPRESSION_DEPTH = 100
+
+# The engine takes these to be fixed, since they are so within one query.
+_CLOCKS = {"now", "today", "current_localtime", "current_localtimestamp", "transaction_timestamp"}
+_REFUSED: dict[type[exp.Expr] | tuple[type[exp.Expr], ...], str] = {
+    (exp.Query, exp.Table): "holds a query",
+    exp.Window: "holds a window function",
+    (exp.Placeholder, exp.Parameter, exp.Columns, exp.PositionalColumn): "must name its columns",
+    (exp.Explode, exp.Unnest): "would add rows",
+    (exp.Rand, exp.Uuid, exp.CurrentDate, exp.CurrentTime, exp.CurrentTimestamp): (
+        "would give other values each time that the script runs"
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A source column as an expression names it."""
+
+    column: str
+    table: str | None = None
+
+    def __str__(self) -> str:
+        return self.column if self.table is None else f"{self.table}.{self.column}"
+
+
+@dataclass(frozen=True, eq=False)
+class Aggregate:
+    """One aggregate call, over fields, and the attribute whose expression has it."""
+
+    attribute: str
+    call: exp.Expr
+    via: str | None
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(node.name for node in self.call.find_all(exp.Column, bfs=False)))
+
+
+@dataclass(eq=False)
+class Formulas:
+    """The target, split into fields.
+
+    Attributes:
+        matched: Attributes that matching must find.
+        references: Fields that are a named source column.
+        aggregates: Fields that are an aggregate.
+        expressions: Attributes that are computed from fields.
+        plain: The fields that need one value for each entity.
+    """
+
+    matched: list[str] = field(default_factory=list)
+    references: dict[str, Reference] = field(default_factory=dict)
+    aggregates: dict[str, Aggregate] = field(default_factory=dict)
+    expressions: dict[str, exp.Expr] = field(default_factory=dict)
+    plain: list[str] = field(default_factory=list)
+
+    def fields_of(self, attribute: str) -> list[str]:
+        if attribute not in self.expressions:
+            return [attribute]
+        return [node.name for node in self.expressions[attribute].find_all(exp.Column)]
+
+
+def parse_formulas(target: Target, engine: Engine) -> Formulas:
+    formulas, names = Formulas(), syntax.Names(target)
+    fields: dict[Reference, str] = {}
+
+    def field_for(node: exp.Column) -> str:
+        reference = Reference(node.name, node.table or None)
+        if reference not in fields:
+            taken = str(reference).lower() in map(str.lower, target)
+            fields[reference] = names.new(f"{reference} (source)" if taken else str(reference))
+            formulas.references[fields[reference]] = reference
+        return fields[reference]
+
+    for name, attribute in target.items():
+        if attribute.expression is None:
+            formulas.matched.append(name)
+            formulas.plain.append(name)
+            continue
+        root = exp.Paren(this=_parsed(name, attribute.expression, engine))
+        if isinstance(root.this, exp.Column):
+            formulas.references[name] = Reference(root.this.name, root.this.table or None)
+            formulas.plain.append(name)
+            continue
+        for column in list(root.find_all(exp.Column)):
+            column.replace(syntax.column(field_for(column)))
+        for call in list(_aggregate_calls(root)):
+            whole = call.parent is root and not attribute.values and not attribute.type
+            result = name if whole else names.new(f"{name} (aggregate)")
+            call.replace(syntax.column(result))
+            formulas.aggregates[result] = Aggregate(name, call, attribute.via)
+        if name not in formulas.aggregates:
+            formulas.expressions[name] = root.this.pop()
+            formulas.plain += [f for f in formulas.fields_of(name) if f in formulas.references]
+    formulas.plain = list(dict.fromkeys(formulas.plain))
+    return formulas
+
+
+def _parsed(name: str, text: str, engine: Engine) -> exp.Expr:
+    about = f"The expression for {name!r}, {text[:200]!r},"
+    too_deep = LimitError(f"{about} nests more than {MAX_EXPRESSION_DEPTH} deep.")
+    try:
+        trees = sqlglot.parse(f"SELECT {text}", dialect=syntax.DIALECT)
+    except sqlglot.errors.SqlglotError as error:
+        raise OptionError(
+            f"{about} is not valid SQL. Write text in 'single quotes', and a column's name in "
+            '"double quotes" if it has spaces or signs.'
+        ) from error
+    except RecursionError as error:
+        raise too_deep from error
+    match [tree for tree in trees if tree is not None]:
+        case [exp.Select(expressions=[tree]) as query] if len(list(query.iter_expressions())) == 1:
+            expression: exp.Expr = tree.pop().unnest()
+        case _:
+            raise OptionError(f"{about} must be one SQL expression, such as 'avg(score)'.")
+    if isinstance(expression, exp.Alias):
+        raise OptionError(f'{about} has an alias. Drop it, or put the name in "double quotes".')
+    for node in expression.walk():
+        node.comments = None
+        if reason := _refusal(node):
+            raise OptionError(f"{about} {reason}. Use source columns, constants and aggregates.")
+        if node.is_leaf() and node.depth > MAX_EXPRESSION_DEPTH:
+            raise too_deep
+    if reason := objection(expression, engine):
+        raise OptionError(f"{about} {reason}.")
+    return expression
+
+
+def _refusal(node: exp.Expr) -> str | None:
+    if isinstance(node, exp.Star) and not isinstance(node.parent, exp.Count):
+        return "must name its columns"
+    if isinstance(node, exp.Anonymous) and node.name.lower() in _CLOCKS:
+        return "would give other values each time that the script runs"
+    return next((why for kinds, why in _REFUSED.items() if isinstance(node, kinds)), None)
+
+
+def _aggregate_calls(tree: exp.Expr) -> Iterator[exp.Expr]:
+    def is_call(node: exp.Expr) -> bool:
+        by_name = isinstance(node, exp.Anonymous) and node.meta["aggregate"]
+        return by_name or isinstance(node, exp.AggFunc | exp.Filter | exp.WithinGroup)
+
+    return filter(is_call, tree.dfs(prune=is_call))

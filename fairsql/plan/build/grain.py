@@ -1,0 +1,218 @@
+"""Choose the entities: the sets of tables whose rows become the output's rows."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence, Set
+from dataclasses import dataclass
+
+from fairsql.discovery.matching import Match
+from fairsql.discovery.names.words import words
+from fairsql.discovery.relations import EntitySet
+from fairsql.errors import JoinError, listing
+from fairsql.plan.build.join_graph import JoinGraph
+from fairsql.profiling.statistics import Statistics
+
+# A table that lacks the sensitive attribute joins the union only if it is plainly of the same
+# kind: this share of its columns' names, and half of the target, also occur in the others.
+_SIBLING_SHARE = 2 / 3
+
+
+@dataclass(frozen=True, eq=False)
+class _Candidate:
+    """An entity set, and the fields that it holds itself or reaches by lookups.
+
+    `meant` says that its rows are wanted even if it covers little of the target.
+    """
+
+    entities: EntitySet
+    tables: set[str]
+    reached: set[str]
+    own: dict[str, float]
+    covered: set[str]
+    columns: set[str]
+    meant: bool
+
+
+def lists_the_groups(match: Match, statistics: Statistics, graph: JoinGraph) -> bool:
+    """Whether the column belongs to a code table: one row for each value, that others refer to."""
+    column = statistics[match.table][match.column]
+    referred_to = any(join.ref_table == match.table != join.table for join in graph.lookups)
+    return referred_to and column.distinct == column.filled
+
+
+def choose_entities(
+    graph: JoinGraph,
+    statistics: Statistics,
+    matches: Sequence[Match],
+    sensitive: Collection[str],
+    aggregated: Set[str] = frozenset(),
+) -> list[EntitySet]:
+    """The sets to union, given the matches of the fields that need one value for each entity.
+
+    `sensitive` are fields, and `aggregated` the tables whose columns are aggregated.
+    """
+    fields = {match.attribute for match in matches}
+    everything = _candidates(graph, statistics, matches)
+    holders = _holders(graph, statistics, [m for m in matches if m.attribute in sensitive])
+    if holders:
+        holding = [each for each in everything if each.tables & holders]
+        chosen = _finest([each for each in holding if not each.tables <= aggregated] or holding)
+        chosen += [each for each in everything if _is_sibling(each, chosen, fields)]
+    else:
+        chosen = _without_sensitive(everything, fields, aggregated)
+    # Rows that have the sensitive attribute are left out only for want of an identifier.
+    keys = {m.attribute for m in matches if m.column in graph.set_of[m.table].keys[m.table]}
+    chosen = _of_the_kind_meant(
+        graph, chosen, {*keys, *sensitive} if holders else fields, aggregated
+    )
+    return [each.entities for each in everything if each in chosen]
+
+
+def _of_the_kind_meant(
+    graph: JoinGraph, chosen: list[_Candidate], telling: set[str], aggregated: Set[str]
+) -> list[_Candidate]:
+    """Suppliers are not customers who lack a `customer_id`, or who ordered nothing.
+
+    Sets are of different kinds where other tables refer to them under different names.
+    """
+    fed = {table for child in aggregated for table in graph.paths(child, siblings=True)}
+    names = defaultdict(set)
+    for join in graph.lookups:
+        if join.table != join.ref_table:
+            names[graph.set_of[join.ref_table]].add(tuple(map(words, join.columns)))
+
+    def outranks(one: _Candidate, other: _Candidate) -> bool:
+        if not names[one.entities].isdisjoint(names[other.entities]):
+            return False
+        is_fed, other_is_fed = (not each.tables.isdisjoint(fed) for each in (one, other))
+        if is_fed != other_is_fed:
+            return is_fed
+        return other.covered < one.covered and not telling.isdisjoint(one.covered - other.covered)
+
+    kinds = [each for each in chosen if names[each.entities]]
+    beaten = {other for other in kinds if any(outranks(one, other) for one in kinds)}
+    return [each for each in chosen if each not in beaten]
+
+
+def _candidates(
+    graph: JoinGraph, statistics: Statistics, matches: Sequence[Match]
+) -> list[_Candidate]:
+    by_table = defaultdict(list)
+    for match in matches:
+        by_table[match.table].append(match)
+    candidates = []
+    for entities in graph.entity_sets:
+        held = [m for table in entities.keys for m in by_table[table] if m.role is None]
+        # A key says which entity a row is about, not what kind of entity it is.
+        own = [m for m in held if not _is_key(m, graph)]
+        reached = graph.reached(entities)
+        columns = {name.lower() for table in entities.keys for name in statistics[table]}
+        candidates.append(
+            _Candidate(
+                entities,
+                set(entities.keys),
+                reached,
+                {m.attribute: m.score for m in sorted(own, key=lambda m: m.score)},
+                {m.attribute for table in reached for m in by_table[table]},
+                columns,
+                # In a schema with lookups, unrelated tables often share a name such as `name`.
+                not graph.lookups
+                or any(m.given for m in own)
+                or 2 * len({m.attribute for m in held}) > len(columns),
+            )
+        )
+    return candidates
+
+
+def _is_key(match: Match, graph: JoinGraph) -> bool:
+    entities = graph.set_of[match.table]
+    keys = [join.columns for join in graph.outgoing(match.table)]
+    return any(match.column in key for key in [entities.keys[match.table], *keys])
+
+
+def _holders(graph: JoinGraph, statistics: Statistics, matches: Iterable[Match]) -> set[str]:
+    holders = set()
+    for match in matches:
+        if match.role is not None or lists_the_groups(match, statistics, graph):
+            holders |= {
+                join.table
+                for join in graph.lookups
+                if join.ref_table == match.table and match.role in (None, *join.columns)
+            }
+        else:
+            holders.add(match.table)
+    return holders
+
+
+def _finest(candidates: list[_Candidate]) -> list[_Candidate]:
+    """Of two where one looks the other up, the finer, unless it only repeats a few values."""
+    owner = {table: each for each in candidates for table in each.tables}
+    dropped: set[_Candidate] = set()
+    pairs = [
+        (child, parent)
+        for child in candidates
+        for parent in dict.fromkeys(owner[table] for table in sorted(child.reached & owner.keys()))
+        if parent is not child
+    ]
+    for child, parent in pairs:
+        if not _adds_to(child, parent) and parent not in dropped:
+            dropped.add(child)
+    for child, parent in pairs:
+        mutual = bool(child.tables & parent.reached)
+        if _adds_to(child, parent) and not (mutual and child in dropped):
+            dropped.add(parent)
+    return [each for each in candidates if each not in dropped] or candidates[:1]
+
+
+def _adds_to(child: _Candidate, parent: _Candidate) -> bool:
+    as_good = all(child.own.get(name, 0) >= score for name, score in parent.own.items())
+    return as_good or not child.covered <= parent.covered
+
+
+def _is_sibling(other: _Candidate, chosen: list[_Candidate], fields: set[str]) -> bool:
+    if any(other.tables & each.reached or each.tables & other.reached for each in chosen):
+        return False
+    shared = max(len(other.columns & each.columns) for each in chosen)
+    alike = shared >= _SIBLING_SHARE * len(other.columns)
+    return alike and 2 * len(other.own) >= len(fields)
+
+
+def _without_sensitive(
+    everything: list[_Candidate], fields: set[str], aggregated: Collection[str]
+) -> list[_Candidate]:
+    eligible = [each for each in everything if each.tables.isdisjoint(aggregated)]
+    eligible = [each for each in eligible if each.covered] or everything
+    holders = [each for each in eligible if each.own] or _coarsest(eligible)
+    remaining = _finest(holders)
+    chosen = [max(remaining, key=lambda each: (len(each.covered), sum(each.own.values())))]
+    own, covered = set(chosen[0].own), set(chosen[0].covered)
+    while joining := [
+        each for each in remaining if each not in chosen and _belongs(each, own, covered, fields)
+    ]:
+        chosen += joining
+        own = own.union(*(each.own for each in joining))
+        covered = covered.union(*(each.covered for each in joining))
+    if covered == fields:
+        return chosen
+    bridges = _coarsest([each for each in eligible if each.covered == fields])
+    if len({frozenset(each.columns) for each in bridges}) > 1:
+        names = [min(each.tables) for each in bridges]
+        raise JoinError(
+            f"The target's attributes meet only in the rows of {listing(names)}, which stand for "
+            f"different things. Choose one, as in grain={names[0]!r}."
+        )
+    return bridges or chosen
+
+
+def _belongs(other: _Candidate, own: set[str], covered: set[str], fields: set[str]) -> bool:
+    """Whether a set's rows are more of the same, and not another kind that shares a name."""
+    if own and own.isdisjoint(other.own):
+        return False
+    return other.meant or not other.covered <= covered or 2 * len(other.covered) > len(fields)
+
+
+def _coarsest(candidates: list[_Candidate]) -> list[_Candidate]:
+    def refines(child: _Candidate, parent: _Candidate) -> bool:
+        one_way = parent.tables & child.reached and not child.tables & parent.reached
+        return bool(one_way) and child.covered <= parent.covered
+
+    return [each for each in candidates if not any(refines(each, other) for other in candidates)]

@@ -1,0 +1,120 @@
+"""The tables as a graph, in which following a join never adds a row."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TypeAlias
+
+from fairsql.discovery.matching import Match
+from fairsql.discovery.relations import EntitySet, Join, turned
+from fairsql.options.hints import GivenJoin
+
+Path: TypeAlias = tuple[Join, ...]
+
+# Enough routes to one table to tell its roles apart, without listing every route in a dense schema.
+_PATHS_PER_TABLE = 6
+
+
+@dataclass(frozen=True)
+class BorrowingJoin(Join):
+    """A lookup on a key of which the table has only a part, and its own lookups have the rest.
+
+    Attributes:
+        lenders: For each column, the join to the table that has it. None for the table's own.
+    """
+
+    lenders: tuple[Join | None, ...] = field(default=(), compare=False)
+
+
+def with_lenders(joins: Iterable[Join]) -> Iterator[Join]:
+    for join in joins:
+        if isinstance(join, BorrowingJoin):
+            yield from dict.fromkeys(filter(None, join.lenders))
+        yield join
+
+
+def route(path: Path) -> tuple[tuple[str, ...], ...]:
+    """The foreign keys that a path follows. Paths to the pieces of one table have one route."""
+    return tuple(join.columns for join in path if join.kind == "lookup")
+
+
+def follows(path: Path, column: str) -> bool:
+    return any(name.lower() == column.lower() for columns in route(path) for name in columns)
+
+
+class JoinGraph:
+    def __init__(
+        self,
+        entity_sets: Sequence[EntitySet],
+        lookups: Iterable[Join],
+        given: Iterable[GivenJoin] = (),
+    ) -> None:
+        # A given "same" join on a column that is not the identifier comes as a lookup.
+        self._given = tuple(given)
+        same = [join for join in self._given if join.kind == "same"]
+        both_ways = {(j.table, j.columns) for j in same} | {
+            (j.ref_table, j.ref_columns) for j in same
+        }
+        self.entity_sets = entity_sets
+        self.set_of = {table: each for each in entity_sets for table in each.keys}
+        self.lookups = tuple(lookups)
+        self._outgoing: dict[str, list[Join]] = defaultdict(list)
+        self._paths: dict[tuple[str, bool], dict[str, list[Path]]] = {}
+        for join in self.lookups:
+            self._outgoing[join.table].append(join)
+            if (join.table, join.columns) in both_ways and join.one_to_one:
+                self._outgoing[join.ref_table].append(turned(join))
+
+    @cached_property
+    def _siblings(self) -> dict[str, list[Join]]:
+        """Made only when needed, since hundreds of partitions have many thousands of links."""
+        siblings = defaultdict(list)
+        for each in self.entity_sets:
+            for join in (*each.links, *map(turned, each.links)):
+                if join.ref_table not in each.repeating:
+                    siblings[join.table].append(join)
+        return siblings
+
+    def outgoing(self, table: str) -> Sequence[Join]:
+        return self._outgoing.get(table, ())
+
+    def paths(self, table: str, *, siblings: bool = False) -> Mapping[str, Sequence[Path]]:
+        """The paths to each table that lookups reach from `table`, shortest first.
+
+        With `siblings`, a path may begin by stepping to a table about the same entities.
+        """
+        if (table, siblings) not in self._paths:
+            self._paths[table, siblings] = self._search(table, siblings)
+        return self._paths[table, siblings]
+
+    def reached(self, entities: EntitySet) -> set[str]:
+        """The set's tables, and all that their lookups lead to."""
+        return {other for table in entities.keys for other in self.paths(table)}
+
+    def reaching(self, roots: Iterable[EntitySet], matches: Iterable[Match]) -> "JoinGraph":
+        """With a way back to a table that alone has an attribute, if its foreign key is unique."""
+        reached = {table for each in roots for table in self.reached(each)}
+        holders = defaultdict(set)
+        for match in matches:
+            holders[match.attribute].add(match.table)
+        wanted = {min(tables) for tables in holders.values() if len(tables) == 1} - reached
+        back = [turned(j) for j in self.lookups if j.one_to_one and j.table in wanted]
+        return JoinGraph(self.entity_sets, [*self.lookups, *back], self._given) if back else self
+
+    def _search(self, start: str, siblings: bool) -> dict[str, list[Path]]:
+        found: dict[str, list[Path]] = {start: [()]}
+        queue: deque[tuple[str, Path]] = deque([(start, ())])
+        while queue:
+            table, path = queue.popleft()
+            may_step_aside = path[-1].kind == "lookup" if path else siblings
+            for join in (*self.outgoing(table), *(self._siblings[table] if may_step_aside else ())):
+                known, longer = found.setdefault(join.ref_table, []), (*path, join)
+                if join in path or len(known) >= _PATHS_PER_TABLE:
+                    continue
+                # A second path on one route is needed only where it passes through another piece.
+                if any(route(p) == route(longer) and len(p) < len(longer) for p in known):
+                    continue
+                known.append(longer)
+                queue.append((join.ref_table, longer))
+        return found

@@ -1,0 +1,119 @@
+"""Give every field and attribute its type, and settle the SQL of the computed ones."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from sqlglot import exp
+from sqlglot.errors import SqlglotError
+
+from fairsql.discovery.matching import ValueAlignment
+from fairsql.engines.engine import Engine
+from fairsql.errors import EngineError, OptionError
+from fairsql.options.target import Attribute, Target
+from fairsql.plan.build.formulas import Formulas
+from fairsql.sql import syntax
+from fairsql.sql.columns import Column
+
+# Their result does not depend on the order of the rows.
+_ORDER_FREE = (exp.Count, exp.CountIf, exp.Min, exp.Max, exp.LogicalAnd, exp.LogicalOr, exp.Median)
+
+
+def settle_formulas(
+    engine: Engine, formulas: Formulas, target: Target, alignments: Mapping[str, ValueAlignment]
+) -> tuple[Formulas, dict[str, Column]]:
+    """The formulas as they will run, and every field and attribute with its type."""
+    columns = {name: Column(name, alignment.type) for name, alignment in alignments.items()}
+    aggregates, expressions = {}, {}
+    for name, aggregate in formulas.aggregates.items():
+        call = _in_fixed_order(_respelled(engine, aggregate.call, alignments), columns)
+        call, columns[name] = _typed(engine, name, call, columns, aggregate.attribute)
+        aggregates[name] = replace(aggregate, call=call)
+    for name, expression in formulas.expressions.items():
+        tree = _as_specified(_respelled(engine, expression, alignments), target[name])
+        expressions[name], columns[name] = _typed(engine, name, tree, columns, name)
+    return replace(formulas, aggregates=aggregates, expressions=expressions), columns
+
+
+def _typed(
+    engine: Engine, name: str, tree: exp.Expr, columns: Mapping[str, Column], attribute: str
+) -> tuple[exp.Expr, Column]:
+    read = dict.fromkeys(node.name for node in tree.find_all(exp.Column))
+    blanks = [syntax.named(syntax.cast(exp.Null(), columns[f].type), f) for f in read]
+    row = syntax.subquery(exp.Select(expressions=blanks or [exp.Null()]), "fields")
+    try:
+        (column,) = engine.describe(syntax.select([syntax.named(tree.copy(), name)], row))
+    except EngineError as error:
+        cause = str(error).splitlines()[0]
+        raise OptionError(f"The expression for {attribute!r} cannot run. {cause}") from error
+    # A sum of integers is 128 bits wide, which Arrow and Parquet would turn into other types.
+    narrower = {"HUGEINT": "BIGINT", '"NULL"': "INTEGER"}.get(column.type)
+    return (syntax.cast(tree, narrower), Column(name, narrower)) if narrower else (tree, column)
+
+
+def _respelled(
+    engine: Engine, tree: exp.Expr, alignments: Mapping[str, ValueAlignment]
+) -> exp.Expr:
+    """`sex = 'F'` still finds its rows after alignment has respelled F as Female."""
+    root = exp.Paren(this=tree.copy())
+    compared: dict[str, list[exp.Expr]] = defaultdict(list)
+    for node in root.find_all(exp.EQ, exp.NEQ, exp.In, exp.Case):
+        sides = list(_compared_sides(node))
+        for field in (side.name for side in sides if isinstance(side, exp.Column)):
+            compared[field] += [side for side in sides if side.is_string]
+    for field, texts in compared.items():
+        if field not in alignments or alignments[field].type != "VARCHAR":
+            continue
+        for recoding in alignments[field].recodings.values():
+            if texts and recoding.pattern is not None:
+                values = [syntax.fill("try($value)", value=recoding.apply(t)) for t in texts]
+                try:
+                    (row,) = engine.fetch(exp.Select(expressions=values))
+                except EngineError:
+                    continue  # The recoding is for a column that does not hold text.
+                for text, spelling in zip(texts, row, strict=True):
+                    text.set("this", text.this if spelling is None else spelling)
+    return root.this.pop()  # type: ignore[no-any-return]
+
+
+def _compared_sides(node: exp.Expr) -> Iterable[exp.Expr]:
+    if isinstance(node, exp.Case):
+        return [node.this, *(each.this for each in node.args["ifs"])] if node.this else []
+    return node.iter_expressions()
+
+
+def _in_fixed_order(call: exp.Expr, columns: Mapping[str, Column]) -> exp.Expr:
+    """Sums of fractions, `first` and `list` would otherwise vary with the number of threads."""
+    function = call.this if isinstance(call, exp.Filter) else call
+    value = function.this
+    if not isinstance(function, exp.AggFunc) or isinstance(function, _ORDER_FREE):
+        return call
+    if not isinstance(value, exp.Expr) or isinstance(value, exp.Order | exp.Distinct):
+        return call
+    if len(list(function.iter_expressions())) > 1 and not isinstance(function, exp.GroupConcat):
+        return call
+    exact = all(columns[c.name].kind != "real" for c in value.find_all(exp.Column))
+    if isinstance(function, exp.Sum | exp.Avg) and exact and not value.find(exp.Div, exp.Func):
+        return call
+    function.set("this", exp.Order(this=value, expressions=[exp.Ordered(this=value.copy())]))
+    return call
+
+
+def _as_specified(tree: exp.Expr, attribute: Attribute) -> exp.Expr:
+    if attribute.values:
+        text = syntax.cast(tree.copy(), "VARCHAR")
+        spellings = [
+            (
+                syntax.equal(text.copy(), syntax.cast(syntax.literal(old), "VARCHAR")),
+                syntax.literal(new),
+            )
+            for old, new in attribute.values.items()
+        ]
+        to_text = any(isinstance(new, str) for new in attribute.values.values())
+        tree = syntax.case(spellings, text if to_text else tree)
+    if attribute.type is None:
+        return tree
+    try:
+        return syntax.cast(tree, attribute.type)
+    except SqlglotError as error:
+        raise OptionError(f"{attribute.type!r} is not a SQL type.") from error

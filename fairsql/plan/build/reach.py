@@ -1,0 +1,101 @@
+"""Errors for a plan that cannot be made without guessing, inventing or repeating rows."""
+
+from collections.abc import Collection, Sequence
+
+from fairsql.discovery.matching import Match
+from fairsql.discovery.relations import Doubt
+from fairsql.errors import JoinError, listing
+from fairsql.plan.build.formulas import Formulas
+from fairsql.plan.build.join_graph import JoinGraph
+from fairsql.plan.model import Branch
+from fairsql.profiling.statistics import Statistics
+
+
+def check_reach(
+    branches: Sequence[Branch],
+    formulas: Formulas,
+    matches: Sequence[Match],
+    graph: JoinGraph,
+    statistics: Statistics,
+    doubts: Sequence[Doubt],
+) -> None:
+    """Raise unless every field is filled, by joins that are beyond doubt."""
+    supplied = {supply.attribute for branch in branches for supply in branch.supplies}
+    rolled_up = {name for b in branches for r in b.rollups for name, _ in r.aggregates}
+    missing = [name for name in formulas.plain if name not in supplied]
+    unfed = [each for name, each in formulas.aggregates.items() if name not in rolled_up]
+    lacking = {*missing, *(name for aggregate in unfed for name in aggregate.fields)}
+    stranded = [match for match in matches if match.attribute in lacking]
+    grain = [piece.table for branch in branches for piece in branch.pieces]
+
+    involved = {*grain, *(match.table for match in stranded)}
+    read = {name for aggregate in formulas.aggregates.values() for name in aggregate.fields}
+    feeding = {match.table for match in matches if match.attribute in read}
+    involved |= {j.ref_table for b in branches for supply in b.supplies for j in supply.path}
+    for doubt in doubts:
+        touched = involved.intersection(doubt.tables)
+        if touched and len(touched | feeding & set(doubt.tables)) >= min(2, len(set(doubt.tables))):
+            raise JoinError(doubt.message)
+
+    if missing:
+        holders = [match for match in stranded if match.attribute == missing[0]]
+        raise _unreached(holders, formulas, grain, graph, statistics)
+    if unfed:
+        holders = [match for match in stranded if match.attribute in unfed[0].fields]
+        if holders and not any(_related(match.table, grain, graph) for match in holders):
+            raise _no_join_path(holders[0], grain)
+        raise JoinError(
+            f"{unfed[0].attribute!r} is an aggregate, but no table with its columns has many rows "
+            f"for each row of {listing(dict.fromkeys(grain))}. Drop the aggregate, or choose a "
+            "coarser table with grain=."
+        )
+
+
+def _unreached(
+    holders: Sequence[Match],
+    formulas: Formulas,
+    grain: Sequence[str],
+    graph: JoinGraph,
+    statistics: Statistics,
+) -> JoinError:
+    for match in holders:
+        if match.role is not None:
+            return JoinError(
+                f"No lookup from {grain[0]!r} follows a column {match.role!r} to {match.table!r}, "
+                f"which {match.attribute!r} needs. Check via=, or give the join with joins=."
+            )
+        for child in [match.table, *graph.set_of]:
+            reached = graph.paths(child, siblings=True)
+            if match.table in reached and not reached.keys().isdisjoint(grain):
+                parent = next(table for table in grain if table in reached)
+                return _fan_out(match, formulas, child, parent, statistics)
+    return _no_join_path(holders[0], grain)
+
+
+def _fan_out(
+    match: Match, formulas: Formulas, child: str, parent: str, statistics: Statistics
+) -> JoinError:
+    users = (name for name in formulas.expressions if match.attribute in formulas.fields_of(name))
+    name = next(users, match.attribute)
+    function = "avg" if statistics[match.table][match.column].column.is_number else "max"
+    column = match.column if match.column.isidentifier() else f'"{match.column}"'
+    through = "" if child == match.table else f" through {child!r}"
+    return JoinError(
+        f"{name!r} comes from {match.table!r}, which{through} has many rows for each row of "
+        f"{parent!r}, so joining it would repeat those rows (a fan-out). Either aggregate it, as "
+        f"in target={{{name!r}: {f'{function}({column})'!r}, ...}}, or ask for one output row per "
+        f"row of that table with grain={child!r}."
+    )
+
+
+def _no_join_path(match: Match, grain: Sequence[str]) -> JoinError:
+    return JoinError(
+        f"{match.attribute!r} is in {match.table!r}, but there is no join path from "
+        f"{listing(dict.fromkeys(grain))} to it. If they share a key, give it, as in "
+        f"joins=[({grain[0]!r}, 'its_column', {match.table!r}, 'its_key')]. Otherwise drop "
+        f"{match.attribute!r} from the target."
+    )
+
+
+def _related(table: str, grain: Collection[str], graph: JoinGraph) -> bool:
+    return any(table in graph.reached(graph.set_of[other]) for other in grain)

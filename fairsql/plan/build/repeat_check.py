@@ -1,0 +1,29 @@
+"""Refuse a table that says two things about one entity, where only one row may stand for it."""
+
+from collections.abc import Iterable
+
+from fairsql.engines.engine import Engine
+from fairsql.errors import JoinError
+from fairsql.plan.describe import in_words
+from fairsql.plan.model import Branch
+from fairsql.sql import syntax
+
+
+def check_repeats(engine: Engine, branches: Iterable[Branch]) -> None:
+    """Rows that repeat a key are harmless if they agree on every column that the plan reads."""
+    for piece in (piece for branch in branches for piece in branch.pieces if piece.repeats):
+        key = [column.name for column in piece.key]
+        read = [s.path[0].columns if s.path else (s.match.column,) for s in piece.supplies]
+        names = dict.fromkeys([*key, *(n for each in read for n in each if n in piece.columns)])
+        versions = syntax.select(map(syntax.column, names), piece.table).distinct()
+        versions = versions.where(*(syntax.not_null(syntax.column(name)) for name in key))
+        repeated = syntax.select([syntax.count_rows()], syntax.subquery(versions, "versions"))
+        repeated = repeated.group_by(*map(syntax.column, key)).having(syntax.count_rows() > 1)
+        counting = syntax.select([syntax.count_rows()], syntax.subquery(repeated, "repeated"))
+        ((keys,),) = engine.fetch(counting)
+        if keys:
+            raise JoinError(
+                f"In {piece.table!r}, {keys:,} values of {in_words(key)} have several rows that "
+                "disagree, so there is no one row for each entity. Pass conflicts='keep' for a row "
+                "per version, or give the join as a 'lookup' and aggregate that table's columns."
+            )

@@ -1,0 +1,156 @@
+"""A query under construction: a FROM clause, and the values that can be selected from it."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from sqlglot import exp
+
+from fairsql.plan.compile.script import Step
+from fairsql.plan.model import Branch
+from fairsql.sql import syntax
+
+# Planning a chain of outer joins is quadratic in its length, so longer ones are made in stages.
+LAYERS_PER_STEP = 8
+
+
+class Cell(NamedTuple):
+    """What a column is for. Stacked or merged rows share a column for each cell."""
+
+    kind: Literal["key", "position", "identity", "person", "piece", "origin", "value", "supplier"]
+    field: str = ""
+    slot: int = 0
+
+
+@dataclass(eq=False)
+class Rows:
+    cells: dict[Cell, exp.Expr]
+    select: Callable[[list[exp.Expr]], exp.Select]
+    comments: list[str]
+
+    @property
+    def keys(self) -> list[exp.Expr]:
+        return [value.copy() for cell, value in self.cells.items() if cell.kind == "key"]
+
+    def candidates(self) -> dict[str, list[exp.Expr]]:
+        """Each field's values, in order of preference."""
+        found: dict[str, list[exp.Expr]] = {c.field: [] for c in self.cells if c.kind == "value"}
+        for cell in sorted(self.cells):
+            if cell.kind == "value":
+                found[cell.field].append(self.cells[cell].copy())
+        return found
+
+
+@dataclass(frozen=True)
+class NamedRows:
+    """Rows that have become a step, with a column for each cell."""
+
+    step: str
+    columns: dict[Cell, str]
+
+    def column(self, cell: Cell) -> exp.Column:
+        return syntax.column(self.columns[cell], self.step)
+
+    def rows(self) -> Rows:
+        cells: dict[Cell, exp.Expr] = {cell: self.column(cell) for cell in self.columns}
+        return Rows(cells, lambda values: syntax.select(values, self.step), [])
+
+
+class Steps:
+    """The steps so far, each under a name that no table or other step has."""
+
+    def __init__(
+        self, tables: Iterable[str], fields: Iterable[str], layers_per_step: int = LAYERS_PER_STEP
+    ) -> None:
+        self._layers_per_step = layers_per_step
+        self.steps: list[Step] = []
+        self._names = syntax.Names(tables)
+        self._fields = list(fields)
+
+    def add(self, name: str, query: exp.Query, comments: Iterable[str] = ()) -> str:
+        self.steps.append(Step(self._names.new(name), query, tuple(comments)))
+        return self.steps[-1].name
+
+    def stack(self, name: str, parts: Sequence[Rows], comments: Iterable[str] = ()) -> NamedRows:
+        """A step that is the parts' rows, one after the other."""
+        columns = self._column_names(dict.fromkeys(cell for part in parts for cell in part.cells))
+        query = syntax.union_all(
+            part.select(
+                [syntax.named(part.cells.get(c, exp.Null()), n) for c, n in columns.items()]
+            )
+            for part in parts
+        )
+        notes = [*comments, *(comment for part in parts for comment in part.comments)]
+        return NamedRows(self.add(name, query, notes), columns)
+
+    def merge(self, adding: Sequence[NamedRows], others: Sequence[NamedRows] = ()) -> Rows:
+        """Join key to key. The keys of `adding` all become rows; `others` only add values."""
+        while len(adding) > self._layers_per_step:
+            adding = self._staged(adding)
+        while len(others) > self._layers_per_step:
+            others = self._staged(others)
+        first = adding[0]
+        keys = {cell: name for cell, name in first.columns.items() if cell.kind == "key"}
+        joins = [
+            exp.Join(
+                this=syntax.table(layer.step),
+                side=side,
+                using=[syntax.identifier(name) for name in keys.values()],
+            )
+            for side, layers in (("FULL", adding[1:]), ("LEFT", others))
+            for layer in layers
+        ]
+        found: dict[Cell, list[exp.Expr]] = {}
+        for layer in (*adding, *others):
+            for cell in layer.columns:
+                found.setdefault(cell, []).append(layer.column(cell))
+        cells = {cell: _first(cell, values) for cell, values in found.items()}
+        if joins:
+            cells |= {cell: syntax.column(name) for cell, name in keys.items()}
+
+        def select(values: list[exp.Expr]) -> exp.Select:
+            query = syntax.select(values, first.step)
+            query.set("joins", joins)
+            return query
+
+        return Rows(cells, select, [])
+
+    def _staged(self, layers: Sequence[NamedRows]) -> list[NamedRows]:
+        groups = [
+            layers[i : i + self._layers_per_step]
+            for i in range(0, len(layers), self._layers_per_step)
+        ]
+        about = "Some of the tables, merged key to key."
+        return [self.stack("partly merged", [self.merge(group)], [about]) for group in groups]
+
+    def _column_names(self, cells: Iterable[Cell]) -> dict[Cell, str]:
+        listed = list(cells)
+        slots = Counter(cell.field for cell in listed if cell.kind == "value")
+        names, columns = syntax.Names(self._fields), {}
+        for cell in sorted(listed, key=lambda cell: cell.kind != "key"):
+            if cell.kind == "value" and slots[cell.field] == 1:
+                columns[cell] = cell.field
+            elif cell.kind in ("value", "supplier"):
+                word = "choice" if cell.kind == "value" else "supplier"
+                columns[cell] = names.new(f"{cell.field} ({word} {cell.slot + 1})")
+            elif cell.kind == "key":
+                columns[cell] = key_name(names, cell.field)
+            else:
+                columns[cell] = names.new(cell.kind)
+        return columns
+
+
+def key_cells(branch: Branch) -> list[Cell]:
+    return [Cell("key", column.name, slot) for slot, column in enumerate(branch.pieces[0].key)]
+
+
+def key_name(names: syntax.Names, name: str) -> str:
+    """A key column keeps its name, unless a field has it."""
+    return names.new(f"{name} (key)" if name in names else name)
+
+
+def _first(cell: Cell, values: list[exp.Expr]) -> exp.Expr:
+    if cell.kind == "piece" and len(values) > 1:
+        return syntax.call("least", *values)
+    return syntax.coalesce(values)

@@ -1,0 +1,87 @@
+"""One table's part of a branch: its key, and its own and looked-up values."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from sqlglot import exp
+
+from fairsql.discovery.relations import comparable
+from fairsql.plan.compile.lookup_sql import Joined
+from fairsql.plan.compile.query_parts import Cell, Rows, Steps, key_cells
+from fairsql.plan.describe import supply_notes
+from fairsql.plan.model import Branch, Piece, Supply
+from fairsql.sql import syntax
+
+
+def as_text(values: Sequence[exp.Expr]) -> exp.Expr:
+    if len(values) == 1:
+        return syntax.cast(values[0], "VARCHAR")
+    return syntax.call("concat_ws", syntax.literal("|"), *values)
+
+
+def piece_rows(
+    steps: Steps,
+    branch: Branch,
+    piece: Piece,
+    slots: Mapping[Supply, int],
+    *,
+    identified: bool,
+    person_field: str | None,
+) -> Rows:
+    """`identified` adds what tells a row apart where it has no key."""
+    supplies = [supply for supply in piece.supplies if supply in slots]
+    has_joins = bool(branch.unreferenced) or any(supply.path for supply in supplies)
+    joined = Joined(piece.table, qualify=has_joins)
+    cells = {
+        cell: comparable(joined.column((), column.name), form)
+        for cell, column, form in zip(key_cells(branch), piece.key, branch.forms, strict=True)
+    }
+    conditions = list(_conditions(joined, branch, piece))
+    needs_identity = identified and not piece.key
+    source = None
+    if branch.is_lone:
+        position = syntax.fill("row_number() OVER ()")
+        if has_joins or conditions or needs_identity:
+            # A join or a window may reorder the rows, so they are numbered first.
+            name = syntax.Names(piece.columns).new("position")
+            query = syntax.select([exp.Star(), syntax.named(position, name)], piece.table)
+            source = steps.add(
+                f"{piece.table} numbered", query, ["The rows in the source's order."]
+            )
+            position = joined.column((), name)
+        cells[Cell("position")] = position
+        if needs_identity:
+            cells[Cell("identity")] = syntax.fill(
+                "concat_ws('#', $row, row_number() OVER (PARTITION BY $row ORDER BY $position))",
+                row=as_text([joined.column((), name) for name in piece.columns]),
+                position=position,
+            )
+    for supply in supplies:
+        value = supply.recoding.apply(joined.column(supply.path, supply.match.column))
+        cells[Cell("value", supply.attribute, slots[supply])] = value
+        if supply.attribute == person_field and (path := supply.path_to_person):
+            cells.setdefault(Cell("person"), as_text(joined.foreign_key(path)))
+
+    def select(values: list[exp.Expr]) -> exp.Select:
+        query = joined.select(values, source)
+        if conditions:
+            query.where(*conditions, copy=False)
+        return query.distinct(copy=False) if piece.repeats else query
+
+    return Rows(cells, select, list(supply_notes(supplies)))
+
+
+def _conditions(joined: Joined, branch: Branch, piece: Piece) -> Iterator[exp.Expr]:
+    if piece.some_lack_key:
+        yield from (syntax.not_null(joined.column((), column.name)) for column in piece.key)
+    if piece.lacking:
+        yield syntax.any_of(syntax.is_null(joined.column((), name)) for name in piece.lacking)
+    keys = {each.table: tuple(column.name for column in each.key) for each in branch.pieces}
+    for join in branch.unreferenced:
+        on_key = keys.get(join.ref_table) == join.ref_columns
+        if on_key or join.ref_table == piece.table:
+            own = keys[piece.table] if on_key else join.ref_columns
+            referrer = Joined(join.table)
+            pairs = zip(referrer.foreign_key((join,)), own, join.forms, strict=True)
+            refers = [syntax.equal(k, comparable(joined.column((), c), f)) for k, c, f in pairs]
+            found = referrer.select([syntax.literal(1)]).where(*refers, copy=False)
+            yield exp.Not(this=exp.Exists(this=found))

@@ -1,0 +1,77 @@
+"""What the mapper inferred: as a summary with evidence, and as options that repeat it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from fairsql.core.clusters import Clusters
+from fairsql.discovery.relations import Join
+from fairsql.plan.build.join_graph import BorrowingJoin
+from fairsql.plan.build.planner import Mapper
+from fairsql.plan.model import Plan
+
+
+def decisions(mapper: Mapper, plan: Plan) -> dict[str, Any]:
+    supplies = plan.used_supplies
+    used = set(plan.tables)
+    pieces = [piece for branch in plan.branches for piece in branch.pieces]
+    recodings = {supply.match: supply.recoding for supply in supplies}
+    return {
+        "grain": list(dict.fromkeys(piece.table for piece in pieces if piece.adds_rows)),
+        "attributes": list(mapper.target),
+        "sources": [
+            {"name": t.name, "rows": t.rows, "origin": t.origin, "notes": list(t.notes)}
+            for t in mapper.catalog.tables.values()
+            if t.name in used
+        ],
+        "left_out": [name for name in mapper.catalog.tables if name not in used],
+        "matches": [match.to_dict() for match in recodings],
+        "doubtful": [match.to_dict() for match in mapper.matching.doubtful],
+        "joins": [_join(join) for join in _spanning(plan.joins)],
+        "alignments": [
+            {"table": m.table, "column": m.column, "attribute": m.attribute, "note": note}
+            for m, recoding in recodings.items()
+            for note in recoding.notes
+        ],
+    }
+
+
+def decided_options(mapper: Mapper) -> dict[str, Any]:
+    """Options under which nothing is left to infer, and the plan is the same."""
+    plan = mapper.baseline
+    keyed = {p.table: p.key for branch in plan.branches for p in branch.pieces if p.key}
+    links = [link for each in mapper.relations.entity_sets for link in each.links]
+    joins = [j for j in (*links, *mapper.relations.lookups) if not isinstance(j, BorrowingJoin)]
+    matched = {match.attribute for match in mapper.matching.accepted}
+    in_use = dict.fromkeys(s.match for s in plan.used_supplies if s.attribute in matched)
+    return {
+        "matches": [(match.table, match.column, match.attribute) for match in in_use],
+        "joins": [
+            (j.table, list(j.columns), j.ref_table, list(j.ref_columns), j.kind)
+            for j in _spanning(joins)
+        ],
+        "keys": {
+            table: [column.name for column in key]
+            for table, key in keyed.items()
+            if table in mapper.hints.keys
+        },
+        "infer_joins": False,
+    }
+
+
+def _spanning(joins: Sequence[Join]) -> list[Join]:
+    """The joins, less the key-to-key ones that follow from the others."""
+    merged = Clusters(table for join in joins for table in (join.table, join.ref_table))
+    kept = []
+    for join in joins:
+        if join.kind == "same":
+            if merged.together(join.table, join.ref_table):
+                continue
+            merged.merge(join.table, join.ref_table)
+        kept.append(join)
+    return kept
+
+
+def _join(join: Join) -> dict[str, Any]:
+    names = ("table", "ref_table", "overlap", "kind", "score", "evidence", "given")
+    columns = {"columns": list(join.columns), "ref_columns": list(join.ref_columns)}
+    return {name: getattr(join, name) for name in names} | columns

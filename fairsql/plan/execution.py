@@ -1,0 +1,152 @@
+"""Run a plan in full, and count what happened to its rows on the way."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from sqlglot import exp
+
+from fairsql.engines.engine import Engine
+from fairsql.errors import EngineError, OptionError
+from fairsql.plan.compile.aligned import Trail
+from fairsql.plan.compile.compiler import Emission, final_rows
+from fairsql.plan.compile.entity_sql import Extras, disagree
+from fairsql.plan.model import Branch, Piece, Plan
+from fairsql.plan.staging import materialise_joined
+from fairsql.sql import syntax
+from fairsql.sql.group_keys import UNKNOWN, group_key
+
+# The one group of a plan that has no sensitive attribute.
+EVERYONE = "all"
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """Gathered rows of one group.
+
+    Attributes:
+        piece: The first of `Execution.pieces` that has them.
+        lacks: The first required attribute that they lack, if any.
+    """
+
+    piece: int
+    group: str
+    lacks: str | None
+    rows: int
+
+
+@dataclass(frozen=True, eq=False)
+class Execution:
+    """`table` holds the result in order, with every output, hidden ones too, under its own name.
+
+    Attributes:
+        conflicts: For each field, the entities for which its sources disagree.
+    """
+
+    table: str
+    person: str | None
+    groups: Mapping[str, int]
+    pieces: tuple[tuple[Branch, Piece], ...]
+    arrivals: tuple[Arrival, ...]
+    conflicts: Mapping[str, int]
+
+    @property
+    def rows(self) -> int:
+        return sum(self.groups.values())
+
+
+def execute(engine: Engine, plan: Plan) -> Execution:
+    extras = Extras(identity=plan.cap is not None, person=True, trace=True)
+    emission = Emission(plan, extras)
+    gathering = emission.gathering
+
+    def in_stages(layers: int) -> exp.Query:
+        staged = Emission(plan, extras, layers)
+        return staged.whole(staged.everything())
+
+    try:
+        gathered = materialise_joined(
+            engine, emission.whole(emission.everything()), in_stages, "entities"
+        )
+    except EngineError as error:
+        computes = any(o.expression for o in plan.outputs) or any(b.rollups for b in plan.branches)
+        if not computes:
+            raise
+        raise OptionError(f"An expression in the target failed on the data. {error}") from error
+    trail, emission.source = gathering.trail, gathered
+    arrivals, conflicts = _arrivals(engine, plan, syntax.table(gathered), trail)
+    emission.require()
+    emission.subsume()
+    emission.cap()
+    rows = emission.whole(_final(plan, syntax.table(emission.source), trail))
+    table = engine.materialise(rows, "result")
+    engine.drop(gathered)
+    groups = _groups(engine, plan, table)
+    return Execution(table, trail.person, groups, trail.pieces, arrivals, conflicts)
+
+
+def execute_aligned(
+    engine: Engine,
+    plan: Plan,
+    table: str,
+    trail: Trail,
+    candidates: Mapping[str, Sequence[exp.Expr]],
+    kept: exp.Expr,
+) -> Execution:
+    """`execute`, where the joins have already run into the aligned `table`.
+
+    Args:
+        candidates: Each output's values under the plan, in order of preference.
+        kept: Whether the plan's cap keeps a row.
+    """
+    names = syntax.Names([*candidates, *trail.columns])
+    flags = {name: names.new("conflict") for name, values in candidates.items() if len(values) > 1}
+
+    def rows(condition: exp.Expr) -> exp.Expr:
+        values = [
+            *(
+                syntax.named(syntax.coalesce([v.copy() for v in vs]), n)
+                for n, vs in candidates.items()
+            ),
+            *(
+                syntax.named(disagree([v.copy() for v in candidates[n]]), f)
+                for n, f in flags.items()
+            ),
+            *map(syntax.column, trail.columns),
+        ]
+        return syntax.subquery(syntax.select(values, table).where(condition), "entities")
+
+    flagged = replace(trail, conflicts={**flags, **trail.conflicts})
+    arrivals, conflicts = _arrivals(engine, plan, rows(exp.true()), flagged)
+    result = engine.materialise(_final(plan, rows(kept), trail), "result")
+    groups = _groups(engine, plan, result)
+    return Execution(result, trail.person, groups, trail.pieces, arrivals, conflicts)
+
+
+def _final(plan: Plan, source: exp.Expr, trail: Trail) -> exp.Select:
+    return final_rows(plan, plan.outputs, source, trail.order, also=filter(None, [trail.person]))
+
+
+def _group(plan: Plan) -> exp.Expr:
+    if not plan.sensitive:
+        return syntax.literal(EVERYONE)
+    key = group_key([syntax.column(name) for name in plan.sensitive])
+    return syntax.coalesce([key, syntax.literal(UNKNOWN)])
+
+
+def _groups(engine: Engine, plan: Plan, table: str) -> dict[str, int]:
+    counting = syntax.select([_group(plan), syntax.count_rows()], table).group_by("1")
+    return {row[0]: row[1] for row in sorted(engine.fetch(counting))}
+
+
+def _arrivals(
+    engine: Engine, plan: Plan, source: exp.Expr, trail: Trail
+) -> tuple[tuple[Arrival, ...], dict[str, int]]:
+    assert trail.piece is not None
+    lacks = syntax.case((syntax.is_null(syntax.column(n)), syntax.literal(n)) for n in plan.require)
+    flags = map(syntax.column, trail.conflicts.values())
+    counts = [syntax.fill("count(CASE WHEN $flag THEN 1 END)", flag=flag) for flag in flags]
+    values = [syntax.column(trail.piece), _group(plan), lacks, syntax.count_rows(), *counts]
+    rows = engine.fetch(syntax.select(values, source).group_by("1", "2", "3"))
+    totals = {name: sum(row[at] for row in rows) for at, name in enumerate(trail.conflicts, 4)}
+    arrivals = tuple(Arrival(*row[:4]) for row in rows)
+    return arrivals, {name: total for name, total in sorted(totals.items()) if total}

@@ -1,0 +1,124 @@
+"""The result of `wrangle` under the published method."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from fairsql.methods.listing import in_order, intervention_summary
+from fairsql.methods.published.equations import Assessment
+from fairsql.methods.published.published_search import Trial, Trials
+from fairsql.plan.build.planner import Mapper
+from fairsql.plan.describe import describe_intervention
+from fairsql.report.published_text import (
+    LIMITS_OF_PUBLISHED,
+    published_text,
+    side_effects,
+    unmet_thresholds,
+)
+from fairsql.results.searched import Searched
+
+
+class Published(Searched):
+    def __init__(
+        self,
+        mapper: Mapper,
+        findings: Trials,
+        evaluation: Trial,
+        arguments: Mapping[str, Any],
+        baseline: "Published | None" = None,
+    ) -> None:
+        super().__init__(mapper, mapper.remap(in_order(evaluation.interventions)), arguments)
+        self._findings = findings
+        self._evaluation = evaluation
+        if baseline is None and evaluation.interventions:
+            baseline = Published(mapper, findings, findings.evaluated[0], arguments)
+        # None where this is the baseline, since a cycle would keep the engine alive.
+        self._baseline = baseline
+
+    @cached_property
+    def alternatives(self) -> tuple["Published", ...]:
+        """The Pareto front of bias against the null ratio, least biased first, with this result."""
+        return tuple(
+            self
+            if trial is self._evaluation
+            else Published(self._mapper, self._findings, trial, self._arguments, self._baseline)
+            for trial in self._findings.front
+        )
+
+    @property
+    def fair(self) -> bool:
+        return not self._evaluation.assessment.unmet
+
+    @property
+    def unmet(self) -> tuple[str, ...]:
+        return tuple(unmet_thresholds(self._findings.equations, self._evaluation.assessment))
+
+    def __str__(self) -> str:
+        return published_text(self.to_dict())
+
+    @property
+    def _side_effects(self) -> list[str]:
+        before, after = self._findings.evaluated[0], self._evaluation
+        return list(side_effects(before.assessment.totals, after.assessment.totals))
+
+    def _heading(self) -> tuple[str, ...]:
+        changes = [f"- {describe_intervention(each)}" for each in self.plan.interventions]
+        return (
+            *super()._heading(),
+            "",
+            *(["The published method chose:", *changes] if changes else ["Nothing was excluded."]),
+            *(self.unmet or ["Its biases are within their thresholds."]),
+            *self._side_effects,
+            LIMITS_OF_PUBLISHED,
+        )
+
+    def _summary(self) -> dict[str, Any]:
+        findings, equations = self._findings, self._findings.equations
+        goals, settings = equations.goals, equations.settings
+        return {
+            "fair": self.fair,
+            "unmet": list(self.unmet),
+            "side_effects": self._side_effects,
+            "method": "published",
+            "goals": {
+                "label": goals.label,
+                "keep": list(goals.keep),
+                "shares": dict(equations.desired),
+                "tolerance": goals.tolerance,
+                "max_proxy_bias": goals.proxy_threshold,
+            },
+            "settings": {**vars(settings), "weights": dict(settings.weights)},
+            "plans_evaluated": len(findings.evaluated),
+            "interventions": list(map(intervention_summary, self.plan.interventions)),
+            "baseline": (self._baseline or self)._figures(),
+            "best": self._figures(),
+            "alternatives": list(map(self._alternative, findings.front)),
+            **super()._summary(),
+        }
+
+    def _figures(self) -> dict[str, Any]:
+        return {**self.measurement.to_dict(), **_scores(self._evaluation.assessment)}
+
+    def _alternative(self, trial: Trial) -> dict[str, Any]:
+        totals = trial.assessment.totals
+        return {
+            "chosen": trial is self._evaluation,
+            "interventions": list(map(intervention_summary, in_order(trial.interventions))),
+            "rows": totals.rows,
+            "null_ratio": totals.null_ratio,
+            **_scores(trial.assessment),
+        }
+
+    def _options(self) -> dict[str, Any]:
+        # Spelling out the matches and joins would change what the search can exclude.
+        return dict(self._arguments)
+
+
+def _scores(assessment: Assessment) -> dict[str, Any]:
+    return {
+        "fair": not assessment.unmet,
+        "ratio": assessment.ratio,
+        "bias": dict(assessment.bias),
+        "weighted_bias": assessment.weighted_bias,
+        "cost": assessment.cost,
+    }

@@ -1,0 +1,127 @@
+"""The result of `wrangle`: the best plan that the search found, run in full and measured."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from fairsql.methods.default.default_search import Findings
+from fairsql.methods.default.evaluator import Evaluation
+from fairsql.methods.default.objective import Score
+from fairsql.methods.default.unmet import unmet_goals
+from fairsql.methods.listing import in_order, intervention_summary
+from fairsql.metrics.measurement import Measurement
+from fairsql.plan.build.planner import Mapper
+from fairsql.plan.describe import describe_intervention
+from fairsql.report.wrangle_text import LIMITS_OF_FAIR, wrangle_text
+from fairsql.results.searched import Searched
+
+
+class Wrangled(Searched):
+    def __init__(
+        self,
+        mapper: Mapper,
+        findings: Findings,
+        evaluation: Evaluation,
+        arguments: Mapping[str, Any],
+    ) -> None:
+        plan = mapper.baseline.intervened(in_order(evaluation.interventions))
+        super().__init__(mapper, plan, arguments)
+        self._findings = findings
+        self._evaluation = evaluation
+        if evaluation is findings.best and findings.best_execution is not None:
+            self.execution = findings.best_execution
+
+    @cached_property
+    def alternatives(self) -> tuple["Wrangled", ...]:
+        """The Pareto front of bias against loss, least biased first. This result is among them."""
+        return tuple(
+            self
+            if evaluation is self._evaluation
+            else Wrangled(self._mapper, self._findings, evaluation, self._arguments)
+            for evaluation in self._findings.front
+        )
+
+    @property
+    def fair(self) -> bool:
+        return self._score.fair
+
+    @property
+    def unmet(self) -> tuple[str, ...]:
+        findings = self._findings
+        goals = unmet_goals(
+            findings.objective, findings.balance, self.measurement, self.plan.require
+        )
+        return tuple(goals)
+
+    def __str__(self) -> str:
+        return wrangle_text(self.to_dict())
+
+    @cached_property
+    def _score(self) -> Score:
+        return self._findings.objective.score(self.measurement)
+
+    def _heading(self) -> tuple[str, ...]:
+        changes = [f"- {describe_intervention(each)}" for each in self.plan.interventions]
+        return (
+            *super()._heading(),
+            "",
+            *(["To make it fairer:", *changes] if changes else ["No intervention was made."]),
+            *(self.unmet or ["It meets the goals that were set."]),
+            LIMITS_OF_FAIR,
+        )
+
+    def _summary(self) -> dict[str, Any]:
+        findings, objective = self._findings, self._findings.objective
+        goals, needed = objective.goals, findings.balance.needed
+        attributes = self.measurement.attributes
+        return {
+            "fair": self.fair,
+            "unmet": list(self.unmet),
+            "method": "default",
+            "goals": {
+                "label": goals.label,
+                "keep": list(goals.keep),
+                "shares": dict(objective.desired),
+                "tolerance": goals.tolerance,
+                "proxy_threshold": goals.proxy_threshold,
+                "min_retained": goals.min_retained,
+            },
+            "plans_evaluated": len(findings.evaluated),
+            "repairs_priced": findings.repairs_priced,
+            "interventions": list(map(intervention_summary, self.plan.interventions)),
+            "baseline": _figures(objective.baseline, findings.evaluated[0].score),
+            "best": _figures(self.measurement, self._score),
+            "loss": self._score.loss,
+            "losses": {name: objective.gone(name, each) for name, each in attributes.items()},
+            "needed": None if needed is None else dict(needed),
+            "alternatives": list(map(self._alternative, findings.front)),
+            **super()._summary(),
+        }
+
+    def _alternative(self, evaluation: Evaluation) -> dict[str, Any]:
+        return {
+            "chosen": evaluation is self._evaluation,
+            "interventions": list(map(intervention_summary, in_order(evaluation.interventions))),
+            "rows": evaluation.measurement.rows,
+            **_scores(evaluation.score),
+        }
+
+    def _options(self) -> dict[str, Any]:
+        # Spelling out the matches and joins in use would leave no runner-up or fallback to turn to.
+        if any(supply.replaces for supply in self.plan.used_supplies):
+            return dict(self._arguments)
+        return super()._options()
+
+
+def _figures(measurement: Measurement, score: Score) -> dict[str, Any]:
+    return {**measurement.to_dict(), **_scores(score)}
+
+
+def _scores(score: Score) -> dict[str, Any]:
+    return {
+        "fair": score.fair,
+        "excess": {"representation": score.representation_excess, "proxy": score.proxy_excess},
+        "scaled_bias": score.bias,
+        "loss": score.loss,
+        "cost": score.cost,
+    }

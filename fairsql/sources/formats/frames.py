@@ -1,0 +1,97 @@
+"""Tables in memory: pandas, Polars, Arrow, DuckDB relations and earlier results."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+from fairsql.engines.duckdb_engine import DuckDBEngine
+from fairsql.errors import SourceError
+from fairsql.options.source import Source
+from fairsql.sources.catalog import Table
+from fairsql.sources.formats.typed import read_typed
+from fairsql.sources.text.layout import distinct_names
+from fairsql.sql import syntax
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+def is_frame(value: object) -> bool:
+    # A lazy Polars frame and a pyarrow dataset have yet to be read.
+    return any(
+        hasattr(type(value), way) for way in ("__arrow_c_stream__", "collect_schema", "scanner")
+    )
+
+
+def read_frame(engine: DuckDBEngine, name: str, source: Source) -> Table:
+    import pyarrow as pa
+
+    origin = f"the frame {name!r}"
+    try:
+        batches = _batches(source.path)
+    except (pa.ArrowException, TypeError, ValueError) as error:
+        raise SourceError(
+            f"Cannot read {origin}: {error}. Pass a table of plain columns."
+        ) from error
+    if not batches.schema.names:
+        raise SourceError(f"The frame {name!r} has no columns. Leave it out of the sources.")
+    with engine.registered(_plain(batches)) as view:
+        table = read_typed(engine, name, syntax.table(view), source, origin)
+    return replace(table, reader=None, source=None)
+
+
+def _batches(frame: Any) -> pa.RecordBatchReader:
+    import pyarrow as pa
+
+    if hasattr(type(frame), "iloc"):
+        frame = _from_pandas(frame)
+    elif hasattr(type(frame), "collect_schema") and hasattr(type(frame), "collect"):
+        frame = frame.collect()
+    elif hasattr(type(frame), "scanner"):
+        frame = frame.scanner().to_reader()
+    return pa.RecordBatchReader.from_stream(frame)
+
+
+def _from_pandas(frame: Any) -> pa.Table:
+    import pyarrow as pa
+
+    frame = frame.to_frame() if frame.ndim == 1 else frame
+    levels = [n for n, name in enumerate(frame.index.names) if name is not None]
+    indexes = (frame.index.get_level_values(n) for n in levels)
+    columns = [(index.name, index.to_series()) for index in indexes if index.name not in frame]
+    columns += frame.items()
+    names = [
+        "_".join(map(str, n)).strip("_") if isinstance(n, tuple) else str(n) for n, _ in columns
+    ]
+    return pa.table([_array(values) for _, values in columns], names=names)
+
+
+def _array(values: Any) -> Any:
+    import pyarrow as pa
+
+    try:
+        array = pa.array(values, from_pandas=True)
+        kind = array.type.value_type if pa.types.is_dictionary(array.type) else array.type
+        if not isinstance(kind, pa.ExtensionType):
+            return array
+    except (pa.ArrowException, OverflowError, TypeError):
+        pass
+    # Mixed objects, huge integers, intervals and periods have only their text in common.
+    return pa.array(
+        list(map(str, values.astype(object))), pa.string(), mask=values.isna().to_numpy()
+    )
+
+
+def _plain(batches: pa.RecordBatchReader) -> pa.RecordBatchReader:
+    """With names that SQL can tell apart, and types that the engine has."""
+    import pyarrow as pa
+
+    names = distinct_names(batches.schema.names)
+    stand_ins: dict[object, pa.DataType] = {pa.null(): pa.string(), pa.float16(): pa.float32()}
+    fields = zip(names, batches.schema, strict=True)
+    schema = pa.schema(f.with_name(n).with_type(stand_ins.get(f.type, f.type)) for n, f in fields)
+    if schema.equals(batches.schema):
+        return batches
+    renamed = (batch.rename_columns(list(names)).cast(schema) for batch in batches)
+    return pa.RecordBatchReader.from_batches(schema, renamed)

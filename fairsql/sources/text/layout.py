@@ -1,0 +1,239 @@
+"""Where the table is in a text file, and what its columns are called."""
+
+import csv
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fairsql.errors import SourceError, counted, listing
+from fairsql.options.source import Source
+from fairsql.sources.limits import check_columns
+from fairsql.sources.text.column_rules import MARKS, SPACES, TYPED_MARKS
+from fairsql.sources.text.separators import infer_delimiter, usual_width
+from fairsql.sources.text.text_file import Head, records
+from fairsql.sql import syntax
+
+_Row = Sequence[str]
+# Numbers and dates in any spelling. Names are neither.
+_VALUE = re.compile(r"[-+]?[.,]?\d[-+\d.,/: TZ]*(?:[eE][-+]?\d+)?")
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_UNIT = re.compile(
+    r"[(\[]\D.*[)\]]|[%$€£¥]|°[CF]?|[a-zµ]{1,4}/[A-Za-z]{1,3}\d?|[kmc]?[gm]|m?[lL]|m?s|min|h|mmHg"
+    r"|years|months|days|hours|EUR|USD|GBP"
+)
+_MISSING = MARKS | TYPED_MARKS | {""}
+_PADDING = SPACES + "\ufeff"
+_ROWS_COMPARED = 20
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A file's shape, as its head shows it.
+
+    Attributes:
+        spaced: Quotes have spaces beside them, which Python and the engine may read differently.
+        top: The number of records above the table.
+        start: The number of records above the first row of data.
+        header: The header's cells as they are written, if there is one.
+        unnamed: The positions of columns that the header leaves blank.
+        rows: The head's records from `start`.
+    """
+
+    delimiter: str
+    spaced: bool
+    new_line: str
+    top: int
+    start: int
+    header: _Row | None
+    names: tuple[str, ...]
+    unnamed: frozenset[int]
+    rows: Sequence[_Row]
+    notes: tuple[str, ...]
+
+
+def infer_layout(head: Head, source: Source, origin: str) -> Layout:
+    lines, given = head.lines, source.columns
+    skipped = source.skip or 0
+    if not "".join(lines[skipped:]).strip():
+        raise SourceError(f"{origin} is empty. Export it again, or leave it out of the sources.")
+    delimiter = source.delimiter or infer_delimiter(lines[skipped:], len(given) if given else None)
+    edge = re.escape(delimiter)
+    text = "".join(lines)
+    spaced = '"' in text and bool(re.search(rf'{edge} +"|" +(?:{edge}|\r|$)|^ +"', text, re.M))
+    try:
+        above = len(list(records(lines[:skipped], delimiter, spaced=spaced)))
+        raw: list[_Row] = list(records(lines, delimiter, spaced=spaced))
+    except csv.Error as error:
+        raise SourceError(f"{origin} is not a table of text: {error}.") from error
+    if not head.is_whole_file and len(raw) > above + 1:
+        raw.pop()  # The head may end inside a quoted field.
+    rows = [[field.strip(_PADDING) for field in row] for row in raw[: above + 3 * _ROWS_COMPARED]]
+    if not any(map(any, rows[above:])):
+        raise SourceError(f"{origin} is empty. Export it again, or leave it out of the sources.")
+    width = usual_width(rows[above:])
+    check_columns(width, origin)
+    headless = source.header is False or (given is not None and not source.header)
+    top = above if source.skip is not None else _table_top(rows, width, headless)
+    top = next(i for i in range(top, len(rows)) if any(rows[i]))
+    first, below = rows[top], _full_rows(rows[top + 1 :], len(rows[top]))
+    if any("\0" in field for field in first):
+        raise SourceError(
+            f"{origin} is not UTF-8 text. If it is a table, name its encoding, as in "
+            "Source(..., encoding='utf-16-le')."
+        )
+    has_header = _has_header(first, below, source, origin)
+    names, unnamed = _names(first, has_header, given, origin)
+    start = top + has_header
+    notes = [f"{counted(top, 'line')} above the table skipped."] if top else []
+    if has_header and below and rows[start] == below[0] and _is_units(below[0], below[1:]):
+        notes.append(f"The row of units under the header is skipped: {listing(below[0])}.")
+        start += 1
+    last = lines[-1] if lines[-1].endswith(("\n", "\r")) or len(lines) == 1 else lines[-2]
+    new_line = _line_end(lines, delimiter) or last[len(last.rstrip("\r\n")) :] or "\n"
+    header = raw[top] if has_header else None
+    return Layout(
+        delimiter, spaced, new_line, top, start, header, names, unnamed, raw[start:], tuple(notes)
+    )
+
+
+def _line_end(lines: Sequence[str], delimiter: str) -> str:
+    """The end of the first record, whose first line may stop inside a quoted name."""
+    reader = records(lines, delimiter, spaced=True)
+    next(reader)
+    line = lines[reader.line_num - 1]
+    return str(line[len(line.rstrip("\r\n")) :])
+
+
+def _table_top(rows: Sequence[_Row], width: int, headless: bool) -> int:
+    """The first row that is not blank, a title, a comment or a band of group names."""
+    used = {i for row in _full_rows(rows, width) for i, field in enumerate(row) if field}
+    for top, row in enumerate(rows[: 2 * _ROWS_COMPARED]):
+        filled = [i for i, field in enumerate(row) if field]
+        after = rows[top + 1 :]
+        below = _full_rows(after, width)
+        if not filled:
+            continue
+        if not below:
+            return top
+        set_apart = not all(map(any, after[: after.index(below[0])]))
+        lone = len(filled) == 1 and not _VALUE.fullmatch(row[filled[0]])
+        if len(row) != width:
+            # With no header, a lone word may be a first row that was cut short.
+            title = lone and not (headless and row[filled[0]].isalnum())
+            preamble = title or set_apart or row[0].startswith("#")
+        elif headless:
+            preamble = lone and set_apart and len(used) > 1
+        elif len(used) == 1:
+            preamble = (set_apart and " " in row[filled[0]]) or row[0].startswith("# ")
+        else:
+            title = lone and (filled[0] == min(used) or len(used) > 2)
+            full = [other for other in below if all(other[i] for i in used)]
+            banded = (
+                len(filled) < len(used) and bool(full) and _names_over_values(full[0], full[1:])
+            )
+            preamble = not _names_over_values(row, below) and (title or banded)
+            preamble = preamble or (banded and all(map(_is_name, filter(None, full[0]))))
+        if not preamble:
+            return top
+    return 0
+
+
+def _full_rows(rows: Sequence[_Row], width: int) -> list[_Row]:
+    return [row for row in rows if len(row) == width and any(row)][:_ROWS_COMPARED]
+
+
+def _is_name(field: str) -> bool:
+    return field not in _MISSING and not _VALUE.fullmatch(field)
+
+
+def _value_columns(rows: Sequence[_Row]) -> list[int]:
+    columns = (set(column) - _MISSING for column in zip(*rows, strict=True))
+    return [i for i, values in enumerate(columns) if values and all(map(_VALUE.fullmatch, values))]
+
+
+def _names_over_values(row: _Row, below: Sequence[_Row]) -> bool:
+    tops = [row[i] for i in _value_columns([other for other in below if other != row])]
+    return 2 * sum(map(_is_name, tops)) > len(tops)
+
+
+def _has_header(first: _Row, below: Sequence[_Row], source: Source, origin: str) -> bool:
+    if source.header is not None:
+        return source.header
+    if source.columns is not None:
+        if [field.lower() for field in first] == [name.lower() for name in source.columns]:
+            return True
+        if _names_over_values(first, below) and all(map(_is_name, first)):
+            raise SourceError(
+                f"columns is for a file with no header, but {origin} seems to have one: "
+                f"{listing(first)}. Add header=True to replace it, or header=False if it is data."
+            )
+        return False
+    if _is_data(first, below):
+        raise SourceError(
+            f"{origin} seems to have no header: its first row is {listing(first)}. Name its "
+            f"{counted(len(first), 'column')} with Source(..., columns=[...]), or pass "
+            "header=True if these are the names."
+        )
+    return True
+
+
+def _is_data(first: _Row, below: Sequence[_Row]) -> bool:
+    others = [row for row in below if row != first or len(first) == 1]
+    numbered = [field for field in first if field]
+    if numbered[1:] and numbered == [str(n) for n in range(len(numbered))]:
+        return False  # As pandas names columns that have no names.
+    value_columns = _value_columns(others)
+    values = [i for i, field in enumerate(first) if _VALUE.fullmatch(field)]
+    named = sum(_is_name(first[i]) for i in value_columns)
+    counting = [first[i] for i in values] == [str(n + 1) for n in range(max(2, len(values)))]
+    if named > len(values) or (named and counting):
+        return False
+    years = all(
+        _YEAR.fullmatch(first[i]) and not all(_YEAR.fullmatch(row[i]) for row in others)
+        for i in values
+    )
+    if named and years:
+        return False
+    if not years and (not others or set(values) & set(value_columns)):
+        return True
+    repeated = sum(any(row[i] == field for row in others) for i, field in enumerate(first) if field)
+    return 2 * repeated >= len(numbered)
+
+
+def _is_units(row: _Row, below: Sequence[_Row]) -> bool:
+    """A row with units over columns of numbers, and nothing else."""
+    if set(row) == {"", "-"}:
+        # A dash says "no unit". A record with every value missing would mark them all alike.
+        return {i for i, field in enumerate(row) if field} <= set(_value_columns(below))
+    filled = [i for i, field in enumerate(row) if field not in _MISSING]
+    if not filled or not all(_UNIT.fullmatch(row[i]) for i in filled):
+        return False
+    return set(filled) <= set(_value_columns(below))
+
+
+def _names(
+    first: _Row, has_header: bool, given: Sequence[str] | None, origin: str
+) -> tuple[tuple[str, ...], frozenset[int]]:
+    if given is not None:
+        if len(given) > len(first) or any(first[len(given) :]):
+            raise SourceError(
+                f"columns has {counted(len(given), 'name')}, but the first row of {origin} has "
+                f"{counted(len(first), 'field')}: {listing(first)}. Give one name for each, or "
+                "set delimiter or skip."
+            )
+        wanted = [*given, *[""] * (len(first) - len(given))]
+    else:
+        wanted = list(first) if has_header else [f"column{n + 1}" for n in range(len(first))]
+    unnamed = frozenset(i for i, name in enumerate(wanted) if not name)
+    return distinct_names(wanted), unnamed
+
+
+def distinct_names(wanted: Sequence[str]) -> tuple[str, ...]:
+    """Names that SQL can tell apart. Only blank and repeated ones change."""
+    taken, seen = syntax.Names(wanted), set()
+    names = []
+    for position, name in enumerate(wanted, 1):
+        repeated = name.lower() in seen
+        seen.add(name.lower())
+        names.append(name if name and not repeated else taken.new(name or f"unnamed_{position}"))
+    return tuple(names)

@@ -1,0 +1,226 @@
+"""Rewrite the expressions that Spark would refuse, or answer differently from DuckDB.
+
+Each rule takes a node whose children are rewritten already, and returns it or its replacement.
+"""
+
+import re
+from functools import cache
+
+import sqlglot
+from sqlglot import exp
+
+from fairsql.sql import syntax
+from fairsql.sql.dialects.spark_types import is_binary, is_text, type_of
+
+DIALECT = "spark"
+
+_T = exp.DType
+_WIDE = "DECIMAL(38, 0)"
+_STAND_INS = {
+    **dict.fromkeys([_T.INT128, _T.UINT128, _T.UBIGINT], _WIDE),
+    **dict.fromkeys([_T.UTINYINT, _T.USMALLINT, _T.UINT], "BIGINT"),
+    **dict.fromkeys([_T.TIMESTAMP, _T.TIMESTAMP_S, _T.TIMESTAMP_MS, _T.TIMESTAMP_NS], "TIMESTAMP"),
+    **dict.fromkeys([_T.ENUM, _T.VARCHAR, _T.CHAR], "VARCHAR"),
+}
+# Java writes 1.0E7, 1.0E-5 and Infinity where DuckDB writes 10000000.0, 1e-05 and inf.
+_BINARY_AS_TEXT = r"""
+CASE WHEN :x = 0 OR ABS(:x) >= 0.001 AND ABS(:x) < 10000000 THEN CAST(:x AS STRING)
+WHEN CAST(:x AS STRING) RLIKE 'E(-4|[0-9]|1[0-5])$' THEN REGEXP_REPLACE(
+    CAST(CAST(CAST(:x AS STRING) AS DECIMAL(38, 21)) AS STRING), '(?<=[0-9])0+$', '')
+ELSE LOWER(REGEXP_REPLACE(REGEXP_REPLACE(REGEXP_REPLACE(CAST(:x AS STRING),
+    '[.]0(?=E)|inity', ''), 'E(?!-)', 'E+'), 'E-(?=.$)', 'E-0')) END
+"""
+_SUM_IN_ORDER = """
+CASE WHEN SIZE(:sorted) > 0
+THEN AGGREGATE(:sorted, CAST(0 AS DOUBLE), (total, term) -> total + term) END
+"""
+
+
+@cache
+def _parsed(pattern: str) -> exp.Expr:
+    return sqlglot.parse_one(pattern, dialect=DIALECT)
+
+
+def fill(pattern: str, /, **parts: exp.Expr) -> exp.Expr:
+    """`syntax.fill` for a constant pattern in Spark SQL, whose holes are `:name`."""
+    return syntax.substitute(_parsed(pattern), **parts)
+
+
+def _call(name: str, *arguments: exp.Expr) -> exp.Expr:
+    """A Spark function that is printed just as it is named."""
+    return exp.Anonymous(this=name, expressions=list(arguments))
+
+
+def data_type(node: exp.DataType) -> exp.Expr:
+    if node.this not in _STAND_INS:
+        return node
+    return syntax.cast(exp.Null(), _STAND_INS[node.this]).args["to"]  # type: ignore[no-any-return]
+
+
+def literal(node: exp.Literal) -> exp.Expr:
+    """Spark puts settings and environment variables in place of `${name}`, even inside quotes."""
+    if not node.is_string or "${" not in node.name:
+        return node
+    return _call("CONCAT", *map(exp.Literal.string, re.split(r"(?<=\$)(?=\{)", node.name)))
+
+
+def cast(node: exp.Cast) -> exp.Expr:
+    value, goal = node.this, type_of(node)
+    tried = isinstance(node, exp.TryCast) or node.find_ancestor(exp.Try) is not None
+
+    def to(inner: exp.Expr, kind: exp.Expr) -> exp.Expr:
+        return (
+            exp.TryCast(this=inner, to=kind, safe=True) if tried else exp.Cast(this=inner, to=kind)
+        )
+
+    if goal in exp.DataType.TEXT_TYPES and is_binary(value):
+        return _as_text(value)
+    if goal in exp.DataType.INTEGER_TYPES:
+        # Spark cuts a fraction off, and refuses one in text. DuckDB rounds.
+        if is_binary(value):
+            value = _call("RINT", value)
+        elif is_text(value) or type_of(value) == _T.DECIMAL:
+            value = to(value, exp.DataType.build(_WIDE))
+    if tried and goal in exp.DataType.NUMERIC_TYPES and _is_temporal(type_of(value)):
+        value = exp.Null()
+    elif tried and is_text(value) and goal in (_T.FLOAT, _T.DOUBLE):
+        value = fill("CASE WHEN NOT :x RLIKE '[0-9.][dDfF] *$' THEN :x END", x=value)
+    elif tried and is_text(value) and _is_temporal(goal):
+        # To Spark, a year by itself is a date.
+        value = fill("CASE WHEN :x RLIKE '^ *[0-9]+-[0-9]+-[0-9]' THEN :x END", x=value)
+    return to(value, node.to)
+
+
+def _is_temporal(kind: exp.DType) -> bool:
+    return kind in exp.DataType.TEMPORAL_TYPES
+
+
+def _as_text(value: exp.Expr) -> exp.Expr:
+    if is_binary(value):
+        return fill(_BINARY_AS_TEXT, x=value)
+    return value if is_text(value) else syntax.cast(value, "VARCHAR")
+
+
+def attempt(node: exp.Try) -> exp.Expr:
+    """Spark has no `try`. The casts inside it, which are what can fail, have become TRY_CAST."""
+    return exp.Paren(this=node.this)
+
+
+def concatenation(node: exp.Concat | exp.ConcatWs | exp.DPipe) -> exp.Expr:
+    if isinstance(node, exp.ConcatWs):
+        return _call("CONCAT_WS", *map(_as_text, node.expressions))
+    for part in list(node.iter_expressions()):
+        if is_binary(part):
+            part.replace(_as_text(part.copy()))
+    return node
+
+
+def division(node: exp.Div) -> exp.Expr:
+    """DuckDB divides in floating point, and by zero too."""
+    left, right = node.this, node.expression
+    if type_of(left) == _T.INTERVAL:
+        return node
+    if _T.DECIMAL in (type_of(left), type_of(right)):
+        left = syntax.cast(left, "DOUBLE")
+    if right.is_number and right.to_py() != 0:
+        return fill(":a / :b", a=left, b=right)
+    return fill(
+        "CASE WHEN :b = 0 THEN :a * CAST('inf' AS DOUBLE) ELSE :a / :b END", a=left, b=right
+    )
+
+
+def rounding(node: exp.Floor | exp.Ceil | exp.Round) -> exp.Expr:
+    """DuckDB keeps a floating-point number so, and rounds it in floating point."""
+    if not is_binary(node.this):
+        return node
+    digits = node.args.get("decimals")
+    if not isinstance(node, exp.Round):
+        pattern = "CASE WHEN ABS(:x) < 1e18 THEN CAST(:whole AS DOUBLE) ELSE :x END"
+        return fill(pattern, x=node.this, whole=node)
+    if digits is None or not digits.is_int or digits.to_py() < 0:
+        return node
+    scale = exp.Literal.number(f"1e{digits.to_py()}")
+    return fill("(ROUND(:x * :scale) / :scale)", x=node.this, scale=scale)
+
+
+def epoch(node: exp.TimeToUnix) -> exp.Expr:
+    return fill(
+        "(TIMESTAMPDIFF(MICROSECOND, CAST('1970-01-01' AS TIMESTAMP_NTZ), :x) / 1e6)", x=node.this
+    )
+
+
+def percentile(node: exp.WithinGroup) -> exp.Expr:
+    """Spark's own takes only numbers, and returns a DOUBLE."""
+    if not isinstance(node.this, exp.PercentileDisc):
+        return node
+    (key,) = node.expression.expressions
+    values = _call(
+        "SORT_ARRAY", _call("COLLECT_LIST", key.this), exp.convert(not key.args.get("desc"))
+    )
+    place = fill("CAST(GREATEST(1, CEIL(:p * COUNT(:x))) AS INT)", p=node.this.this, x=key.this)
+    return _call("TRY_ELEMENT_AT", values, place)
+
+
+def aggregate(node: exp.AggFunc | exp.Filter) -> exp.Expr:
+    """Spark has no ORDER BY inside an aggregate, so the values are sorted in an array."""
+    if isinstance(node.parent, exp.Filter | exp.Window) and node.arg_key == "this":
+        return node
+    function = node.this if isinstance(node, exp.Filter) else node
+    order = function.this
+    if isinstance(order, exp.Order) and not isinstance(function, exp.GroupConcat):
+        if (ordered := _in_order(function, order, node)) is not None:
+            return ordered
+        function.set("this", order.this)
+    if isinstance(function, exp.Avg) and type_of(function.this) == _T.DECIMAL:
+        function.set("this", syntax.cast(function.this, "DOUBLE"))
+    return node
+
+
+def _in_order(function: exp.Expr, order: exp.Order, whole: exp.Expr) -> exp.Expr | None:
+    """None where the order cannot change the answer by more than a rounding error."""
+
+    def collected(value: exp.Expr) -> exp.Expr:
+        values = _call("COLLECT_LIST", value.copy())
+        if isinstance(whole, exp.Filter):
+            values = exp.Filter(this=values, expression=whole.expression.copy())
+        return values
+
+    value = order.this
+    if isinstance(function, exp.Sum | exp.Avg) and is_binary(value):
+        values = _call("SORT_ARRAY", collected(value))
+        total = fill(_SUM_IN_ORDER, sorted=values)
+        if isinstance(function, exp.Avg):
+            return fill("(:total / NULLIF(SIZE(:sorted), 0))", total=total, sorted=values)
+        return total
+    if not isinstance(function, exp.First | exp.Last | exp.AnyValue | exp.ArrayAgg):
+        return None
+    falling = {bool(key.args.get("desc")) for key in order.expressions}
+    if len(falling) > 1:
+        return whole  # Spark refuses it, which is better than another answer.
+    fields = []
+    for key in order.expressions:
+        nulls_high = bool(key.args.get("nulls_first")) == bool(key.args.get("desc"))
+        fields += [(syntax.is_null if nulls_high else syntax.not_null)(key.this.copy()), key.this]
+    named = [syntax.named(field, f"key{n}") for n, field in enumerate(fields)]
+    rows = collected(_call("STRUCT", *named, syntax.named(value, "item")))
+    items: exp.Expr = exp.Dot(
+        this=_call("SORT_ARRAY", rows, exp.convert(falling == {False})),
+        expression=syntax.identifier("item"),
+    )
+    if isinstance(function, exp.ArrayAgg):
+        return items
+    if isinstance(function, exp.AnyValue):
+        items = _call("ARRAY_COMPACT", items)
+    return _call("TRY_ELEMENT_AT", items, exp.convert(-1 if isinstance(function, exp.Last) else 1))
+
+
+def ignoring_nulls(node: exp.IgnoreNulls) -> exp.Expr:
+    """`any_value` comes with this clause, which is left over once `aggregate` has replaced it."""
+    return node if isinstance(node.this, exp.AggFunc) else exp.Paren(this=node.this)
+
+
+def best_by(node: exp.ArgMin | exp.ArgMax) -> exp.Expr:
+    """DuckDB passes over the rows whose value is NULL, and Spark only those whose key is."""
+    present = syntax.not_null(node.this.copy())
+    node.set("expression", syntax.case([(present, node.expression)]))
+    return node

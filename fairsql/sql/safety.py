@@ -1,0 +1,54 @@
+"""Checks on SQL that a user wrote, so that running it can only compute values."""
+
+import re
+
+from sqlglot import exp
+
+from fairsql.engines.engine import Engine
+from fairsql.sql import syntax
+
+# Functions that are not marked as volatile, yet read the engine's state or run SQL given as text.
+_PRYING = re.compile(
+    r"pg_.*|json_\w*serialize_\w+|current_setting|getvariable|getenv|get_block_size|format_type"
+)
+_ESCAPED = (exp.ByteString, exp.RawString, exp.National, exp.JSONPathKey)
+_WORDS = re.compile(r"[\w \x80-\U0010ffff]*")
+_NUMBER = re.compile(r"-?[\w.]+([-+]\d+)?")
+_BUILT_IN = """
+SELECT function_name, bool_or(function_type = 'aggregate') FROM duckdb_functions()
+WHERE internal AND function_type IN ('scalar', 'aggregate', 'window', 'macro')
+GROUP BY function_name HAVING NOT bool_or(stability IS NOT DISTINCT FROM 'VOLATILE')
+"""
+
+
+def objection(tree: exp.Expr, engine: Engine) -> str | None:
+    """Why the tree must not run, as words to follow its name. None where it may.
+
+    Calls that sqlglot does not know get `meta["aggregate"]`, which says whether they are one.
+    """
+    for node in tree.walk():
+        if (text := _unquoted_text(node)) is not None:
+            return f"has {text!r} where a plain word belongs"
+    calls = list(tree.find_all(exp.Anonymous, exp.AnonymousAggFunc))
+    built_in: dict[str, bool] = {}
+    if calls and engine.dialect == syntax.DIALECT:
+        built_in = dict(engine.fetch(syntax.fill_query(_BUILT_IN)))
+    for call in calls:
+        name = call.name.lower()
+        if name not in built_in or _PRYING.fullmatch(name):
+            return (
+                f"calls {call.name}(), which is not a built-in function that only computes a value"
+            )
+        call.meta["aggregate"] = built_in[name]
+    return None
+
+
+def _unquoted_text(node: exp.Expr) -> str | None:
+    """sqlglot prints some quoted text bare, such as a collation's name, and it would become SQL."""
+    is_collation = isinstance(node.parent, exp.Collate) and node.arg_key == "expression"
+    is_quoted = node.is_string or isinstance(node, _ESCAPED) or node.args.get("quoted")
+    if is_quoted and not is_collation:
+        return None
+    pattern = _NUMBER if isinstance(node, exp.Literal) else _WORDS
+    texts = (text for text in node.args.values() if isinstance(text, str))
+    return next((text for text in texts if not pattern.fullmatch(text)), None)

@@ -1,0 +1,1 @@
+"""Which source to draw from next."""

@@ -1,0 +1,1 @@
+"""The priced sources, and drawing rows from them."""

@@ -1,0 +1,103 @@
+"""Measure one table, or the user's own SQL over many."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+from fairsql.engines.spark_scope import releasing
+from fairsql.ledger.audit_findings import findings
+from fairsql.ledger.audit_verdict import unmet_goals
+from fairsql.ledger.query.traced_query import statement
+from fairsql.metrics.model_check import require_scikit_learn
+from fairsql.options.auditing import AuditRequest, band_edges, positive_values
+from fairsql.options.goals import Goals, Shares
+from fairsql.options.name_lists import OneOrMore
+from fairsql.options.resources import Resources
+from fairsql.results.audited import Audited
+from fairsql.sources.loading import load
+
+
+@releasing()
+def audit(
+    sources: object,
+    *,
+    sensitive: OneOrMore,
+    query: str | None = None,
+    label: str | None = None,
+    prediction: str | None = None,
+    positive: object = None,
+    weight: str | None = None,
+    bands: Mapping[str, Sequence[object]] | Sequence[object] | None = None,
+    shares: Shares = None,
+    tolerance: float = 0.02,
+    proxy_threshold: float | None = 0.25,
+    keep: OneOrMore | None = None,
+    check_pairs: bool = False,
+    min_impact_ratio: float | None = None,
+    max_odds_gap: float | None = None,
+    reweigh: bool = False,
+    model_check: bool = False,
+    seed: int = 0,
+    memory_limit: str | None = None,
+    threads: int | None = None,
+    temp_dir: str | os.PathLike[str] | None = None,
+) -> Audited:
+    """Show which step of a query lost whom, what gives the groups away, and how outcomes differ.
+
+    Args:
+        sensitive: A column, or several for their intersections. The query need not select it.
+        query: One SELECT over the tables in `sources`. With none, the one table is audited.
+        label: The outcome's column.
+        prediction: The column of a model's predictions, in the label's values or as yes and no.
+        positive: The label's positive value or values. By default yes, true or 1, or else the
+            rarer of two.
+        weight: The column of survey weights, for shares and rates.
+        bands: Where to cut a sensitive number, such as `{"age": [18, 65]}`. By default a number
+            with over 20 values is cut at its quartiles. An empty list keeps the exact values.
+        keep: Columns whose strength is reported but counts toward no goal.
+        check_pairs: Count a pair of columns above `proxy_threshold` as an unmet goal.
+        min_impact_ratio: The least disparate impact ratio of the prediction, or else the label.
+        max_odds_gap: The largest equalised odds difference of the prediction.
+        reweigh: Add a column of weights under which the label is independent of the group.
+        model_check: Fit an adversary and a standard model, with the proxies and without them.
+    """
+    given = dict(locals())
+    goals = Goals.parse(
+        sensitive=sensitive,
+        label=label,
+        keep=keep,
+        shares=shares,
+        tolerance=tolerance,
+        proxy_threshold=proxy_threshold,
+    )
+    request = AuditRequest(
+        goals.sensitive,
+        query,
+        label,
+        prediction,
+        positive_values(positive),
+        weight,
+        band_edges(bands, goals.sensitive),
+        min_impact_ratio,
+        max_odds_gap,
+        check_pairs,
+        reweigh,
+        model_check,
+        seed,
+    )
+    if model_check:
+        require_scikit_learn()
+    ledger = statement(load(sources, Resources(memory_limit, threads, temp_dir)), request)
+    found = findings(ledger, request, goals)
+    summary = {"unmet": unmet_goals(found.summary, request), **found.summary}
+    edges = {
+        name: list(cuts)
+        for name, cuts in ledger.cargo.edges.items()
+        if cuts or name in request.bands
+    }
+    settled = {
+        "sensitive": list(goals.sensitive),
+        "keep": list(goals.keep) or None,
+        "bands": edges or None,
+        "positive": (summary["label"] or {}).get("positive") or None,
+    }
+    return Audited(ledger.subject, summary, given | settled, found.weights)

@@ -1,0 +1,68 @@
+"""`integrate`: the pipeline once, with no fairness search."""
+
+import os
+
+from fairsql.engines.spark_scope import releasing
+from fairsql.options.hints import Conflicts, Hints, JoinsOption, KeysOption, MatchesOption
+from fairsql.options.name_lists import OneOrMore, name_tuple
+from fairsql.options.resources import Resources
+from fairsql.plan.build.planner import Mapper
+from fairsql.results.integrated import Integrated
+from fairsql.sources.loading import load
+
+
+@releasing()
+def integrate(
+    sources: object,
+    target: object,
+    *,
+    matches: MatchesOption = None,
+    joins: JoinsOption = None,
+    keys: KeysOption = None,
+    infer_joins: bool = True,
+    grain: OneOrMore | None = None,
+    require: OneOrMore | None = None,
+    conflicts: Conflicts = "prefer",
+    keep_unmatched: bool = False,
+    sensitive: OneOrMore | None = None,
+    memory_limit: str | None = None,
+    threads: int | None = None,
+    temp_dir: str | os.PathLike[str] | None = None,
+) -> Integrated:
+    """Join and union the sources into one table with the target's columns.
+
+    Args:
+        sources: A file, folder, DuckDB file or connection; a list of those; or a dict from table
+            name to a path, a frame or a `Source`.
+        target: A list of names; a dict from name to None, a SQL expression or an `Attribute`; or an
+            example table.
+        matches: `(table, column, attribute)` tuples. They replace inference for their attributes.
+        joins: `(table, columns, ref_table, ref_columns)` tuples.
+        keys: Each table's identifier, by table name.
+        infer_joins: False uses only the given joins.
+        grain: The table whose rows the output's rows stand for.
+        require: Attributes that a row must have.
+        conflicts: Where sources disagree, "prefer" one of them or "keep" a row for each version.
+        keep_unmatched: Also keep the lookup rows that no entity refers to.
+        sensitive: The attributes by whose groups the ledger counts rows.
+        memory_limit: Such as "2GB". Past it, the work spills to `temp_dir`.
+        threads: All cores by default.
+        temp_dir: The system's temporary folder by default.
+    """
+    arguments = dict(locals())
+    hints = Hints.parse(
+        matches=matches,
+        joins=joins,
+        keys=keys,
+        infer_joins=infer_joins,
+        grain=grain,
+        require=require,
+        conflicts=conflicts,
+        keep_unmatched=keep_unmatched,
+    )
+    groups = name_tuple(sensitive, "sensitive")
+    catalog = load(sources, Resources(memory_limit, threads, temp_dir))
+    mapper = Mapper(catalog, target, hints, sensitive=groups)
+    result = Integrated(mapper, mapper.baseline, arguments)
+    _ = result.execution  # So that a fault in the data is raised here, not on first use.
+    return result

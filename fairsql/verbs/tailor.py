@@ -1,0 +1,113 @@
+"""`tailor`: collect given counts of each group from sources with prices."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import fields
+from typing import Any
+
+from fairsql.discovery.example import example_target
+from fairsql.errors import OptionError
+from fairsql.options.hints import Hints, MatchesOption
+from fairsql.options.name_lists import OneOrMore
+from fairsql.options.resources import Resources
+from fairsql.options.tailoring import CountsOption, Demand, PolicyName, SharesOption, Terms
+from fairsql.options.target import lists_attributes, parse_target
+from fairsql.results.tailored import Tailored
+from fairsql.sources.catalog import Catalog
+from fairsql.sources.loading import load_example
+from fairsql.tailoring.cells import named_values
+from fairsql.tailoring.providers.common_columns import Shaper
+from fairsql.tailoring.providers.provider import load_suppliers
+from fairsql.tailoring.purchase import purchase
+from fairsql.tailoring.receipts import Receipt, saved_receipts
+
+
+def tailor(
+    sources: object,
+    *,
+    by: OneOrMore | None = None,
+    counts: CountsOption = None,
+    size: int | None = None,
+    shares: SharesOption = None,
+    margins: Mapping[str, Mapping[Any, int]] | None = None,
+    costs: Mapping[str, float] | None = None,
+    known: bool = True,
+    distributions: Mapping[str, Mapping[Any, float]] | None = None,
+    replace: bool = False,
+    key: OneOrMore | None = None,
+    batch: int | None = None,
+    target: object = None,
+    matches: MatchesOption = None,
+    policy: PolicyName = "auto",
+    budget: float | None = None,
+    dry_run: bool = False,
+    resume: Tailored | str | os.PathLike[str] | None = None,
+    seed: int = 0,
+    memory_limit: str | None = None,
+    threads: int | None = None,
+    temp_dir: str | os.PathLike[str] | None = None,
+) -> Tailored:
+    """Collect the wanted rows of each group at the least expected cost.
+
+    Every draw is paid for, useful or not. Once anything has been paid the call returns a result,
+    even if a callable raises or the run is interrupted, and `unmet` says what is short.
+
+    Args:
+        sources: Files, tables, frames, or callables that return the next `n` rows.
+        by: The attribute, or attributes, that give a row's group.
+        counts: The rows wanted of each group. `size` with `shares` says the same.
+        margins: Counts on several attributes separately, in place of `by` and `counts`.
+        costs: The price of a row, by source. A source that is not named costs 1.
+        known: With False, the policy sees only the rows that it has paid for.
+        distributions: The share of each group in a callable's rows, where you know it.
+        replace: With True, a draw from a table may repeat a row, which is paid for again.
+        key: Identifies a row across sources that overlap.
+        batch: A fixed number of rows for each request, all paid for.
+        target: The result's columns. By default, those that all sources share.
+        matches: `(source, column, attribute)` for columns whose names do not tell.
+        policy: How the next source is chosen. `auto` takes the best that applies.
+        budget: The most to spend, counting the run in `resume`.
+        dry_run: Pay for nothing, and give the expected cost, its spread and the plan by source.
+        resume: An earlier result, or the folder it was saved in, whose paid rows to start from.
+        seed: The same inputs and seed give the same rows.
+
+    Raises:
+        OptionError: The sources are known not to hold the counts. Nothing has been paid.
+    """
+    arguments = dict(locals())
+    demand = Demand.parse(by=by, counts=counts, size=size, shares=shares, margins=margins)
+    terms = Terms.parse(**{option.name: arguments[option.name] for option in fields(Terms)})
+    given = Hints.parse(matches=matches).matches
+    wanted = parse_target(target) if lists_attributes(target) else None
+    resources = Resources(memory_limit, threads, temp_dir)
+
+    engine, suppliers = load_suppliers(sources, terms, _earlier(resume), resources)
+    example = None
+    if target is not None and wanted is None:
+        example = load_example(Catalog(engine, {}), target)
+        wanted = example_target(example)
+    needed = tuple(dict.fromkeys([*demand.attributes, *terms.key]))
+    if wanted is not None:
+        parse_target(list(dict.fromkeys([*wanted, *needed])))  # They must not differ only in case.
+    names = [supplier.name for supplier in suppliers]
+    shaper = Shaper(engine, wanted, needed, named_values(demand), names, given, example)
+    arguments["sources"] = {
+        each.name: each.table.source if each.table else each.function for each in suppliers
+    }
+    if isinstance(resume, Tailored):
+        arguments["resume"] = None  # A job file can name only a folder.
+    return Tailored(purchase(shaper, suppliers, demand, terms), arguments)
+
+
+def _earlier(resume: object) -> Sequence[Receipt]:
+    if resume is None:
+        return ()
+    if isinstance(resume, Tailored):
+        return resume.receipts
+    if isinstance(resume, str | os.PathLike):
+        return saved_receipts(resume)
+    raise OptionError(
+        f"resume takes a result of tailor or its folder, not {type(resume).__name__}."
+    )

@@ -1,0 +1,80 @@
+"""Plans for the evaluator to score: random ones, and every one that the guards allow."""
+
+import itertools
+import random
+from collections.abc import Iterator
+
+from fairsql.methods.default.evaluator import Evaluation, Evaluator, Interventions
+from fairsql.methods.default.guards import Guards
+from fairsql.methods.default.repairs.pricing import Repairs
+from fairsql.options.goals import Goals
+from fairsql.options.hints import Hints
+from fairsql.plan.build.planner import Mapper
+from fairsql.plan.interventions import Empty
+from fairsql.sources.loading import load
+
+
+def mapped(sources, target, goals: Goals, **hints) -> Mapper:
+    return Mapper(load(sources), target, Hints.parse(**hints), sensitive=goals.sensitive)
+
+
+def random_plans(evaluator: Evaluator, count: int, seed: int) -> list[Interventions]:
+    """Up to `count` distinct plans, with every kind of intervention, on any free attribute."""
+    draw = random.Random(seed)
+    guards = Guards(evaluator.entities.plan, evaluator.objective.goals)
+    repairs = Repairs(evaluator, guards)
+    names = [name for name in evaluator.entities.columns if name not in guards.protected]
+    settings = [*filter(None, [evaluator.balance.cap]), *guards.joins(names)]
+    plans: dict[Interventions, None] = {}
+    for _ in range(20 * count):
+        setting = frozenset(each for each in settings if draw.random() < 0.5)
+        plan = set(setting)
+        for name in draw.sample(names, draw.randint(1, min(5, len(names)))):
+            supplies = evaluator.entities.supplies[name].values()
+            own = frozenset(each.exclusion for each in supplies if draw.random() < 0.3)
+            way = draw.random()
+            if way < 0.1:
+                own = frozenset([Empty(name)])
+            elif way < 0.6:
+                own = repairs.finished(name, setting, own)
+            plan |= own
+        plans[frozenset(plan)] = None
+        if len(plans) == count:
+            break
+    return list(plans)
+
+
+def optimum(evaluator: Evaluator) -> tuple[Evaluation, int]:
+    """The best of every plan, and their number. Only for scenarios with few sources per proxy."""
+    plans = list(dict.fromkeys(_every_plan(evaluator)))
+    return min(evaluator.evaluate(plans), key=lambda each: each.rank), len(plans)
+
+
+def _every_plan(evaluator: Evaluator) -> Iterator[Interventions]:
+    guards = Guards(evaluator.entities.plan, evaluator.objective.goals)
+    repairs = Repairs(evaluator, guards)
+    for rows in _subsets(filter(None, [evaluator.balance.cap])):
+        for joins in _subsets(guards.joins(repairs.proxies(rows))):
+            setting = rows | joins
+            ways = [
+                list(_every_repair(evaluator, repairs, n, setting))
+                for n in repairs.proxies(setting)
+            ]
+            yield from (setting.union(*choice) for choice in itertools.product(*ways))
+
+
+def _every_repair(
+    evaluator: Evaluator, repairs: Repairs, name: str, setting: Interventions
+) -> Iterator[Interventions]:
+    yield frozenset([Empty(name)])
+    for excluded in _subsets(s.exclusion for s in evaluator.entities.supplies[name].values()):
+        yield excluded
+        finished = repairs.finished(name, setting, excluded)
+        if finished != excluded and not repairs.is_redundant(name, setting, finished):
+            yield finished
+
+
+def _subsets(items) -> Iterator[frozenset]:
+    listed = list(dict.fromkeys(items))
+    for size in range(len(listed) + 1):
+        yield from map(frozenset, itertools.combinations(listed, size))
