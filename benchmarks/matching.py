@@ -2,7 +2,6 @@
 
 import argparse
 import csv
-import json
 import re
 import tempfile
 from pathlib import Path
@@ -11,36 +10,13 @@ from statistics import fmean
 
 from pyarrow import csv as arrow_csv
 
-import fairsql
 from tests.support.data import data_folder
-
-# Its target has some 1,000 columns and its truth is many to many, so it is reported apart.
-APART = "gdc_clark"
-
-
-def f1(found, truth):
-    return 2 * len(found & truth) / (len(found) + len(truth))
-
-
-def pairs():
-    return sorted(path for path in (data_folder() / "matching").iterdir() if path.is_dir())
-
-
-def truth_of(folder):
-    return {tuple(pair) for pair in json.loads((folder / "truth.json").read_text("utf-8"))}
-
-
-def matched(source, target):
-    return {(match.column, match.attribute) for match in fairsql.match(source, target)}
+from tests.support.known_matches import APART, f1, matched, pairs, scenario, truth_of, with_rows
 
 
 def _target_rows(folder):
     with (folder / "target.csv").open(encoding="utf-8", newline="") as file:
         return list(csv.reader(file))
-
-
-def with_rows(folder):
-    return matched(folder / "source.csv", folder / "target.csv")
 
 
 def names_only(folder):
@@ -56,14 +32,6 @@ def values_only(folder):
         with path.open("w", encoding="utf-8", newline="") as file:
             csv.writer(file).writerows([list(names), *rows])
         return {(column, names[name]) for column, name in matched(folder / "source.csv", path)}
-
-
-def scenario(name):
-    """What is found from the target's names alone in a folder of sources, and the truth."""
-    folder = data_folder() / "mapping" / name
-    truth = {tuple(entry) for entry in json.loads((folder / "matches.json").read_text("utf-8"))}
-    result = fairsql.match(folder / "sources", sorted({attribute for *_, attribute in truth}))
-    return {(match.table, match.column, match.attribute) for match in result}, truth
 
 
 def _no_vowels(name, table, random):

@@ -9,10 +9,10 @@ import pyarrow as pa
 import pytest
 
 import fairsql
-from benchmarks.joins import declared, links, scores
 from fairsql.profiling.statistics import column_statistics
 from fairsql.sources.loading import load
 from tests.support.data import adult
+from tests.support.known_joins import declared, links, scores
 
 
 @pytest.fixture
