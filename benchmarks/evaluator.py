@@ -58,8 +58,10 @@ def in_pandas(mapper: Mapper, tables: dict) -> Callable[[Plan], dict]:
     keys = pd.Index(np.unique(np.concatenate([frame.index for frame in frames.values()])))
 
     def attribute(plan: Plan, name: str) -> pd.Series:
-        used = sorted((s for s in plan.used_supplies if s.attribute == name), key=lambda s: s.rank)
-        parts = [frames[supply.match.table][name].dropna() for supply in used]
+        used = sorted(
+            (s for s in plan.used_column_sources if s.attribute == name), key=lambda s: s.rank
+        )
+        parts = [frames[source.match.table][name].dropna() for source in used]
         values = pd.concat(parts) if parts else pd.Series(dtype=float)
         return values[~values.index.duplicated()].reindex(keys)
 

@@ -99,7 +99,9 @@ class OneMoreIntervention:
             others = plan - own[name]
             selection = evaluator.fragment(name, setting | excluded).selection
             for number in evaluator.fragments.serving(name, selection):
-                yield others | excluded | {evaluator.entities.supplies[name][number].exclusion}
+                yield (
+                    others | excluded | {evaluator.entities.column_sources[name][number].exclusion}
+                )
             yield others | self._repairs.finished(name, setting, excluded)
             yield others | {Empty(name)}
 

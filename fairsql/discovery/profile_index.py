@@ -27,7 +27,7 @@ SELECT $number, count(*), coalesce(sum(n), 0) FROM $groups
 """
 
 
-class Survey:
+class ProfileIndex:
     def __init__(
         self, catalog: Catalog, statistics: Statistics, matches: Iterable[GivenMatch] = ()
     ) -> None:

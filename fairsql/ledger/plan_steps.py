@@ -4,29 +4,29 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from fairsql.ledger.steps import LedgerStep
-from fairsql.plan.build.join_graph import with_lenders
+from fairsql.plan.build.join_graph import with_key_joins
 from fairsql.plan.describe import describe_intervention, describe_join, in_words
 from fairsql.plan.execution import Execution
 from fairsql.plan.interventions import Cap
-from fairsql.plan.model import Branch, Piece, Plan
+from fairsql.plan.model import Branch, EntityTable, Plan
 
 
 def plan_ledger(plan: Plan, execution: Execution) -> list[LedgerStep]:
     """Rows by group after each step. A row counts under the group that it ends up with."""
-    by_piece: dict[int, Counter[str]] = defaultdict(Counter)
+    by_member: dict[int, Counter[str]] = defaultdict(Counter)
     by_lack: dict[str | None, Counter[str]] = defaultdict(Counter)
     for arrival in execution.arrivals:
-        by_piece[arrival.piece][arrival.group] += arrival.rows
+        by_member[arrival.member][arrival.group] += arrival.rows
         by_lack[arrival.lacks][arrival.group] += arrival.rows
 
     steps: list[LedgerStep] = []
-    pieces = defaultdict(list)
-    for number, (branch, piece) in enumerate(execution.pieces):
-        pieces[id(branch)].append((piece, by_piece[number]))
+    members = defaultdict(list)
+    for number, (branch, member) in enumerate(execution.members):
+        members[id(branch)].append((member, by_member[number]))
     for branch in plan.branches:
-        steps += _branch_steps(plan, branch, pieces[id(branch)])
+        steps += _branch_steps(plan, branch, members[id(branch)])
 
-    groups: Counter[str] = sum(by_piece.values(), Counter())
+    groups: Counter[str] = sum(by_member.values(), Counter())
     if len(plan.branches) > 1:
         note = f"{len(plan.branches)} sets of entities, all kept."
         steps.append(LedgerStep.after(groups, "union", "union", groups, note=note))
@@ -42,22 +42,22 @@ def plan_ledger(plan: Plan, execution: Execution) -> list[LedgerStep]:
 
 
 def _branch_steps(
-    plan: Plan, branch: Branch, pieces: list[tuple[Piece, Counter[str]]]
+    plan: Plan, branch: Branch, members: list[tuple[EntityTable, Counter[str]]]
 ) -> Iterator[LedgerStep]:
     groups: Counter[str] = Counter()
-    for piece, arriving in pieces:
+    for member, arriving in members:
         before, groups = groups, groups + arriving
-        if piece is pieces[0][0]:
-            yield LedgerStep.source(piece.table, groups)
+        if member is members[0][0]:
+            yield LedgerStep.source(member.table, groups)
         else:
-            kept = "both sides' rows are kept" if piece.adds_rows else "only its values are added"
+            kept = "both sides' rows are kept" if member.adds_rows else "only its values are added"
             note = f"Key to key; {kept}."
-            yield LedgerStep.after(before, f"join {piece.table}", "join", groups, note=note)
-        paths = (supply.path for supply in piece.supplies if plan.uses(supply))
-        for join in dict.fromkeys(join for path in paths for join in with_lenders(path)):
+            yield LedgerStep.after(before, f"join {member.table}", "join", groups, note=note)
+        paths = (source.path for source in member.column_sources if plan.uses(source))
+        for join in dict.fromkeys(join for path in paths for join in with_key_joins(path)):
             note = f"{describe_join(join)}; rows that find nothing are kept."
             yield LedgerStep.after(groups, f"look up {join.ref_table}", "join", groups, note=note)
-    for rollup in branch.rollups:
-        name = f"aggregate {in_words(feed.table for feed in rollup.feeds)}"
+    for aggregation in branch.aggregations:
+        name = f"aggregate {in_words(child.table for child in aggregation.inputs)}"
         note = "Entities with no rows there are kept."
         yield LedgerStep.after(groups, name, "aggregate", groups, note=note)

@@ -5,18 +5,18 @@ from typing import Any
 
 from fairsql.core.clusters import Clusters
 from fairsql.discovery.relations import Join
-from fairsql.plan.build.join_graph import BorrowingJoin
+from fairsql.plan.build.join_graph import IndirectJoin
 from fairsql.plan.build.planner import Mapper
 from fairsql.plan.model import Plan
 
 
 def decisions(mapper: Mapper, plan: Plan) -> dict[str, Any]:
-    supplies = plan.used_supplies
+    sources = plan.used_column_sources
     used = set(plan.tables)
-    pieces = [piece for branch in plan.branches for piece in branch.pieces]
-    recodings = {supply.match: supply.recoding for supply in supplies}
+    members = [member for branch in plan.branches for member in branch.members]
+    recodings = {source.match: source.recoding for source in sources}
     return {
-        "grain": list(dict.fromkeys(piece.table for piece in pieces if piece.adds_rows)),
+        "grain": list(dict.fromkeys(member.table for member in members if member.adds_rows)),
         "attributes": list(mapper.target),
         "sources": [
             {"name": t.name, "rows": t.rows, "origin": t.origin, "notes": list(t.notes)}
@@ -38,11 +38,11 @@ def decisions(mapper: Mapper, plan: Plan) -> dict[str, Any]:
 def decided_options(mapper: Mapper) -> dict[str, Any]:
     """Options under which nothing is left to infer, and the plan is the same."""
     plan = mapper.baseline
-    keyed = {p.table: p.key for branch in plan.branches for p in branch.pieces if p.key}
+    keyed = {p.table: p.key for branch in plan.branches for p in branch.members if p.key}
     links = [link for each in mapper.relations.entity_sets for link in each.links]
-    joins = [j for j in (*links, *mapper.relations.lookups) if not isinstance(j, BorrowingJoin)]
+    joins = [j for j in (*links, *mapper.relations.lookups) if not isinstance(j, IndirectJoin)]
     matched = {match.attribute for match in mapper.matching.accepted}
-    in_use = dict.fromkeys(s.match for s in plan.used_supplies if s.attribute in matched)
+    in_use = dict.fromkeys(s.match for s in plan.used_column_sources if s.attribute in matched)
     return {
         "matches": [(match.table, match.column, match.attribute) for match in in_use],
         "joins": [

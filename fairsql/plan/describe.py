@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from fairsql.discovery.relations import Join
-from fairsql.plan.build.join_graph import Path, with_lenders
+from fairsql.plan.build.join_graph import Path, with_key_joins
 from fairsql.plan.interventions import (
     Bin,
     Cap,
@@ -13,7 +13,7 @@ from fairsql.plan.interventions import (
     Intervention,
     Merge,
 )
-from fairsql.plan.model import Supply
+from fairsql.plan.model import ColumnSource
 
 _MISSING = "(missing)"
 
@@ -42,16 +42,16 @@ def join_with_evidence(join: Join) -> str:
     return f"{describe_join(join)}: {'given' if join.given else join.evidence}."
 
 
-def supply_notes(supplies: Sequence[Supply]) -> Iterator[str]:
-    """The lookups, renamings and recodings behind these supplies."""
-    for join in dict.fromkeys(j for supply in supplies for j in with_lenders(supply.path)):
+def source_notes(sources: Sequence[ColumnSource]) -> Iterator[str]:
+    """The lookups, renamings and recodings behind these sources."""
+    for join in dict.fromkeys(j for source in sources for j in with_key_joins(source.path)):
         yield f"- Look up {join_with_evidence(join)}"
-    for supply in supplies:
-        match = supply.match
+    for source in sources:
+        match = source.match
         place = f"{match.table}.{match.column}"
         if match.attribute not in (match.column, place, f"{match.column} (source)"):
             yield f"- {match.attribute} is {place}: {'given' if match.given else match.evidence}."
-        yield from (f"- {place}: {note}" for note in supply.recoding.notes)
+        yield from (f"- {place}: {note}" for note in source.recoding.notes)
 
 
 def merged_label(values: Iterable[object]) -> str:

@@ -7,10 +7,10 @@ from sqlglot import exp
 
 from fairsql.engines.engine import Engine
 from fairsql.errors import EngineError, OptionError
-from fairsql.plan.compile.aligned import Trail
-from fairsql.plan.compile.compiler import Emission, final_rows
-from fairsql.plan.compile.entity_sql import Extras, disagree
-from fairsql.plan.model import Branch, Piece, Plan
+from fairsql.plan.compile.aligned import Provenance
+from fairsql.plan.compile.compiler import Compiler, final_rows
+from fairsql.plan.compile.entity_sql import HelperColumns, disagree
+from fairsql.plan.model import Branch, EntityTable, Plan
 from fairsql.plan.staging import materialise_joined
 from fairsql.sql import syntax
 from fairsql.sql.group_keys import UNKNOWN, group_key
@@ -24,11 +24,11 @@ class Arrival:
     """Gathered rows of one group.
 
     Attributes:
-        piece: The first of `Execution.pieces` that has them.
+        member: The first of `Execution.members` that has them.
         lacks: The first required attribute that they lack, if any.
     """
 
-    piece: int
+    member: int
     group: str
     lacks: str | None
     rows: int
@@ -45,7 +45,7 @@ class Execution:
     table: str
     person: str | None
     groups: Mapping[str, int]
-    pieces: tuple[tuple[Branch, Piece], ...]
+    members: tuple[tuple[Branch, EntityTable], ...]
     arrivals: tuple[Arrival, ...]
     conflicts: Mapping[str, int]
 
@@ -55,40 +55,42 @@ class Execution:
 
 
 def execute(engine: Engine, plan: Plan) -> Execution:
-    extras = Extras(identity=plan.cap is not None, person=True, trace=True)
-    emission = Emission(plan, extras)
-    gathering = emission.gathering
+    helpers = HelperColumns(identity=plan.cap is not None, person=True, trace=True)
+    compiler = Compiler(plan, helpers)
+    entities = compiler.entities
 
-    def in_stages(layers: int) -> exp.Query:
-        staged = Emission(plan, extras, layers)
+    def in_stages(unions: int) -> exp.Query:
+        staged = Compiler(plan, helpers, unions)
         return staged.whole(staged.everything())
 
     try:
         gathered = materialise_joined(
-            engine, emission.whole(emission.everything()), in_stages, "entities"
+            engine, compiler.whole(compiler.everything()), in_stages, "entities"
         )
     except EngineError as error:
-        computes = any(o.expression for o in plan.outputs) or any(b.rollups for b in plan.branches)
+        computes = any(o.expression for o in plan.outputs) or any(
+            b.aggregations for b in plan.branches
+        )
         if not computes:
             raise
         raise OptionError(f"An expression in the target failed on the data. {error}") from error
-    trail, emission.source = gathering.trail, gathered
-    arrivals, conflicts = _arrivals(engine, plan, syntax.table(gathered), trail)
-    emission.require()
-    emission.subsume()
-    emission.cap()
-    rows = emission.whole(_final(plan, syntax.table(emission.source), trail))
+    provenance, compiler.source = entities.provenance, gathered
+    arrivals, conflicts = _arrivals(engine, plan, syntax.table(gathered), provenance)
+    compiler.require()
+    compiler.subsume()
+    compiler.cap()
+    rows = compiler.whole(_final(plan, syntax.table(compiler.source), provenance))
     table = engine.materialise(rows, "result")
     engine.drop(gathered)
     groups = _groups(engine, plan, table)
-    return Execution(table, trail.person, groups, trail.pieces, arrivals, conflicts)
+    return Execution(table, provenance.person, groups, provenance.members, arrivals, conflicts)
 
 
 def execute_aligned(
     engine: Engine,
     plan: Plan,
     table: str,
-    trail: Trail,
+    provenance: Provenance,
     candidates: Mapping[str, Sequence[exp.Expr]],
     kept: exp.Expr,
 ) -> Execution:
@@ -98,7 +100,7 @@ def execute_aligned(
         candidates: Each output's values under the plan, in order of preference.
         kept: Whether the plan's cap keeps a row.
     """
-    names = syntax.Names([*candidates, *trail.columns])
+    names = syntax.Names([*candidates, *provenance.columns])
     flags = {name: names.new("conflict") for name, values in candidates.items() if len(values) > 1}
 
     def rows(condition: exp.Expr) -> exp.Expr:
@@ -111,19 +113,21 @@ def execute_aligned(
                 syntax.named(disagree([v.copy() for v in candidates[n]]), f)
                 for n, f in flags.items()
             ),
-            *map(syntax.column, trail.columns),
+            *map(syntax.column, provenance.columns),
         ]
         return syntax.subquery(syntax.select(values, table).where(condition), "entities")
 
-    flagged = replace(trail, conflicts={**flags, **trail.conflicts})
+    flagged = replace(provenance, conflicts={**flags, **provenance.conflicts})
     arrivals, conflicts = _arrivals(engine, plan, rows(exp.true()), flagged)
-    result = engine.materialise(_final(plan, rows(kept), trail), "result")
+    result = engine.materialise(_final(plan, rows(kept), provenance), "result")
     groups = _groups(engine, plan, result)
-    return Execution(result, trail.person, groups, trail.pieces, arrivals, conflicts)
+    return Execution(result, provenance.person, groups, provenance.members, arrivals, conflicts)
 
 
-def _final(plan: Plan, source: exp.Expr, trail: Trail) -> exp.Select:
-    return final_rows(plan, plan.outputs, source, trail.order, also=filter(None, [trail.person]))
+def _final(plan: Plan, source: exp.Expr, provenance: Provenance) -> exp.Select:
+    return final_rows(
+        plan, plan.outputs, source, provenance.order, also=filter(None, [provenance.person])
+    )
 
 
 def _group(plan: Plan) -> exp.Expr:
@@ -139,14 +143,14 @@ def _groups(engine: Engine, plan: Plan, table: str) -> dict[str, int]:
 
 
 def _arrivals(
-    engine: Engine, plan: Plan, source: exp.Expr, trail: Trail
+    engine: Engine, plan: Plan, source: exp.Expr, provenance: Provenance
 ) -> tuple[tuple[Arrival, ...], dict[str, int]]:
-    assert trail.piece is not None
+    assert provenance.member is not None
     lacks = syntax.case((syntax.is_null(syntax.column(n)), syntax.literal(n)) for n in plan.require)
-    flags = map(syntax.column, trail.conflicts.values())
+    flags = map(syntax.column, provenance.conflicts.values())
     counts = [syntax.fill("count(CASE WHEN $flag THEN 1 END)", flag=flag) for flag in flags]
-    values = [syntax.column(trail.piece), _group(plan), lacks, syntax.count_rows(), *counts]
+    values = [syntax.column(provenance.member), _group(plan), lacks, syntax.count_rows(), *counts]
     rows = engine.fetch(syntax.select(values, source).group_by("1", "2", "3"))
-    totals = {name: sum(row[at] for row in rows) for at, name in enumerate(trail.conflicts, 4)}
+    totals = {name: sum(row[at] for row in rows) for at, name in enumerate(provenance.conflicts, 4)}
     arrivals = tuple(Arrival(*row[:4]) for row in rows)
     return arrivals, {name: total for name, total in sorted(totals.items()) if total}

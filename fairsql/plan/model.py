@@ -11,7 +11,7 @@ from sqlglot import exp
 from fairsql.discovery.matching import Match, Recoding
 from fairsql.discovery.relations import Join, KeyForm
 from fairsql.options.hints import Conflicts
-from fairsql.plan.build.join_graph import Path, with_lenders
+from fairsql.plan.build.join_graph import Path, with_key_joins
 from fairsql.plan.interventions import (
     Bin,
     Cap,
@@ -25,12 +25,12 @@ from fairsql.sql.columns import Column
 
 
 @dataclass(frozen=True)
-class Supply:
+class ColumnSource:
     """One way to fill a field: a matched column of `table`, or of a lookup reached from it.
 
     Attributes:
-        rank: Among the supplies of a field, the lowest rank is preferred.
-        replaces: For a runner-up match or a fallback join: the supply that must be out of use
+        rank: Among the sources of a field, the lowest rank is preferred.
+        fallback_for: For a runner-up match or a fallback join: the source that must be out of use
             before this one is used.
         decodes: The last join only spells out a code, as a table of the groups does.
     """
@@ -40,7 +40,7 @@ class Supply:
     match: Match
     recoding: Recoding = field(default=Recoding(), compare=False)
     rank: int = field(default=0, compare=False)
-    replaces: Supply | None = field(default=None, compare=False)
+    fallback_for: ColumnSource | None = field(default=None, compare=False)
     decodes: bool = field(default=False, compare=False)
 
     @property
@@ -58,7 +58,7 @@ class Supply:
 
 
 @dataclass(frozen=True)
-class Piece:
+class EntityTable:
     """A table that describes a branch's entities.
 
     Attributes:
@@ -71,7 +71,7 @@ class Piece:
 
     table: str
     key: tuple[Column, ...]
-    supplies: tuple[Supply, ...]
+    column_sources: tuple[ColumnSource, ...]
     columns: tuple[str, ...]
     adds_rows: bool = True
     some_lack_key: bool = False
@@ -80,71 +80,76 @@ class Piece:
 
 
 @dataclass(frozen=True)
-class Feed:
+class AggregateInput:
     """A one-to-many table, made ready for aggregates.
 
     Attributes:
         path: The joins that lead from it to the entity.
         ref_key: The key of the table at which `path` ends.
-        supplies: The fields that the aggregates read.
+        column_sources: The fields that the aggregates read.
     """
 
     table: str
     path: Path
     ref_key: tuple[str, ...]
-    supplies: tuple[Supply, ...]
+    column_sources: tuple[ColumnSource, ...]
 
 
 @dataclass(frozen=True)
-class Rollup:
+class Aggregation:
     """Aggregates for each entity, over the rows of one or more like tables.
 
     Attributes:
-        aggregates: Each field that it fills, with its SQL over fields. A field that no feed
-            supplies is the entity's own, such as a cut-off date.
+        aggregates: Each field that it fills, with its SQL over fields. A field that no child
+            sources is the entity's own, such as a cut-off date.
     """
 
-    feeds: tuple[Feed, ...]
+    inputs: tuple[AggregateInput, ...]
     aggregates: tuple[tuple[str, exp.Expr], ...]
 
 
 @dataclass(frozen=True)
 class Branch:
-    """One set of entities: its pieces merged key to key. Branches are unioned.
+    """One set of entities: its members merged key to key. Branches are unioned.
 
     Attributes:
-        links: A join for every pair of pieces that share a key value.
+        links: A join for every pair of members that share a key value.
         unreferenced: For `keep_unmatched`: only rows that none of these joins reaches are kept.
     """
 
-    pieces: tuple[Piece, ...]
+    members: tuple[EntityTable, ...]
     forms: tuple[KeyForm, ...] = ()
     links: tuple[Join, ...] = ()
-    rollups: tuple[Rollup, ...] = ()
+    aggregations: tuple[Aggregation, ...] = ()
     unreferenced: tuple[Join, ...] = ()
 
     @property
     def is_lone(self) -> bool:
         """Whether the entities are just one table's rows, with nothing to merge by key."""
-        return len(self.pieces) == 1 and not self.rollups and not self.pieces[0].repeats
+        return len(self.members) == 1 and not self.aggregations and not self.members[0].repeats
 
-    def with_supplies(
-        self, change: Callable[[Supply], Supply], calls: Mapping[str, exp.Expr]
+    def with_sources(
+        self, change: Callable[[ColumnSource], ColumnSource], calls: Mapping[str, exp.Expr]
     ) -> Branch:
-        """The branch with each supply changed, and each aggregate's SQL taken from `calls`."""
-        pieces = (replace(p, supplies=tuple(map(change, p.supplies))) for p in self.pieces)
-        rollups = (
-            Rollup(
-                tuple(replace(f, supplies=tuple(map(change, f.supplies))) for f in rollup.feeds),
-                tuple((name, calls[name]) for name, _ in rollup.aggregates),
-            )
-            for rollup in self.rollups
+        """The branch with each source changed, and each aggregate's SQL taken from `calls`."""
+        members = (
+            replace(p, column_sources=tuple(map(change, p.column_sources))) for p in self.members
         )
-        return replace(self, pieces=tuple(pieces), rollups=tuple(rollups))
+        aggregations = (
+            Aggregation(
+                tuple(
+                    replace(f, column_sources=tuple(map(change, f.column_sources)))
+                    for f in aggregation.inputs
+                ),
+                tuple((name, calls[name]) for name, _ in aggregation.aggregates),
+            )
+            for aggregation in self.aggregations
+        )
+        return replace(self, members=tuple(members), aggregations=tuple(aggregations))
 
     @property
-    def supplies(self) -> Iterator[Supply]:
-        return (supply for piece in self.pieces for supply in piece.supplies)
+    def column_sources(self) -> Iterator[ColumnSource]:
+        return (source for member in self.members for source in member.column_sources)
 
 
 @dataclass(frozen=True)
@@ -196,41 +201,41 @@ class Plan:
         return replace(self, interventions=tuple(interventions))
 
     @cached_property
-    def supplies(self) -> tuple[Supply, ...]:
-        """Every supply of every branch, in use or not."""
-        return tuple(dict.fromkeys(s for branch in self.branches for s in branch.supplies))
+    def column_sources(self) -> tuple[ColumnSource, ...]:
+        """Every source of every branch, in use or not."""
+        return tuple(dict.fromkeys(s for branch in self.branches for s in branch.column_sources))
 
     @cached_property
     def joins(self) -> tuple[Join, ...]:
         """Every join behind the plan's rows and values."""
-        feeds = [f for branch in self.branches for r in branch.rollups for f in r.feeds]
+        inputs = [f for branch in self.branches for r in branch.aggregations for f in r.inputs]
         paths = [
             *(branch.links for branch in self.branches),
-            *(supply.path for supply in self.used_supplies),
-            *(feed.path for feed in feeds),
+            *(source.path for source in self.used_column_sources),
+            *(child.path for child in inputs),
         ]
-        return tuple(dict.fromkeys(j for path in paths for j in with_lenders(path)))
+        return tuple(dict.fromkeys(j for path in paths for j in with_key_joins(path)))
 
     @cached_property
-    def used_supplies(self) -> tuple[Supply, ...]:
-        """The supplies in use, those that aggregates read among them."""
-        feeds = [f for branch in self.branches for r in branch.rollups for f in r.feeds]
-        fed = (supply for feed in feeds for supply in feed.supplies)
-        return tuple(dict.fromkeys([*filter(self.uses, self.supplies), *fed]))
+    def used_column_sources(self) -> tuple[ColumnSource, ...]:
+        """The sources in use, those that aggregates read among them."""
+        inputs = [f for branch in self.branches for r in branch.aggregations for f in r.inputs]
+        fed = (source for child in inputs for source in child.column_sources)
+        return tuple(dict.fromkeys([*filter(self.uses, self.column_sources), *fed]))
 
     @cached_property
     def tables(self) -> tuple[str, ...]:
         """Every table that the plan's SQL may read."""
-        unreferenced = with_lenders(j for branch in self.branches for j in branch.unreferenced)
-        names = [piece.table for branch in self.branches for piece in branch.pieces]
+        unreferenced = with_key_joins(j for branch in self.branches for j in branch.unreferenced)
+        names = [member.table for branch in self.branches for member in branch.members]
         names += [name for j in (*self.joins, *unreferenced) for name in (j.table, j.ref_table)]
         return tuple(dict.fromkeys(names))
 
-    def uses(self, supply: Supply) -> bool:
+    def uses(self, source: ColumnSource) -> bool:
         if self.conflicts == "keep":
             # Versions are rows, so no intervention may change what tells them apart.
-            return supply.replaces is None
-        return supply_is_used(supply, self._intervention_set)
+            return source.fallback_for is None
+        return source_is_used(source, self._intervention_set)
 
     @property
     def cap(self) -> Cap | None:
@@ -246,14 +251,14 @@ class Plan:
         return frozenset(self.interventions)
 
 
-def supply_is_used(supply: Supply, interventions: frozenset[Intervention]) -> bool:
-    if supply.exclusion in interventions or Empty(supply.attribute) in interventions:
+def source_is_used(source: ColumnSource, interventions: frozenset[Intervention]) -> bool:
+    if source.exclusion in interventions or Empty(source.attribute) in interventions:
         return False
-    if any(ExcludeJoin(join) in interventions for join in supply.path):
+    if any(ExcludeJoin(join) in interventions for join in source.path):
         return False
-    ahead = supply.replaces
+    ahead = source.fallback_for
     while ahead is not None:
-        if supply_is_used(ahead, interventions):
+        if source_is_used(ahead, interventions):
             return False
-        ahead = ahead.replaces
+        ahead = ahead.fallback_for
     return True

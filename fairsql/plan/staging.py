@@ -9,17 +9,17 @@ from fairsql.errors import LimitError
 from fairsql.sql import syntax
 
 # The engine spills one large join well, but runs out of memory with many in one pipeline.
-_LAYERS_WHEN_SHORT = 3
+_UNIONS_WHEN_SHORT = 3
 
 
 def materialise_joined(
     engine: Engine, query: exp.Query, in_stages: Callable[[int], exp.Query], purpose: str
 ) -> str:
-    """`in_stages` gives the same query with at most so many layers merged in each step."""
+    """`in_stages` gives the same query with at most so many unions merged in each step."""
     try:
         return engine.materialise(query, purpose, in_order=False)
     except LimitError:
-        staged = in_stages(_LAYERS_WHEN_SHORT)
+        staged = in_stages(_UNIONS_WHEN_SHORT)
     tables = []
     for done, step in enumerate(staged.ctes[:-1]):
         if step.this.find(exp.Join):

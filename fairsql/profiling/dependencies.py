@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from fairsql.discovery.profile_index import Survey
+from fairsql.discovery.profile_index import ProfileIndex
 from fairsql.engines.engine import Engine
 from fairsql.profiling.statistics import ColumnStatistics
 from fairsql.sql import syntax
@@ -50,15 +50,15 @@ class Dependency:
     coefficient: float
 
 
-def dependencies(survey: Survey, dependents: Sequence[str] = ()) -> list[Dependency]:
+def dependencies(index: ProfileIndex, dependents: Sequence[str] = ()) -> list[Dependency]:
     """With `dependents`, every column against the columns of those names, and no bound."""
-    budget = min(PAIRS_PER_TABLE, PAIRS_IN_ALL // len(survey.tables))
+    budget = min(PAIRS_PER_TABLE, PAIRS_IN_ALL // len(index.tables))
     wanted = {name.lower() for name in dependents}
     found: list[Dependency] = []
-    for table, columns in survey.statistics.items():
+    for table, columns in index.statistics.items():
         pairs = list(_pairs(list(columns.values()), wanted, budget))
-        with _coded(survey.engine, table, pairs) as source:
-            found += _measure(survey.engine, source, pairs)
+        with _coded(index.engine, table, pairs) as source:
+            found += _measure(index.engine, source, pairs)
     return [each for each in found if not wanted or each.dependent.lower() in wanted]
 
 

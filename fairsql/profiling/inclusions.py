@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from fairsql.discovery.profile_index import Survey, key_of
+from fairsql.discovery.profile_index import ProfileIndex, key_of
 from fairsql.discovery.relations import Inclusion, KeyForm
 from fairsql.profiling.key_forms import fits_numbers
 from fairsql.profiling.overlap import shared_values
@@ -14,32 +14,32 @@ from fairsql.profiling.statistics import ColumnStatistics
 ALL_PAIRS_UP_TO = 256
 
 
-def inclusions(survey: Survey, least_overlap: float) -> list[Inclusion]:
+def inclusions(index: ProfileIndex, least_overlap: float) -> list[Inclusion]:
     found: dict[Inclusion, Inclusion] = {}
-    for form, columns in _pools(survey):
+    for form, columns in _pools(index):
         every = len(columns) <= ALL_PAIRS_UP_TO
         targets = [column for column in columns if every or column.repeats == 0]
         if every:
             pairs = [(c, t) for c in columns for t in targets if _might_hold(c, t, least_overlap)]
             columns, targets = [c for c, _ in pairs], [t for _, t in pairs]
-        shared = shared_values(survey, list(map(key_of, targets)), [form], [*map(key_of, columns)])
+        shared = shared_values(index, list(map(key_of, targets)), [form], [*map(key_of, columns)])
         for (key, ref), count in shared.items():
-            overlap = count / survey.distinct(key)
+            overlap = count / index.distinct(key)
             inclusion = Inclusion(key.table, key.columns, ref.table, ref.columns, overlap)
             if overlap >= max(least_overlap, found.get(inclusion, inclusion).overlap):
                 found[inclusion] = inclusion
     return list(found.values())
 
 
-def _pools(survey: Survey) -> Iterator[tuple[KeyForm, Sequence[ColumnStatistics]]]:
+def _pools(index: ProfileIndex) -> Iterator[tuple[KeyForm, Sequence[ColumnStatistics]]]:
     """Columns that can be compared with each other. Text of digits is both text and a number."""
     pools: dict[tuple[str, KeyForm], list[ColumnStatistics]] = defaultdict(list)
-    for columns in survey.statistics.values():
+    for columns in index.statistics.values():
         for column in columns.values():
             kind = column.column.kind
             if not column.distinct or kind == "other":
                 continue
-            if fits_numbers(survey, column):
+            if fits_numbers(index, column):
                 pools["integer", "number"].append(column)
             if kind != "integer":
                 pools[kind, "text" if kind == "text" else "as is"].append(column)

@@ -6,7 +6,7 @@ from itertools import combinations
 
 from sqlglot import exp
 
-from fairsql.discovery.profile_index import Survey, key_of
+from fairsql.discovery.profile_index import ProfileIndex, key_of
 from fairsql.discovery.relations import Key, Relations
 from fairsql.profiling.statistics import ColumnStatistics
 from fairsql.sql import syntax
@@ -21,7 +21,7 @@ _MOST_FOUND = 16
 _FIRST_ROWS = 8192
 
 
-def candidate_keys(survey: Survey, relations: Relations) -> tuple[Key, ...]:
+def candidate_keys(index: ProfileIndex, relations: Relations) -> tuple[Key, ...]:
     """Each table's identifier first, then its other keys, the narrowest first."""
     identifiers = {
         table: Key(table, columns)
@@ -29,28 +29,28 @@ def candidate_keys(survey: Survey, relations: Relations) -> tuple[Key, ...]:
         for table, columns in each.keys.items()
         if columns and table not in each.repeating
     }
-    tries = max(_TRIES_IN_ALL // len(survey.tables), _FEWEST_TRIES)
+    tries = max(_TRIES_IN_ALL // len(index.tables), _FEWEST_TRIES)
     keys: dict[Key, None] = {}
-    for table in survey.catalog.tables.values():
-        columns = survey.statistics[table.name].values()
+    for table in index.catalog.tables.values():
+        columns = index.statistics[table.name].values()
         found = [key_of(column) for column in columns if column.is_unique and table.rows]
         own = identifiers.get(table.name)
-        if own and survey.filled(own) == table.rows:
+        if own and index.filled(own) == table.rows:
             found.insert(0, own)
-        found += _composites(survey, table.name, found, tries)
+        found += _composites(index, table.name, found, tries)
         for key in found:
             in_order = tuple(name for name in table.column_names if name in key.columns)
             keys[Key(table.name, in_order)] = None
     return tuple(keys)
 
 
-def _composites(survey: Survey, table: str, known: Sequence[Key], tries: int) -> list[Key]:
+def _composites(index: ProfileIndex, table: str, known: Sequence[Key], tries: int) -> list[Key]:
     usable = [
         column
-        for column in survey.statistics[table].values()
+        for column in index.statistics[table].values()
         if not column.nulls and 1 < column.distinct < column.rows and column.column.kind != "other"
     ]
-    usable.sort(key=lambda c: (not survey.name(c).marked, c.column.kind == "real", -c.distinct))
+    usable.sort(key=lambda c: (not index.name(c).marked, c.column.kind == "real", -c.distinct))
     found: list[Key] = []
     for width in range(2, WIDEST + 1):
         narrower = [set(key.columns) for key in [*known, *found]]
@@ -61,10 +61,10 @@ def _composites(survey: Survey, table: str, known: Sequence[Key], tries: int) ->
         ]
         options = [k for k in options if not any(n.issubset(k.columns) for n in narrower)][:tries]
         tries -= len(options)
-        hopeful = _unique_at_first(survey, table, options)[: _MOST_FOUND - len(found)]
-        if survey.catalog.tables[table].rows > _FIRST_ROWS:
-            survey.count(hopeful)
-            hopeful = [key for key in hopeful if not survey.repeats(key)]
+        hopeful = _unique_at_first(index, table, options)[: _MOST_FOUND - len(found)]
+        if index.catalog.tables[table].rows > _FIRST_ROWS:
+            index.count(hopeful)
+            hopeful = [key for key in hopeful if not index.repeats(key)]
         found += hopeful
     return found
 
@@ -73,12 +73,12 @@ def _has_room(columns: Sequence[ColumnStatistics]) -> bool:
     return math.prod(column.distinct for column in columns) >= columns[0].rows
 
 
-def _unique_at_first(survey: Survey, table: str, keys: Sequence[Key]) -> list[Key]:
+def _unique_at_first(index: ProfileIndex, table: str, keys: Sequence[Key]) -> list[Key]:
     if not keys:
         return []
     first = syntax.select([exp.Star()], table).limit(_FIRST_ROWS, copy=False)
     figures = [syntax.count_rows(), *(_count_distinct(key.columns) for key in keys)]
-    ((rows, *counts),) = survey.engine.fetch(syntax.select(figures, syntax.subquery(first, "head")))
+    ((rows, *counts),) = index.engine.fetch(syntax.select(figures, syntax.subquery(first, "head")))
     return [key for key, count in zip(keys, counts, strict=True) if count == rows]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from fairsql.discovery.joins.foreign_keys import foreign_keys
 from fairsql.discovery.joins.infer_relations import relations_of
-from fairsql.discovery.profile_index import Survey
+from fairsql.discovery.profile_index import ProfileIndex
 from fairsql.discovery.relations import Doubt, Inclusion, Join, Key, Relations
 from fairsql.engines.spark_scope import releasing
 from fairsql.options.hints import Hints
@@ -41,25 +41,25 @@ class Profiled(Result):
         self._dependents = dependents
 
     @cached_property
-    def _survey(self) -> Survey:
+    def _index(self) -> ProfileIndex:
         catalog = self._catalog
-        return Survey(catalog, column_statistics(catalog.engine, catalog.tables.values()))
+        return ProfileIndex(catalog, column_statistics(catalog.engine, catalog.tables.values()))
 
     @cached_property
     def _relations(self) -> Relations:
-        return relations_of(self._survey, self._hints)
+        return relations_of(self._index, self._hints)
 
     @cached_property
     @releasing()
     def keys(self) -> tuple[Key, ...]:
         """The minimal sets of columns that are filled and unique in every row."""
-        return candidate_keys(self._survey, self._relations)
+        return candidate_keys(self._index, self._relations)
 
     @cached_property
     @releasing()
     def joins(self) -> tuple[Join, ...]:
         """The joins that the evidence supports, as a schema would declare them."""
-        return foreign_keys(self._survey, self._relations)
+        return foreign_keys(self._index, self._relations)
 
     @property
     def doubts(self) -> tuple[Doubt, ...]:
@@ -70,19 +70,19 @@ class Profiled(Result):
     @releasing()
     def inclusions(self) -> tuple[Inclusion, ...]:
         """Columns whose values another column has too, and the composite joins, fullest first."""
-        found = inclusions(self._survey, self._min_overlap)
+        found = inclusions(self._index, self._min_overlap)
         found += [
             Inclusion(join.table, join.columns, join.ref_table, join.ref_columns, join.overlap)
             for join in self.joins
             if len(join.columns) > 1 and join.overlap >= self._min_overlap
         ]
-        return tuple(sorted(found, key=lambda i: (-i.overlap, -self._survey.distinct(i.key))))
+        return tuple(sorted(found, key=lambda i: (-i.overlap, -self._index.distinct(i.key))))
 
     @cached_property
     @releasing()
     def dependencies(self) -> tuple[Dependency, ...]:
         """How nearly one column of a table determines another, strongest first."""
-        found = dependencies(self._survey, self._dependents)
+        found = dependencies(self._index, self._dependents)
         return tuple(sorted(found, key=lambda dependency: -dependency.coefficient))
 
     def __str__(self) -> str:
@@ -102,7 +102,7 @@ class Profiled(Result):
                     "identifier": list(identifiers[table.name]),
                     "columns": [
                         {"name": n, "type": c.column.type, "nulls": c.nulls, "distinct": c.distinct}
-                        for n, c in self._survey.statistics[table.name].items()
+                        for n, c in self._index.statistics[table.name].items()
                     ],
                 }
                 for table in self._catalog.tables.values()

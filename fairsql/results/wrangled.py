@@ -108,7 +108,7 @@ class Wrangled(Searched):
 
     def _options(self) -> dict[str, Any]:
         # Spelling out the matches and joins in use would leave no runner-up or fallback to turn to.
-        if any(supply.replaces for supply in self.plan.used_supplies):
+        if any(source.fallback_for for source in self.plan.used_column_sources):
             return dict(self._arguments)
         return super()._options()
 

@@ -145,7 +145,7 @@ def test_an_aggregate_is_null_without_its_join_or_its_match():
     target = {"sex": None, "age": None, "fees": "sum(fee)"}
     mapper = mapped({"people": keyed(sex=SEX, age=AGE), "visits": visits}, target)
     assert remapped_rows(mapper) == of(SEX, AGE, [2 * wage for wage in WAGE])
-    (fee,) = (s.exclusion for s in mapper.baseline.used_supplies if s.match.table == "visits")
+    (fee,) = (s.exclusion for s in mapper.baseline.used_column_sources if s.match.table == "visits")
     for exclusion in (cut(mapper, "people", "visits"), fee):
         assert remapped_rows(mapper, exclusion) == of(SEX, AGE, NONE)
 
@@ -180,7 +180,7 @@ def test_any_exclusions_on_any_partition(pieces, seed, data):
     parts, names = scenarios.partition(table, pieces, seed), table.column_names
     mapper = mapped(parts, names)
     links = mapper.baseline.joins
-    matches = [supply.exclusion for supply in mapper.baseline.used_supplies]
+    matches = [source.exclusion for source in mapper.baseline.used_column_sources]
     chosen = data.draw(st.sets(st.sampled_from(matches), max_size=len(matches) - 1))
     chosen |= {ExcludeJoin(link) for link in links if data.draw(st.booleans())}
     expected = by_hand(parts, links, chosen, names)

@@ -21,7 +21,7 @@ HOSTILE = [
     "a.b",
 ]
 # The names of the script's own steps and columns.
-OURS = ["entities", "computed", "position", "rank", "branch", "result", "piece", "identity"]
+OURS = ["entities", "computed", "position", "rank", "branch", "result", "member", "identity"]
 IDS = list(range(1, 10))
 
 

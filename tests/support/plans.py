@@ -30,8 +30,8 @@ def random_plans(evaluator: Evaluator, count: int, seed: int) -> list[Interventi
         setting = frozenset(each for each in settings if draw.random() < 0.5)
         plan = set(setting)
         for name in draw.sample(names, draw.randint(1, min(5, len(names)))):
-            supplies = evaluator.entities.supplies[name].values()
-            own = frozenset(each.exclusion for each in supplies if draw.random() < 0.3)
+            column_sources = evaluator.entities.column_sources[name].values()
+            own = frozenset(each.exclusion for each in column_sources if draw.random() < 0.3)
             way = draw.random()
             if way < 0.1:
                 own = frozenset([Empty(name)])
@@ -67,7 +67,7 @@ def _every_repair(
     evaluator: Evaluator, repairs: Repairs, name: str, setting: Interventions
 ) -> Iterator[Interventions]:
     yield frozenset([Empty(name)])
-    for excluded in _subsets(s.exclusion for s in evaluator.entities.supplies[name].values()):
+    for excluded in _subsets(s.exclusion for s in evaluator.entities.column_sources[name].values()):
         yield excluded
         finished = repairs.finished(name, setting, excluded)
         if finished != excluded and not repairs.is_redundant(name, setting, finished):

@@ -15,7 +15,7 @@ from typing import Literal, TypeAlias
 
 from sqlglot import exp
 
-from fairsql.discovery.profile_index import Survey
+from fairsql.discovery.profile_index import ProfileIndex
 from fairsql.discovery.relations import Key, KeyForm, comparable
 from fairsql.errors import listing
 from fairsql.profiling.statistics import ColumnStatistics
@@ -52,41 +52,41 @@ class Agreement:
     reason: str = ""
 
 
-def common_labels(survey: Survey, key: Key, other: Key) -> list[str]:
+def common_labels(index: ProfileIndex, key: Key, other: Key) -> list[str]:
     """The other columns that both tables have, and that could tell their entities apart."""
-    own, others = survey.labels[key.table], survey.labels[other.table]
+    own, others = index.labels[key.table], index.labels[other.table]
     return [
         label
         for label in sorted(own.keys() & others.keys())
         if own[label] not in key.columns
         and others[label] not in other.columns
-        and _describes(survey, survey.statistics[key.table][own[label]])
+        and _describes(index, index.statistics[key.table][own[label]])
         and _SIGN.findall(own[label]) == _SIGN.findall(others[label])
     ]
 
 
-def _describes(survey: Survey, column: ColumnStatistics) -> bool:
+def _describes(index: ProfileIndex, column: ColumnStatistics) -> bool:
     """When a row was written, and its place in its file, say nothing of whom it is about."""
-    name = survey.name(column)
+    name = index.name(column)
     counts_rows = column.is_unique and column.span in ((0, column.rows - 1), (1, column.rows))
     return not name.is_bookkeeping and not (counts_rows and name.numbers_rows)
 
 
 def compare(
-    survey: Survey, key: Key, other: Key, forms: Sequence[KeyForm], shared: int
+    index: ProfileIndex, key: Key, other: Key, forms: Sequence[KeyForm], shared: int
 ) -> Agreement:
     """`shared` is the number of key values that both tables have."""
 
     def variety(label: str) -> int:
         tables = (key.table, other.table)
-        return min(survey.statistics[t][survey.labels[t][label]].distinct for t in tables)
+        return min(index.statistics[t][index.labels[t][label]].distinct for t in tables)
 
-    labels = sorted(common_labels(survey, key, other), key=variety, reverse=True)
+    labels = sorted(common_labels(index, key, other), key=variety, reverse=True)
     if len(labels) > _SAMPLE_COLUMNS:
         # The most varied columns prove most, and the least varied are those that do not change.
         labels = labels[: _SAMPLE_COLUMNS // 2] + labels[-_SAMPLE_COLUMNS // 2 :]
-    whole = all(survey.columns(side)[-1].column.kind == "integer" for side in (key, other))
-    query, rows = _sample(survey, key, other, forms, labels), []
+    whole = all(index.columns(side)[-1].column.kind == "integer" for side in (key, other))
+    query, rows = _sample(index, key, other, forms, labels), []
     if whole and shared > _MANY_KEYS:
         # Only the keys that sort first need joining, unless a pattern in them leaves too few.
         bound = syntax.literal(math.ceil(2 * _SPREAD * _SAMPLE_ROWS / shared))
@@ -94,14 +94,14 @@ def compare(
             syntax.fill("$place < $bound", place=_place(side, alias), bound=bound)
             for side, alias in ((key, "own"), (other, "other"))
         )
-        rows = survey.engine.fetch(query.where(syntax.all_of(early)))
+        rows = index.engine.fetch(query.where(syntax.all_of(early)))
     if len(rows) < _SAMPLE_ROWS:
-        rows = survey.engine.fetch(query)
+        rows = index.engine.fetch(query)
     found: dict[_Finding, list[str]] = {}
     for i, label in enumerate(labels):
         pairs = [row[2 * i : 2 * i + 2] for row in rows]
         finding = _judge([(_plain(a), _plain(b)) for a, b in pairs if None not in (a, b)])
-        found.setdefault(finding, []).append(survey.labels[key.table][label])
+        found.setdefault(finding, []).append(index.labels[key.table][label])
     return _weigh(found, len(rows))
 
 
@@ -194,14 +194,14 @@ def _plain(text: str) -> object:
 
 
 def _sample(
-    survey: Survey, key: Key, other: Key, forms: Sequence[KeyForm], labels: Sequence[str]
+    index: ProfileIndex, key: Key, other: Key, forms: Sequence[KeyForm], labels: Sequence[str]
 ) -> exp.Select:
     def parts(side: Key, alias: str) -> list[exp.Expr]:
         named = zip(side.columns, forms, strict=True)
         return [comparable(syntax.column(column, alias), form) for column, form in named]
 
     values = [
-        syntax.cast(syntax.column(survey.labels[side.table][label], alias), "VARCHAR")
+        syntax.cast(syntax.column(index.labels[side.table][label], alias), "VARCHAR")
         for label in labels
         for side, alias in ((key, "own"), (other, "other"))
     ]
@@ -210,11 +210,11 @@ def _sample(
     query.join(syntax.table(other.table, "other"), on=same_key, copy=False)
     # Ordering by the key's last digits spreads the sample over tables that are sorted by a column.
     first = _place(key, "own")
-    if survey.columns(key)[-1].column.kind != "integer":
+    if index.columns(key)[-1].column.kind != "integer":
         last = syntax.column(key.columns[-1], "own")
         first = syntax.fill("reverse(CAST($key AS VARCHAR))", key=last)
     order = [first, *parts(key, "own")]
-    if survey.repeats(key) or survey.repeats(other):
+    if index.repeats(key) or index.repeats(other):
         order += [value.copy() for value in values]
     return query.order_by(*order, copy=False).limit(_SAMPLE_ROWS, copy=False)
 

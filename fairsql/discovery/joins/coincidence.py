@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from fairsql.discovery.joins.identifiers import Identifier, names_its_table
 from fairsql.discovery.joins.join_evidence import Clue
 from fairsql.discovery.joins.references import Overlaps, Reference
-from fairsql.discovery.profile_index import SAME_SHAPE, Survey, key_of
+from fairsql.discovery.profile_index import SAME_SHAPE, ProfileIndex, key_of
 from fairsql.discovery.relations import Key, KeyForm
 from fairsql.profiling.overlap import shared_values
 from fairsql.profiling.statistics import ColumnStatistics
@@ -36,38 +36,41 @@ _WITHIN = "SELECT count(*) FROM $table WHERE TRY_CAST($key AS BIGINT) BETWEEN $l
 
 
 def unnamed_references(
-    survey: Survey, identifiers: Mapping[str, Identifier], overlaps: Overlaps, taken: Iterable[Key]
+    index: ProfileIndex,
+    identifiers: Mapping[str, Identifier],
+    overlaps: Overlaps,
+    taken: Iterable[Key],
 ) -> list[Reference]:
     families: dict[str, list[ColumnStatistics]] = defaultdict(list)
     for identifier in identifiers.values():
         if len(identifier.key.columns) == 1:
-            (column,) = survey.columns(identifier.key)
+            (column,) = index.columns(identifier.key)
             if identifier.certain or column.column.kind == "text":
-                families[survey.name(column).label].append(column)
+                families[index.name(column).label].append(column)
     family_of = {column.table: label for label, columns in families.items() for column in columns}
     explained = {(key.table, column) for key in taken for column in key.columns}
     targets = [column for columns in families.values() for column in columns]
-    if len(family_of) == len(survey.tables) and len(families) == 1:
-        subjects = {survey.subjects[table] for table in survey.tables}
-        if len(subjects) == 1 or not survey.name(targets[0]).is_bare:
+    if len(family_of) == len(index.tables) and len(families) == 1:
+        subjects = {index.subjects[table] for table in index.tables}
+        if len(subjects) == 1 or not index.name(targets[0]).is_bare:
             return []
     probes = [
         column
-        for table, columns in survey.statistics.items()
+        for table, columns in index.statistics.items()
         for name, column in columns.items()
-        if (table, name) not in explained and _might_refer(survey, column)
+        if (table, name) not in explained and _might_refer(index, column)
     ]
     references = []
     for numbers in (False, True):
         keys = [column for column in targets if (column.span is not None) == numbers]
         near = [c for c in probes if (c.span is not None) == numbers]
-        for column, found in _find(survey, near, keys, numbers).items():
+        for column, found in _find(index, near, keys, numbers).items():
             own = identifiers.get(column.table)
             is_own = own is not None and own.key == key_of(column)
             by_clue: dict[Clue, dict[Key, int]] = defaultdict(dict)
             for key, count in found.items():
-                (target,) = survey.columns(key)
-                if clue := _clue(survey, column, target, count, is_own):
+                (target,) = index.columns(key)
+                if clue := _clue(index, column, target, count, is_own):
                     by_clue[clue][key] = count
             if by_clue:
                 clue = max(by_clue, key=lambda clue: clue.score)
@@ -76,16 +79,16 @@ def unnamed_references(
     return references
 
 
-def _might_refer(survey: Survey, column: ColumnStatistics) -> bool:
+def _might_refer(index: ProfileIndex, column: ColumnStatistics) -> bool:
     if column.span is None:
         return column.column.kind == "text" and column.distinct >= _FEWEST_CODES
-    name = survey.name(column)
+    name = index.name(column)
     whole = column.column.kind != "real" or name.marked
     return whole and column.distinct >= _FEWEST_CODES and not name.is_ordinal
 
 
 def _find(
-    survey: Survey,
+    index: ProfileIndex,
     probes: Sequence[ColumnStatistics],
     targets: Sequence[ColumnStatistics],
     numbers: bool,
@@ -94,15 +97,15 @@ def _find(
     chances: dict[ColumnStatistics, list[Key]] = {}
     unusual = [target for target in targets if not _is_counter(target)]
     for column in probes:
-        name = survey.name(column)
+        name = index.name(column)
         pool = targets if name.marked and not name.is_bare else unusual
-        if near := [key_of(target) for target in pool if _is_near(survey, column, target)]:
+        if near := [key_of(target) for target in pool if _is_near(index, column, target)]:
             chances[column] = near
     keys = list(dict.fromkeys(key for near in chances.values() for key in near))
     found: dict[ColumnStatistics, dict[Key, int]] = defaultdict(dict)
     padded = numbers and any(c.column.kind != "integer" for c in [*chances, *targets])
     form: KeyForm = "unpadded" if padded else "as is" if numbers else "text"
-    shared = shared_values(survey, keys, [form], [key_of(column) for column in chances])
+    shared = shared_values(index, keys, [form], [key_of(column) for column in chances])
     for column, near in chances.items():
         found[column] = {
             k: shared[key_of(column), k] for k in near if (key_of(column), k) in shared
@@ -115,7 +118,7 @@ def _is_counter(column: ColumnStatistics) -> bool:
     return span is not None and span[0] < _UNUSUAL_START and column.distinct > span[1] - span[0]
 
 
-def _is_near(survey: Survey, column: ColumnStatistics, target: ColumnStatistics) -> bool:
+def _is_near(index: ProfileIndex, column: ColumnStatistics, target: ColumnStatistics) -> bool:
     if column.table == target.table or column.distinct * _LONG_CODE_OVERLAP > target.distinct:
         return False
     if column.span and target.span:
@@ -127,16 +130,20 @@ def _is_near(survey: Survey, column: ColumnStatistics, target: ColumnStatistics)
             return False
     elif str(column.minimum) > str(target.maximum) or str(column.maximum) < str(target.minimum):
         return False
-    label = survey.name(target).label
-    kin = label in survey.labels[column.table] and not survey.name(target).is_bare
-    return not kin and label != survey.name(column).label
+    label = index.name(target).label
+    kin = label in index.labels[column.table] and not index.name(target).is_bare
+    return not kin and label != index.name(column).label
 
 
 def _clue(
-    survey: Survey, column: ColumnStatistics, target: ColumnStatistics, found: int, is_own: bool
+    index: ProfileIndex,
+    column: ColumnStatistics,
+    target: ColumnStatistics,
+    found: int,
+    is_own: bool,
 ) -> Clue | None:
-    overlap, name = found / column.distinct, survey.name(column)
-    if survey.likeness(column.table, target.table) >= SAME_SHAPE and not is_own:
+    overlap, name = found / column.distinct, index.name(column)
+    if index.likeness(column.table, target.table) >= SAME_SHAPE and not is_own:
         return None
     if column.span is None or target.span is None:
         short = min(len(target.minimum or ""), len(target.maximum or ""))
@@ -146,13 +153,13 @@ def _clue(
         return CODES if enough and found >= _FEWEST_CODES and short > 1 else None
     (low, high), (start, end) = column.span, target.span
     if overlap >= GAPS.least_overlap and target.distinct <= end - start and _is_unlike(column):
-        density = _count_within(survey, target, low, high) / (high - low + 1)
+        density = _count_within(index, target, low, high) / (high - low + 1)
         if density <= _SPARSE and found * math.log(overlap / density) >= _LOG_ODDS:
             return GAPS
     referred_to = not name.is_bare and any(
-        other.repeats or names_its_table(survey, other) for other in survey.holders[name.label]
+        other.repeats or names_its_table(index, other) for other in index.holders[name.label]
     )
-    owned = is_own and (referred_to or names_its_table(survey, column))
+    owned = is_own and (referred_to or names_its_table(index, column))
     covers = min(high, end) - max(low, start) + 1 >= _COVERED * (end - start + 1)
     if owned or not covers or not name.marked or found < _FEWEST_NUMBERS:
         return None
@@ -167,7 +174,7 @@ def _is_unlike(column: ColumnStatistics) -> bool:
     return column.distinct >= 2 * _FEWEST_NUMBERS or bool(span[0] % 5 or span[1] % 5)
 
 
-def _count_within(survey: Survey, target: ColumnStatistics, low: int, high: int) -> int:
+def _count_within(index: ProfileIndex, target: ColumnStatistics, low: int, high: int) -> int:
     query = syntax.fill_query(
         _WITHIN,
         table=syntax.table(target.table),
@@ -175,4 +182,4 @@ def _count_within(survey: Survey, target: ColumnStatistics, low: int, high: int)
         low=syntax.literal(low),
         high=syntax.literal(high),
     )
-    return int(survey.engine.fetch(query)[0][0])
+    return int(index.engine.fetch(query)[0][0])

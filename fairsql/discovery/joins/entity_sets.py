@@ -11,7 +11,7 @@ from fairsql.discovery.joins.identifiers import Identifier
 from fairsql.discovery.joins.references import Reference
 from fairsql.discovery.joins.repeated_keys import settle_repeats
 from fairsql.discovery.joins.same_entities import Kinship, Pair
-from fairsql.discovery.profile_index import Survey
+from fairsql.discovery.profile_index import ProfileIndex
 from fairsql.discovery.relations import Doubt, EntitySet, Join, Key, KeyForm, written
 from fairsql.profiling.key_forms import key_forms
 from fairsql.profiling.overlap import shared_values
@@ -27,37 +27,37 @@ class Entities:
 
 
 def group_entities(
-    survey: Survey,
+    index: ProfileIndex,
     identifiers: Mapping[str, Identifier],
     references: Sequence[Reference],
     given: Given,
 ) -> Entities:
-    kinship = Kinship(survey, identifiers, references)
+    kinship = Kinship(index, identifiers, references)
     entities = Entities()
-    for keys in _families(survey, identifiers, kinship, given):
-        forms = key_forms(survey, keys)
-        shared = shared_values(survey, keys, forms)
+    for keys in _families(index, identifiers, kinship, given):
+        forms = key_forms(index, keys)
+        shared = shared_values(index, keys, forms)
         free = shared
         if given.same or given.lookups:
             free = {p: n for p, n in shared.items() if not given.connects(p[0].table, p[1].table)}
         pairs = kinship.pairs(free, forms) if given.infer else []
-        groups, doubts = _Merger(survey, keys, pairs, given).merged()
+        groups, doubts = _Merger(index, keys, pairs, given).merged()
         entities.doubts += doubts
         reasons = {(pair.key, pair.other): pair.reason for pair in pairs if pair.reason}
         for group in groups:
-            kept, strays, doubts = settle_repeats(survey, group, shared, given)
+            kept, strays, doubts = settle_repeats(index, group, shared, given)
             entities.strays += strays
             entities.doubts += doubts
             if len(kept) > 1:
-                links = _links(survey, kept, forms, shared, reasons, given)
-                repeating = frozenset(key.table for key in kept if survey.repeats(key))
+                links = _links(index, kept, forms, shared, reasons, given)
+                repeating = frozenset(key.table for key in kept if index.repeats(key))
                 own = {key.table: key.columns for key in kept}
                 entities.sets.append(EntitySet(own, forms, links, repeating))
     return entities
 
 
 def _families(
-    survey: Survey, identifiers: Mapping[str, Identifier], kinship: Kinship, given: Given
+    index: ProfileIndex, identifiers: Mapping[str, Identifier], kinship: Kinship, given: Given
 ) -> list[list[Key]]:
     """The identifiers whose values are worth comparing: of one name, or pointing at each other."""
     families = Clusters((i.key for i in identifiers.values()), given.same)
@@ -66,14 +66,14 @@ def _families(
         bare: dict[tuple[str, ...], list[Key]] = defaultdict(list)
         for identifier in identifiers.values():
             key = identifier.key
-            labels = survey.key_labels(key)
-            (bare[labels] if survey.is_bare(key) else alike[labels]).append(key)
+            labels = index.key_labels(key)
+            (bare[labels] if index.is_bare(key) else alike[labels]).append(key)
         for labels, keys in bare.items():
             # Tables in a web of foreign keys are compared only with those of like name or shape.
             busy = all(kinship.is_busy(key.table) for key in keys)
             for key in keys:
-                shape = frozenset(survey.labels[key.table])
-                for trait in (survey.subjects[key.table][:1], shape) if busy else (None,):
+                shape = frozenset(index.labels[key.table])
+                for trait in (index.subjects[key.table][:1], shape) if busy else (None,):
                     alike[labels, trait].append(key)
         for pair in [*(p for keys in alike.values() for p in pairwise(keys)), *kinship.bridges]:
             families.merge(*pair)
@@ -84,9 +84,9 @@ class _Merger:
     """Merges tables pair by pair, the best evidence first, and never across a disagreement."""
 
     def __init__(
-        self, survey: Survey, keys: Sequence[Key], pairs: Sequence[Pair], given: Given
+        self, index: ProfileIndex, keys: Sequence[Key], pairs: Sequence[Pair], given: Given
     ) -> None:
-        self._survey = survey
+        self._index = index
         tables = {key.table for key in keys}
         self._clusters = Clusters(keys, (p for p in given.same if p[0].table in tables))
         self._pairs = [pair for pair in pairs if pair.tie != "weak"]
@@ -171,8 +171,8 @@ class _Merger:
 
     def _closeness(self, pair: Pair) -> tuple[int, bool, bool]:
         """Tables of one site have like names, or the very same keys, or at least no others."""
-        sizes = [self._survey.distinct(key) for key in (pair.key, pair.other)]
-        affinity = self._survey.affinity(pair.key.table, pair.other.table)
+        sizes = [self._index.distinct(key) for key in (pair.key, pair.other)]
+        affinity = self._index.affinity(pair.key.table, pair.other.table)
         return affinity, pair.shared == max(sizes), pair.shared == min(sizes)
 
 
@@ -187,7 +187,7 @@ def _doubt(pair: Pair, reason: str) -> Doubt:
 
 
 def _links(
-    survey: Survey,
+    index: ProfileIndex,
     keys: Sequence[Key],
     forms: tuple[KeyForm, ...],
     shared: Mapping[tuple[Key, Key], int],
@@ -196,7 +196,7 @@ def _links(
 ) -> tuple[Join, ...]:
     """A join for each overlapping pair, from the table with fewer keys to the one with more."""
     stated = {frozenset(pair) for pair in given.same}
-    sizes = {key: survey.distinct(key) for key in keys}
+    sizes = {key: index.distinct(key) for key in keys}
     links = []
     for first, second in _overlapping(keys, shared):
         key, ref = (first, second) if sizes[first] < sizes[second] else (second, first)

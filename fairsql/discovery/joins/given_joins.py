@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from fairsql.core.clusters import Clusters
 from fairsql.discovery.joins.identifiers import Identifier, is_accident, is_borrowed
-from fairsql.discovery.profile_index import Survey
+from fairsql.discovery.profile_index import ProfileIndex
 from fairsql.discovery.relations import Key, written
 from fairsql.errors import JoinError, OptionError
 from fairsql.options.hints import GivenJoin, Hints, JoinKind
@@ -32,37 +32,40 @@ class Given:
         return self.connected.together(table, other)
 
 
-def given_keys(survey: Survey, hints: Hints) -> dict[str, Key]:
+def given_keys(index: ProfileIndex, hints: Hints) -> dict[str, Key]:
     keys = {}
     for name, columns in hints.keys.items():
         if not columns:
             raise OptionError(f"The key of {name!r} names no column. List its columns.")
-        (key,) = _in_label_order(survey, _resolved(survey, name, columns))
-        if survey.repeats(key) and not _is_stated_same(survey, hints, key):
+        (key,) = _in_label_order(index, _resolved(index, name, columns))
+        if index.repeats(key) and not _is_stated_same(index, hints, key):
             raise JoinError(
                 f"{key} is given as a key, but several rows have the value "
-                f"{survey.repeated_value(key)}. Add the columns that tell them apart to keys, or "
+                f"{index.repeated_value(key)}. Add the columns that tell them apart to keys, or "
                 "remove the repeats."
             )
         keys[key.table] = key
     return keys
 
 
-def _is_stated_same(survey: Survey, hints: Hints, key: Key) -> bool:
-    ends = (end for join in hints.joins if join.kind == "same" for end in _ends(survey, join))
+def _is_stated_same(index: ProfileIndex, hints: Hints, key: Key) -> bool:
+    ends = (end for join in hints.joins if join.kind == "same" for end in _ends(index, join))
     return any(end.table == key.table and set(end.columns) == set(key.columns) for end in ends)
 
 
 def apply_joins(
-    survey: Survey, hints: Hints, identifiers: Mapping[str, Identifier], keys: Mapping[str, Key]
+    index: ProfileIndex,
+    hints: Hints,
+    identifiers: Mapping[str, Identifier],
+    keys: Mapping[str, Key],
 ) -> tuple[Given, dict[str, Identifier]]:
     """The given joins by kind, and the identifiers once the joins have had their say."""
-    stated = [(_ends(survey, join), join.kind) for join in hints.joins]
-    survey.count(key for ends, _ in stated for key in ends)
-    joins = [_classified(survey, *ends, kind, hints.conflicts == "keep") for ends, kind in stated]
+    stated = [(_ends(index, join), join.kind) for join in hints.joins]
+    index.count(key for ends, _ in stated for key in ends)
+    joins = [_classified(index, *ends, kind, hints.conflicts == "keep") for ends, kind in stated]
     lookups = [ends for ends, kind in joins if kind == "lookup"]
     pending = [ends for ends, kind in joins if kind == "same"]
-    connected = Clusters(survey.tables, ((key.table, ref.table) for (key, ref), _ in joins))
+    connected = Clusters(index.tables, ((key.table, ref.table) for (key, ref), _ in joins))
 
     settled: dict[str, Key] = {}
     same = []
@@ -70,28 +73,28 @@ def apply_joins(
         # Growing each set outward from one join keeps every key's columns in one order.
         ends = next((e for e in pending if any(key.table in settled for key in e)), pending[0])
         pending.remove(ends)
-        ends = _aligned(survey, ends, settled)
+        ends = _aligned(index, ends, settled)
         bound = [
             key
             for key, other in (ends, ends[::-1])
-            if _is_bound_elsewhere(survey, key, other, settled, keys, identifiers, connected, hints)
+            if _is_bound_elsewhere(index, key, other, settled, keys, identifiers, connected, hints)
         ]
         if not bound:
             settled |= {key.table: key for key in ends}
             same.append(ends)
         else:
             key, ref = ends if bound[0] == ends[0] else ends[::-1]
-            lookups.append(_classified(survey, key, ref, "lookup", False)[0])
+            lookups.append(_classified(index, key, ref, "lookup", False)[0])
     for _, ref in lookups:
         if ref.table not in identifiers:
-            settled.setdefault(ref.table, _in_label_order(survey, ref)[0])
+            settled.setdefault(ref.table, _in_label_order(index, ref)[0])
     chosen = {**identifiers, **{table: Identifier(key) for table, key in settled.items()}}
     given = Given(tuple(same), tuple(dict.fromkeys(lookups)), connected, hints.infer_joins)
-    return given, {table: chosen[table] for table in survey.tables if table in chosen}
+    return given, {table: chosen[table] for table in index.tables if table in chosen}
 
 
 def _is_bound_elsewhere(
-    survey: Survey,
+    index: ProfileIndex,
     key: Key,
     other: Key,
     settled: Mapping[str, Key],
@@ -106,25 +109,25 @@ def _is_bound_elsewhere(
     own = identifiers.get(key.table)
     if own is None or not own.certain or set(own.key.columns) == set(key.columns):
         return False
-    labels = survey.key_labels(own.key)
-    kin = [t for t, i in identifiers.items() if survey.key_labels(i.key) == labels]
-    bare = survey.is_bare(own.key) and key.table not in keys
+    labels = index.key_labels(own.key)
+    kin = [t for t, i in identifiers.items() if index.key_labels(i.key) == labels]
+    bare = index.is_bare(own.key) and key.table not in keys
     outside = any(not connected.together(table, key.table) for table in kin)
     return hints.infer_joins and outside and other.table not in kin and not (bare and len(kin) > 2)
 
 
-def _aligned(survey: Survey, ends: Ends, settled: Mapping[str, Key]) -> Ends:
+def _aligned(index: ProfileIndex, ends: Ends, settled: Mapping[str, Key]) -> Ends:
     for key in ends:
         known = settled.get(key.table)
         if known is not None and set(known.columns) == set(key.columns):
             first, second = _reordered(ends, [key.columns.index(c) for c in known.columns])
             return first, second
-    first, second = _in_label_order(survey, *ends)
+    first, second = _in_label_order(index, *ends)
     return first, second
 
 
-def _in_label_order(survey: Survey, *keys: Key) -> list[Key]:
-    labels = survey.key_labels(keys[0])
+def _in_label_order(index: ProfileIndex, *keys: Key) -> list[Key]:
+    labels = index.key_labels(keys[0])
     return _reordered(keys, sorted(range(len(labels)), key=labels.__getitem__))
 
 
@@ -132,14 +135,14 @@ def _reordered(keys: Sequence[Key], order: Sequence[int]) -> list[Key]:
     return [Key(key.table, tuple(key.columns[i] for i in order)) for key in keys]
 
 
-def _resolved(survey: Survey, name: str, columns: Sequence[str]) -> Key:
-    table = survey.catalog.table(name)
+def _resolved(index: ProfileIndex, name: str, columns: Sequence[str]) -> Key:
+    table = index.catalog.table(name)
     return Key(table.name, tuple(table.column(column).name for column in columns))
 
 
-def _ends(survey: Survey, join: GivenJoin) -> Ends:
-    key = _resolved(survey, join.table, join.columns)
-    ref = _resolved(survey, join.ref_table, join.ref_columns)
+def _ends(index: ProfileIndex, join: GivenJoin) -> Ends:
+    key = _resolved(index, join.table, join.columns)
+    ref = _resolved(index, join.ref_table, join.ref_columns)
     if key == ref or (key.table == ref.table and join.kind == "same"):
         raise JoinError(
             f"The join from {key} to {ref} pairs a table with itself. Only a lookup from one of "
@@ -149,21 +152,21 @@ def _ends(survey: Survey, join: GivenJoin) -> Ends:
 
 
 def _classified(
-    survey: Survey, key: Key, ref: Key, kind: JoinKind | None, keep: bool
+    index: ProfileIndex, key: Key, ref: Key, kind: JoinKind | None, keep: bool
 ) -> tuple[Ends, JoinKind]:
     """A join child first, with its kind."""
-    repeating = [end for end in (key, ref) if survey.repeats(end)]
-    if kind == "lookup" and ref in repeating and survey.repeats_are_copies(ref):
+    repeating = [end for end in (key, ref) if index.repeats(end)]
+    if kind == "lookup" and ref in repeating and index.repeats_are_copies(ref):
         return (key, ref), kind
     if len(repeating) == 2:
-        if kind is None and not keep and survey.repeats_are_copies(ref):
+        if kind is None and not keep and index.repeats_are_copies(ref):
             return (key, ref), "lookup"
-        copies = kind == "same" and any(map(survey.repeats_are_copies, repeating))
+        copies = kind == "same" and any(map(index.repeats_are_copies, repeating))
         if kind == "lookup" or key.table == ref.table or not (keep or copies):
             raise JoinError(
                 f"The join from {key} to {ref} would multiply rows: {key.table!r} repeats "
-                f"{survey.repeated_value(key)}, and {ref.table!r} repeats "
-                f"{survey.repeated_value(ref)}. Add columns until one side is unique, or pass "
+                f"{index.repeated_value(key)}, and {ref.table!r} repeats "
+                f"{index.repeated_value(ref)}. Add columns until one side is unique, or pass "
                 f"joins=[{written(key, ref, 'same')}] and conflicts='keep' for a row per version."
             )
         return (key, ref), "same"
@@ -171,13 +174,13 @@ def _classified(
         return (key, ref), kind
     if repeating:
         return (key, ref) if repeating == [key] else (ref, key), "lookup"
-    if kind == "lookup" or key.table == ref.table or _only_refers(survey, key):
+    if kind == "lookup" or key.table == ref.table or _only_refers(index, key):
         return (key, ref), "lookup"
-    return ((ref, key), "lookup") if _only_refers(survey, ref) else ((key, ref), "same")
+    return ((ref, key), "lookup") if _only_refers(index, ref) else ((key, ref), "same")
 
 
-def _only_refers(survey: Survey, key: Key) -> bool:
+def _only_refers(index: ProfileIndex, key: Key) -> bool:
     """Whether unique columns are a foreign key all the same."""
-    column, *more = survey.columns(key)
-    borrowed = survey.name(column).marked and is_borrowed(survey, column)
-    return not more and (borrowed or is_accident(survey, column))
+    column, *more = index.columns(key)
+    borrowed = index.name(column).marked and is_borrowed(index, column)
+    return not more and (borrowed or is_accident(index, column))

@@ -11,7 +11,7 @@ from fairsql.discovery.names.key_names import abbreviates
 from fairsql.discovery.profile_index import (
     LEAST_FILLED,
     SAME_SHAPE,
-    Survey,
+    ProfileIndex,
     has_few_repeats,
     key_of,
 )
@@ -34,29 +34,29 @@ class Identifier:
     certain: bool = True
 
 
-def choose_identifiers(survey: Survey, given: Mapping[str, Key]) -> dict[str, Identifier]:
+def choose_identifiers(index: ProfileIndex, given: Mapping[str, Key]) -> dict[str, Identifier]:
     """An identifier for each table that has one. It may have a few repeats."""
     chosen = {table: Identifier(key) for table, key in given.items()}
-    owned = {t: key for t in survey.tables if (key := own_identifier(survey, t))}
-    _choose_columns(survey, chosen, owned, exact=True)
+    owned = {t: key for t in index.tables if (key := own_identifier(index, t))}
+    _choose_columns(index, chosen, owned, exact=True)
     for table, key in owned.items():
         chosen.setdefault(table, Identifier(key))
-    _choose_lone_columns(survey, chosen)
-    composites = composite_keys(survey, [table for table in survey.tables if table not in chosen])
-    found = {key: Identifier(key, is_designed(survey, key)) for key in composites}
+    _choose_lone_columns(index, chosen)
+    composites = composite_keys(index, [table for table in index.tables if table not in chosen])
+    found = {key: Identifier(key, is_designed(index, key)) for key in composites}
     # A composite that several tables have explains a column's repeats better than sloppiness does.
-    shared = Counter(map(survey.key_labels, composites))
-    chosen |= {k.table: found[k] for k in composites if shared[survey.key_labels(k)] > 1}
-    _choose_columns(survey, chosen, owned, exact=False)
-    for table in survey.tables:
-        if table not in chosen and (sloppy := own_identifier(survey, table, exact=False)):
+    shared = Counter(map(index.key_labels, composites))
+    chosen |= {k.table: found[k] for k in composites if shared[index.key_labels(k)] > 1}
+    _choose_columns(index, chosen, owned, exact=False)
+    for table in index.tables:
+        if table not in chosen and (sloppy := own_identifier(index, table, exact=False)):
             chosen[table] = Identifier(sloppy)
     for key in composites:
         chosen.setdefault(key.table, found[key])
-    for table in survey.tables:
-        if table not in chosen and _has_copies_only(survey, first := _first(survey, table)):
+    for table in index.tables:
+        if table not in chosen and _has_copies_only(index, first := _first(index, table)):
             chosen[table] = Identifier(key_of(first))
-    return {table: chosen[table] for table in survey.tables if table in chosen}
+    return {table: chosen[table] for table in index.tables if table in chosen}
 
 
 def can_identify(column: ColumnStatistics, *, exact: bool = True) -> bool:
@@ -68,85 +68,85 @@ def can_identify(column: ColumnStatistics, *, exact: bool = True) -> bool:
     return column.repeats == 0 or (not exact and has_few_repeats(column.repeats, column.filled))
 
 
-def names_its_table(survey: Survey, column: ColumnStatistics) -> bool:
+def names_its_table(index: ProfileIndex, column: ColumnStatistics) -> bool:
     """Like `customers.customer_id` and `customer.c_custkey`."""
-    name, subject = survey.name(column), survey.subjects[column.table]
+    name, subject = index.name(column), index.subjects[column.table]
     stem, whole = "".join(name.stem), "".join(subject)
     abbreviated = len(subject) == 1 and (abbreviates(stem, whole) or stem == whole[0] != whole)
     return bool(stem) and name.marked and (stem == whole or abbreviated)
 
 
-def _has_copies_only(survey: Survey, column: ColumnStatistics) -> bool:
+def _has_copies_only(index: ProfileIndex, column: ColumnStatistics) -> bool:
     """Whether a table's own key, which others have too, repeats only in copies of whole rows."""
-    name = survey.name(column)
-    if not column.repeats or len(survey.holders[name.label]) == 1:
+    name = index.name(column)
+    if not column.repeats or len(index.holders[name.label]) == 1:
         return False
-    is_own = names_its_table(survey, column) or (name.marked and can_identify(column, exact=False))
-    return is_own and survey.repeats_are_copies(key_of(column))
+    is_own = names_its_table(index, column) or (name.marked and can_identify(column, exact=False))
+    return is_own and index.repeats_are_copies(key_of(column))
 
 
-def own_identifier(survey: Survey, table: str, *, exact: bool = True) -> Key | None:
+def own_identifier(index: ProfileIndex, table: str, *, exact: bool = True) -> Key | None:
     """The unique column that the table names as its own."""
-    marked = [c for c in survey.statistics[table].values() if survey.name(c).marked]
+    marked = [c for c in index.statistics[table].values() if index.name(c).marked]
     unique = [c for c in marked if can_identify(c, exact=exact)]
-    unique.sort(key=lambda c: not survey.name(c).sure)
-    own = (c for c in unique if names_its_table(survey, c) or _is_plain_id(survey, c))
+    unique.sort(key=lambda c: not index.name(c).sure)
+    own = (c for c in unique if names_its_table(index, c) or _is_plain_id(index, c))
     return next(map(key_of, own), None)
 
 
-def _is_plain_id(survey: Survey, column: ColumnStatistics) -> bool:
-    return survey.name(column).is_bare and survey.name(column).sure
+def _is_plain_id(index: ProfileIndex, column: ColumnStatistics) -> bool:
+    return index.name(column).is_bare and index.name(column).sure
 
 
-def is_borrowed(survey: Survey, column: ColumnStatistics) -> bool:
+def is_borrowed(index: ProfileIndex, column: ColumnStatistics) -> bool:
     """Whether a unique column is a foreign key in a table that has an identifier of its own."""
-    name, own = survey.name(column), own_identifier(survey, column.table)
+    name, own = index.name(column), own_identifier(index, column.table)
     if own == key_of(column) or name.is_bare or (name.marked and name.numbers_rows):
         return False
-    holders = [c for c in survey.holders[name.label] if c.table != column.table]
+    holders = [c for c in index.holders[name.label] if c.table != column.table]
     if own is not None:
         stem = "".join(name.stem)
-        elsewhere = any("".join(s) == stem for t, s in survey.subjects.items() if t != column.table)
-        if elsewhere or any(names_its_table(survey, holder) for holder in holders):
+        elsewhere = any("".join(s) == stem for t, s in index.subjects.items() if t != column.table)
+        if elsewhere or any(names_its_table(index, holder) for holder in holders):
             return True
-    if len(holders) + 1 == len(survey.tables) and all(c.repeats == 0 for c in holders):
+    if len(holders) + 1 == len(index.tables) and all(c.repeats == 0 for c in holders):
         return False
-    first = _first(survey, column.table)
-    leads = survey.name(first).sure and not survey.name(first).numbers_rows and first.is_unique
-    return leads and first is not column and any(_leads(survey, c) for c in holders)
+    first = _first(index, column.table)
+    leads = index.name(first).sure and not index.name(first).numbers_rows and first.is_unique
+    return leads and first is not column and any(_leads(index, c) for c in holders)
 
 
-def _first(survey: Survey, table: str) -> ColumnStatistics:
-    return next(iter(survey.statistics[table].values()))
+def _first(index: ProfileIndex, table: str) -> ColumnStatistics:
+    return next(iter(index.statistics[table].values()))
 
 
-def _leads(survey: Survey, column: ColumnStatistics) -> bool:
-    return column.is_unique and _first(survey, column.table) is column
+def _leads(index: ProfileIndex, column: ColumnStatistics) -> bool:
+    return column.is_unique and _first(index, column.table) is column
 
 
-def is_accident(survey: Survey, column: ColumnStatistics) -> bool:
+def is_accident(index: ProfileIndex, column: ColumnStatistics) -> bool:
     """Whether tables of the same kind repeat the column, so that it is unique here by luck."""
-    name = survey.name(column)
-    if name.is_bare or names_its_table(survey, column):
+    name = index.name(column)
+    if name.is_bare or names_its_table(index, column):
         return False
-    repeating = [c for c in survey.holders[name.label] if not has_few_repeats(c.repeats, c.filled)]
-    if any(survey.likeness(column.table, c.table) >= SAME_SHAPE for c in repeating):
+    repeating = [c for c in index.holders[name.label] if not has_few_repeats(c.repeats, c.filled)]
+    if any(index.likeness(column.table, c.table) >= SAME_SHAPE for c in repeating):
         return True
-    labels = survey.labels[column.table].keys()
-    if name.sure or not any(len(labels & survey.labels[c.table].keys()) > 2 for c in repeating):
+    labels = index.labels[column.table].keys()
+    if name.sure or not any(len(labels & index.labels[c.table].keys()) > 2 for c in repeating):
         return False
     # It shares columns with tables that repeat it. It is their lookup if it has their values.
     key, probes = key_of(column), [key_of(c) for c in repeating]
-    shared = shared_values(survey, [key], key_forms(survey, [key, *probes]), probes)
-    return all(count < _LOOKED_UP * survey.distinct(probe) for (probe, _), count in shared.items())
+    shared = shared_values(index, [key], key_forms(index, [key, *probes]), probes)
+    return all(count < _LOOKED_UP * index.distinct(probe) for (probe, _), count in shared.items())
 
 
 def _choose_columns(
-    survey: Survey, chosen: dict[str, Identifier], owned: Mapping[str, Key], exact: bool
+    index: ProfileIndex, chosen: dict[str, Identifier], owned: Mapping[str, Key], exact: bool
 ) -> None:
     """Give tables the columns that they share, those that most tables can use first."""
     families = []
-    for holders in survey.holders.values():
+    for holders in index.holders.values():
         members = [c for c in holders if can_identify(c, exact=exact)]
         if len(holders) > 1 and members:
             families.append((len(members), len(members) - len(holders), members))
@@ -156,37 +156,37 @@ def _choose_columns(
         rivals = Counter(c.table for members in open_ for c in members)
         ranked = []
         for members in open_:
-            fit = [c for c in members if _is_fit(survey, c, owned)]
-            if fit and (len(fit) > 1 or _is_referred_to(survey, fit[0])):
-                ranked.append((_rank(survey, fit, any(rivals[c.table] > 1 for c in fit)), fit))
+            fit = [c for c in members if _is_fit(index, c, owned)]
+            if fit and (len(fit) > 1 or _is_referred_to(index, fit[0])):
+                ranked.append((_rank(index, fit, any(rivals[c.table] > 1 for c in fit)), fit))
         for (certain, *_), fit in sorted(ranked, key=lambda pair: pair[0], reverse=True):
-            everywhere = len(fit) == len(survey.tables)
+            everywhere = len(fit) == len(index.tables)
             for column in fit:
-                if certain or (exact and (everywhere or not _has_sure_key(survey, column.table))):
+                if certain or (exact and (everywhere or not _has_sure_key(index, column.table))):
                     chosen.setdefault(column.table, Identifier(key_of(column), bool(certain)))
 
 
-def _has_sure_key(survey: Survey, table: str) -> bool:
-    names = ((c, survey.name(c)) for c in survey.statistics[table].values() if c.is_unique)
-    return any(name.sure and len(survey.holders[name.label]) > 1 for _, name in names)
+def _has_sure_key(index: ProfileIndex, table: str) -> bool:
+    names = ((c, index.name(c)) for c in index.statistics[table].values() if c.is_unique)
+    return any(name.sure and len(index.holders[name.label]) > 1 for _, name in names)
 
 
-def _is_fit(survey: Survey, column: ColumnStatistics, owned: Mapping[str, Key]) -> bool:
+def _is_fit(index: ProfileIndex, column: ColumnStatistics, owned: Mapping[str, Key]) -> bool:
     if owned.get(column.table) == key_of(column):
         return True
-    name = survey.name(column)
-    if name.is_bookkeeping or _is_outranked(survey, column, owned.get(column.table)):
+    name = index.name(column)
+    if name.is_bookkeeping or _is_outranked(index, column, owned.get(column.table)):
         return False
-    return not is_borrowed(survey, column) and not is_accident(survey, column)
+    return not is_borrowed(index, column) and not is_accident(index, column)
 
 
-def _is_outranked(survey: Survey, column: ColumnStatistics, own: Key | None) -> bool:
+def _is_outranked(index: ProfileIndex, column: ColumnStatistics, own: Key | None) -> bool:
     """Whether the table's named identifier has a better claim than a column shared with others."""
-    if own is None or _is_plain_id(survey, named := survey.columns(own)[0]):
+    if own is None or _is_plain_id(index, named := index.columns(own)[0]):
         return False
-    name, holders = survey.name(column), survey.holders[survey.name(column).label]
-    everywhere = len(holders) == len(survey.tables) and not any(c.repeats for c in holders)
-    namesakes = survey.holders[survey.name(named).label]
+    name, holders = index.name(column), index.holders[index.name(column).label]
+    everywhere = len(holders) == len(index.tables) and not any(c.repeats for c in holders)
+    namesakes = index.holders[index.name(named).label]
     may_number = column.column.kind == "integer" and not any(c.repeats for c in namesakes)
     if everywhere and (name.sure or may_number):
         return False
@@ -194,15 +194,17 @@ def _is_outranked(survey: Survey, column: ColumnStatistics, own: Key | None) -> 
     return not name.sure or referred_to or column.nulls > named.nulls
 
 
-def _is_referred_to(survey: Survey, column: ColumnStatistics) -> bool:
+def _is_referred_to(index: ProfileIndex, column: ColumnStatistics) -> bool:
     """Whether a column that is unique in one table alone looks like the key of a lookup."""
-    name = survey.name(column)
-    leads = _leads(survey, column) and own_identifier(survey, column.table) is None
-    return names_its_table(survey, column) or (leads and not name.is_bare)
+    name = index.name(column)
+    leads = _leads(index, column) and own_identifier(index, column.table) is None
+    return names_its_table(index, column) or (leads and not name.is_bare)
 
 
-def _rank(survey: Survey, columns: Sequence[ColumnStatistics], contested: bool) -> tuple[int, ...]:
-    name, keys = survey.name(columns[0]), [key_of(column) for column in columns]
+def _rank(
+    index: ProfileIndex, columns: Sequence[ColumnStatistics], contested: bool
+) -> tuple[int, ...]:
+    name, keys = index.name(columns[0]), [key_of(column) for column in columns]
     spans = [column.span for column in columns if column.span]
     width = 0
     if len(spans) == len(columns):
@@ -212,7 +214,7 @@ def _rank(survey: Survey, columns: Sequence[ColumnStatistics], contested: bool) 
     size = 0
     if contested or (width and not certain):
         # Every other column is a function of the true key, so none has more values than it.
-        size = union_size(survey, keys, key_forms(survey, keys))
+        size = union_size(index, keys, key_forms(index, keys))
     gapless = size == width > 0 and len(columns) > 1
     return (
         certain or gapless,
@@ -223,15 +225,15 @@ def _rank(survey: Survey, columns: Sequence[ColumnStatistics], contested: bool) 
     )
 
 
-def _choose_lone_columns(survey: Survey, chosen: dict[str, Identifier]) -> None:
+def _choose_lone_columns(index: ProfileIndex, chosen: dict[str, Identifier]) -> None:
     """Identifiers whose names no other table has, or that only one table holds unique."""
-    for table in survey.tables:
+    for table in index.tables:
         if table in chosen:
             continue
-        unique = [c for c in survey.statistics[table].values() if can_identify(c)]
-        for column in sorted(unique, key=lambda c: not survey.name(c).sure):
-            name = survey.name(column)
-            leads = _leads(survey, column) and column.column.kind != "real"
-            if (name.marked or leads) and not is_accident(survey, column):
+        unique = [c for c in index.statistics[table].values() if can_identify(c)]
+        for column in sorted(unique, key=lambda c: not index.name(c).sure):
+            name = index.name(column)
+            leads = _leads(index, column) and column.column.kind != "real"
+            if (name.marked or leads) and not is_accident(index, column):
                 chosen[table] = Identifier(key_of(column), name.marked)
                 break

@@ -11,7 +11,7 @@ from fairsql.discovery.joins.identifiers import Identifier, choose_identifiers
 from fairsql.discovery.joins.lookups import LookupFinder
 from fairsql.discovery.joins.references import Overlaps, Reference, named_references
 from fairsql.discovery.names.key_names import column_name
-from fairsql.discovery.profile_index import Survey
+from fairsql.discovery.profile_index import ProfileIndex
 from fairsql.discovery.relations import EntitySet, Key, Relations
 from fairsql.options.hints import GivenMatch, Hints
 from fairsql.profiling.key_forms import key_forms
@@ -20,7 +20,7 @@ from fairsql.sources.catalog import Catalog
 
 
 def infer_relations(catalog: Catalog, statistics: Statistics, hints: Hints) -> Relations:
-    return relations_of(Survey(catalog, statistics, hints.matches), hints)
+    return relations_of(ProfileIndex(catalog, statistics, hints.matches), hints)
 
 
 def reconsider(
@@ -52,37 +52,37 @@ def reconsider(
     return infer_relations(catalog, statistics, replace(hints, matches=(*hints.matches, *news)))
 
 
-def relations_of(survey: Survey, hints: Hints) -> Relations:
-    keys = given_keys(survey, hints)
-    given, identifiers = apply_joins(survey, hints, choose_identifiers(survey, keys), keys)
-    overlaps = Overlaps(survey)
+def relations_of(index: ProfileIndex, hints: Hints) -> Relations:
+    keys = given_keys(index, hints)
+    given, identifiers = apply_joins(index, hints, choose_identifiers(index, keys), keys)
+    overlaps = Overlaps(index)
     references: list[Reference] = []
     if hints.infer_joins:
-        references += named_references(survey, identifiers, overlaps)
+        references += named_references(index, identifiers, overlaps)
         taken = [*(r.key for r in references), *(key for key, _ in given.lookups)]
-        references += unnamed_references(survey, identifiers, overlaps, taken)
+        references += unnamed_references(index, identifiers, overlaps, taken)
 
-    entities = group_entities(survey, identifiers, references, given)
+    entities = group_entities(index, identifiers, references, given)
     # Where an identifier refers to another, the two tables were merged or found to differ.
     own = {identifier.key for identifier in identifiers.values()}
     foreign = [r for r in references if not (r.key in own and own.issuperset(r.found))]
     targets = {*(t for r in foreign for t in r.found), *(ref for _, ref in given.lookups)}
     merged = {table: found for found in entities.sets for table in found.keys}
     sets = [
-        merged.get(table) or _lone(survey, table, identifiers.get(table), targets)
-        for table in survey.tables
+        merged.get(table) or _lone(index, table, identifiers.get(table), targets)
+        for table in index.tables
     ]
     sets = list(dict.fromkeys(sets))
-    finder = LookupFinder(survey, identifiers, sets, overlaps)
+    finder = LookupFinder(index, identifiers, sets, overlaps)
     lookups = finder.find([*foreign, *entities.strays], given)
     doubts = tuple(dict.fromkeys([*entities.doubts, *lookups.doubts]))
     return Relations(tuple(sets), tuple(lookups.accepted), tuple(lookups.fallbacks), doubts)
 
 
-def _lone(survey: Survey, table: str, own: Identifier | None, targets: set[Key]) -> EntitySet:
+def _lone(index: ProfileIndex, table: str, own: Identifier | None, targets: set[Key]) -> EntitySet:
     if own is None or not (own.certain or own.key in targets):
         return EntitySet({table: ()})
-    repeating = frozenset([table] if survey.repeats(own.key) else [])
-    if repeating and not (own.key in targets and survey.repeats_are_copies(own.key)):
+    repeating = frozenset([table] if index.repeats(own.key) else [])
+    if repeating and not (own.key in targets and index.repeats_are_copies(own.key)):
         return EntitySet({table: ()})
-    return EntitySet({table: own.key.columns}, key_forms(survey, [own.key]), (), repeating)
+    return EntitySet({table: own.key.columns}, key_forms(index, [own.key]), (), repeating)

@@ -13,7 +13,7 @@ from fairsql.discovery.joins.identifiers import (
     names_its_table,
 )
 from fairsql.discovery.names.key_names import Name, abbreviates, holds_people
-from fairsql.discovery.profile_index import Survey, key_of
+from fairsql.discovery.profile_index import ProfileIndex, key_of
 from fairsql.discovery.relations import Key
 from fairsql.profiling.statistics import ColumnStatistics
 
@@ -53,8 +53,8 @@ _POINTERS = ("via", "by", "to", "from")
 class Clues:
     """The identifiers, indexed by every name that might refer to them."""
 
-    def __init__(self, survey: Survey, identifiers: Mapping[str, Identifier]) -> None:
-        self._survey = survey
+    def __init__(self, index: ProfileIndex, identifiers: Mapping[str, Identifier]) -> None:
+        self._index = index
         self._identifiers = identifiers
         self._by_label: dict[str, list[Key]] = defaultdict(list)
         self._by_subject: dict[str, list[Key]] = defaultdict(list)
@@ -63,13 +63,13 @@ class Clues:
         self._people: list[Key] = []
         single_words: set[str] = set()
         for table, identifier in identifiers.items():
-            key, subject = identifier.key, survey.subjects[table]
+            key, subject = identifier.key, index.subjects[table]
             if len(key.columns) > 1:
-                rarest = min(self._spellings(key), key=lambda s: len(survey.holders[s[0]]))
+                rarest = min(self._spellings(key), key=lambda s: len(index.holders[s[0]]))
                 for label in rarest if identifier.certain else ():
                     self._composites[label].append(key)
                 continue
-            name = survey.names[table][key.columns[0]]
+            name = index.names[table][key.columns[0]]
             if not name.is_bare:
                 self._by_label[name.label].append(key)
             stem = name.stem if identifier.certain else ()
@@ -87,9 +87,9 @@ class Clues:
 
     def of_column(self, column: ColumnStatistics) -> Iterator[tuple[Clue, list[Key]]]:
         """The keys of other kinds of entity that the column may refer to, the likeliest first."""
-        name, own = self._survey.name(column), self._identifiers.get(column.table)
+        name, own = self._index.name(column), self._identifiers.get(column.table)
         is_own = own is not None and own.key == key_of(column)
-        if is_own and (name.is_bare or names_its_table(self._survey, column)):
+        if is_own and (name.is_bare or names_its_table(self._index, column)):
             return
         named = self._bare_namesakes(column) if name.is_bare else self._named(column, name, is_own)
         for clue, keys in named:
@@ -98,10 +98,10 @@ class Clues:
 
     def of_table(self, table: str) -> Iterator[tuple[Key, Key]]:
         """The table's columns that are named as another table's composite identifier is."""
-        labels, own = self._survey.labels[table], self._identifiers.get(table)
-        own_labels = own and self._survey.key_labels(own.key)
+        labels, own = self._index.labels[table], self._identifiers.get(table)
+        own_labels = own and self._index.key_labels(own.key)
         for key in dict.fromkeys(k for label in labels for k in self._composites.get(label, ())):
-            if self._survey.key_labels(key) != own_labels:
+            if self._index.key_labels(key) != own_labels:
                 found = [
                     next((labels[s] for s in o if s in labels), "") for o in self._spellings(key)
                 ]
@@ -110,8 +110,8 @@ class Clues:
 
     def _spellings(self, key: Key) -> list[tuple[str, ...]]:
         """For each column, its label in other tables: `id` in `orders` is `order_id` there."""
-        subject = "".join(self._survey.subjects[key.table])
-        names = map(self._survey.name, self._survey.columns(key))
+        subject = "".join(self._index.subjects[key.table])
+        names = map(self._index.name, self._index.columns(key))
         return [(subject + n.label, n.label) if n.is_bare else (n.label,) for n in names]
 
     def _named(
@@ -130,7 +130,7 @@ class Clues:
                 yield ROLE, self._by_subject.get(tail, [])
             superior = name.is_superior and (name.marked or name.ends_as_link)
             own = [i.key for i in [self._identifiers.get(column.table)] if i and superior]
-            if not name.is_role or holds_people(self._survey.subjects[column.table]):
+            if not name.is_role or holds_people(self._index.subjects[column.table]):
                 yield OWN_TABLE, own
         if name.marked or stem[-1] in _POINTERS:
             yield PART_OF_NAME, self._partly_named(name, is_own)
@@ -141,15 +141,15 @@ class Clues:
 
     def _bare_namesakes(self, column: ColumnStatistics) -> Iterator[tuple[Clue, list[Key]]]:
         """An `id` that repeats is not its table's own, unless the tables are of one kind."""
-        survey, name = self._survey, self._survey.name(column)
+        index, name = self._index, self._index.name(column)
         if column.repeats and (name.sure or column.column.kind == "text"):
             yield (
                 SAME_BARE_NAME,
                 [
                     key
-                    for key in map(key_of, survey.holders[name.label])
+                    for key in map(key_of, index.holders[name.label])
                     if (own := self._identifiers.get(key.table)) and own.key == key
-                    if survey.likeness(column.table, key.table) < _OTHER_KIND
+                    if index.likeness(column.table, key.table) < _OTHER_KIND
                 ],
             )
 
@@ -160,7 +160,7 @@ class Clues:
             return
         # A short table's `age` may be unique by accident, and any table of people has some of them.
         lucky = [key for key in keys if not self._identifiers[key.table].certain]
-        labels, number = self._survey.labels, column.column.is_number
+        labels, number = self._index.labels, column.column.is_number
         # A lookup has no other column in common with the tables that refer to it.
         alone = [k for k in lucky if len(labels[column.table].keys() & labels[k.table].keys()) == 1]
         yield SAME_PLAIN_NAME, [k for k in keys if k not in lucky or (k in alone and not number)]
@@ -190,19 +190,19 @@ class Clues:
 
     def _other_keys_named(self, name: Name) -> list[Key]:
         """Unique columns that are no table's identifier, such as an e-mail address or a code."""
-        survey = self._survey
+        index = self._index
         if name.label not in self._other_keys:
-            namesakes = [] if name.label in self._by_label else survey.holders[name.label]
+            namesakes = [] if name.label in self._by_label else index.holders[name.label]
             tables = [key.table for key in self._subject("".join(name.stem))]
-            columns = [c for table in tables for c in survey.statistics[table].values()]
+            columns = [c for table in tables for c in index.statistics[table].values()]
             self._other_keys[name.label] = [
                 key_of(c)
                 for c in [*(namesakes if len(namesakes) > 1 else ()), *columns]
                 if can_identify(c)
                 and (c.column.kind == "text" or (c in namesakes and self._is_key_like(c, name)))
                 and not self._is_of_one_family(namesakes or columns, columns)
-                and not (survey.name(c).marked and is_borrowed(survey, c))
-                and not is_accident(survey, c)
+                and not (index.name(c).marked and is_borrowed(index, c))
+                and not is_accident(index, c)
             ]
         return self._other_keys[name.label]
 
@@ -221,20 +221,20 @@ class Clues:
 
     @cached_property
     def _kinds(self) -> dict[str, object]:
-        survey = self._survey
-        kinds: dict[str, object] = {table: table for table in survey.tables}
+        index = self._index
+        kinds: dict[str, object] = {table: table for table in index.tables}
         for table, own in self._identifiers.items():
-            subject = survey.subjects[table] if survey.is_bare(own.key) else None
-            kinds[table] = survey.key_labels(own.key), subject
+            subject = index.subjects[table] if index.is_bare(own.key) else None
+            kinds[table] = index.key_labels(own.key), subject
         return kinds
 
     def _may_refer(self, column: ColumnStatistics, key: Key, clue: Clue) -> bool:
         are_kin = self._are_kin(column.table, key.table)
         if (are_kin and key.table != column.table) or len(key.columns) > 1 or key == key_of(column):
             return False
-        (target,) = self._survey.columns(key)
+        (target,) = self._index.columns(key)
         if are_kin:
-            name = self._survey.name(target)
+            name = self._index.name(target)
             counts_rows = name.numbers_rows and not name.is_bare
             within = clue in (OWN_TABLE, OWN_TABLE_AT_LAST, ROLE, PERSON) and not counts_rows
             if not within:

@@ -11,7 +11,7 @@ from fairsql.discovery.joins.identifiers import Identifier, names_its_table
 from fairsql.discovery.joins.join_evidence import OTHER_KEY, Clue
 from fairsql.discovery.joins.references import Overlaps, Reference
 from fairsql.discovery.joins.repeated_keys import repeat_doubt
-from fairsql.discovery.profile_index import SAME_SHAPE, Survey
+from fairsql.discovery.profile_index import SAME_SHAPE, ProfileIndex
 from fairsql.discovery.relations import Doubt, EntitySet, Join, Key, written
 from fairsql.profiling.key_forms import key_forms
 
@@ -28,22 +28,22 @@ class Lookups:
 class LookupFinder:
     def __init__(
         self,
-        survey: Survey,
+        index: ProfileIndex,
         identifiers: Mapping[str, Identifier],
         sets: Sequence[EntitySet],
         overlaps: Overlaps,
     ) -> None:
-        self._survey = survey
+        self._index = index
         self._overlaps = overlaps
         self._keys = {table: identifier.key for table, identifier in identifiers.items()}
         self._set_of = {table: entities for entities in sets for table in entities.keys}
         self._namesakes: dict[tuple[str, ...], list[Key]] = defaultdict(list)
         for key in self._keys.values():
-            self._namesakes[survey.key_labels(key)].append(key)
+            self._namesakes[index.key_labels(key)].append(key)
         self._pieces: dict[Key, list[Key]] = {}
 
     def find(self, references: Sequence[Reference], given: Given) -> Lookups:
-        survey, lookups = self._survey, Lookups()
+        index, lookups = self._index, Lookups()
         stated: dict[Key, list[Key]] = defaultdict(list)
         for key, ref in given.lookups:
             stated[key].append(ref)
@@ -59,8 +59,8 @@ class LookupFinder:
             for target in self._chosen(reference, self._overlaps.found(key, targets), lookups):
                 if given.connects(key.table, target.table):
                     continue
-                if survey.repeats(target) and not survey.repeats_are_copies(target):
-                    lookups.doubts.append(repeat_doubt(survey, target, key, same=False))
+                if index.repeats(target) and not index.repeats_are_copies(target):
+                    lookups.doubts.append(repeat_doubt(index, target, key, same=False))
                 elif reference.clue is OTHER_KEY:
                     others.append(self._join(key, target, reference.clue))
                 else:
@@ -83,8 +83,8 @@ class LookupFinder:
         if target not in self._pieces:
             alike = [
                 key.table
-                for key in self._namesakes[self._survey.key_labels(target)]
-                if self._survey.likeness(key.table, target.table) >= SAME_SHAPE
+                for key in self._namesakes[self._index.key_labels(target)]
+                if self._index.likeness(key.table, target.table) >= SAME_SHAPE
                 and self._may_be_disjoint(key, target)
             ]
             sets = dict.fromkeys(self._set_of[table] for table in [target.table, *alike])
@@ -92,7 +92,7 @@ class LookupFinder:
         return self._pieces[target]
 
     def _may_be_disjoint(self, key: Key, other: Key) -> bool:
-        own, others = self._survey.columns(key)[0], self._survey.columns(other)[0]
+        own, others = self._index.columns(key)[0], self._index.columns(other)[0]
         if len(key.columns) > 1 or own.span is None or others.span is None:
             return True
         width = max(own.span[1], others.span[1]) - min(own.span[0], others.span[0]) + 1
@@ -100,19 +100,19 @@ class LookupFinder:
 
     def _chosen(self, reference: Reference, found: Mapping[Key, int], out: Lookups) -> list[Key]:
         """The targets in the best entity set, and in every set whose keys do not clash with it."""
-        survey, key = self._survey, reference.key
+        index, key = self._index, reference.key
         by_set: dict[EntitySet, list[Key]] = defaultdict(list)
         for target in found:
             by_set[self._set_of[target.table]].append(target)
 
         def merit(targets: Sequence[Key]) -> tuple[object, ...]:
             named = any(target in reference.found for target in targets)
-            owner = any(names_its_table(survey, survey.columns(t)[0]) for t in targets)
-            affinity = max(survey.affinity(key.table, target.table) for target in targets)
+            owner = any(names_its_table(index, index.columns(t)[0]) for t in targets)
+            affinity = max(index.affinity(key.table, target.table) for target in targets)
             reach = self._overlaps.reach({target: found[target] for target in targets})
-            snug = any(found[t] == survey.distinct(t) == survey.distinct(key) for t in targets)
-            clean = not any(map(survey.repeats, targets))
-            whole = reach == survey.distinct(key)
+            snug = any(found[t] == index.distinct(t) == index.distinct(key) for t in targets)
+            clean = not any(map(index.repeats, targets))
+            whole = reach == index.distinct(key)
             return named, whole and clean, affinity if whole else 0, reach, clean, owner, snug
 
         ranked = sorted(((merit(t), t) for t in by_set.values()), key=lambda m: m[0], reverse=True)
@@ -144,7 +144,7 @@ class LookupFinder:
         """Ask about numbers that cover a counter, but only if nothing else connects the tables."""
         edges = [(join.table, join.ref_table) for join in accepted]
         edges += [(table, next(iter(own.keys))) for table, own in self._set_of.items()]
-        connected = Clusters(self._survey.tables, edges)
+        connected = Clusters(self._index.tables, edges)
         return [
             Doubt(
                 (reference.key.table, target.table),
@@ -158,8 +158,8 @@ class LookupFinder:
         ]
 
     def _join(self, key: Key, ref: Key, clue: Clue) -> Join:
-        survey = self._survey
-        found, size = self._overlaps.shared.get((key, ref), 0), survey.distinct(key)
+        index = self._index
+        found, size = self._overlaps.shared.get((key, ref), 0), index.distinct(key)
         overlap = found / size if size else 0.0
         return Join(
             key.table,
@@ -168,13 +168,13 @@ class LookupFinder:
             ref.columns,
             overlap,
             "lookup",
-            key_forms(survey, [key, ref]),
+            key_forms(index, [key, ref]),
             score=1.0 if clue is GIVEN else round(clue.score * (1 + overlap) / 2, 3),
             evidence=f"{clue.reason}; {found:,} of its {size:,} values are among the "
-            f"{survey.distinct(ref):,} of a unique key",
+            f"{index.distinct(ref):,} of a unique key",
             given=clue is GIVEN,
-            one_to_one=not survey.repeats(key) and not survey.repeats(ref),
-            ref_copies=bool(survey.repeats(ref)),
+            one_to_one=not index.repeats(key) and not index.repeats(ref),
+            ref_copies=bool(index.repeats(ref)),
         )
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from fairsql.discovery.joins.identifiers import Identifier
 from fairsql.discovery.joins.join_evidence import SAME_NAMES, Clue, Clues
-from fairsql.discovery.profile_index import Survey, key_of
+from fairsql.discovery.profile_index import ProfileIndex, key_of
 from fairsql.discovery.relations import Key, KeyForm
 from fairsql.profiling.key_forms import key_forms
 from fairsql.profiling.overlap import Shared, shared_values
@@ -24,8 +24,8 @@ class Reference:
 class Overlaps:
     """Counts of shared values, asked for in batches and remembered."""
 
-    def __init__(self, survey: Survey) -> None:
-        self._survey = survey
+    def __init__(self, index: ProfileIndex) -> None:
+        self._index = index
         self._counted: dict[Key, set[Key]] = defaultdict(set)
         self.shared: Shared = {}
 
@@ -34,10 +34,10 @@ class Overlaps:
         batches: dict[tuple[tuple[Key, ...], tuple[KeyForm, ...]], list[Key]] = defaultdict(list)
         for key, targets in questions:
             if not self._counted[key].issuperset(targets):
-                batches[tuple(targets), key_forms(self._survey, [key, *targets])].append(key)
+                batches[tuple(targets), key_forms(self._index, [key, *targets])].append(key)
                 self._counted[key].update(targets)
         for (targets, forms), keys in batches.items():
-            self.shared |= shared_values(self._survey, targets, forms, keys)
+            self.shared |= shared_values(self._index, targets, forms, keys)
 
     def found(self, key: Key, targets: Iterable[Key]) -> dict[Key, int]:
         return {t: self.shared[key, t] for t in targets if (key, t) in self.shared}
@@ -52,20 +52,20 @@ class Overlaps:
 
 
 def named_references(
-    survey: Survey, identifiers: Mapping[str, Identifier], overlaps: Overlaps
+    index: ProfileIndex, identifiers: Mapping[str, Identifier], overlaps: Overlaps
 ) -> list[Reference]:
     """For each column, the targets of the strongest clue that enough of its values bear out."""
-    clues = Clues(survey, identifiers)
+    clues = Clues(index, identifiers)
     open_ = {
         key_of(column): clues.of_column(column)
-        for columns in survey.statistics.values()
+        for columns in index.statistics.values()
         for column in columns.values()
     }
     composites: dict[Key, list[Key]] = defaultdict(list)
-    for table in survey.tables:
+    for table in index.tables:
         for key, target in clues.of_table(table):
             composites[key].append(target)
-    survey.count(composites)
+    index.count(composites)
     open_ |= {key: iter([(SAME_NAMES, targets)]) for key, targets in composites.items()}
 
     references = []
@@ -74,7 +74,7 @@ def named_references(
         open_ = {key: open_[key] for key in tried}
         for key, (clue, targets) in tried.items():
             found = overlaps.found(key, targets)
-            if found and overlaps.reach(found) >= clue.least_overlap * survey.distinct(key):
+            if found and overlaps.reach(found) >= clue.least_overlap * index.distinct(key):
                 references.append(Reference(key, found, clue))
                 del open_[key]
     return references

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fairsql.discovery.joins.given_joins import Given
 from fairsql.discovery.joins.join_evidence import SAME_NAME
 from fairsql.discovery.joins.references import Reference
-from fairsql.discovery.profile_index import FEW_REPEATS, SAME_SHAPE, Survey
+from fairsql.discovery.profile_index import FEW_REPEATS, SAME_SHAPE, ProfileIndex
 from fairsql.discovery.relations import Doubt, Key, written
 from fairsql.profiling.overlap import Shared
 
@@ -14,7 +14,7 @@ _MOST = 0.5
 
 
 def settle_repeats(
-    survey: Survey, keys: Sequence[Key], shared: Shared, given: Given
+    index: ProfileIndex, keys: Sequence[Key], shared: Shared, given: Given
 ) -> tuple[list[Key], list[Reference], list[Doubt]]:
     """The keys that can be merged; and for the others, their lookups and what is in doubt."""
     if len(keys) == 1:
@@ -23,39 +23,39 @@ def settle_repeats(
     loose = [
         key
         for key in keys
-        if survey.repeats(key) and key not in stated and not survey.repeats_are_copies(key)
+        if index.repeats(key) and key not in stated and not index.repeats_are_copies(key)
     ]
     kept = [key for key in keys if key not in loose]
     strays, doubts = [], []
     for key in loose:
         found = {other: shared[key, other] for other in keys if (key, other) in shared}
-        clean = {other: count for other, count in found.items() if not survey.repeats(other)}
+        clean = {other: count for other, count in found.items() if not index.repeats(other)}
         if clean:
             strays.append(Reference(key, clean, SAME_NAME))
         parent = max(clean, key=clean.__getitem__, default=None)
-        if parent is None or _looks_like_entities(survey, key, parent):
-            doubts += [repeat_doubt(survey, key, other, same=True) for other in clean or found]
+        if parent is None or _looks_like_entities(index, key, parent):
+            doubts += [repeat_doubt(index, key, other, same=True) for other in clean or found]
     return kept, strays, doubts
 
 
-def _looks_like_entities(survey: Survey, key: Key, parent: Key) -> bool:
-    if survey.likeness(key.table, parent.table) >= SAME_SHAPE:
+def _looks_like_entities(index: ProfileIndex, key: Key, parent: Key) -> bool:
+    if index.likeness(key.table, parent.table) >= SAME_SHAPE:
         return True
-    rare = survey.repeats(key) <= FEW_REPEATS * survey.filled(key)
-    if not rare or survey.distinct(key) < _MOST * survey.distinct(parent):
+    rare = index.repeats(key) <= FEW_REPEATS * index.filled(key)
+    if not rare or index.distinct(key) < _MOST * index.distinct(parent):
         return False
-    names = survey.names[key.table]
+    names = index.names[key.table]
     ordinals = [c for c, name in names.items() if name.is_ordinal and c not in key.columns]
     histories = [Key(key.table, (*key.columns, column)) for column in ordinals]
-    survey.count(histories)
-    return not any(survey.distinct(history) == survey.filled(key) for history in histories)
+    index.count(histories)
+    return not any(index.distinct(history) == index.filled(key) for history in histories)
 
 
-def repeat_doubt(survey: Survey, key: Key, other: Key, *, same: bool) -> Doubt:
-    example = f", such as {survey.repeated_value(key)}"
+def repeat_doubt(index: ProfileIndex, key: Key, other: Key, *, same: bool) -> Doubt:
+    example = f", such as {index.repeated_value(key)}"
     problem = (
-        f"{key} looks like an identifier, but {survey.repeats(key):,} of its "
-        f"{survey.filled(key):,} rows repeat a value{example}"
+        f"{key} looks like an identifier, but {index.repeats(key):,} of its "
+        f"{index.filled(key):,} rows repeat a value{example}"
     )
     if not same:
         return Doubt(
@@ -64,7 +64,7 @@ def repeat_doubt(survey: Survey, key: Key, other: Key, *, same: bool) -> Doubt:
             "pass infer_joins=False with the joins that hold.",
             example,
         )
-    both = bool(survey.repeats(other))
+    both = bool(index.repeats(other))
     events = f" If they are events, pass joins=[{written(key, other, 'lookup')}]."
     return Doubt(
         (key.table, other.table),

@@ -10,7 +10,7 @@ from fairsql.discovery.joins.coincidence import COUNTER
 from fairsql.discovery.joins.identifiers import Identifier
 from fairsql.discovery.joins.join_evidence import SAME_BARE_NAME
 from fairsql.discovery.joins.references import Reference
-from fairsql.discovery.profile_index import SAME_SHAPE, Survey
+from fairsql.discovery.profile_index import SAME_SHAPE, ProfileIndex
 from fairsql.discovery.relations import Key, KeyForm
 from fairsql.profiling.overlap import Shared
 
@@ -40,11 +40,11 @@ class Pair:
 class Kinship:
     def __init__(
         self,
-        survey: Survey,
+        index: ProfileIndex,
         identifiers: Mapping[str, Identifier],
         references: Iterable[Reference],
     ) -> None:
-        self._survey = survey
+        self._index = index
         self._identifiers = identifiers
         # Which tables refer to a table, under which names, and which identifiers name each other.
         self._referrers: dict[str, set[str]] = defaultdict(set)
@@ -62,9 +62,9 @@ class Kinship:
                     self._referrers[target.table].add(table)
                     self._referring.add(table)
                 if target.table != table and reference.clue is not COUNTER:
-                    self._called[target.table].add("".join(survey.key_labels(reference.key)))
+                    self._called[target.table].add("".join(index.key_labels(reference.key)))
 
-        self._bare = {table for table, own in identifiers.items() if survey.is_bare(own.key)}
+        self._bare = {table for table, own in identifiers.items() if index.is_bare(own.key)}
         self._with_own_id = sum(map(self.is_busy, self._bare))
 
     def _is_identifier(self, key: Key) -> bool:
@@ -75,18 +75,18 @@ class Kinship:
         return table in self._called or table in self._referring
 
     def pairs(self, shared: Shared, forms: Sequence[KeyForm]) -> list[Pair]:
-        survey = self._survey
-        order = {table: number for number, table in enumerate(survey.tables)}
+        index = self._index
+        order = {table: number for number, table in enumerate(index.tables)}
         counts = {p: n for p, n in shared.items() if order[p[0].table] < order[p[1].table]}
         barred = {pair: reason for pair in counts if (reason := self._barred(*pair))}
-        comparable = [p for p in counts if p not in barred and common_labels(survey, *p)]
+        comparable = [p for p in counts if p not in barred and common_labels(index, *p)]
         agreements: dict[tuple[Key, Key], Agreement | None] = dict.fromkeys(comparable)
         partners: Counter[Key] = Counter()
-        sizes = {key.table: survey.distinct(key) for key in {k for p in comparable for k in p}}
+        sizes = {key.table: index.distinct(key) for key in {k for p in comparable for k in p}}
         comparable.sort(key=lambda p: -counts[p] / max(sizes[p[0].table], sizes[p[1].table]))
         for pair in comparable:
             if len(comparable) <= _ALL_PAIRS_UP_TO or min(partners[k] for k in pair) < _PARTNERS:
-                agreements[pair] = compare(survey, *pair, forms, counts[pair])
+                agreements[pair] = compare(index, *pair, forms, counts[pair])
                 partners.update(pair)
         silent = Agreement("silent")
         return [
@@ -118,12 +118,12 @@ class Kinship:
             return "untested", ""
         if agreement.verdict in ("agree", "disagree"):
             return "same" if agreement.verdict == "agree" else "apart", agreement.reason
-        survey = self._survey
+        index = self._index
         bridge = self.bridges.get(frozenset((key, other))) if self.bridges else None
         certain = all(self._identifiers[k.table].certain for k in (key, other))
         if agreement.verdict == "unclear":
-            most = shared >= _MOST * min(survey.distinct(key), survey.distinct(other))
-            if most and not certain and _is_words(survey, key):
+            most = shared >= _MOST * min(index.distinct(key), index.distinct(other))
+            if most and not certain and _is_words(index, key):
                 return "open", ""
             return "unclear" if certain or most else "weak", agreement.reason
         if bridge is not None:
@@ -135,19 +135,19 @@ class Kinship:
 
     def _tie_of_ids(self, key: Key, other: Key, shared: int) -> tuple[Tie, str]:
         """In a database where every table has its own `id`, a shared name says little."""
-        survey, one, two = self._survey, key.table, other.table
-        sizes = survey.distinct(key), survey.distinct(other)
+        index, one, two = self._index, key.table, other.table
+        sizes = index.distinct(key), index.distinct(other)
         identical = shared == max(sizes)
-        related = survey.subjects[one][:1] == survey.subjects[two][:1]
+        related = index.subjects[one][:1] == index.subjects[two][:1]
         if self.is_busy(one) and self.is_busy(two):
-            if related and (identical or survey.subjects[one] == survey.subjects[two]):
+            if related and (identical or index.subjects[one] == index.subjects[two]):
                 return "open", ""
             if identical and not (one in self._called or two in self._called):
                 return "unclear", "each may number its own rows"
             return "apart", "each has its own part in the foreign keys"
-        spans = [survey.columns(k)[0].span for k in (key, other)]
+        spans = [index.columns(k)[0].span for k in (key, other)]
         counters = all(s and s[1] - s[0] < size for s, size in zip(spans, sizes, strict=True))
-        if not counters or survey.subjects[one] == survey.subjects[two]:
+        if not counters or index.subjects[one] == index.subjects[two]:
             return "open", ""
         if identical and (related or self._with_own_id == 1):
             return "open", ""
@@ -157,13 +157,13 @@ class Kinship:
 
     def _is_natural_key(self, key: Key, other: Key, shared: int) -> bool:
         """Whether a column that is merely unique overlaps too well for that to be an accident."""
-        survey = self._survey
-        (own, *_), (others, *_) = survey.columns(key), survey.columns(other)
-        share = shared / min(survey.distinct(key), survey.distinct(other))
-        if survey.likeness(key.table, other.table) >= SAME_SHAPE and share < 1:
+        index = self._index
+        (own, *_), (others, *_) = index.columns(key), index.columns(other)
+        share = shared / min(index.distinct(key), index.distinct(other))
+        if index.likeness(key.table, other.table) >= SAME_SHAPE and share < 1:
             return False
         if own.span is None or others.span is None:
-            return share >= _MOST or not common_labels(survey, key, other)
+            return share >= _MOST or not common_labels(index, key, other)
         width = max(own.span[1], others.span[1]) - min(own.span[0], others.span[0]) + 1
         expected = own.distinct * others.distinct / width
         return (share == 1 and shared > 1) or (
@@ -171,7 +171,7 @@ class Kinship:
         )
 
 
-def _is_words(survey: Survey, key: Key) -> bool:
+def _is_words(index: ProfileIndex, key: Key) -> bool:
     """Whether the values are names of things, which no site makes up as it does numbers."""
-    ends = "".join(f"{column.minimum}{column.maximum}" for column in survey.columns(key))
+    ends = "".join(f"{column.minimum}{column.maximum}" for column in index.columns(key))
     return not any(map(str.isdigit, ends))

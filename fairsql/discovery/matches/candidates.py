@@ -23,7 +23,7 @@ from fairsql.discovery.names.name_similarity import (
 )
 from fairsql.discovery.names.vocabulary import STORAGE
 from fairsql.discovery.names.words import Words, concepts, words
-from fairsql.discovery.values.value_samples import Summary
+from fairsql.discovery.values.value_samples import ValueSample
 from fairsql.options.target import Target
 from fairsql.profiling.domains import Place
 from fairsql.sources.catalog import Catalog, Table
@@ -114,7 +114,7 @@ def listed_by_name(
 
 
 def listed_by_values(
-    columns: Mapping[Place, Summary], examples: Mapping[str, Summary]
+    columns: Mapping[Place, ValueSample], examples: Mapping[str, ValueSample]
 ) -> dict[Place, list[str]]:
     """For each column, the attributes with which it shares most values."""
     holders = defaultdict(list)

@@ -19,7 +19,7 @@ from fairsql.discovery.matches.roles import Roles
 from fairsql.discovery.matches.weighing import DOUBTFUL, Weighed, weigh_by_example, weigh_by_names
 from fairsql.discovery.matching import Match, Matching
 from fairsql.discovery.names.name_similarity import RELATED, SAME, SURE, Wording
-from fairsql.discovery.values.value_samples import summarise
+from fairsql.discovery.values.value_samples import sample_values
 from fairsql.discovery.values.variants import ANSWERS
 from fairsql.options.target import Target
 from fairsql.profiling.domains import Place, place
@@ -142,7 +142,7 @@ class Inference:
         wanted = {*(self._target if foreign else lacking), *(found.attribute for found in named)}
         names = [name for name in shown if name in wanted and shown[name].distinct]
         columns = [self._statistics[t][c] for t, c in dict.fromkeys(c.place for c in named)]
-        summaries = summarise(engine, [*columns, *(shown[name] for name in names)])
+        summaries = sample_values(engine, [*columns, *(shown[name] for name in names)])
         examples = {name: summaries[place(shown[name])] for name in names}
         own = {place(c): summaries[place(c)] for c in columns if c.distinct}
         more = self._contenders(list(self._candidates(listed_by_values(own, examples))))

@@ -7,7 +7,7 @@ from heapq import merge
 from itertools import groupby
 
 from fairsql.discovery.values.code_clashes import MOST_CODES
-from fairsql.discovery.values.value_samples import Summary
+from fairsql.discovery.values.value_samples import ValueSample
 from fairsql.discovery.values.variants import WELL_FILLED
 
 # The most that can be said for values which merely look alike, as any two flags or names do.
@@ -39,7 +39,7 @@ class Likeness:
     contradicts: bool = False
 
 
-def likeness(one: Summary, other: Summary) -> Likeness:
+def likeness(one: ValueSample, other: ValueSample) -> Likeness:
     if one.kind != other.kind:
         # Codes may stand for words, which value alignment asks the user about.
         are_codes = max(one.figures.distinct, other.figures.distinct) <= MOST_CODES
@@ -86,7 +86,7 @@ def likeness(one: Summary, other: Summary) -> Likeness:
     return Likeness(*max(found))
 
 
-def _density(summary: Summary) -> float:
+def _density(summary: ValueSample) -> float:
     """The share of the whole numbers in its range that a column holds."""
     figures = summary.figures
     if figures.column.kind != "integer" or figures.span is None:
@@ -104,7 +104,7 @@ def _information(value: str) -> float:
     return 0.3 if len(value) < 3 else 1.1 if len(value) < 8 else 1.6
 
 
-def _spread_support(one: Summary, other: Summary, distance: float) -> float:
+def _spread_support(one: ValueSample, other: ValueSample, distance: float) -> float:
     sizes = [s.rows if s.is_whole else len(s.counts) for s in (one, other)]
     # Two samples of one distribution are this far apart by chance alone.
     chance = math.sqrt(sum(1 / size for size in sizes))
@@ -114,12 +114,12 @@ def _spread_support(one: Summary, other: Summary, distance: float) -> float:
     return closeness**2 * (0.85 if is_telling else LOOKS)
 
 
-def _are_serial(*summaries: Summary) -> bool:
+def _are_serial(*summaries: ValueSample) -> bool:
     """Row numbers and the like, whose range says nothing about what they number."""
     return all(s.figures.column.kind == "integer" and s.figures.is_unique for s in summaries)
 
 
-def _distance(one: Summary, other: Summary) -> float:
+def _distance(one: ValueSample, other: ValueSample) -> float:
     """The largest gap between the two cumulative distributions."""
     totals = [sum(weight for _, weight in summary.numbers) for summary in (one, other)]
     steps = merge(

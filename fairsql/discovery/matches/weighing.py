@@ -15,7 +15,7 @@ from fairsql.discovery.names.name_similarity import LIKELY, POSSIBLE, RELATED, S
 from fairsql.discovery.names.vocabulary import IDENTIFYING, NAMING
 from fairsql.discovery.names.words import concepts, words
 from fairsql.discovery.values.code_clashes import MOST_CODES
-from fairsql.discovery.values.value_samples import Summary, summarise
+from fairsql.discovery.values.value_samples import ValueSample, sample_values
 from fairsql.engines.engine import Engine
 from fairsql.profiling.domains import Place
 from fairsql.profiling.statistics import ColumnStatistics, Statistics
@@ -47,7 +47,7 @@ class Weighed:
 
 
 def weigh_by_example(
-    candidate: Candidate, column: Summary | None, example: Summary | None, is_settled: bool
+    candidate: Candidate, column: ValueSample | None, example: ValueSample | None, is_settled: bool
 ) -> Weighed:
     """`is_settled` says that another table has a column with the attribute's very name."""
     name = candidate.wording.score
@@ -113,7 +113,7 @@ def _compared(
         for candidate, others in comparisons.items()
         if any(_may_agree(candidate, statistics, other) for other in others)
     }
-    summaries = summarise(engine, (statistics[t][c] for own in wanted.values() for t, c in own))
+    summaries = sample_values(engine, (statistics[t][c] for own in wanted.values() for t, c in own))
     for candidate in comparisons:
         name = candidate.wording.score
         own, *others = [summaries.get(place) for place in wanted.get(candidate, [candidate.place])]

@@ -15,7 +15,7 @@ from fairsql.discovery.values.casts import (
     value_type,
 )
 from fairsql.discovery.values.code_clashes import MOST_CODES, Coding, check_codes
-from fairsql.discovery.values.recoding import Draft, label
+from fairsql.discovery.values.recoding import ColumnRecoder, label
 from fairsql.discovery.values.value_maps import maps_by_table, replacements
 from fairsql.discovery.values.variants import WELL_FILLED, respellings
 from fairsql.engines.engine import Engine
@@ -57,20 +57,20 @@ def align_all(
         for name, attribute in attributes.items()
     }
     domains = fetch_domains(catalog.engine, (c for listed in wanted.values() for c in listed))
-    drafts = {
+    recoders = {
         name: _mapped(catalog, name, attribute, columns[name], wanted[name], domains)
         for name, attribute in attributes.items()
     }
-    types = _choose_types(catalog.engine, attributes, drafts)
+    types = _choose_types(catalog.engine, attributes, recoders)
 
     alignments = {}
-    for name, own in drafts.items():
+    for name, own in recoders.items():
         if types[name] == TEXT and _may_be_category(name, columns[name]):
             own = _respelled(own, name in strict)
         used = {(m.table, m.column) for m in matches_by_attribute[name] if not m.fallback}
         codings = [_coding(d, types[name]) for d in own if d.domain and place(d.figures) in used]
         check_codes(name, codings, strict=name in strict)
-        recodings = {place(draft.figures): draft.recoding(types[name]) for draft in own}
+        recodings = {place(recoder.figures): recoder.recoding(types[name]) for recoder in own}
         alignments[name] = ValueAlignment(types[name], recodings)
     return alignments
 
@@ -104,34 +104,34 @@ def _mapped(
     columns: Sequence[ColumnStatistics],
     read: Sequence[ColumnStatistics],
     domains: Mapping[Place, Domain],
-) -> list[Draft]:
+) -> list[ColumnRecoder]:
     maps = maps_by_table(catalog, name, attribute.values)
     known = set(map(place, read))
-    drafts = []
+    recoders = []
     for figures in columns:
         domain = domains[place(figures)] if place(figures) in known else None
         mapped: dict[str, object] = {}
         for entries in (maps[None], maps.get(figures.table)):
             if entries and figures.distinct:
                 mapped |= replacements(figures.column, domain, entries)
-        drafts.append(Draft(figures, domain, mapped))
-    return drafts
+        recoders.append(ColumnRecoder(figures, domain, mapped))
+    return recoders
 
 
 def _choose_types(
-    engine: Engine, attributes: Target, drafts: Mapping[str, Sequence[Draft]]
+    engine: Engine, attributes: Target, recoders: Mapping[str, Sequence[ColumnRecoder]]
 ) -> dict[str, str]:
     """For each attribute, the first candidate type that changes none of its values."""
     candidates = {
-        name: _candidates(engine, name, attributes[name], drafts[name]) for name in drafts
+        name: _candidates(engine, name, attributes[name], recoders[name]) for name in recoders
     }
     types: dict[str, str] = {}
     while trying := {name: left.pop(0) for name, left in candidates.items() if name not in types}:
         probes = [
-            (name, draft, query)
+            (name, recoder, query)
             for name, wanted in trying.items()
-            for draft in drafts[name]
-            for query in _changed_values(draft, wanted)
+            for recoder in recoders[name]
+            for query in _changed_values(recoder, wanted)
         ]
         queries = [
             query.select(syntax.literal(number), copy=False)
@@ -141,12 +141,12 @@ def _choose_types(
             (n, value) for value, n in fetch_together(engine, queries) if value is not None
         )
         for number, value in rows:
-            name, draft, _ = probes[number]
+            name, recoder, _ = probes[number]
             if attributes[name].type is not None:
                 raise MatchError(
                     f"The type {attributes[name].type} would change the value {value!r} of "
-                    f"{name!r}, from column {draft.figures.column.name!r} of "
-                    f"{draft.figures.table!r}. Choose a wider type, or say what it becomes: "
+                    f"{name!r}, from column {recoder.figures.column.name!r} of "
+                    f"{recoder.figures.table!r}. Choose a wider type, or say what it becomes: "
                     f"Attribute(values={{{value!r}: None}})."
                 )
             trying.pop(name, None)
@@ -155,7 +155,7 @@ def _choose_types(
 
 
 def _candidates(
-    engine: Engine, name: str, attribute: Attribute, drafts: Sequence[Draft]
+    engine: Engine, name: str, attribute: Attribute, recoders: Sequence[ColumnRecoder]
 ) -> list[str]:
     if attribute.type is not None:
         try:
@@ -169,14 +169,18 @@ def _candidates(
                 f"The type {attribute.type!r} of {name!r} is not a SQL type. "
                 "Write one such as 'BIGINT', 'DOUBLE', 'VARCHAR', 'BOOLEAN' or 'DATE'."
             ) from None
-    types = {draft.figures.column.type for draft in drafts if draft.has_unmapped}
-    written = {value_type(v) for draft in drafts for v in draft.mapped.values() if v is not None}
+    types = {recoder.figures.column.type for recoder in recoders if recoder.has_unmapped}
+    written = {
+        value_type(v) for recoder in recoders for v in recoder.mapped.values() if v is not None
+    }
     if "DOUBLE" in types:
         written.discard("BIGINT")
-    return common_types(types | written or [draft.figures.column.type for draft in drafts[:1]])
+    return common_types(
+        types | written or [recoder.figures.column.type for recoder in recoders[:1]]
+    )
 
 
-def _changed_values(draft: Draft, wanted: str) -> list[exp.Select]:
+def _changed_values(recoder: ColumnRecoder, wanted: str) -> list[exp.Select]:
     """Queries that each give a value which the wanted type would change, or else NULL."""
 
     def probe(value: exp.Expr, own: str, *conditions: exp.Expr) -> exp.Expr:
@@ -187,30 +191,34 @@ def _changed_values(draft: Draft, wanted: str) -> list[exp.Select]:
 
     queries = [
         exp.Select(expressions=[probe(syntax.cast(syntax.literal(new), own), own)])
-        for new in dict.fromkeys(draft.mapped.values())
+        for new in dict.fromkeys(recoder.mapped.values())
         if new is not None and not is_always_safe(own := value_type(new), wanted)
     ]
-    column = draft.figures.column
-    if draft.has_unmapped and not is_always_safe(column.type, wanted):
+    column = recoder.figures.column
+    if recoder.has_unmapped and not is_always_safe(column.type, wanted):
         value = syntax.column(column.name)
-        unmapped = syntax.fill("NOT $mapped", mapped=draft.holds(value.copy(), draft.mapped))
-        queries.append(syntax.select([probe(value, column.type, unmapped)], draft.figures.table))
+        unmapped = syntax.fill("NOT $mapped", mapped=recoder.holds(value.copy(), recoder.mapped))
+        queries.append(syntax.select([probe(value, column.type, unmapped)], recoder.figures.table))
     return queries
 
 
-def _respelled(drafts: Sequence[Draft], is_category: bool) -> list[Draft]:
-    chosen = {label(new) for draft in drafts for new in draft.mapped.values() if new is not None}
-    domains = [draft.labels() for draft in drafts if draft.domain]
+def _respelled(recoders: Sequence[ColumnRecoder], is_category: bool) -> list[ColumnRecoder]:
+    chosen = {
+        label(new) for recoder in recoders for new in recoder.mapped.values() if new is not None
+    }
+    domains = [recoder.labels() for recoder in recoders if recoder.domain]
     changes = respellings(domains, chosen, is_category=is_category)
-    return [draft.respelled(changes) for draft in drafts]
+    return [recoder.respelled(changes) for recoder in recoders]
 
 
-def _coding(draft: Draft, wanted: str) -> Coding:
-    column = draft.figures.column
-    if column.kind == "boolean" and wanted != TEXT and not draft.mapped:
-        bits = {str(int(value == "true")): rows for value, rows in draft.labels().items()}
-        return Coding(draft.figures.table, column.name, True, bits, frozenset(bits))
+def _coding(recoder: ColumnRecoder, wanted: str) -> Coding:
+    column = recoder.figures.column
+    if column.kind == "boolean" and wanted != TEXT and not recoder.mapped:
+        bits = {str(int(value == "true")): rows for value, rows in recoder.labels().items()}
+        return Coding(recoder.figures.table, column.name, True, bits, frozenset(bits))
     unmapped = frozenset(
-        label(draft.becomes(value)) for value in draft.domain or () if value not in draft.mapped
+        label(recoder.becomes(value))
+        for value in recoder.domain or ()
+        if value not in recoder.mapped
     )
-    return Coding(draft.figures.table, column.name, column.is_number, draft.labels(), unmapped)
+    return Coding(recoder.figures.table, column.name, column.is_number, recoder.labels(), unmapped)

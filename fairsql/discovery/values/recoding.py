@@ -25,7 +25,7 @@ def label(value: object) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class Draft:
+class ColumnRecoder:
     """A column on its way to its attribute's values. Its own values are held as text.
 
     Attributes:

@@ -44,7 +44,7 @@ SELECT $number, value, copies, digest FROM (
 
 
 @dataclass(frozen=True, eq=False)
-class Summary:
+class ValueSample:
     """The values kept of one column.
 
     Attributes:
@@ -101,7 +101,7 @@ class Summary:
         return sum(map(len, self.counts)) / len(self.counts)
 
 
-def summarise(engine: Engine, columns: Iterable[ColumnStatistics]) -> dict[Place, Summary]:
+def sample_values(engine: Engine, columns: Iterable[ColumnStatistics]) -> dict[Place, ValueSample]:
     """A summary of each column that has values."""
     listed = list({place(figures): figures for figures in columns if figures.distinct}.values())
     size = max(_FEWEST, min(_MOST, _BUDGET // max(1, len(listed))))
@@ -128,7 +128,9 @@ def _sample(number: int, figures: ColumnStatistics, size: int) -> exp.Query:
     )
 
 
-def _summary(figures: ColumnStatistics, sample: list[tuple[str, str, int]], size: int) -> Summary:
+def _summary(
+    figures: ColumnStatistics, sample: list[tuple[str, str, int]], size: int
+) -> ValueSample:
     counts: Counter[str] = Counter()
     digests: dict[str, str] = {}
     is_text = figures.column.kind in ("text", "boolean")
@@ -137,7 +139,9 @@ def _summary(figures: ColumnStatistics, sample: list[tuple[str, str, int]], size
         key = spellings.get(key := loose(value), key) if is_text else value
         counts[key] += copies
         digests.setdefault(key, digest)
-    return Summary(figures, counts, digests, sample[-1][0] if len(sample) == size else _ABOVE_ALL)
+    return ValueSample(
+        figures, counts, digests, sample[-1][0] if len(sample) == size else _ABOVE_ALL
+    )
 
 
 def _shares(items: Iterable[str]) -> dict[str, float]:

@@ -10,24 +10,24 @@ from sqlglot import exp
 from fairsql.engines.engine import Engine
 from fairsql.metrics.proxies.value_counter import Tally
 from fairsql.metrics.strata import find_strata
-from fairsql.plan.compile.aligned import Aligned, Slot
+from fairsql.plan.compile.aligned import Aligned, ChoiceColumn
 from fairsql.plan.compile.compiler import aligned
 from fairsql.plan.execution import Execution, execute_aligned
 from fairsql.plan.interventions import Cap, Intervention
-from fairsql.plan.model import Plan, Supply, supply_is_used
+from fairsql.plan.model import ColumnSource, Plan, source_is_used
 from fairsql.plan.staging import materialise_joined
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
 
-# The supplies of one attribute that a plan uses, by their numbers in `Plan.supplies`.
+# The sources of one attribute that a plan uses, by their numbers in `Plan.column_sources`.
 Selection: TypeAlias = frozenset[int]
-# The number of whatever fills a slot that has no supplies, such as an expression.
+# The number of whatever fills a choice that has no sources, such as an expression.
 COMPUTED = -1
 
 _LAST_KEPT = """
-SELECT g, lot, tie FROM (
-    SELECT $group AS g, $lot AS lot, $tie AS tie, $last AS wanted,
-        row_number() OVER (PARTITION BY $group ORDER BY $lot, $tie) AS place
+SELECT g, sample_rank, tie FROM (
+    SELECT $group AS g, $sample_rank AS sample_rank, $tie AS tie, $last AS wanted,
+        row_number() OVER (PARTITION BY $group ORDER BY $sample_rank, $tie) AS place
     FROM $table WHERE $last > 0
 ) AS ranked WHERE place = wanted
 """
@@ -46,7 +46,7 @@ class Entities:
         """Run the joins and unions, once. Only with a seed can the rows be capped."""
         layout = aligned(plan, seed)
         table = materialise_joined(
-            engine, layout.query, lambda layers: aligned(plan, seed, layers).query, "aligned"
+            engine, layout.query, lambda unions: aligned(plan, seed, unions).query, "aligned"
         )
         return cls(plan, layout, table, engine)
 
@@ -60,42 +60,48 @@ class Entities:
         values = {name: self.value(name, self.original[name]) for name in self.plan.sensitive}
         strata = find_strata(self.engine, self.table, values)
         return Tally(
-            self.engine, self.table, tuple(values.values()), strata, self.layout.trail.person
+            self.engine, self.table, tuple(values.values()), strata, self.layout.provenance.person
         )
 
     @cached_property
-    def supplies(self) -> Mapping[str, Mapping[int, Supply]]:
-        """The supplies that each attribute can switch between, in order of preference."""
+    def column_sources(self) -> Mapping[str, Mapping[int, ColumnSource]]:
+        """The sources that each attribute can switch between, in order of preference."""
         return {
-            name: {self._numbers[supply]: supply for slot in slots for supply in slot.supplies}
-            for name, slots in self.layout.slots.items()
+            name: {
+                self._numbers[source]: source
+                for choice in choices
+                for source in choice.column_sources
+            }
+            for name, choices in self.layout.choices.items()
         }
 
     @cached_property
     def original(self) -> Mapping[str, Selection]:
         """Each attribute's selection in the baseline."""
-        return {name: self.selection(name, frozenset()) for name in self.supplies}
+        return {name: self.selection(name, frozenset()) for name in self.column_sources}
 
     def selection(self, name: str, exclusions: frozenset[Intervention]) -> Selection:
-        used = (n for n, each in self.supplies[name].items() if supply_is_used(each, exclusions))
+        used = (
+            n for n, each in self.column_sources[name].items() if source_is_used(each, exclusions)
+        )
         return frozenset([COMPUTED, *used])
 
-    def suppliers(self, slot: Slot) -> list[int]:
-        return [self._numbers[supply] for supply in slot.supplies] or [COMPUTED]
+    def source_numbers(self, choice: ChoiceColumn) -> list[int]:
+        return [self._numbers[source] for source in choice.column_sources] or [COMPUTED]
 
     def value(self, name: str, selection: Selection) -> exp.Expr:
-        """SQL for an attribute: the first non-null slot whose supply is selected."""
+        """SQL for an attribute: the first non-null choice whose source is selected."""
         return syntax.coalesce(self._candidates(name, selection))
 
     def _candidates(self, name: str, selection: Selection) -> list[exp.Expr]:
         values: list[exp.Expr] = []
-        for slot in self.layout.slots[name]:
-            used = [number for number in self.suppliers(slot) if number in selection]
-            if used == self.suppliers(slot):
-                values.append(syntax.column(slot.value))
-            elif used and slot.supplier is not None:
-                selected = syntax.one_of(syntax.column(slot.supplier), used)
-                values.append(syntax.case([(selected, syntax.column(slot.value))]))
+        for choice in self.layout.choices[name]:
+            used = [number for number in self.source_numbers(choice) if number in selection]
+            if used == self.source_numbers(choice):
+                values.append(syntax.column(choice.value))
+            elif used and choice.source_number is not None:
+                selected = syntax.one_of(syntax.column(choice.source_number), used)
+                values.append(syntax.case([(selected, syntax.column(choice.value))]))
         types = (output.column.type for output in self.plan.outputs if output.name == name)
         return values or [syntax.cast(exp.Null(), next(types))]
 
@@ -108,34 +114,41 @@ class Entities:
     def execute(self, plan: Plan) -> Execution:
         """Run a plan over these entities, with no need to join them again."""
         changes = frozenset(plan.interventions)
-        candidates = {n: self._candidates(n, self.selection(n, changes)) for n in self.supplies}
+        candidates = {
+            n: self._candidates(n, self.selection(n, changes)) for n in self.column_sources
+        }
         kept = exp.true() if plan.cap is None else self.kept(plan.cap)
-        return execute_aligned(self.engine, plan, self.table, self.layout.trail, candidates, kept)
+        return execute_aligned(
+            self.engine, plan, self.table, self.layout.provenance, candidates, kept
+        )
 
     def _up_to_last(self, cap: Cap) -> exp.Expr:
-        # Ranking three columns is far quicker than carrying every slot through a window.
-        assert self.layout.lot is not None
-        group, (lot, tie) = syntax.column(self.layout.group), map(syntax.column, self.layout.lot)
-        lot.meta["digest"] = True  # So that Spark can rank a group in many tasks.
+        # Ranking three columns is far quicker than carrying every choice through a window.
+        assert self.layout.sample_rank is not None
+        group, (sample_rank, tie) = (
+            syntax.column(self.layout.group),
+            map(syntax.column, self.layout.sample_rank),
+        )
+        sample_rank.meta["digest"] = True  # So that Spark can rank a group in many tasks.
 
         last = {name: ("", 0) for name, _ in cap.limits}
         query = syntax.fill_query(
             _LAST_KEPT,
             table=syntax.table(self.table),
             group=group,
-            lot=lot,
+            sample_rank=sample_rank,
             tie=tie,
             last=syntax.switch(group.copy(), cap.limits),
         )
         last |= {name: (text, number) for name, text, number in self.engine.fetch(query)}
         return syntax.fill(
-            "coalesce($lot < $last OR ($lot = $last AND $tie <= $last_tie), true)",
-            lot=lot,
+            "coalesce($sample_rank < $last OR ($sample_rank = $last AND $tie <= $last_tie), true)",
+            sample_rank=sample_rank,
             tie=tie,
             last=syntax.switch(group.copy(), ((g, text) for g, (text, _) in last.items())),
             last_tie=syntax.switch(group.copy(), ((g, n) for g, (_, n) in last.items())),
         )
 
     @cached_property
-    def _numbers(self) -> Mapping[Supply, int]:
-        return {supply: number for number, supply in enumerate(self.plan.supplies)}
+    def _numbers(self) -> Mapping[ColumnSource, int]:
+        return {source: number for number, source in enumerate(self.plan.column_sources)}

@@ -72,20 +72,20 @@ class Fragments:
         return (self._fetched.get(each) or self._derived(each) for each in listed)
 
     def serving(self, attribute: str, selection: Selection) -> list[int]:
-        """The selected supplies that fill any cell. To exclude another would change nothing."""
+        """The selected sources that fill any cell. To exclude another would change nothing."""
         if (cells := self._cells[attribute]) is None:
             return sorted(selection - {COMPUTED})
-        _, supplier = self._resolved(attribute, cells, selection)
-        return sorted(set(np.unique(supplier).tolist()) - {COMPUTED})
+        _, source_number = self._resolved(attribute, cells, selection)
+        return sorted(set(np.unique(source_number).tolist()) - {COMPUTED})
 
-    def by_supplier(self, fragment: Fragment) -> dict[int, Counts]:
-        """The counts of the rows that each supply fills. Empty for a wide attribute."""
+    def by_source(self, fragment: Fragment) -> dict[int, Counts]:
+        """The counts of the rows that each source fills. Empty for a wide attribute."""
         if (cells := self._cells[fragment.attribute]) is None:
             return {}
         whole = self._unsummed(fragment, cells)
-        _, supplier = self._resolved(fragment.attribute, cells, fragment.selection)
+        _, source_number = self._resolved(fragment.attribute, cells, fragment.selection)
         numbers = self.serving(fragment.attribute, fragment.selection)
-        return {number: whole.only(supplier == number) for number in numbers}
+        return {number: whole.only(source_number == number) for number in numbers}
 
     def replaced_values(self, fragment: Fragment) -> frozenset[object]:
         """The baseline's values that give way to others. Empty where any cell is lost."""
@@ -139,10 +139,14 @@ class Fragments:
             yield found
 
     def _joint(self, name: str) -> Request:
-        slots = self._entities.layout.slots[name]
-        tags = [syntax.column(slot.supplier) for slot in slots if slot.supplier is not None]
+        choices = self._entities.layout.choices[name]
+        tags = [
+            syntax.column(choice.source_number)
+            for choice in choices
+            if choice.source_number is not None
+        ]
         kept = [] if self._kept is None else [syntax.cast(self._kept.copy(), "INTEGER")]
-        values = tuple(syntax.column(slot.value) for slot in slots)
+        values = tuple(syntax.column(choice.value) for choice in choices)
         return Request(self._entities.columns[name], values, (*tags, *kept))
 
     def _request(self, fragment: Fragment) -> Request:
@@ -188,19 +192,23 @@ class Fragments:
         return Counts(strata, value, cells.stratum, rows, rows, repeats, ordered, cells.values)
 
     def _resolve(self, name: str, cells: Cells, selection: Selection) -> tuple[Ints, Ints]:
-        """Each joint cell's value and supplier: `Entities.value`, in numpy."""
+        """Each joint cell's value and source: `Entities.value`, in numpy."""
         value = np.full(len(cells.rows), NULL)
-        supplier = np.full(len(cells.rows), COMPUTED)
+        source_number = np.full(len(cells.rows), COMPUTED)
         tags = iter(cells.tags)
         # The last place is that of COMPUTED.
-        selected = np.zeros(len(self._entities.plan.supplies) + 1, dtype=bool)
+        selected = np.zeros(len(self._entities.plan.column_sources) + 1, dtype=bool)
         selected[list(selection)] = True
-        for slot, codes in zip(self._entities.layout.slots[name], cells.codes, strict=True):
-            own = next(tags) if slot.supplier is not None else self._entities.suppliers(slot)[0]
+        for choice, codes in zip(self._entities.layout.choices[name], cells.codes, strict=True):
+            own = (
+                next(tags)
+                if choice.source_number is not None
+                else self._entities.source_numbers(choice)[0]
+            )
             fills = (value == NULL) & (codes != NULL) & selected[own]
             value += fills * codes
-            supplier += fills * (own - COMPUTED)
-        return value, supplier
+            source_number += fills * (own - COMPUTED)
+        return value, source_number
 
 
 def _column_replaced(value: exp.Expr, node: exp.Expr) -> exp.Expr:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from fairsql.discovery.relations import Join
 from fairsql.options.goals import Goals
-from fairsql.plan.build.join_graph import with_lenders
+from fairsql.plan.build.join_graph import with_key_joins
 from fairsql.plan.interventions import ExcludeJoin
 from fairsql.plan.model import Plan
 
@@ -30,12 +30,12 @@ class Guards:
         if self.plan.conflicts == "keep":
             return []
         wanted = set(attributes)
-        behind = (j for s in self.plan.supplies if s.attribute in wanted for j in s.path)
+        behind = (j for s in self.plan.column_sources if s.attribute in wanted for j in s.path)
         return [ExcludeJoin(join) for join in dict.fromkeys(behind) if join not in self._needed]
 
     @cached_property
     def _needed(self) -> frozenset[Join]:
         """The joins behind protected attributes, and behind whatever an expression reads."""
         free = {output.name for output in self.plan.outputs} - self.protected
-        fixed = (supply for supply in self.plan.used_supplies if supply.attribute not in free)
-        return frozenset(join for supply in fixed for join in with_lenders(supply.path))
+        fixed = (source for source in self.plan.used_column_sources if source.attribute not in free)
+        return frozenset(join for source in fixed for join in with_key_joins(source.path))

@@ -64,6 +64,6 @@ class Moves:
         evaluator = self._evaluator
         selection = evaluator.fragment(attribute, setting | excluded).selection
         serving = evaluator.fragments.serving(attribute, selection)
-        for number, supply in evaluator.entities.supplies[attribute].items():
-            if number in serving or supply.exclusion in excluded:
-                yield excluded ^ {supply.exclusion}
+        for number, source in evaluator.entities.column_sources[attribute].items():
+            if number in serving or source.exclusion in excluded:
+                yield excluded ^ {source.exclusion}

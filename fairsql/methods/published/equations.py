@@ -11,8 +11,8 @@ from fairsql.errors import LimitError, listing
 from fairsql.metrics.strata import MAX_GROUPS
 from fairsql.options.goals import SLACK, Goals
 from fairsql.options.published_settings import NULLS, Settings
-from fairsql.plan.compile.compiler import Emission
-from fairsql.plan.compile.entity_sql import Extras
+from fairsql.plan.compile.compiler import Compiler
+from fairsql.plan.compile.entity_sql import HelperColumns
 from fairsql.plan.model import Plan
 from fairsql.sql import syntax
 
@@ -70,12 +70,12 @@ def count_totals(engine: Engine, plan: Plan) -> Totals:
 
 def _output(plan: Plan, names: Sequence[str]) -> exp.Query:
     """The plan's rows in no order: the attributes as `a0`, `a1` and so on, and the group as `g`."""
-    emission = Emission(plan, Extras())
-    emission.require()
-    emission.subsume()
+    compiler = Compiler(plan, HelperColumns())
+    compiler.require()
+    compiler.subsume()
     values = [syntax.named(syntax.column(name), f"a{place}") for place, name in enumerate(names)]
-    values.append(syntax.named(emission.group(), "g"))
-    return emission.whole(syntax.select(values, emission.source))
+    values.append(syntax.named(compiler.group(), "g"))
+    return compiler.whole(syntax.select(values, compiler.source))
 
 
 def _counting(table: str, attributes: int) -> exp.Select:

@@ -87,7 +87,7 @@ class Explorer:
         plan, goals = self._pipeline.plan(exclusions), self._equations.goals
         suspects = {*goals.sensitive, *(assessment.proxies if "proxy" in assessment.unmet else ())}
         fields = _fields(plan, suspects) - _fields(plan, {goals.label, *goals.keep, *plan.require})
-        yield from (s.exclusion for s in plan.used_supplies if s.attribute in fields)
+        yield from (s.exclusion for s in plan.used_column_sources if s.attribute in fields)
         yield from map(ExcludeJoin, plan.joins)
 
 
@@ -95,13 +95,13 @@ def _fields(plan: Plan, names: Container[str | None]) -> set[str]:
     """The fields behind some attributes, with those that their aggregates read."""
     fields = {field for output in plan.outputs if output.name in names for field in output.fields}
     return fields | {
-        supply.attribute
+        source.attribute
         for branch in plan.branches
-        for rollup in branch.rollups
-        for name, call in rollup.aggregates
+        for aggregation in branch.aggregations
+        for name, call in aggregation.aggregates
         if name in fields
-        for supply in rollup.feeds[0].supplies
-        if any(column.name == supply.attribute for column in call.find_all(exp.Column))
+        for source in aggregation.inputs[0].column_sources
+        if any(column.name == source.attribute for column in call.find_all(exp.Column))
     }
 
 

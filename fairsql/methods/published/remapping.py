@@ -7,9 +7,9 @@ from dataclasses import replace
 from fairsql.core.clusters import Clusters
 from fairsql.discovery.matching import Match, Recoding
 from fairsql.discovery.relations import Join, Key
-from fairsql.plan.build.join_graph import JoinGraph, Path, follows, route, with_lenders
+from fairsql.plan.build.join_graph import JoinGraph, Path, follows, route, with_key_joins
 from fairsql.plan.interventions import ExcludeJoin, Intervention
-from fairsql.plan.model import Branch, Piece, Plan, Rollup, Supply
+from fairsql.plan.model import Aggregation, Branch, ColumnSource, EntityTable, Plan
 from fairsql.profiling.statistics import Statistics
 
 _THROUGH_A_THIRD = "excluded as a direct join, but they still meet through another table"
@@ -19,7 +19,7 @@ _SECOND_KEY = "unique in both tables, whose first key is excluded"
 class Remapping:
     """The mapping without some matches and inclusion dependencies.
 
-    Its branches hold just the supplies in use, so that equal branches give equal rows.
+    Its branches hold just the sources in use, so that equal branches give equal rows.
     """
 
     def __init__(
@@ -38,7 +38,11 @@ class Remapping:
         if not branches:
             # With no match left the entities stay, as rows of NULLs.
             branches = [
-                replace(b, pieces=tuple(replace(p, supplies=()) for p in b.pieces), rollups=())
+                replace(
+                    b,
+                    members=tuple(replace(p, column_sources=()) for p in b.members),
+                    aggregations=(),
+                )
                 for b in baseline.branches
             ]
         return replace(
@@ -46,46 +50,46 @@ class Remapping:
         )
 
     def _is_open(self, path: Path) -> bool:
-        return not self._cut or self._cut.isdisjoint(map(_ends, with_lenders(path)))
+        return not self._cut or self._cut.isdisjoint(map(_ends, with_key_joins(path)))
 
     def _branches(self, branch: Branch) -> Iterator[Branch]:
         """A table that loses its last match leaves the mapping, with its rows."""
-        branch = replace(branch, rollups=tuple(self._rollups(branch)))
+        branch = replace(branch, aggregations=tuple(self._aggregations(branch)))
         links = [link for link in branch.links if self._is_open((link,))]
         clusters = Clusters(
-            [piece.table for piece in branch.pieces], [(j.table, j.ref_table) for j in links]
+            [member.table for member in branch.members], [(j.table, j.ref_table) for j in links]
         )
-        # Pieces that met only through a table that supplies nothing have no link to lose.
+        # Tables that met only through a table that fills nothing have no link to lose.
         whole = len(links) == len(branch.links)
-        groups: list[list[Piece]] = []
-        for piece in branch.pieces:
-            supplies = tuple(dict.fromkeys(self._supplies(piece)))
-            if supplies or not piece.supplies:
-                near = (g for g in groups if whole or clusters.together(g[0].table, piece.table))
+        groups: list[list[EntityTable]] = []
+        for member in branch.members:
+            sources = tuple(dict.fromkeys(self._sources(member)))
+            if sources or not member.column_sources:
+                near = (g for g in groups if whole or clusters.together(g[0].table, member.table))
                 if (group := next(near, None)) is None:
                     groups.append(group := [])
-                group.append(replace(piece, supplies=supplies))
+                group.append(replace(member, column_sources=sources))
         yield from self._on_other_keys(branch, groups)
         for group in groups:
             yield self._merged(branch, group)
 
-    def _supplies(self, piece: Piece) -> Iterator[Supply]:
-        """For each of the piece's supplies, the first match and the first path that are left."""
-        chains: list[list[Supply]] = []
-        for supply in piece.supplies:
-            if supply.replaces is None:
+    def _sources(self, member: EntityTable) -> Iterator[ColumnSource]:
+        """For each of the member's sources, the first match and the first path that are left."""
+        chains: list[list[ColumnSource]] = []
+        for source in member.column_sources:
+            if source.fallback_for is None:
                 chains.append([])
-            chains[-1].append(supply)
+            chains[-1].append(source)
         for chain in chains:
             left = next((each for each in chain if each.exclusion not in self._excluded), None)
             if left is None:
-                yield from self._looked_up_instead(piece, chain[0])
+                yield from self._looked_up_instead(member, chain[0])
             elif (path := next(filter(self._is_open, self._paths(chain)), None)) is not None:
-                yield replace(left, path=path, replaces=None)
+                yield replace(left, path=path, fallback_for=None)
 
-    def _paths(self, chain: Sequence[Supply]) -> Iterator[Path]:
+    def _paths(self, chain: Sequence[ColumnSource]) -> Iterator[Path]:
         """The baseline's join, then another pair of columns, then a way through a third table."""
-        yield from (supply.path for supply in chain)
+        yield from (source.path for source in chain)
         yield from self._lookups(chain[0].table, chain[0].match)
 
     def _lookups(self, table: str, match: Match) -> Iterator[Path]:
@@ -93,39 +97,39 @@ class Remapping:
             if route(path) and (match.role is None or follows(path, match.role)):
                 yield path
 
-    def _looked_up_instead(self, piece: Piece, lost: Supply) -> Iterator[Supply]:
+    def _looked_up_instead(self, member: EntityTable, lost: ColumnSource) -> Iterator[ColumnSource]:
         """The lookups' matches that the baseline passed over. They come last, and as they are."""
         if lost.recoding != Recoding():
             return
-        known = {supply.match for supply in piece.supplies}
+        known = {source.match for source in member.column_sources}
         for match in self._matches:
             if match.attribute == lost.attribute and match not in known:
-                path = next(filter(self._is_open, self._lookups(piece.table, match)), None)
-                supply = Supply(piece.table, path or (), match, rank=sys.maxsize)
+                path = next(filter(self._is_open, self._lookups(member.table, match)), None)
+                source = ColumnSource(member.table, path or (), match, rank=sys.maxsize)
                 fits = path and self._type(match) == self._type(lost.match)
-                if fits and supply.exclusion not in self._excluded:
-                    yield supply
+                if fits and source.exclusion not in self._excluded:
+                    yield source
 
     def _type(self, match: Match) -> str:
         return self._statistics[match.table][match.column].column.type
 
-    def _rollups(self, branch: Branch) -> Iterator[Rollup]:
-        """A one-to-many table feeds its aggregates only while it keeps its joins and matches."""
-        for rollup in branch.rollups:
-            feeds = tuple(
-                feed
-                for feed in rollup.feeds
-                if self._is_open(feed.path)
+    def _aggregations(self, branch: Branch) -> Iterator[Aggregation]:
+        """A one-to-many table is aggregated only while it keeps its joins and matches."""
+        for aggregation in branch.aggregations:
+            inputs = tuple(
+                child
+                for child in aggregation.inputs
+                if self._is_open(child.path)
                 if all(
                     self._is_open(s.path) and s.exclusion not in self._excluded
-                    for s in feed.supplies
+                    for s in child.column_sources
                 )
             )
-            if feeds:
-                yield replace(rollup, feeds=feeds)
+            if inputs:
+                yield replace(aggregation, inputs=inputs)
 
-    def _merged(self, branch: Branch, pieces: Sequence[Piece]) -> Branch:
-        tables = {piece.table for piece in pieces}
+    def _merged(self, branch: Branch, members: Sequence[EntityTable]) -> Branch:
+        tables = {member.table for member in members}
         # A cut link stays listed, since it also says that the two tables' keys overlap.
         links = tuple(
             link
@@ -134,13 +138,13 @@ class Remapping:
             for link in branch.links
             if link.table in tables and link.ref_table in tables
         )
-        if not any(piece.adds_rows for piece in pieces):
-            pieces = [replace(piece, adds_rows=True) for piece in pieces]
-        return replace(branch, pieces=tuple(pieces), links=links)
+        if not any(member.adds_rows for member in members):
+            members = [replace(member, adds_rows=True) for member in members]
+        return replace(branch, members=tuple(members), links=links)
 
-    def _on_other_keys(self, branch: Branch, groups: list[list[Piece]]) -> Iterator[Branch]:
+    def _on_other_keys(self, branch: Branch, groups: list[list[EntityTable]]) -> Iterator[Branch]:
         """Take from `groups` each pair of lone tables that a second key joins one to one."""
-        if branch.rollups or branch.unreferenced:
+        if branch.aggregations or branch.unreferenced:
             return
         alone = {
             group[0].table: group
@@ -151,13 +155,13 @@ class Remapping:
             tables = {link.table, link.ref_table}
             if tables <= alone.keys() and (join := next(self._second_keys(link), None)):
                 pair = [group for group in groups if group[0].table in tables]
-                pieces = [self._rekeyed(piece, join) for (piece,) in pair]
+                members = [self._rekeyed(member, join) for (member,) in pair]
                 for table in tables:
                     groups.remove(alone.pop(table))
-                yield Branch(tuple(pieces), join.forms, (join,))
-                for piece in pieces:
-                    if piece.some_lack_key and piece.adds_rows:
-                        rest = replace(piece, key=(), some_lack_key=False, lacking=join.columns)
+                yield Branch(tuple(members), join.forms, (join,))
+                for member in members:
+                    if member.some_lack_key and member.adds_rows:
+                        rest = replace(member, key=(), some_lack_key=False, lacking=join.columns)
                         yield Branch((rest,))
 
     def _second_keys(self, link: Join) -> Iterator[Join]:
@@ -170,9 +174,9 @@ class Remapping:
                 if unique and self._is_open((join,)):
                     yield replace(join, evidence=_SECOND_KEY, given=False)
 
-    def _rekeyed(self, piece: Piece, join: Join) -> Piece:
-        key = self._statistics[piece.table][join.columns[0]]
-        return replace(piece, key=(key.column,), some_lack_key=key.nulls > 0)
+    def _rekeyed(self, member: EntityTable, join: Join) -> EntityTable:
+        key = self._statistics[member.table][join.columns[0]]
+        return replace(member, key=(key.column,), some_lack_key=key.nulls > 0)
 
 
 def _ends(join: Join) -> frozenset[Key]:

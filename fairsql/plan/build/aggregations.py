@@ -6,20 +6,20 @@ from collections.abc import Collection, Mapping, Sequence
 from fairsql.discovery.profile_index import SAME_SHAPE
 from fairsql.discovery.relations import EntitySet, turned
 from fairsql.errors import JoinError, listing
-from fairsql.plan.build.column_sources import SupplyChooser
+from fairsql.plan.build.column_sources import SourceChooser
 from fairsql.plan.build.formulas import Aggregate
 from fairsql.plan.build.join_graph import Path, follows, route
 from fairsql.plan.describe import describe_path
-from fairsql.plan.model import Feed, Rollup, Supply
+from fairsql.plan.model import AggregateInput, Aggregation, ColumnSource
 
 
-def plan_rollups(
-    chooser: SupplyChooser,
+def plan_aggregations(
+    chooser: SourceChooser,
     entities: EntitySet,
     aggregates: Mapping[str, Aggregate],
     describing: Collection[str],
-) -> list[Rollup]:
-    """One rollup for each set of tables that some aggregates run over.
+) -> list[Aggregation]:
+    """One aggregation for each set of tables that some aggregates run over.
 
     `describing` are the entities' tables that give them plain attributes.
     """
@@ -36,21 +36,21 @@ def plan_rollups(
     grouped = defaultdict(list)
     for name, aggregate in aggregates.items():
         own = {t: paths for t, paths in children.items() if aggregate.via or t not in entities.keys}
-        feeds = _feeds(chooser, entities, own, aggregate)
-        if not feeds and aggregate.fields:
-            feeds = _feeds(chooser, entities, merged, aggregate)
-        if feeds:
-            grouped[tuple((feed.table, feed.path) for feed in feeds)].append((name, feeds))
+        inputs = _inputs(chooser, entities, own, aggregate)
+        if not inputs and aggregate.fields:
+            inputs = _inputs(chooser, entities, merged, aggregate)
+        if inputs:
+            grouped[tuple((child.table, child.path) for child in inputs)].append((name, inputs))
     return [
-        Rollup(
-            tuple(map(_combined, zip(*(feeds for _, feeds in members), strict=True))),
+        Aggregation(
+            tuple(map(_combined, zip(*(inputs for _, inputs in members), strict=True))),
             tuple((name, aggregates[name].call) for name, _ in members),
         )
         for members in grouped.values()
     ]
 
 
-def _children(chooser: SupplyChooser, entities: EntitySet) -> dict[str, list[Path]]:
+def _children(chooser: SourceChooser, entities: EntitySet) -> dict[str, list[Path]]:
     children = {}
     for table in chooser.catalog.tables:
         reach = chooser.graph.paths(table, siblings=table not in entities.keys)
@@ -60,48 +60,50 @@ def _children(chooser: SupplyChooser, entities: EntitySet) -> dict[str, list[Pat
     return children
 
 
-def _feeds(
-    chooser: SupplyChooser,
+def _inputs(
+    chooser: SourceChooser,
     entities: EntitySet,
     children: Mapping[str, list[Path]],
     aggregate: Aggregate,
-) -> list[Feed]:
+) -> list[AggregateInput]:
     by_distance = defaultdict(list)
     for table, paths in children.items():
         if aggregate.via is not None:
             paths = [path for path in paths if follows(path, aggregate.via)]
-        supplies = _supplies(chooser, entities, table, aggregate.fields)
-        if paths and (supplies or not aggregate.fields):
-            lookups = tuple(len(supply.path) for supply in supplies)
-            by_distance[-len(supplies), lookups, len(paths[0])].append((table, paths, supplies))
+        sources = _sources(chooser, entities, table, aggregate.fields)
+        if paths and (sources or not aggregate.fields):
+            lookups = tuple(len(source.path) for source in sources)
+            by_distance[-len(sources), lookups, len(paths[0])].append((table, paths, sources))
     if not by_distance:
         return []
     nearest = by_distance[min(by_distance)]
     _check_alike(chooser, [table for table, _, _ in nearest], aggregate)
-    _check_complete(chooser, entities, [supplies for _, _, supplies in nearest], aggregate)
-    feeds = []
-    for table, paths, supplies in nearest:
+    _check_complete(chooser, entities, [sources for _, _, sources in nearest], aggregate)
+    inputs = []
+    for table, paths, sources in nearest:
         _check_one_route(paths, aggregate)
-        feeds.append(Feed(table, paths[0], entities.keys[paths[0][-1].ref_table], supplies))
-    return feeds
+        inputs.append(
+            AggregateInput(table, paths[0], entities.keys[paths[0][-1].ref_table], sources)
+        )
+    return inputs
 
 
-def _supplies(
-    chooser: SupplyChooser, entities: EntitySet, table: str, fields: Sequence[str]
-) -> tuple[Supply, ...]:
+def _sources(
+    chooser: SourceChooser, entities: EntitySet, table: str, fields: Sequence[str]
+) -> tuple[ColumnSource, ...]:
     """The nearest column for each field, short of the entities, which bring their own."""
-    found: dict[str, list[Supply]] = {name: [] for name in fields}
+    found: dict[str, list[ColumnSource]] = {name: [] for name in fields}
     for other, paths in chooser.graph.paths(table, siblings=table not in entities.keys).items():
         for path in paths[:1]:
             if not any(join.ref_table in entities.keys for join in path):
                 for match in chooser.by_table.get(other, ()):
                     if match.attribute in found:
-                        found[match.attribute].append(Supply(table, path, match))
-    ranked = [chooser.ranked(supplies) for supplies in found.values() if supplies]
+                        found[match.attribute].append(ColumnSource(table, path, match))
+    ranked = [chooser.ranked(sources) for sources in found.values() if sources]
     return tuple(s for each in ranked for s in each if route(s.path) == route(each[0].path))
 
 
-def _check_alike(chooser: SupplyChooser, tables: list[str], aggregate: Aggregate) -> None:
+def _check_alike(chooser: SourceChooser, tables: list[str], aggregate: Aggregate) -> None:
     """Several tables are unioned only where they are one table cut into files."""
     shapes = {frozenset(map(str.lower, chooser.statistics[table])) for table in tables}
     sets = {chooser.graph.set_of[table] for table in tables}
@@ -116,18 +118,18 @@ def _check_alike(chooser: SupplyChooser, tables: list[str], aggregate: Aggregate
 
 
 def _check_complete(
-    chooser: SupplyChooser,
+    chooser: SourceChooser,
     entities: EntitySet,
-    supplied: Sequence[Sequence[Supply]],
+    supplied: Sequence[Sequence[ColumnSource]],
     aggregate: Aggregate,
 ) -> None:
     """A column that neither the rows nor their entity has would be NULL in every row."""
     reached = chooser.graph.reached(entities)
     own = {match.attribute for table in reached for match in chooser.by_table.get(table, ())}
-    for supplies in supplied:
-        if lacking := set(aggregate.fields) - own - {supply.attribute for supply in supplies}:
+    for sources in supplied:
+        if lacking := set(aggregate.fields) - own - {source.attribute for source in sources}:
             raise JoinError(
-                f"The aggregate for {aggregate.attribute!r} runs over {supplies[0].table!r}, whose "
+                f"The aggregate for {aggregate.attribute!r} runs over {sources[0].table!r}, whose "
                 f"rows have no one value of {min(lacking)!r}. Aggregate each table on its own, as "
                 "in 'sum(a) * sum(b)', or give the join that leads there with joins=."
             )
@@ -145,6 +147,6 @@ def _check_one_route(paths: list[Path], aggregate: Aggregate) -> None:
             )
 
 
-def _combined(feeds: Sequence[Feed]) -> Feed:
-    supplies = dict.fromkeys(supply for feed in feeds for supply in feed.supplies)
-    return Feed(feeds[0].table, feeds[0].path, feeds[0].ref_key, tuple(supplies))
+def _combined(inputs: Sequence[AggregateInput]) -> AggregateInput:
+    sources = dict.fromkeys(source for child in inputs for source in child.column_sources)
+    return AggregateInput(inputs[0].table, inputs[0].path, inputs[0].ref_key, tuple(sources))

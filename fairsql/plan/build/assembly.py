@@ -11,7 +11,7 @@ from fairsql.plan.build.formulas import Formulas
 from fairsql.plan.build.grain import lists_the_groups
 from fairsql.plan.build.join_graph import JoinGraph
 from fairsql.plan.build.outputs import settle_formulas
-from fairsql.plan.model import Branch, Output, Plan, Supply
+from fairsql.plan.model import Branch, ColumnSource, Output, Plan
 from fairsql.profiling.statistics import Statistics
 from fairsql.sources.catalog import Catalog
 
@@ -28,8 +28,10 @@ class Assembly:
         self, branches: Sequence[Branch], visible: Collection[str], sensitive: tuple[str, ...]
     ) -> Plan:
         matches: dict[str, dict[Match, None]] = defaultdict(dict)
-        for supply in sorted(_supplies(branches), key=lambda supply: supply.replaces is not None):
-            matches[supply.attribute][supply.match] = None
+        for source in sorted(
+            _sources(branches), key=lambda source: source.fallback_for is not None
+        ):
+            matches[source.attribute][source.match] = None
         alignments = align_all(
             self.catalog,
             self.statistics,
@@ -39,11 +41,11 @@ class Assembly:
         )
         engine = self.catalog.engine
         formulas, columns = settle_formulas(engine, self.formulas, self.attributes, alignments)
-        gathered = {supply.attribute for branch in branches for supply in branch.supplies}
+        gathered = {source.attribute for branch in branches for source in branch.column_sources}
         fields = [*formulas.plain, *sorted(gathered), *formulas.aggregates]
 
-        def finished(supply: Supply) -> Supply:
-            return self._recoded(supply, alignments[supply.attribute])
+        def finished(source: ColumnSource) -> ColumnSource:
+            return self._recoded(source, alignments[source.attribute])
 
         calls = {name: aggregate.call for name, aggregate in formulas.aggregates.items()}
         return Plan(
@@ -52,7 +54,7 @@ class Assembly:
                 for name in self.attributes
             ),
             fields=tuple(columns[name] for name in dict.fromkeys(fields)),
-            branches=tuple(branch.with_supplies(finished, calls) for branch in branches),
+            branches=tuple(branch.with_sources(finished, calls) for branch in branches),
             sensitive=sensitive,
         )
 
@@ -65,18 +67,18 @@ class Assembly:
             return self.attributes[matched[reference.column.lower()]]
         return Attribute()
 
-    def _recoded(self, supply: Supply, alignment: ValueAlignment) -> Supply:
-        match = supply.match
+    def _recoded(self, source: ColumnSource, alignment: ValueAlignment) -> ColumnSource:
+        match = source.match
         return replace(
-            supply,
+            source,
             recoding=alignment.recodings[match.table, match.column],
-            replaces=supply.replaces and self._recoded(supply.replaces, alignment),
-            decodes=bool(supply.path) and lists_the_groups(match, self.statistics, self.graph),
+            fallback_for=source.fallback_for and self._recoded(source.fallback_for, alignment),
+            decodes=bool(source.path) and lists_the_groups(match, self.statistics, self.graph),
         )
 
 
-def _supplies(branches: Iterable[Branch]) -> Iterator[Supply]:
+def _sources(branches: Iterable[Branch]) -> Iterator[ColumnSource]:
     for branch in branches:
-        yield from branch.supplies
-        for rollup in branch.rollups:
-            yield from (supply for feed in rollup.feeds for supply in feed.supplies)
+        yield from branch.column_sources
+        for aggregation in branch.aggregations:
+            yield from (source for child in aggregation.inputs for source in child.column_sources)

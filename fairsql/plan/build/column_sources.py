@@ -9,13 +9,13 @@ from fairsql.discovery.relations import EntitySet, Join
 from fairsql.errors import JoinError
 from fairsql.plan.build.join_graph import JoinGraph, Path, follows, route
 from fairsql.plan.describe import describe_path
-from fairsql.plan.model import Supply
+from fairsql.plan.model import ColumnSource
 from fairsql.profiling.statistics import Statistics
 from fairsql.sources.catalog import Catalog
 
 
 @dataclass(frozen=True, eq=False)
-class SupplyChooser:
+class SourceChooser:
     """`by_table` holds each table's matches."""
 
     catalog: Catalog
@@ -23,53 +23,57 @@ class SupplyChooser:
     graph: JoinGraph
     by_table: Mapping[str, Sequence[Match]]
 
-    def supplies(self, entities: EntitySet, fields: Collection[str]) -> list[Supply]:
-        """Each field's supplies in order of preference."""
-        candidates: dict[str, list[Supply]] = defaultdict(list)
+    def choose(self, entities: EntitySet, fields: Collection[str]) -> list[ColumnSource]:
+        """Each field's sources in order of preference."""
+        candidates: dict[str, list[ColumnSource]] = defaultdict(list)
         for table in entities.keys:
             for other, paths in self.graph.paths(table).items():
                 for match in self.by_table.get(other, ()):
                     if match.attribute in fields:
                         usable = _usable(paths, match, entities)
-                        candidates[match.attribute] += [Supply(table, p, match) for p in usable]
+                        candidates[match.attribute] += [
+                            ColumnSource(table, p, match) for p in usable
+                        ]
         linked = {frozenset((link.table, link.ref_table)) for link in entities.links}
         return [
-            supply
+            source
             for found in candidates.values()
-            for supply in self.ranked(self._one_meaning(_not_redundant(found, entities), linked))
+            for source in self.ranked(self._one_meaning(_not_redundant(found, entities), linked))
         ]
 
-    def ranked(self, supplies: Iterable[Supply]) -> list[Supply]:
+    def ranked(self, sources: Iterable[ColumnSource]) -> list[ColumnSource]:
         """Own columns before lookups; then the user's order; then the most complete and varied."""
 
-        def preference(supply: Supply) -> tuple[int, int, int, int, str, str]:
-            match = supply.match
+        def preference(source: ColumnSource) -> tuple[int, int, int, int, str, str]:
+            match = source.match
             column = self.statistics[match.table][match.column]
             listed = self.catalog.tables[match.table].listed
-            hops = len(supply.path)
-            return hops, listed, -column.filled, -column.distinct, match.table, supply.table
+            hops = len(source.path)
+            return hops, listed, -column.filled, -column.distinct, match.table, source.table
 
-        return sorted(supplies, key=preference)
+        return sorted(sources, key=preference)
 
-    def _one_meaning(self, found: list[Supply], linked: set[frozenset[str]]) -> list[Supply]:
+    def _one_meaning(
+        self, found: list[ColumnSource], linked: set[frozenset[str]]
+    ) -> list[ColumnSource]:
         """A name can mean the customer's city or their agent's. No entity gets a mix of the two."""
         meanings = defaultdict(list)
-        for supply in found:
-            meanings[route(supply.path)].append(supply)
-        chosen: list[Supply] = []
-        for supplies in sorted(meanings.values(), key=_merit, reverse=True):
+        for source in found:
+            meanings[route(source.path)].append(source)
+        chosen: list[ColumnSource] = []
+        for sources in sorted(meanings.values(), key=_merit, reverse=True):
             earlier = list(chosen)
-            for supply in supplies:
+            for source in sources:
                 rivals = [
                     other
                     for other in earlier
-                    if other.table == supply.table or {other.table, supply.table} in linked
-                    if not _both_given(other, supply)
+                    if other.table == source.table or {other.table, source.table} in linked
+                    if not _both_given(other, source)
                 ]
                 if not rivals:
-                    chosen.append(supply)
-                elif _merit(rivals) == _merit([supply]):
-                    _refuse_two_meanings(rivals[0], supply)
+                    chosen.append(source)
+                elif _merit(rivals) == _merit([source]):
+                    _refuse_two_meanings(rivals[0], source)
         return chosen
 
 
@@ -82,7 +86,7 @@ def _usable(paths: Sequence[Path], match: Match, entities: EntitySet) -> list[Pa
     return [path for path in paths if len(route(path)) == nearest]
 
 
-def _not_redundant(found: list[Supply], entities: EntitySet) -> list[Supply]:
+def _not_redundant(found: list[ColumnSource], entities: EntitySet) -> list[ColumnSource]:
     """A lookup on part of the key need not be made again from a table with no further keys."""
     by_key = {
         (s.table, s.match, route(s.path)): s
@@ -91,23 +95,23 @@ def _not_redundant(found: list[Supply], entities: EntitySet) -> list[Supply]:
     }
     repeats = set()
     for link in entities.links if by_key else ():
-        for (table, match, way), supply in by_key.items():
+        for (table, match, way), source in by_key.items():
             other = by_key.get((link.ref_table, match, way))
             if table == link.table and link.overlap == 1 and other and other not in repeats:
-                repeats.add(supply)
-    return [supply for supply in found if supply not in repeats]
+                repeats.add(source)
+    return [source for source in found if source not in repeats]
 
 
-def _merit(supplies: list[Supply]) -> tuple[bool, int, float]:
-    score = max(supply.match.score for supply in supplies)
-    return score >= 1, -len(route(supplies[0].path)), score
+def _merit(sources: list[ColumnSource]) -> tuple[bool, int, float]:
+    score = max(source.match.score for source in sources)
+    return score >= 1, -len(route(sources[0].path)), score
 
 
-def _both_given(one: Supply, other: Supply) -> bool:
+def _both_given(one: ColumnSource, other: ColumnSource) -> bool:
     return one.match.given and other.match.given and one.match != other.match
 
 
-def _refuse_two_meanings(one: Supply, other: Supply) -> None:
+def _refuse_two_meanings(one: ColumnSource, other: ColumnSource) -> None:
     name, match = one.attribute, one.match
     differing = (a[0] for a, b in zip(route(one.path), route(other.path), strict=True) if a != b)
     fix = (
@@ -119,23 +123,23 @@ def _refuse_two_meanings(one: Supply, other: Supply) -> None:
     raise JoinError(f"{name!r} could be {places[0]}, or {places[1]}. Say which, as in {fix}.")
 
 
-def with_standbys(
-    supplies: Sequence[Supply], runners_up: Sequence[Match], fallbacks: Sequence[Join]
-) -> list[Supply]:
-    """Each supply, followed by the runner-up matches and fallback joins that can take its place."""
+def with_fallbacks(
+    sources: Sequence[ColumnSource], runners_up: Sequence[Match], fallbacks: Sequence[Join]
+) -> list[ColumnSource]:
+    """Each source, followed by the runner-up matches and fallback joins that can take its place."""
     seconds = defaultdict(list)
     for match in runners_up:
         seconds[match.table, match.attribute].append(match)
     result = []
-    for supply in supplies:
-        first = supply.path[0] if supply.path else None
-        others = [replace(supply, match=m) for m in seconds[supply.match.table, supply.attribute]]
+    for source in sources:
+        first = source.path[0] if source.path else None
+        others = [replace(source, match=m) for m in seconds[source.match.table, source.attribute]]
         others += [
-            replace(supply, path=(join, *supply.path[1:]))
+            replace(source, path=(join, *source.path[1:]))
             for join in fallbacks
             if first and (join.table, join.ref_table) == (first.table, first.ref_table)
         ]
-        result.append(supply)
+        result.append(source)
         for other in others:
-            result.append(replace(other, replaces=result[-1]))
+            result.append(replace(other, fallback_for=result[-1]))
     return result

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from fairsql.discovery.relations import Join, KeyForm
-from fairsql.plan.build.join_graph import BorrowingJoin, JoinGraph
+from fairsql.plan.build.join_graph import IndirectJoin, JoinGraph
 from fairsql.plan.compile.lookup_sql import Joined
 from fairsql.sources.catalog import Catalog, Table
 from fairsql.sql import syntax
@@ -13,7 +13,7 @@ from fairsql.sql import syntax
 _LEAST_OVERLAP = 0.5
 
 
-def borrowing_joins(catalog: Catalog, graph: JoinGraph, wanted: Collection[str]) -> list[Join]:
+def indirect_joins(catalog: Catalog, graph: JoinGraph, wanted: Collection[str]) -> list[Join]:
     """Those that lead to the entities of the `wanted` tables."""
     joins: list[Join] = []
     children = [table for table in catalog.tables.values() if graph.outgoing(table.name)]
@@ -36,7 +36,7 @@ def borrowing_joins(catalog: Catalog, graph: JoinGraph, wanted: Collection[str])
 
 def _candidate(
     catalog: Catalog, graph: JoinGraph, child: Table, parent: Table, key: tuple[str, ...]
-) -> Iterator[BorrowingJoin]:
+) -> Iterator[IndirectJoin]:
     holders = [
         (None, child),
         *((j, catalog.tables[j.ref_table]) for j in graph.outgoing(child.name)),
@@ -44,32 +44,32 @@ def _candidate(
     places = []
     for wanted in map(parent.column, key):
         found = [
-            (lender, column.name)
-            for lender, table in holders
+            (key_join, column.name)
+            for key_join, table in holders
             for column in table.columns
             if (column.name.lower(), column.kind) == (wanted.name.lower(), wanted.kind)
         ]
         if not found or (len(found) > 1 and found[0][0] is not None):
             return
         places.append(found[0])
-    lenders, columns = zip(*places, strict=True)
-    if None in lenders and any(lenders):
+    key_joins, columns = zip(*places, strict=True)
+    if None in key_joins and any(key_joins):
         as_is: KeyForm = "as is"
         forms = (as_is,) * len(key)
-        yield BorrowingJoin(
-            child.name, columns, parent.name, key, 0.0, "lookup", forms, lenders=lenders
+        yield IndirectJoin(
+            child.name, columns, parent.name, key, 0.0, "lookup", forms, key_joins=key_joins
         )
 
 
-def _measured(catalog: Catalog, join: BorrowingJoin) -> BorrowingJoin:
+def _measured(catalog: Catalog, join: IndirectJoin) -> IndirectJoin:
     rows = Joined(join.table)
     found = syntax.fill("count($key)", key=rows.column((join,), join.ref_columns[0]))
     ((matched, total),) = catalog.engine.fetch(rows.select([found, syntax.count_rows()]))
     overlap = matched / total if total else 0.0
     lent = " and ".join(
-        f"{column} from {lender.ref_table}"
-        for column, lender in zip(join.columns, join.lenders, strict=True)
-        if lender
+        f"{column} from {key_join.ref_table}"
+        for column, key_join in zip(join.columns, join.key_joins, strict=True)
+        if key_join
     )
     evidence = f"same names as the key, with {lent}; {overlap:.0%} of the rows find their row"
     return replace(join, overlap=overlap, score=overlap, evidence=evidence)

@@ -17,25 +17,25 @@ _PATHS_PER_TABLE = 6
 
 
 @dataclass(frozen=True)
-class BorrowingJoin(Join):
+class IndirectJoin(Join):
     """A lookup on a key of which the table has only a part, and its own lookups have the rest.
 
     Attributes:
-        lenders: For each column, the join to the table that has it. None for the table's own.
+        key_joins: For each column, the join to the table that has it. None for the table's own.
     """
 
-    lenders: tuple[Join | None, ...] = field(default=(), compare=False)
+    key_joins: tuple[Join | None, ...] = field(default=(), compare=False)
 
 
-def with_lenders(joins: Iterable[Join]) -> Iterator[Join]:
+def with_key_joins(joins: Iterable[Join]) -> Iterator[Join]:
     for join in joins:
-        if isinstance(join, BorrowingJoin):
-            yield from dict.fromkeys(filter(None, join.lenders))
+        if isinstance(join, IndirectJoin):
+            yield from dict.fromkeys(filter(None, join.key_joins))
         yield join
 
 
 def route(path: Path) -> tuple[tuple[str, ...], ...]:
-    """The foreign keys that a path follows. Paths to the pieces of one table have one route."""
+    """The foreign keys that a path follows. Paths to the members of one table have one route."""
     return tuple(join.columns for join in path if join.kind == "lookup")
 
 
@@ -112,7 +112,7 @@ class JoinGraph:
                 known, longer = found.setdefault(join.ref_table, []), (*path, join)
                 if join in path or len(known) >= _PATHS_PER_TABLE:
                     continue
-                # A second path on one route is needed only where it passes through another piece.
+                # A second path on one route is needed only where it passes through another member.
                 if any(route(p) == route(longer) and len(p) < len(longer) for p in known):
                     continue
                 known.append(longer)

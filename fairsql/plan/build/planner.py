@@ -17,11 +17,11 @@ from fairsql.options.hints import Hints
 from fairsql.options.target import Attribute, lists_attributes, parse_target
 from fairsql.plan.build.assembly import Assembly
 from fairsql.plan.build.branches import entity_branches
-from fairsql.plan.build.column_sources import SupplyChooser, with_standbys
+from fairsql.plan.build.column_sources import SourceChooser, with_fallbacks
 from fairsql.plan.build.expression_columns import referenced_columns, referred_keys, renamed_columns
 from fairsql.plan.build.formulas import parse_formulas
 from fairsql.plan.build.grain import choose_entities
-from fairsql.plan.build.indirect_joins import borrowing_joins
+from fairsql.plan.build.indirect_joins import indirect_joins
 from fairsql.plan.build.join_graph import JoinGraph
 from fairsql.plan.build.reach import check_reach
 from fairsql.plan.build.repeat_check import check_repeats
@@ -70,12 +70,12 @@ class Mapper:
         self.relations, self.matching = settle(catalog, self.statistics, hints, relations, found)
         self._matches = self._every_match(self.matching)
         graph = JoinGraph(self.relations.entity_sets, self.relations.lookups, hints.joins)
-        if borrowing := borrowing_joins(catalog, graph, {match.table for match in self._matches}):
-            graph = JoinGraph(graph.entity_sets, [*graph.lookups, *borrowing], hints.joins)
+        if indirect := indirect_joins(catalog, graph, {match.table for match in self._matches}):
+            graph = JoinGraph(graph.entity_sets, [*graph.lookups, *indirect], hints.joins)
         self._graph = graph
         assembly = Assembly(catalog, self.statistics, graph, self._attributes, self._formulas)
         seconds = [match for match in self.matching.runners_up if self._has_the_same_kind(match)]
-        branches = [self._with_standbys(branch, seconds) for branch in self._branches()]
+        branches = [self._with_fallbacks(branch, seconds) for branch in self._branches()]
         self.baseline = replace(
             assembly.plan(branches, self.target, self._sensitive),
             require=hints.require,
@@ -120,7 +120,7 @@ class Mapper:
         roots.sort(key=lambda each: min((self.catalog.tables[t].listed, t) for t in each.keys))
         plain = set(formulas.plain)
         graph = graph.reaching(roots, (m for m in self._matches if m.attribute in plain))
-        chooser = SupplyChooser(self.catalog, self.statistics, graph, by_table)
+        chooser = SourceChooser(self.catalog, self.statistics, graph, by_table)
         branches = [
             b for each in roots for b in entity_branches(chooser, each, formulas, grain=grain)
         ]
@@ -151,7 +151,9 @@ class Mapper:
     def _looked_up(
         self, branches: Sequence[Branch], roots: Collection[EntitySet]
     ) -> dict[EntitySet, list[Join]]:
-        joins = dict.fromkeys(j for b in branches for supply in b.supplies for j in supply.path)
+        joins = dict.fromkeys(
+            j for b in branches for source in b.column_sources for j in source.path
+        )
         referred = defaultdict(list)
         for join in joins:
             entities = self._graph.set_of[join.ref_table]
@@ -159,12 +161,17 @@ class Mapper:
                 referred[entities].append(join)
         return referred
 
-    def _with_standbys(self, branch: Branch, seconds: Sequence[Match]) -> Branch:
-        pieces = (
-            replace(p, supplies=tuple(with_standbys(p.supplies, seconds, self.relations.fallbacks)))
-            for p in branch.pieces
+    def _with_fallbacks(self, branch: Branch, seconds: Sequence[Match]) -> Branch:
+        members = (
+            replace(
+                p,
+                column_sources=tuple(
+                    with_fallbacks(p.column_sources, seconds, self.relations.fallbacks)
+                ),
+            )
+            for p in branch.members
         )
-        return replace(branch, pieces=tuple(pieces))
+        return replace(branch, members=tuple(members))
 
     def _has_the_same_kind(self, second: Match) -> bool:
         """A runner-up of another kind would change the attribute's type, even while unused."""

@@ -20,18 +20,18 @@ def check_reach(
     doubts: Sequence[Doubt],
 ) -> None:
     """Raise unless every field is filled, by joins that are beyond doubt."""
-    supplied = {supply.attribute for branch in branches for supply in branch.supplies}
-    rolled_up = {name for b in branches for r in b.rollups for name, _ in r.aggregates}
+    supplied = {source.attribute for branch in branches for source in branch.column_sources}
+    rolled_up = {name for b in branches for r in b.aggregations for name, _ in r.aggregates}
     missing = [name for name in formulas.plain if name not in supplied]
     unfed = [each for name, each in formulas.aggregates.items() if name not in rolled_up]
     lacking = {*missing, *(name for aggregate in unfed for name in aggregate.fields)}
     stranded = [match for match in matches if match.attribute in lacking]
-    grain = [piece.table for branch in branches for piece in branch.pieces]
+    grain = [member.table for branch in branches for member in branch.members]
 
     involved = {*grain, *(match.table for match in stranded)}
     read = {name for aggregate in formulas.aggregates.values() for name in aggregate.fields}
     feeding = {match.table for match in matches if match.attribute in read}
-    involved |= {j.ref_table for b in branches for supply in b.supplies for j in supply.path}
+    involved |= {j.ref_table for b in branches for source in b.column_sources for j in source.path}
     for doubt in doubts:
         touched = involved.intersection(doubt.tables)
         if touched and len(touched | feeding & set(doubt.tables)) >= min(2, len(set(doubt.tables))):

@@ -11,11 +11,11 @@ from fairsql.sql import syntax
 
 def check_repeats(engine: Engine, branches: Iterable[Branch]) -> None:
     """Rows that repeat a key are harmless if they agree on every column that the plan reads."""
-    for piece in (piece for branch in branches for piece in branch.pieces if piece.repeats):
-        key = [column.name for column in piece.key]
-        read = [s.path[0].columns if s.path else (s.match.column,) for s in piece.supplies]
-        names = dict.fromkeys([*key, *(n for each in read for n in each if n in piece.columns)])
-        versions = syntax.select(map(syntax.column, names), piece.table).distinct()
+    for member in (member for branch in branches for member in branch.members if member.repeats):
+        key = [column.name for column in member.key]
+        read = [s.path[0].columns if s.path else (s.match.column,) for s in member.column_sources]
+        names = dict.fromkeys([*key, *(n for each in read for n in each if n in member.columns)])
+        versions = syntax.select(map(syntax.column, names), member.table).distinct()
         versions = versions.where(*(syntax.not_null(syntax.column(name)) for name in key))
         repeated = syntax.select([syntax.count_rows()], syntax.subquery(versions, "versions"))
         repeated = repeated.group_by(*map(syntax.column, key)).having(syntax.count_rows() > 1)
@@ -23,7 +23,7 @@ def check_repeats(engine: Engine, branches: Iterable[Branch]) -> None:
         ((keys,),) = engine.fetch(counting)
         if keys:
             raise JoinError(
-                f"In {piece.table!r}, {keys:,} values of {in_words(key)} have several rows that "
+                f"In {member.table!r}, {keys:,} values of {in_words(key)} have several rows that "
                 "disagree, so there is no one row for each entity. Pass conflicts='keep' for a row "
                 "per version, or give the join as a 'lookup' and aggregate that table's columns."
             )

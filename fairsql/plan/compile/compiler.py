@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 
 from sqlglot import exp
 
-from fairsql.plan.compile.aligned import Aligned, Slot
+from fairsql.plan.compile.aligned import Aligned, ChoiceColumn
 from fairsql.plan.compile.coarsening_sql import coarsened
-from fairsql.plan.compile.entity_sql import Extras, Gathering
-from fairsql.plan.compile.query_parts import LAYERS_PER_STEP, Steps
+from fairsql.plan.compile.entity_sql import EntityCompiler, HelperColumns
+from fairsql.plan.compile.query_parts import UNIONS_PER_STEP, Steps
 from fairsql.plan.compile.script import Script
 from fairsql.plan.compile.subsumption import without_subsumed
 from fairsql.plan.describe import describe_intervention, in_words
@@ -18,16 +18,18 @@ from fairsql.sql import syntax
 from fairsql.sql.group_keys import group_key
 
 
-class Emission:
+class Compiler:
     """A plan's steps, added stage by stage. `source` names the last of them."""
 
-    def __init__(self, plan: Plan, extras: Extras, layers_per_step: int = LAYERS_PER_STEP) -> None:
+    def __init__(
+        self, plan: Plan, helpers: HelperColumns, unions_per_step: int = UNIONS_PER_STEP
+    ) -> None:
         self.plan = plan
-        every_join = (join for supply in plan.supplies for join in supply.path)
+        every_join = (join for source in plan.column_sources for join in source.path)
         tables = [*plan.tables, *(join.ref_table for join in every_join)]
-        self.steps = Steps(tables, (column.name for column in plan.fields), layers_per_step)
-        self.gathering = Gathering(plan, self.steps, extras)
-        self.source = self.gathering.step
+        self.steps = Steps(tables, (column.name for column in plan.fields), unions_per_step)
+        self.entities = EntityCompiler(plan, self.steps, helpers)
+        self.source = self.entities.step
         self._compute()
 
     def _compute(self) -> None:
@@ -51,8 +53,8 @@ class Emission:
     def cap(self) -> None:
         if (cap := self.plan.cap) is None:
             return
-        rank = self.gathering.names.new("rank")
-        order = ascending([self.lot(cap.seed), *map(syntax.column, self.gathering.order)])
+        rank = self.entities.names.new("rank")
+        order = ascending([self.sample_rank(cap.seed), *map(syntax.column, self.entities.order)])
         place = exp.Window(this=exp.RowNumber(), partition_by=[self.group()], order=order)
         values = [exp.Star(), syntax.named(place, rank)]
         about = (
@@ -67,9 +69,9 @@ class Emission:
     def group(self) -> exp.Expr:
         return group_key([syntax.column(name) for name in self.plan.sensitive])
 
-    def lot(self, seed: int) -> exp.Expr:
-        assert self.gathering.identity is not None
-        identity = syntax.column(self.gathering.identity)
+    def sample_rank(self, seed: int) -> exp.Expr:
+        assert self.entities.identity is not None
+        identity = syntax.column(self.entities.identity)
         return syntax.fill("md5($seed || $row)", seed=syntax.literal(f"{seed}:"), row=identity)
 
     def _within(self, cap: Cap, rank: str) -> exp.Expr:
@@ -100,15 +102,15 @@ def final_rows(
 
 
 def script(plan: Plan, catalog: Catalog, heading: Sequence[str]) -> Script:
-    emission, final = _emitted(plan)
-    for step in emission.steps.steps:
+    compiler, final = _emitted(plan)
+    for step in compiler.steps.steps:
         _unqualify(step.query)
     changes = [f"- {describe_intervention(change)}" for change in plan.coarsenings.values()]
     used = set(plan.tables)
     return Script(
         tuple(heading),
         tuple(table for table in catalog.tables.values() if table.name in used),
-        tuple(emission.steps.steps),
+        tuple(compiler.steps.steps),
         final,
         ("The training table.", *changes),
     )
@@ -124,40 +126,42 @@ def _unqualify(step: exp.Query) -> None:
 
 def query(plan: Plan) -> exp.Query:
     """The script's rows, from the tables that the engine holds."""
-    emission, final = _emitted(plan)
-    return emission.whole(final)
+    compiler, final = _emitted(plan)
+    return compiler.whole(final)
 
 
-def _emitted(plan: Plan) -> tuple[Emission, exp.Select]:
-    emission = Emission(plan, Extras(identity=plan.cap is not None))
-    emission.require()
-    emission.subsume()
-    emission.cap()
+def _emitted(plan: Plan) -> tuple[Compiler, exp.Select]:
+    compiler = Compiler(plan, HelperColumns(identity=plan.cap is not None))
+    compiler.require()
+    compiler.subsume()
+    compiler.cap()
     visible = (output for output in plan.outputs if not output.hidden)
-    return emission, final_rows(plan, visible, emission.source, emission.gathering.order)
+    return compiler, final_rows(plan, visible, compiler.source, compiler.entities.order)
 
 
-def aligned(plan: Plan, seed: int | None = None, layers_per_step: int = LAYERS_PER_STEP) -> Aligned:
+def aligned(plan: Plan, seed: int | None = None, unions_per_step: int = UNIONS_PER_STEP) -> Aligned:
     """Every entity of the plan with all its candidate values, whatever its interventions."""
-    extras = Extras(identity=seed is not None, person=True, candidates=True, trace=True)
-    emission = Emission(plan.intervened(()), extras, layers_per_step)
-    emission.require()
-    gathering = emission.gathering
-    slots = {
-        output.name: tuple(gathering.slots.get(output.name, [Slot(output.name, None, ())]))
+    helpers = HelperColumns(identity=seed is not None, person=True, candidates=True, trace=True)
+    compiler = Compiler(plan.intervened(()), helpers, unions_per_step)
+    compiler.require()
+    entities = compiler.entities
+    choices = {
+        output.name: tuple(entities.choices.get(output.name, [ChoiceColumn(output.name, None, ())]))
         for output in plan.outputs
     }
-    names = [name for each in slots.values() for s in each for name in (s.value, s.supplier)]
-    names = list(dict.fromkeys([*names, *gathering.trail.columns]))
+    names = [name for each in choices.values() for s in each for name in (s.value, s.source_number)]
+    names = list(dict.fromkeys([*names, *entities.provenance.columns]))
     values: list[exp.Expr] = [syntax.column(name) for name in names if name is not None]
-    group = gathering.names.new("group")
-    values.append(syntax.named(emission.group(), group))
-    lot = None
+    group = entities.names.new("group")
+    values.append(syntax.named(compiler.group(), group))
+    sample_rank = None
     if seed is not None:
-        lot = gathering.names.new("lot"), gathering.names.new("tie")
-        values += map(syntax.named, (emission.lot(seed), gathering.tie_breaker()), lot)
-    rows = emission.whole(syntax.select(values, emission.source))
-    return Aligned(rows, slots, group, lot, gathering.trail)
+        sample_rank = entities.names.new("sample_rank"), entities.names.new("tie")
+        values += map(
+            syntax.named, (compiler.sample_rank(seed), entities.tie_breaker()), sample_rank
+        )
+    rows = compiler.whole(syntax.select(values, compiler.source))
+    return Aligned(rows, choices, group, sample_rank, entities.provenance)
 
 
 def ascending(values: Iterable[exp.Expr]) -> exp.Order:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from sqlglot import exp
 
 from fairsql.discovery.relations import comparable
-from fairsql.plan.build.join_graph import BorrowingJoin, Path
+from fairsql.plan.build.join_graph import IndirectJoin, Path
 from fairsql.sql import syntax
 
 
@@ -25,10 +25,10 @@ class Joined:
     def foreign_key(self, path: Path) -> list[exp.Expr]:
         """The referring side of the path's last join, which need not be made to read it."""
         before, join = path[:-1], path[-1]
-        lenders = join.lenders if isinstance(join, BorrowingJoin) else [None] * len(join.columns)
+        key_joins = join.key_joins if isinstance(join, IndirectJoin) else [None] * len(join.columns)
         return [
-            comparable(self.column((*before, lender) if lender else before, name), form)
-            for name, lender, form in zip(join.columns, lenders, join.forms, strict=True)
+            comparable(self.column((*before, key_join) if key_join else before, name), form)
+            for name, key_join, form in zip(join.columns, key_joins, join.forms, strict=True)
         ]
 
     def select(self, values: Iterable[exp.Expr], source: str | None = None) -> exp.Select:

@@ -12,15 +12,17 @@ from fairsql.plan.model import Branch
 from fairsql.sql import syntax
 
 # Planning a chain of outer joins is quadratic in its length, so longer ones are made in stages.
-LAYERS_PER_STEP = 8
+UNIONS_PER_STEP = 8
 
 
 class Cell(NamedTuple):
     """What a column is for. Stacked or merged rows share a column for each cell."""
 
-    kind: Literal["key", "position", "identity", "person", "piece", "origin", "value", "supplier"]
+    kind: Literal[
+        "key", "position", "identity", "person", "member", "origin", "value", "source_number"
+    ]
     field: str = ""
-    slot: int = 0
+    choice: int = 0
 
 
 @dataclass(eq=False)
@@ -61,9 +63,9 @@ class Steps:
     """The steps so far, each under a name that no table or other step has."""
 
     def __init__(
-        self, tables: Iterable[str], fields: Iterable[str], layers_per_step: int = LAYERS_PER_STEP
+        self, tables: Iterable[str], fields: Iterable[str], unions_per_step: int = UNIONS_PER_STEP
     ) -> None:
-        self._layers_per_step = layers_per_step
+        self._unions_per_step = unions_per_step
         self.steps: list[Step] = []
         self._names = syntax.Names(tables)
         self._fields = list(fields)
@@ -86,25 +88,25 @@ class Steps:
 
     def merge(self, adding: Sequence[NamedRows], others: Sequence[NamedRows] = ()) -> Rows:
         """Join key to key. The keys of `adding` all become rows; `others` only add values."""
-        while len(adding) > self._layers_per_step:
+        while len(adding) > self._unions_per_step:
             adding = self._staged(adding)
-        while len(others) > self._layers_per_step:
+        while len(others) > self._unions_per_step:
             others = self._staged(others)
         first = adding[0]
         keys = {cell: name for cell, name in first.columns.items() if cell.kind == "key"}
         joins = [
             exp.Join(
-                this=syntax.table(layer.step),
+                this=syntax.table(union.step),
                 side=side,
                 using=[syntax.identifier(name) for name in keys.values()],
             )
-            for side, layers in (("FULL", adding[1:]), ("LEFT", others))
-            for layer in layers
+            for side, unions in (("FULL", adding[1:]), ("LEFT", others))
+            for union in unions
         ]
         found: dict[Cell, list[exp.Expr]] = {}
-        for layer in (*adding, *others):
-            for cell in layer.columns:
-                found.setdefault(cell, []).append(layer.column(cell))
+        for union in (*adding, *others):
+            for cell in union.columns:
+                found.setdefault(cell, []).append(union.column(cell))
         cells = {cell: _first(cell, values) for cell, values in found.items()}
         if joins:
             cells |= {cell: syntax.column(name) for cell, name in keys.items()}
@@ -116,24 +118,24 @@ class Steps:
 
         return Rows(cells, select, [])
 
-    def _staged(self, layers: Sequence[NamedRows]) -> list[NamedRows]:
+    def _staged(self, unions: Sequence[NamedRows]) -> list[NamedRows]:
         groups = [
-            layers[i : i + self._layers_per_step]
-            for i in range(0, len(layers), self._layers_per_step)
+            unions[i : i + self._unions_per_step]
+            for i in range(0, len(unions), self._unions_per_step)
         ]
         about = "Some of the tables, merged key to key."
         return [self.stack("partly merged", [self.merge(group)], [about]) for group in groups]
 
     def _column_names(self, cells: Iterable[Cell]) -> dict[Cell, str]:
         listed = list(cells)
-        slots = Counter(cell.field for cell in listed if cell.kind == "value")
+        choices = Counter(cell.field for cell in listed if cell.kind == "value")
         names, columns = syntax.Names(self._fields), {}
         for cell in sorted(listed, key=lambda cell: cell.kind != "key"):
-            if cell.kind == "value" and slots[cell.field] == 1:
+            if cell.kind == "value" and choices[cell.field] == 1:
                 columns[cell] = cell.field
-            elif cell.kind in ("value", "supplier"):
-                word = "choice" if cell.kind == "value" else "supplier"
-                columns[cell] = names.new(f"{cell.field} ({word} {cell.slot + 1})")
+            elif cell.kind in ("value", "source_number"):
+                word = "choice" if cell.kind == "value" else "source_number"
+                columns[cell] = names.new(f"{cell.field} ({word} {cell.choice + 1})")
             elif cell.kind == "key":
                 columns[cell] = key_name(names, cell.field)
             else:
@@ -142,7 +144,7 @@ class Steps:
 
 
 def key_cells(branch: Branch) -> list[Cell]:
-    return [Cell("key", column.name, slot) for slot, column in enumerate(branch.pieces[0].key)]
+    return [Cell("key", column.name, choice) for choice, column in enumerate(branch.members[0].key)]
 
 
 def key_name(names: syntax.Names, name: str) -> str:
@@ -151,6 +153,6 @@ def key_name(names: syntax.Names, name: str) -> str:
 
 
 def _first(cell: Cell, values: list[exp.Expr]) -> exp.Expr:
-    if cell.kind == "piece" and len(values) > 1:
+    if cell.kind == "member" and len(values) > 1:
         return syntax.call("least", *values)
     return syntax.coalesce(values)

@@ -7,8 +7,8 @@ from sqlglot import exp
 from fairsql.discovery.relations import comparable
 from fairsql.plan.compile.lookup_sql import Joined
 from fairsql.plan.compile.query_parts import Cell, Rows, Steps, key_cells
-from fairsql.plan.describe import supply_notes
-from fairsql.plan.model import Branch, Piece, Supply
+from fairsql.plan.describe import source_notes
+from fairsql.plan.model import Branch, ColumnSource, EntityTable
 from fairsql.sql import syntax
 
 
@@ -18,68 +18,68 @@ def as_text(values: Sequence[exp.Expr]) -> exp.Expr:
     return syntax.call("concat_ws", syntax.literal("|"), *values)
 
 
-def piece_rows(
+def member_rows(
     steps: Steps,
     branch: Branch,
-    piece: Piece,
-    slots: Mapping[Supply, int],
+    member: EntityTable,
+    choices: Mapping[ColumnSource, int],
     *,
     identified: bool,
     person_field: str | None,
 ) -> Rows:
     """`identified` adds what tells a row apart where it has no key."""
-    supplies = [supply for supply in piece.supplies if supply in slots]
-    has_joins = bool(branch.unreferenced) or any(supply.path for supply in supplies)
-    joined = Joined(piece.table, qualify=has_joins)
+    sources = [source for source in member.column_sources if source in choices]
+    has_joins = bool(branch.unreferenced) or any(source.path for source in sources)
+    joined = Joined(member.table, qualify=has_joins)
     cells = {
         cell: comparable(joined.column((), column.name), form)
-        for cell, column, form in zip(key_cells(branch), piece.key, branch.forms, strict=True)
+        for cell, column, form in zip(key_cells(branch), member.key, branch.forms, strict=True)
     }
-    conditions = list(_conditions(joined, branch, piece))
-    needs_identity = identified and not piece.key
-    source = None
+    conditions = list(_conditions(joined, branch, member))
+    needs_identity = identified and not member.key
+    numbered = None
     if branch.is_lone:
         position = syntax.fill("row_number() OVER ()")
         if has_joins or conditions or needs_identity:
             # A join or a window may reorder the rows, so they are numbered first.
-            name = syntax.Names(piece.columns).new("position")
-            query = syntax.select([exp.Star(), syntax.named(position, name)], piece.table)
-            source = steps.add(
-                f"{piece.table} numbered", query, ["The rows in the source's order."]
+            name = syntax.Names(member.columns).new("position")
+            query = syntax.select([exp.Star(), syntax.named(position, name)], member.table)
+            numbered = steps.add(
+                f"{member.table} numbered", query, ["The rows in the source's order."]
             )
             position = joined.column((), name)
         cells[Cell("position")] = position
         if needs_identity:
             cells[Cell("identity")] = syntax.fill(
                 "concat_ws('#', $row, row_number() OVER (PARTITION BY $row ORDER BY $position))",
-                row=as_text([joined.column((), name) for name in piece.columns]),
+                row=as_text([joined.column((), name) for name in member.columns]),
                 position=position,
             )
-    for supply in supplies:
-        value = supply.recoding.apply(joined.column(supply.path, supply.match.column))
-        cells[Cell("value", supply.attribute, slots[supply])] = value
-        if supply.attribute == person_field and (path := supply.path_to_person):
+    for source in sources:
+        value = source.recoding.apply(joined.column(source.path, source.match.column))
+        cells[Cell("value", source.attribute, choices[source])] = value
+        if source.attribute == person_field and (path := source.path_to_person):
             cells.setdefault(Cell("person"), as_text(joined.foreign_key(path)))
 
     def select(values: list[exp.Expr]) -> exp.Select:
-        query = joined.select(values, source)
+        query = joined.select(values, numbered)
         if conditions:
             query.where(*conditions, copy=False)
-        return query.distinct(copy=False) if piece.repeats else query
+        return query.distinct(copy=False) if member.repeats else query
 
-    return Rows(cells, select, list(supply_notes(supplies)))
+    return Rows(cells, select, list(source_notes(sources)))
 
 
-def _conditions(joined: Joined, branch: Branch, piece: Piece) -> Iterator[exp.Expr]:
-    if piece.some_lack_key:
-        yield from (syntax.not_null(joined.column((), column.name)) for column in piece.key)
-    if piece.lacking:
-        yield syntax.any_of(syntax.is_null(joined.column((), name)) for name in piece.lacking)
-    keys = {each.table: tuple(column.name for column in each.key) for each in branch.pieces}
+def _conditions(joined: Joined, branch: Branch, member: EntityTable) -> Iterator[exp.Expr]:
+    if member.some_lack_key:
+        yield from (syntax.not_null(joined.column((), column.name)) for column in member.key)
+    if member.lacking:
+        yield syntax.any_of(syntax.is_null(joined.column((), name)) for name in member.lacking)
+    keys = {each.table: tuple(column.name for column in each.key) for each in branch.members}
     for join in branch.unreferenced:
         on_key = keys.get(join.ref_table) == join.ref_columns
-        if on_key or join.ref_table == piece.table:
-            own = keys[piece.table] if on_key else join.ref_columns
+        if on_key or join.ref_table == member.table:
+            own = keys[member.table] if on_key else join.ref_columns
             referrer = Joined(join.table)
             pairs = zip(referrer.foreign_key((join,)), own, join.forms, strict=True)
             refers = [syntax.equal(k, comparable(joined.column((), c), f)) for k, c, f in pairs]

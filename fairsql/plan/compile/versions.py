@@ -12,7 +12,7 @@ _DISAGREEING = 1_000_000_000
 
 
 def version_rows(steps: Steps, parts: Sequence[tuple[Rows, bool]]) -> Rows:
-    """`parts` are each piece's rows in order of preference, and whether it adds entities.
+    """`parts` are each member's rows in order of preference, and whether it adds entities.
 
     A version keeps its own values. Its gaps are filled from versions that agree with it, and only
     then from the others. So no version subsumes another, and equal ones become one row.
@@ -41,7 +41,7 @@ def version_rows(steps: Steps, parts: Sequence[tuple[Rows, bool]]) -> Rows:
     return _distinct(completed)
 
 
-def _completed(versions: NamedRows, pieces: int) -> Rows:
+def _completed(versions: NamedRows, members: int) -> Rows:
     this, other = NamedRows("this", versions.columns), NamedRows("other", versions.columns)
     values = [cell for cell in versions.columns if cell.kind == "value"]
     keys = [cell for cell in versions.columns if cell.kind == "key"]
@@ -51,7 +51,7 @@ def _completed(versions: NamedRows, pieces: int) -> Rows:
     )
     cells: dict[Cell, exp.Expr] = {cell: this.column(cell) for cell in (*keys, position)}
     for cell in versions.columns:
-        if cell.kind in ("piece", "person"):
+        if cell.kind in ("member", "person"):
             cells[cell] = exp.Min(this=other.column(cell))
     rank = syntax.fill(
         "$position + CASE WHEN $differs THEN $behind ELSE 0 END",
@@ -72,7 +72,7 @@ def _completed(versions: NamedRows, pieces: int) -> Rows:
         on = syntax.all_of(syntax.equal(this.column(key), other.column(key)) for key in keys)
         query.append("joins", exp.Join(this=syntax.table(versions.step, "other"), on=on))
         if Cell("origin") in versions.columns:
-            query.where(this.column(Cell("origin")) < pieces, copy=False)
+            query.where(this.column(Cell("origin")) < members, copy=False)
         return query.group_by(*map(this.column, (*keys, position, *values)), copy=False)
 
     about = "Fill each version's gaps, first from the versions that agree with it."

@@ -15,8 +15,8 @@ from fairsql.options.hints import GivenMatch
 from fairsql.options.target import Attribute, Target
 from fairsql.plan.build.formulas import Formulas, parse_formulas
 from fairsql.plan.build.outputs import settle_formulas
-from fairsql.plan.describe import supply_notes
-from fairsql.plan.model import Supply
+from fairsql.plan.describe import source_notes
+from fairsql.plan.model import ColumnSource
 from fairsql.profiling.domains import MOST_VALUES, Domain, fetch_domains
 from fairsql.profiling.statistics import ColumnStatistics, Statistics, column_statistics
 from fairsql.sources.catalog import Catalog, Table
@@ -36,7 +36,7 @@ class Shape:
     """
 
     outputs: tuple[str, ...]
-    supplies: Mapping[str, Mapping[str, Supply]]
+    supplies: Mapping[str, Mapping[str, ColumnSource]]
     types: Mapping[str, str]
     expressions: Mapping[str, exp.Expr] = field(default_factory=dict)
     is_matched: bool = False
@@ -66,7 +66,7 @@ class Shape:
     def notes(self, table: str) -> list[str]:
         own = self.supplies[table]
         lacking = (f"- {table} has no {name}." for name in self.types if name not in own)
-        return [*supply_notes(list(own.values())), *lacking]
+        return [*source_notes(list(own.values())), *lacking]
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +109,7 @@ class Shaper:
             table.name: {column.name.lower(): column for column in table.columns}
             for table in tables
         }
-        supplies: dict[str, dict[str, Supply]] = {table: {} for table in columns}
+        supplies: dict[str, dict[str, ColumnSource]] = {table: {} for table in columns}
         types = {}
         for name in attributes:
             found = {t: own[name.lower()] for t, own in columns.items() if name.lower() in own}
@@ -118,7 +118,7 @@ class Shaper:
             for table, column in found.items():
                 recoding = Recoding() if column.type == types[name] else _AS_TEXT
                 match = Match(table, column.name, name, evidence="same name")
-                supplies[table][name] = Supply(table, (), match, recoding)
+                supplies[table][name] = ColumnSource(table, (), match, recoding)
         return Shape(tuple(target), supplies, types)
 
     def matched(self, tables: Sequence[Table]) -> Shape:
@@ -140,11 +140,13 @@ class Shaper:
             fields[name] = self._spelled_as_named(name, fields[name], figures)
         alignments = align_all(catalog, statistics, fields, matches)
         formulas, columns = settle_formulas(self.engine, formulas, attributes, alignments)
-        supplies: dict[str, dict[str, Supply]] = {table.name: {} for table in tables}
+        supplies: dict[str, dict[str, ColumnSource]] = {table.name: {} for table in tables}
         for name, found in matches.items():
             for match in found:
                 recoding = alignments[name].recodings[match.table, match.column]
-                supplies[match.table].setdefault(name, Supply(match.table, (), match, recoding))
+                supplies[match.table].setdefault(
+                    name, ColumnSource(match.table, (), match, recoding)
+                )
         types = {name: columns[name].type for name in fields}
         return Shape(tuple(target), supplies, types, formulas.expressions, is_matched=True)
 

@@ -22,7 +22,7 @@ def switches(
 
     There can be exponentially many, so those that the counts point to come before the rest.
     """
-    supplies, fragments = evaluator.entities.supplies[attribute], evaluator.fragments
+    sources, fragments = evaluator.entities.column_sources[attribute], evaluator.fragments
 
     def fragment(excluded: Interventions) -> Fragment:
         return evaluator.fragment(attribute, setting | excluded)
@@ -31,7 +31,7 @@ def switches(
         return fragments.serving(attribute, fragment(excluded).selection)
 
     def without(excluded: Interventions, numbers: Iterable[int]) -> Interventions:
-        return excluded | {supplies[number].exclusion for number in numbers}
+        return excluded | {sources[number].exclusion for number in numbers}
 
     def until_none(culprits: Callable[[Interventions], list[int]]) -> Iterator[Interventions]:
         excluded: Interventions = frozenset()
@@ -41,13 +41,13 @@ def switches(
     def those(are: Callable[[Counts], object]) -> Callable[[Interventions], list[int]]:
         return lambda excluded: [
             number
-            for number, counts in fragments.by_supplier(fragment(excluded)).items()
+            for number, counts in fragments.by_source(fragment(excluded)).items()
             if are(counts)
         ]
 
     def pointed_to() -> Iterator[Interventions]:
         yield frozenset()
-        if len(supplies) < 2:
+        if len(sources) < 2:
             return
         yield from until_none(serving)
         yield from until_none(those(lambda c: evaluator.objective.excess(attribute, strength(c))))
