@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from fairsql.cli.flags import Option
-from fairsql.errors import OptionError, suggestion
+from fairsql.core.text import suggestion
+from fairsql.errors import OptionError
 from fairsql.options.job_file import Job, path_of
 from fairsql.options.source import Source
 

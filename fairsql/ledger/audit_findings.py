@@ -6,10 +6,11 @@ from typing import Any
 
 from sqlglot import exp
 
-from fairsql.errors import OptionError, listing, suggestion
+from fairsql.core.groups import SEPARATOR, UNKNOWN, in_order
+from fairsql.core.text import listing, suggestion
+from fairsql.errors import OptionError
 from fairsql.ledger.query.traced_query import Statement
 from fairsql.ledger.query.tracked_columns import column_named
-from fairsql.ledger.steps import in_order
 from fairsql.metrics.group_sizes import census, check_weights
 from fairsql.metrics.measurement import measure
 from fairsql.metrics.model_check import check_models
@@ -21,7 +22,6 @@ from fairsql.options.auditing import AuditRequest
 from fairsql.options.goals import Goals
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
-from fairsql.sql.group_keys import SEPARATOR, UNKNOWN
 
 _PROXIES_EXPLAINED = 20
 _PAIRS_LISTED = 100

@@ -4,10 +4,10 @@ import operator
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from fairsql.errors import listing
+from fairsql.core.groups import SEPARATOR
+from fairsql.core.text import listing
 from fairsql.metrics.representation import distances
 from fairsql.options.auditing import AuditRequest
-from fairsql.sql.group_keys import SEPARATOR
 
 
 def unmet_goals(summary: Mapping[str, Any], request: AuditRequest) -> list[str]:

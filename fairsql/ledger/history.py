@@ -7,11 +7,12 @@ from typing import Any, Self
 
 from sqlglot import exp
 
-from fairsql.errors import LimitError, listing
+from fairsql.core.groups import SEPARATOR, UNKNOWN
+from fairsql.core.text import listing
+from fairsql.errors import LimitError
 from fairsql.ledger.query.tracked_columns import Cargo, Values
 from fairsql.ledger.steps import LedgerStep
 from fairsql.sql import syntax
-from fairsql.sql.group_keys import SEPARATOR, UNKNOWN
 
 MAX_GROUPS = 1000
 _ROWS, _KEPT, _POSITIVES, _LABELLED = range(4)

@@ -3,9 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from fairsql.core.text import in_words
 from fairsql.ledger.steps import LedgerStep
 from fairsql.plan.build.join_graph import with_key_joins
-from fairsql.plan.describe import describe_intervention, describe_join, in_words
+from fairsql.plan.describe import describe_intervention, describe_join
 from fairsql.plan.execution import Execution
 from fairsql.plan.interventions import Cap
 from fairsql.plan.model import Branch, EntityTable, Plan

@@ -1,11 +1,10 @@
 """One line of the ledger, and which line does most harm."""
 
-import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from fairsql.sql.group_keys import SEPARATOR, UNKNOWN
+from fairsql.core.groups import UNKNOWN, in_order
 
 # A group of this many rows counts half in `harm`, so that losing one stray row of a rare group
 # does not outrank losing half of a large one.
@@ -146,14 +145,3 @@ class LedgerStep:
 def most_harmful(steps: Iterable[LedgerStep]) -> LedgerStep | None:
     """The step that treats some group worst. None where every step treats all groups alike."""
     return max((step for step in steps if step.harm > 0), key=lambda step: step.harm, default=None)
-
-
-def in_order(groups: Iterable[str]) -> list[str]:
-    """Groups as a person would list them: numbers and bands by size, the unknown group last."""
-    return sorted(groups, key=lambda g: (g == UNKNOWN, list(map(_rank, g.split(SEPARATOR))), g))
-
-
-def _rank(value: str) -> tuple[int, float, str]:
-    if number := re.match(r"(under )?(-?\d+(\.\d+)?)", value):
-        return (0 if number[1] else 1, float(number[2]), value)
-    return (2, 0.0, value)

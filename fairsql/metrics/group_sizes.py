@@ -4,17 +4,17 @@ from typing import Any
 
 from sqlglot import exp
 
+from fairsql.core.groups import UNKNOWN
 from fairsql.errors import OptionError
 from fairsql.metrics.intervals import SMALL_GROUP, Mass, interval, rate, steady
-from fairsql.metrics.measured_table import Subject
+from fairsql.metrics.measured_table import MeasuredTable
 from fairsql.sql import syntax
-from fairsql.sql.group_keys import UNKNOWN
 
 # The square of a larger weight could overflow.
 _BAD_WEIGHTS = "SELECT count(*) FROM $table WHERE NOT CAST($w AS DOUBLE) BETWEEN 0 AND 1e100"
 
 
-def mass_figures(subject: Subject) -> list[exp.Expr]:
+def mass_figures(subject: MeasuredTable) -> list[exp.Expr]:
     """The aggregates that give a `Mass`."""
     if subject.weight is None:
         return [syntax.count_rows() for _ in range(3)]
@@ -22,7 +22,7 @@ def mass_figures(subject: Subject) -> list[exp.Expr]:
     return [syntax.count_rows(), *sums]
 
 
-def check_weights(subject: Subject, name: str) -> None:
+def check_weights(subject: MeasuredTable, name: str) -> None:
     assert subject.weight is not None
     weight = syntax.column(subject.weight)
     (column,) = subject.engine.describe(syntax.select([weight.copy()], subject.table))
@@ -36,7 +36,7 @@ def check_weights(subject: Subject, name: str) -> None:
         )
 
 
-def census(subject: Subject) -> dict[str, dict[str, Any]]:
+def census(subject: MeasuredTable) -> dict[str, dict[str, Any]]:
     """By group. `missing` has the share of its rows that lack each attribute that any row lacks."""
     present = [exp.Count(this=syntax.column(column.name)) for column in subject.attributes]
     found = subject.engine.fetch(subject.by_group([*mass_figures(subject), *present]))

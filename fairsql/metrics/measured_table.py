@@ -21,7 +21,7 @@ _SAMPLE_CELLS = 5_000_000
 
 
 @dataclass(frozen=True, eq=False)
-class Subject:
+class MeasuredTable:
     """`sensitive`, `weight` and `person` name columns of `table`, which need not be `attributes`.
 
     `person` is for a table in which one person can have many rows.

@@ -13,14 +13,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sqlglot import exp
 
+from fairsql.core.groups import UNKNOWN
 from fairsql.errors import OptionError
 from fairsql.metrics.coding import codes
 from fairsql.metrics.intervals import SMALL_GROUP, Mass
-from fairsql.metrics.measured_table import Subject, comparable
+from fairsql.metrics.measured_table import MeasuredTable, comparable
 from fairsql.metrics.outcomes import Outcomes
 from fairsql.metrics.strata import Floats, Ints
 from fairsql.sql import syntax
-from fairsql.sql.group_keys import UNKNOWN
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -45,7 +45,7 @@ def require_scikit_learn() -> None:
 
 
 def check_models(
-    before: Subject, after: Subject | None, label: exp.Expr | None, seed: int = 0
+    before: MeasuredTable, after: MeasuredTable | None, label: exp.Expr | None, seed: int = 0
 ) -> dict[str, Any]:
     """Fit the same models to two tables, whose `attributes` are the features.
 
@@ -64,7 +64,7 @@ def check_models(
     return {"before": first, "after": second, "less_fair": less_fair}
 
 
-def _scores(subject: Subject, label: exp.Expr | None, seed: int) -> dict[str, Any]:
+def _scores(subject: MeasuredTable, label: exp.Expr | None, seed: int) -> dict[str, Any]:
     target = syntax.cast(exp.Null() if label is None else label.copy(), "INTEGER")
     weight = syntax.cast(subject.row_weight(), "DOUBLE")
     # The rows are sorted by these, so two tables that differ in a feature get much the same folds.

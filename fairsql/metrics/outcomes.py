@@ -7,11 +7,11 @@ from typing import Any, Self, TypeAlias
 
 from sqlglot import exp
 
+from fairsql.core.groups import UNKNOWN
 from fairsql.metrics.group_sizes import mass_figures
 from fairsql.metrics.intervals import Mass, interval, rate, steady
-from fairsql.metrics.measured_table import Subject
+from fairsql.metrics.measured_table import MeasuredTable
 from fairsql.sql import syntax
-from fairsql.sql.group_keys import UNKNOWN
 
 # (label, prediction), each 1, 0 or None.
 _Cell: TypeAlias = tuple[int | None, int | None]
@@ -35,7 +35,9 @@ class Outcomes:
     groups: Mapping[str, _Cells]
 
     @classmethod
-    def count(cls, subject: Subject, label: exp.Expr, prediction: exp.Expr | None = None) -> Self:
+    def count(
+        cls, subject: MeasuredTable, label: exp.Expr, prediction: exp.Expr | None = None
+    ) -> Self:
         """`label` and `prediction` give 1, 0 or NULL."""
         keys = [label] if prediction is None else [label, prediction]
         groups: dict[str, dict[_Cell, Mass]] = defaultdict(dict)
@@ -101,7 +103,7 @@ class Outcomes:
 
 
 def reweighed(
-    subject: Subject, label: exp.Expr, factors: Mapping[str, Mapping[int, float]]
+    subject: MeasuredTable, label: exp.Expr, factors: Mapping[str, Mapping[int, float]]
 ) -> exp.Expr:
     """Each row's new weight. A row with no group or no label keeps the weight that it had."""
     branches = [

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from fairsql.core.text import listing
 from fairsql.engines.engine import Engine
-from fairsql.errors import OptionError, listing
+from fairsql.errors import OptionError
 from fairsql.sql import syntax
 
 # An outcome with more values than this is a score or a measurement.

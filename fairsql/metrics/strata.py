@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sqlglot import exp
 
+from fairsql.core.groups import SEPARATOR, UNKNOWN
+from fairsql.core.text import listing
 from fairsql.engines.engine import Engine
-from fairsql.errors import LimitError, listing
+from fairsql.errors import LimitError
 from fairsql.sql import syntax
-from fairsql.sql.group_keys import SEPARATOR, UNKNOWN
 
 Ints: TypeAlias = NDArray[np.int64]
 Floats: TypeAlias = NDArray[np.float64]

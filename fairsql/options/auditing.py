@@ -8,7 +8,8 @@ from itertools import pairwise
 from numbers import Real
 from typing import Any
 
-from fairsql.errors import OptionError, suggestion
+from fairsql.core.text import suggestion
+from fairsql.errors import OptionError
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,8 @@ from decimal import Decimal, InvalidOperation
 from numbers import Integral, Real
 from typing import Any, Literal, Self, TypeAlias
 
-from fairsql.errors import OptionError, listing, suggestion
+from fairsql.core.text import listing, suggestion
+from fairsql.errors import OptionError
 from fairsql.options.name_lists import OneOrMore, name_tuple
 
 Shares: TypeAlias = Literal["equal"] | Mapping[Any, float] | None

@@ -9,7 +9,8 @@ from typing import Any, Self
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from fairsql.errors import OptionError, suggestion
+from fairsql.core.text import suggestion
+from fairsql.errors import OptionError
 from fairsql.options.source import Source
 from fairsql.options.target import Attribute, lists_attributes
 

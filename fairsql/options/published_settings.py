@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Self, TypeAlias, get_args
 
-from fairsql.errors import OptionError, listing, suggestion
+from fairsql.core.text import listing, suggestion
+from fairsql.errors import OptionError
 from fairsql.options.goals import Goals, fraction
 from fairsql.options.tailoring import whole_number
 

@@ -4,7 +4,8 @@ import io
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields
 
-from fairsql.errors import OptionError, listing
+from fairsql.core.text import listing
+from fairsql.errors import OptionError
 
 _TYPES = {
     **dict.fromkeys(["text", "varchar", "string", "str"], "text"),

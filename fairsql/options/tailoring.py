@@ -7,7 +7,8 @@ from decimal import Decimal
 from numbers import Real
 from typing import Any, Literal, Self, TypeAlias, get_args
 
-from fairsql.errors import LimitError, OptionError, suggestion
+from fairsql.core.text import suggestion
+from fairsql.errors import LimitError, OptionError
 from fairsql.options.name_lists import name_tuple
 
 PolicyName: TypeAlias = Literal[

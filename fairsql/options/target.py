@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TypeAlias
 
-from fairsql.errors import OptionError, listing
+from fairsql.core.text import listing
+from fairsql.errors import OptionError
 from fairsql.options.name_lists import name_tuple
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from fairsql.core.text import in_words
 from fairsql.discovery.relations import Join
 from fairsql.plan.build.join_graph import Path, with_key_joins
 from fairsql.plan.interventions import (
@@ -16,17 +17,6 @@ from fairsql.plan.interventions import (
 from fairsql.plan.model import ColumnSource
 
 _MISSING = "(missing)"
-
-
-def in_words(names: Iterable[str], most: int = 12) -> str:
-    """
-    >>> in_words(["a", "b", "c"])
-    'a, b and c'
-    """
-    listed = list(names)
-    if len(listed) > most:
-        listed[most - 1 :] = [f"{len(listed) - most + 1} more"]
-    return " and ".join(filter(None, [", ".join(listed[:-1]), *listed[-1:]]))
 
 
 def describe_join(join: Join) -> str:

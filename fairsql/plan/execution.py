@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
+from fairsql.core.groups import UNKNOWN
 from fairsql.engines.engine import Engine
 from fairsql.errors import EngineError, OptionError
 from fairsql.plan.compile.aligned import Provenance
@@ -13,7 +14,7 @@ from fairsql.plan.compile.entity_sql import HelperColumns, disagree
 from fairsql.plan.model import Branch, EntityTable, Plan
 from fairsql.plan.staging import materialise_joined
 from fairsql.sql import syntax
-from fairsql.sql.group_keys import UNKNOWN, group_key
+from fairsql.sql.group_keys import group_key
 
 # The one group of a plan that has no sensitive attribute.
 EVERYONE = "all"

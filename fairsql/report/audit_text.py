@@ -4,10 +4,10 @@ import textwrap
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
-from fairsql.plan.describe import in_words
+from fairsql.core.groups import SEPARATOR
+from fairsql.core.text import in_words
 from fairsql.report.model_text import model_lines
 from fairsql.report.terminal import paragraphs, table_lines
-from fairsql.sql.group_keys import SEPARATOR
 
 Summary: TypeAlias = Mapping[str, Any]
 

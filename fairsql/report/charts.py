@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, TypeAlias
 
-from fairsql.sql.group_keys import UNKNOWN
+from fairsql.core.groups import UNKNOWN
 
 Summary: TypeAlias = Mapping[str, Any]
 

@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from fairsql.errors import listing
-from fairsql.plan.describe import in_words
+from fairsql.core.text import in_words, listing
 
 _LINES_PER_TOPIC = 40
 _TABLES_PER_LINE = 3

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from fairsql.plan.describe import in_words
+from fairsql.core.text import in_words
 from fairsql.report.terminal import table_lines
 
 _FIGURES = {

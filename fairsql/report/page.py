@@ -7,8 +7,7 @@ from typing import Any
 
 from jinja2 import ChainableUndefined, Environment, PackageLoader
 
-from fairsql.errors import counted
-from fairsql.plan.describe import in_words
+from fairsql.core.text import counted, in_words
 from fairsql.report import charts
 from fairsql.report.diagram import plan_diagram
 from fairsql.report.published_text import LIMITS_OF_PUBLISHED, equation_rows

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from fairsql.core.text import counted
 from fairsql.discovery.relations import Key
-from fairsql.errors import counted
 
 _LINES_PER_TOPIC = 60
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from fairsql.core.text import in_words
 from fairsql.methods.published.equations import Assessment, Equations, Totals
-from fairsql.plan.describe import in_words
 from fairsql.report.integrate_text import integration_lines
 from fairsql.report.model_text import wrangle_model_lines
 from fairsql.report.terminal import paragraphs

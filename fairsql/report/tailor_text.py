@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from fairsql.plan.describe import in_words
+from fairsql.core.groups import SEPARATOR
+from fairsql.core.text import in_words
 from fairsql.report.terminal import table_lines
-from fairsql.sql.group_keys import SEPARATOR
 
 _LINES_SHOWN = 25
 _WHY = {

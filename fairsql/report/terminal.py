@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from fairsql.plan.compile.script import printable
+from fairsql.core.text import printable
 
 
 def paragraphs(blocks: Iterable[Iterable[str]]) -> str:

@@ -3,8 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from fairsql.methods.default.unmet import more_rows
-from fairsql.plan.describe import in_words
+from fairsql.core.text import in_words, more_rows
 from fairsql.report.integrate_text import integration_lines
 from fairsql.report.model_text import wrangle_model_lines
 from fairsql.report.terminal import paragraphs

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from sqlglot import exp
 
-from fairsql.metrics.measured_table import Subject
+from fairsql.metrics.measured_table import MeasuredTable
 from fairsql.report.audit_text import audit_text
 from fairsql.results.result import Result, Writer
 from fairsql.sql import syntax
@@ -28,7 +28,7 @@ class Audited(Result):
 
     def __init__(
         self,
-        subject: Subject,
+        subject: MeasuredTable,
         summary: dict[str, Any],
         options: dict[str, Any],
         weights: exp.Expr | None = None,

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 
 from sqlglot import exp
 
-from fairsql.errors import counted
+from fairsql.core.text import counted
 from fairsql.ledger.plan_steps import plan_ledger
 from fairsql.plan.build.planner import Mapper
 from fairsql.plan.compile import compiler

@@ -19,7 +19,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from fairsql.errors import EngineError, SaveError, listing
+from fairsql.core.text import listing
+from fairsql.errors import EngineError, SaveError
 from fairsql.results.result import Writer
 
 SUMMARY = "summary.json"

@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Any, ClassVar
 
-from fairsql.metrics.measured_table import Subject
+from fairsql.metrics.measured_table import MeasuredTable
 from fairsql.metrics.measurement import Measurement, measure
 from fairsql.metrics.model_check import check_models
 from fairsql.metrics.positives import label_outcome, outcome_values
@@ -40,11 +40,13 @@ class Searched(Integrated):
         self._engine.drop(baseline.table)
         return checked
 
-    def _subject(self, execution: Execution, label: str | None) -> Subject:
+    def _subject(self, execution: Execution, label: str | None) -> MeasuredTable:
         columns = self._engine.describe(syntax.select(self._visible(), execution.table))
         sensitive = self.plan.sensitive
         features = tuple(column for column in columns if column.name not in (label, *sensitive))
-        return Subject(self._engine, execution.table, features, sensitive, person=execution.person)
+        return MeasuredTable(
+            self._engine, execution.table, features, sensitive, person=execution.person
+        )
 
     def _summary(self) -> dict[str, Any]:
         return {"model_check": self.model_check, **super()._summary()}

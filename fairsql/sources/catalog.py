@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from fairsql.core.text import suggestion
 from fairsql.engines.engine import Engine
-from fairsql.errors import OptionError, suggestion
+from fairsql.errors import OptionError
 from fairsql.sql.columns import Column
 
 

@@ -7,9 +7,10 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from fairsql.core.text import suggestion
 from fairsql.engines.borrowed import is_connection
 from fairsql.engines.duckdb_engine import DuckDBEngine
-from fairsql.errors import OptionError, SourceError, suggestion
+from fairsql.errors import OptionError, SourceError
 from fairsql.options.source import Source
 from fairsql.sources.catalog import Table
 from fairsql.sources.folders import FORMATS, data_files, name_parts

@@ -8,9 +8,10 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from fairsql.core.text import listing, suggestion
 from fairsql.engines.duckdb_engine import DuckDBEngine
 from fairsql.engines.workers import side_by_side
-from fairsql.errors import EngineError, OptionError, SourceError, listing, suggestion
+from fairsql.errors import EngineError, OptionError, SourceError
 from fairsql.options.resources import Resources
 from fairsql.options.source import Source
 from fairsql.sources.catalog import Catalog, Table

@@ -8,8 +8,8 @@ from urllib.parse import unquote
 
 from sqlglot import exp
 
+from fairsql.core.text import listing
 from fairsql.engines.duckdb_engine import DuckDBEngine
-from fairsql.errors import listing
 from fairsql.sources.catalog import Table
 from fairsql.sources.text.value_formats import INTEGER
 from fairsql.sql import syntax

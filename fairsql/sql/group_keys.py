@@ -4,11 +4,8 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
+from fairsql.core.groups import SEPARATOR
 from fairsql.sql import syntax
-
-SEPARATOR = " & "
-# How summaries name the rows that have no sensitive value.
-UNKNOWN = "(unknown)"
 
 
 def group_key(values: Sequence[exp.Expr]) -> exp.Expr:

@@ -7,9 +7,9 @@ from typing import TypeAlias
 import numpy as np
 
 from fairsql.core.arrays import Reals
+from fairsql.core.groups import SEPARATOR
 from fairsql.errors import OptionError
 from fairsql.options.tailoring import Demand
-from fairsql.sql.group_keys import SEPARATOR
 from fairsql.tailoring.quotas import goal_for
 
 # A row's value, as text, for each attribute of the demand.

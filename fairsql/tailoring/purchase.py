@@ -7,9 +7,9 @@ from functools import cached_property, partial
 
 import numpy as np
 
+from fairsql.core.groups import SEPARATOR
 from fairsql.errors import FairSQLError, OptionError
 from fairsql.options.tailoring import Demand, Terms
-from fairsql.sql.group_keys import SEPARATOR
 from fairsql.tailoring.cells import Cells, group_name, named_values
 from fairsql.tailoring.collection import Collection, Ending, Market, money
 from fairsql.tailoring.forecast import Forecast, forecast

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 
 from sqlglot import exp
 
+from fairsql.core.groups import SEPARATOR
 from fairsql.engines.engine import Row
 from fairsql.plan.compile.script import Step
 from fairsql.sources.catalog import Table
 from fairsql.sql import syntax
-from fairsql.sql.group_keys import SEPARATOR
 from fairsql.tailoring.providers.common_columns import Shape
 from fairsql.tailoring.providers.ranking import Helpers, offered, ranked, scrambler, text_of, values
 from fairsql.tailoring.receipts import Receipt

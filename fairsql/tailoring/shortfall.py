@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from fairsql.errors import OptionError, suggestion
-from fairsql.plan.describe import in_words
-from fairsql.sql.group_keys import SEPARATOR
+from fairsql.core.groups import SEPARATOR
+from fairsql.core.text import in_words, suggestion
+from fairsql.errors import OptionError
 from fairsql.tailoring.cells import Cells
 from fairsql.tailoring.providers.callables import Feed
 from fairsql.tailoring.providers.group_counting import Survey

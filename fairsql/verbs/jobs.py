@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import fairsql
-from fairsql.errors import OptionError, listing, suggestion
+from fairsql.core.text import listing, suggestion
+from fairsql.errors import OptionError
 from fairsql.options.job_file import VERBS, Absent, Job, check_format
 from fairsql.results.result import SUMMARY_FORMAT, Result
 

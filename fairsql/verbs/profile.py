@@ -2,8 +2,9 @@
 
 import os
 
+from fairsql.core.text import suggestion
 from fairsql.engines.spark_scope import releasing
-from fairsql.errors import OptionError, suggestion
+from fairsql.errors import OptionError
 from fairsql.options.hints import Hints, JoinsOption, KeysOption
 from fairsql.options.name_lists import OneOrMore, name_tuple
 from fairsql.options.resources import Resources

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 import fairsql
-from fairsql.metrics.measured_table import Subject
+from fairsql.metrics.measured_table import MeasuredTable
 from fairsql.metrics.model_check import check_models
 from fairsql.sources.loading import load
 from fairsql.sql import syntax
@@ -41,7 +41,7 @@ def test_any_two_tables_are_scored_on_rows_that_the_models_have_not_seen():
     rows = rows.append_column("sparse", sparse)
     catalog = load({"before": rows, "after": rows[::-1]})
     before, after = (
-        Subject(catalog.engine, table.name, table.columns[2:], ("g",))
+        MeasuredTable(catalog.engine, table.name, table.columns[2:], ("g",))
         for table in catalog.tables.values()
     )
     check = check_models(before, after, syntax.column("y"))

@@ -15,9 +15,9 @@ from typing import Literal, TypeAlias
 
 from sqlglot import exp
 
+from fairsql.core.text import listing
 from fairsql.discovery.profile_index import ProfileIndex
 from fairsql.discovery.relations import Key, KeyForm, comparable
-from fairsql.errors import listing
 from fairsql.profiling.statistics import ColumnStatistics
 from fairsql.sql import syntax
 

@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Sequence
 
+from fairsql.core.text import suggestion
 from fairsql.discovery.matching import Match
-from fairsql.errors import OptionError, suggestion
+from fairsql.errors import OptionError
 from fairsql.options.hints import GivenMatch
 from fairsql.sources.catalog import Catalog
 

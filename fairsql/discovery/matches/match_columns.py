@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from rapidfuzz import fuzz, process
 
+from fairsql.core.text import listing
 from fairsql.discovery.matches.candidates import table_context
 from fairsql.discovery.matches.exact import exact_matches
 from fairsql.discovery.matches.given_matches import given_matches
@@ -14,7 +15,7 @@ from fairsql.discovery.matches.roles import Roles
 from fairsql.discovery.matching import Match, Matching
 from fairsql.discovery.names.name_similarity import LIKELY, Context, compare_names
 from fairsql.discovery.names.words import folded
-from fairsql.errors import MatchError, listing
+from fairsql.errors import MatchError
 from fairsql.options.hints import GivenMatch
 from fairsql.options.target import Target
 from fairsql.profiling.domains import place

@@ -3,11 +3,12 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from fairsql.core.text import suggestion
 from fairsql.discovery.matching import Match
 from fairsql.discovery.names.vocabulary import IDENTIFYING
 from fairsql.discovery.names.words import Words, words
 from fairsql.discovery.relations import Join
-from fairsql.errors import OptionError, suggestion
+from fairsql.errors import OptionError
 from fairsql.options.target import Target
 from fairsql.sources.catalog import Catalog
 

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
 
+from fairsql.core.text import listing
 from fairsql.discovery.values.variants import SEXES, WELL_FILLED, loose
-from fairsql.errors import MatchError, listing
+from fairsql.errors import MatchError
 from fairsql.profiling.domains import Domain
 
 # A longer list of numbers is a measurement, and a longer list of words is not coded by hand.

@@ -9,9 +9,9 @@ from typing import Self
 
 from sqlglot import exp
 
+from fairsql.core.text import listing
 from fairsql.discovery.matching import Recoding
 from fairsql.discovery.values.casts import TEXT, converted, value_type
-from fairsql.errors import listing
 from fairsql.profiling.domains import Domain
 from fairsql.profiling.statistics import ColumnStatistics
 from fairsql.sql import syntax

@@ -6,7 +6,8 @@ import sqlglot
 from sqlglot import Token, TokenType, exp
 from sqlglot.errors import ParseError, SqlglotError
 
-from fairsql.errors import LimitError, OptionError, suggestion
+from fairsql.core.text import suggestion
+from fairsql.errors import LimitError, OptionError
 from fairsql.sources.catalog import Catalog
 from fairsql.sql import syntax
 from fairsql.sql.safety import objection

@@ -6,17 +6,18 @@ from typing import Any
 
 from sqlglot import exp
 
-from fairsql.errors import FairSQLError, LimitError, OptionError, listing, suggestion
+from fairsql.core.groups import UNKNOWN
+from fairsql.core.text import listing, suggestion
+from fairsql.errors import FairSQLError, LimitError, OptionError
 from fairsql.ledger.query.computed_parts import Relation, everything
 from fairsql.ledger.query.parsing import check_size, read_query
 from fairsql.ledger.query.tracing import trace
 from fairsql.ledger.query.tracked_columns import PERSON, ROW_NUMBER, Cargo, column_named
 from fairsql.ledger.steps import LedgerStep, most_harmful
-from fairsql.metrics.measured_table import Subject
+from fairsql.metrics.measured_table import MeasuredTable
 from fairsql.options.auditing import AuditRequest
 from fairsql.sources.catalog import Catalog
 from fairsql.sql import syntax
-from fairsql.sql.group_keys import UNKNOWN
 
 # Below this, a step treats the groups alike for every practical purpose.
 MIN_HARM = 0.01
@@ -27,7 +28,7 @@ class Statement:
     """`held_in` has the column of `subject` for each name that has a role in the request."""
 
     steps: tuple[LedgerStep, ...]
-    subject: Subject
+    subject: MeasuredTable
     held_in: dict[str, str]
     cargo: Cargo
     most_harmful: dict[str, Any] | None
@@ -122,7 +123,7 @@ def _last_step(catalog: Catalog, request: AuditRequest, text: str) -> LedgerStep
 
 def _subject(
     cargo: Cargo, request: AuditRequest, relation: Relation, repeats: bool
-) -> tuple[Subject, dict[str, str]]:
+) -> tuple[MeasuredTable, dict[str, str]]:
     values: dict[str, exp.Expr] = {}
     for name in request.names:
         carried = relation.values.get(name)
@@ -150,7 +151,7 @@ def _subject(
     sensitive = tuple(held_in[name] for name in request.sensitive)
     weight = held_in[request.weight] if request.weight else None
     person = held_in.pop(PERSON, None)
-    return Subject(cargo.engine, table, relation.columns, sensitive, weight, person), held_in
+    return MeasuredTable(cargo.engine, table, relation.columns, sensitive, weight, person), held_in
 
 
 def _untyped(value: exp.Expr) -> exp.Expr:

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from fairsql.core.text import in_words
 from fairsql.errors import EngineError, OptionError
 from fairsql.ledger.history import Trail
 from fairsql.ledger.query.clauses import set_steps
@@ -19,7 +20,6 @@ from fairsql.ledger.query.clauses.where_steps import after_filters
 from fairsql.ledger.query.computed_parts import Relation, UntraceableError, Workspace, everything
 from fairsql.ledger.query.instrumented_select import Frame
 from fairsql.ledger.query.tracked_columns import PERSON, ROW_NUMBER, Cargo
-from fairsql.plan.describe import in_words
 from fairsql.sources.catalog import Catalog, Table
 from fairsql.sql import syntax
 

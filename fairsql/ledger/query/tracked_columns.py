@@ -5,7 +5,8 @@ from typing import TypeAlias
 
 from sqlglot import exp
 
-from fairsql.errors import OptionError, suggestion
+from fairsql.core.text import suggestion
+from fairsql.errors import OptionError
 from fairsql.ledger.query.clauses.select_parts import is_row_wise, own_sources
 from fairsql.metrics.bands import banded, default_edges
 from fairsql.metrics.positives import Outcome, label_outcome, outcome_values

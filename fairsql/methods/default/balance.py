@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from fairsql.errors import OptionError, listing
+from fairsql.core.text import listing
+from fairsql.errors import OptionError
 from fairsql.metrics.representation import distances, fewest_added, fewest_dropped
 from fairsql.metrics.strata import Strata
 from fairsql.options.goals import SLACK, Goals

@@ -1,13 +1,13 @@
 """The goals that a table misses, and what would meet each of them."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 
+from fairsql.core.text import more_rows
 from fairsql.methods.default.balance import Balance
 from fairsql.methods.default.objective import Objective
 from fairsql.metrics.measurement import Measurement
 from fairsql.metrics.representation import distances
-from fairsql.plan.describe import in_words
 
 
 def unmet_goals(
@@ -29,10 +29,6 @@ def unmet_goals(
                 f"{goals.proxy_threshold:g}. {fix}, name it in keep, or set "
                 f"proxy_threshold={_up(strength)}."
             )
-
-
-def more_rows(needed: Mapping[str, int]) -> str:
-    return in_words(f"{rows:,} more rows of {group}" for group, rows in needed.items())
 
 
 def _share_fixes(balance: Balance) -> Iterator[str]:

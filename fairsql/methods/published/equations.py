@@ -6,8 +6,9 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from fairsql.core.text import listing
 from fairsql.engines.engine import Engine
-from fairsql.errors import LimitError, listing
+from fairsql.errors import LimitError
 from fairsql.metrics.strata import MAX_GROUPS
 from fairsql.options.goals import SLACK, Goals
 from fairsql.options.published_settings import NULLS, Settings

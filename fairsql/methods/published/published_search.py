@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from fairsql.errors import OptionError, listing
+from fairsql.core.text import listing
+from fairsql.errors import OptionError
 from fairsql.methods.front import pareto
 from fairsql.methods.listing import in_order
 from fairsql.methods.published.equations import Assessment, Equations, Totals, count_totals

@@ -7,7 +7,7 @@ from typing import Any
 from sqlglot import exp
 
 from fairsql.metrics.bands import MAX_EXACT_VALUES, banded, quantile_edges
-from fairsql.metrics.measured_table import Subject
+from fairsql.metrics.measured_table import MeasuredTable
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
 
@@ -29,7 +29,7 @@ _CELLS = "SELECT v, g, $people AS n FROM $rows WHERE g IS NOT NULL GROUP BY v, g
 
 
 def giveaways(
-    subject: Subject, column: Column, strength: float, sensitive: Mapping[str, str]
+    subject: MeasuredTable, column: Column, strength: float, sensitive: Mapping[str, str]
 ) -> list[dict[str, Any]]:
     """The most telling values first. `sensitive` has each attribute's column in the table."""
     value = _shown(subject, column, strength)
@@ -42,7 +42,7 @@ def giveaways(
     return [entry for _, entry in found[:_VALUES_SHOWN]]
 
 
-def _shown(subject: Subject, column: Column, strength: float) -> exp.Expr:
+def _shown(subject: MeasuredTable, column: Column, strength: float) -> exp.Expr:
     """The value as it may be named: itself, its range, or only whether it is there."""
     value = syntax.column(column.name)
     counted = syntax.select([syntax.fill("count(DISTINCT $v)", v=value)], subject.table)
@@ -57,7 +57,7 @@ def _shown(subject: Subject, column: Column, strength: float) -> exp.Expr:
 
 
 def _telling(
-    subject: Subject, value: exp.Expr, sensitive: str
+    subject: MeasuredTable, value: exp.Expr, sensitive: str
 ) -> Iterator[tuple[float, dict[str, Any]]]:
     group = syntax.cast(syntax.column(sensitive), "VARCHAR")
     inputs = [syntax.named(value.copy(), "v"), syntax.named(group, "g")]

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fairsql.metrics.coding import codes
-from fairsql.metrics.measured_table import Subject, comparable
+from fairsql.metrics.measured_table import MeasuredTable, comparable
 from fairsql.metrics.proxies.counts import NULL, sum_by
 from fairsql.metrics.proxies.strength import Crosstab
 from fairsql.metrics.strata import MAX_GROUPS, Ints
@@ -48,7 +48,10 @@ class PairSearch:
 
 
 def pair_proxies(
-    subject: Subject, columns: Sequence[Column], strengths: Mapping[str, float], threshold: float
+    subject: MeasuredTable,
+    columns: Sequence[Column],
+    strengths: Mapping[str, float],
+    threshold: float,
 ) -> PairSearch:
     """A pair's strength is that of one attribute whose values are the cells of the pair's grid."""
     weak = [column for column in columns if strengths[column.name] <= threshold]

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
+from fairsql.core.text import listing
 from fairsql.discovery.profile_index import SAME_SHAPE
 from fairsql.discovery.relations import EntitySet, turned
-from fairsql.errors import JoinError, listing
+from fairsql.errors import JoinError
 from fairsql.plan.build.column_sources import SourceChooser
 from fairsql.plan.build.formulas import Aggregate
 from fairsql.plan.build.join_graph import Path, follows, route

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 
+from fairsql.core.text import suggestion
 from fairsql.discovery.matches.counterparts import are_alike
 from fairsql.discovery.matches.match_columns import match_columns
 from fairsql.discovery.matching import Match
 from fairsql.discovery.names.vocabulary import IDENTIFYING
 from fairsql.discovery.names.words import words
 from fairsql.discovery.relations import EntitySet, Join
-from fairsql.errors import MatchError, suggestion
+from fairsql.errors import MatchError
 from fairsql.options.target import Attribute, Target
 from fairsql.plan.build.formulas import Formulas
 from fairsql.profiling.statistics import Statistics

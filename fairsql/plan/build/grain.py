@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence, Set
 from dataclasses import dataclass
 
+from fairsql.core.text import listing
 from fairsql.discovery.matching import Match
 from fairsql.discovery.names.words import words
 from fairsql.discovery.relations import EntitySet
-from fairsql.errors import JoinError, listing
+from fairsql.errors import JoinError
 from fairsql.plan.build.join_graph import JoinGraph
 from fairsql.profiling.statistics import Statistics
 

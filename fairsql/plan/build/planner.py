@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
 
+from fairsql.core.text import suggestion
 from fairsql.discovery.example import example_target
 from fairsql.discovery.joins.infer_relations import infer_relations
 from fairsql.discovery.matches.match_columns import match_columns, unmatched_error
@@ -11,7 +12,7 @@ from fairsql.discovery.matches.roles import referring_columns
 from fairsql.discovery.matching import Match, Matching
 from fairsql.discovery.namesakes import settle
 from fairsql.discovery.relations import EntitySet, Join
-from fairsql.errors import MatchError, OptionError, suggestion
+from fairsql.errors import MatchError, OptionError
 from fairsql.methods.published.remapping import Remapping
 from fairsql.options.hints import Hints
 from fairsql.options.target import Attribute, lists_attributes, parse_target

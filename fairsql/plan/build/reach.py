@@ -2,9 +2,10 @@
 
 from collections.abc import Collection, Sequence
 
+from fairsql.core.text import listing
 from fairsql.discovery.matching import Match
 from fairsql.discovery.relations import Doubt
-from fairsql.errors import JoinError, listing
+from fairsql.errors import JoinError
 from fairsql.plan.build.formulas import Formulas
 from fairsql.plan.build.join_graph import JoinGraph
 from fairsql.plan.model import Branch

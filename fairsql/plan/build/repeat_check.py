@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
+from fairsql.core.text import in_words
 from fairsql.engines.engine import Engine
 from fairsql.errors import JoinError
-from fairsql.plan.describe import in_words
 from fairsql.plan.model import Branch
 from fairsql.sql import syntax
 

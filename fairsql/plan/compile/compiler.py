@@ -4,13 +4,14 @@ from collections.abc import Iterable, Sequence
 
 from sqlglot import exp
 
+from fairsql.core.text import in_words
 from fairsql.plan.compile.aligned import Aligned, ChoiceColumn
 from fairsql.plan.compile.coarsening_sql import coarsened
 from fairsql.plan.compile.entity_sql import EntityCompiler, HelperColumns
 from fairsql.plan.compile.query_parts import UNIONS_PER_STEP, Steps
 from fairsql.plan.compile.script import Script
 from fairsql.plan.compile.subsumption import without_subsumed
-from fairsql.plan.describe import describe_intervention, in_words
+from fairsql.plan.describe import describe_intervention
 from fairsql.plan.interventions import Cap
 from fairsql.plan.model import Output, Plan
 from fairsql.sources.catalog import Catalog

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from fairsql.core.text import in_words
 from fairsql.plan.compile.aggregation_sql import with_aggregations
 from fairsql.plan.compile.aligned import ChoiceColumn, Provenance
 from fairsql.plan.compile.disjoint_unions import assign_choices, stack_members
 from fairsql.plan.compile.query_parts import Cell, Rows, Steps, key_name
 from fairsql.plan.compile.table_sql import as_text, member_rows
 from fairsql.plan.compile.versions import version_rows
-from fairsql.plan.describe import in_words, join_with_evidence
+from fairsql.plan.describe import join_with_evidence
 from fairsql.plan.model import Branch, ColumnSource, EntityTable, Plan
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column

@@ -10,7 +10,7 @@ from urllib.parse import quote
 
 from sqlglot import exp
 
-from fairsql.errors import counted
+from fairsql.core.text import counted, printable
 from fairsql.sources.catalog import Table
 from fairsql.sql import syntax
 
@@ -133,11 +133,6 @@ def _kind(query: exp.Query) -> str:
 
 def _inputs(query: exp.Query) -> list[str]:
     return list(dict.fromkeys(table.name for table in query.find_all(exp.Table, bfs=False)))
-
-
-def printable(text: str) -> str:
-    """Line breaks and terminal codes in a name or value, spelled out."""
-    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def comment(sentences: Iterable[str]) -> str:

@@ -8,11 +8,12 @@ from pathlib import Path
 
 from sqlglot import exp
 
+from fairsql.core.text import suggestion
 from fairsql.engines import borrowed
 from fairsql.engines.borrowed import BorrowedConnection
 from fairsql.engines.duckdb_engine import DuckDBEngine
 from fairsql.engines.engine import Row
-from fairsql.errors import EngineError, SourceError, suggestion
+from fairsql.errors import EngineError, SourceError
 from fairsql.options.source import Source
 from fairsql.sources.catalog import Table
 from fairsql.sources.formats.read_calls import projection

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from sqlglot import exp
 
+from fairsql.core.text import listing
 from fairsql.engines.engine import Engine
 from fairsql.engines.spark_columns import ZONED, columns_of
 from fairsql.engines.spark_engine import SparkEngine
 from fairsql.engines.spark_sessions import check_usable, is_spark_session, translated_errors
-from fairsql.errors import EngineError, OptionError, SourceError, listing
+from fairsql.errors import EngineError, OptionError, SourceError
 from fairsql.options.resources import Resources
 from fairsql.options.source import Source
 from fairsql.sources.catalog import Catalog, Table

@@ -6,8 +6,9 @@ from pathlib import Path
 
 from sqlglot import exp
 
+from fairsql.core.text import listing
 from fairsql.engines.duckdb_engine import DuckDBEngine
-from fairsql.errors import SourceError, listing
+from fairsql.errors import SourceError
 from fairsql.options.source import Source
 from fairsql.sources.catalog import Table
 from fairsql.sources.formats.read_calls import file_table, projection

@@ -9,8 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from fairsql.core.text import counted, suggestion
 from fairsql.engines.duckdb_engine import DuckDBEngine
-from fairsql.errors import SourceError, counted, suggestion
+from fairsql.errors import SourceError
 from fairsql.options.source import Source
 from fairsql.sources.catalog import Table
 from fairsql.sources.formats.delimited import read_delimited

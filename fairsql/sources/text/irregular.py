@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
-from fairsql.errors import SourceError, counted
+from fairsql.core.text import counted
+from fairsql.errors import SourceError
 from fairsql.sources.text.layout import Layout
 from fairsql.sources.text.stray_rows import FOOTNOTE_LINES, is_footnote
 from fairsql.sources.text.text_file import TextFile, records

@@ -5,7 +5,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fairsql.errors import SourceError, counted, listing
+from fairsql.core.text import counted, listing
+from fairsql.errors import SourceError
 from fairsql.options.source import Source
 from fairsql.sources.limits import check_columns
 from fairsql.sources.text.column_rules import MARKS, SPACES, TYPED_MARKS

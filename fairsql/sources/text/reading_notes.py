@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from fairsql.errors import listing
+from fairsql.core.text import listing
 from fairsql.sources.text.column_parsers import Reading
 
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from fairsql.core.text import counted, listing
 from fairsql.engines.engine import Engine
-from fairsql.errors import counted, listing
 from fairsql.sources.text.column_rules import SPACES
 from fairsql.sources.text.column_types import cell
 from fairsql.sources.text.layout import Layout

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
+from fairsql.core.text import listing, suggestion
 from fairsql.discovery.matches.match_columns import match_columns
 from fairsql.discovery.matching import Match, Recoding
 from fairsql.discovery.values.alignment import align_all
 from fairsql.discovery.values.variants import WELL_FILLED, respellings
 from fairsql.engines.engine import Engine
-from fairsql.errors import MatchError, OptionError, listing, suggestion
+from fairsql.errors import MatchError, OptionError
 from fairsql.options.hints import GivenMatch
 from fairsql.options.target import Attribute, Target
 from fairsql.plan.build.formulas import Formulas, parse_formulas

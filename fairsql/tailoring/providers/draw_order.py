@@ -13,8 +13,9 @@ import pyarrow as pa
 from sqlglot import exp
 
 from fairsql.core.arrays import Integers
+from fairsql.core.text import listing
 from fairsql.engines.engine import Engine
-from fairsql.errors import LimitError, listing
+from fairsql.errors import LimitError
 from fairsql.sql import syntax
 from fairsql.tailoring.cells import Cells
 from fairsql.tailoring.providers.group_counting import Survey

@@ -7,8 +7,9 @@ from functools import cached_property
 
 from sqlglot import exp
 
+from fairsql.core.text import listing
 from fairsql.engines.engine import Engine
-from fairsql.errors import LimitError, listing
+from fairsql.errors import LimitError
 from fairsql.sources.catalog import Table
 from fairsql.sql import syntax
 from fairsql.tailoring.cells import Values

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from fairsql.core.text import listing, suggestion
 from fairsql.engines.duckdb_engine import DuckDBEngine
 from fairsql.engines.engine import Engine
-from fairsql.errors import LimitError, OptionError, SourceError, listing, suggestion
+from fairsql.errors import LimitError, OptionError, SourceError
 from fairsql.options.resources import Resources
 from fairsql.options.tailoring import Terms
 from fairsql.sources.catalog import Table

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from fairsql.errors import EngineError, listing
+from fairsql.core.text import listing
+from fairsql.errors import EngineError
 from fairsql.ledger.history import Tally, Trail, count
 from fairsql.ledger.query import rewrites
 from fairsql.ledger.query.clauses.from_clause import Item, Link, Stage, owner, same
