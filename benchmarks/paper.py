@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import fmean
 
 from fairsql.methods.published.equations import Assessment
-from fairsql.methods.published.published_search import Pipeline, search
+from fairsql.methods.published.published_search import Mappings, search
 from fairsql.options.goals import Budget, Goals
 from fairsql.options.hints import Hints
 from fairsql.options.published_settings import Settings
@@ -55,11 +55,11 @@ def searches(design):
             # In a folder the original is preferred to its Spouse copy, which has fewer values.
             files = scenarios.write(scenario(table, sources), Path(folder), "parquet")
             catalog = load(files, Resources(threads=1))
-        pipeline = Pipeline(Mapper(catalog, ADULT_COLUMNS, Hints.parse(), sensitive=["sex"]))
+        mappings = Mappings(Mapper(catalog, ADULT_COLUMNS, Hints.parse(), sensitive=["sex"]))
         for name, strategy in STRATEGIES.items():
             settings = Settings.parse(GOALS, strategy=strategy)
             budgets = (Budget(design.budgets[-1], seed) for seed in range(design.runs))
-            runs = (search(pipeline, GOALS, settings, budget) for budget in budgets)
+            runs = (search(mappings, GOALS, settings, budget) for budget in budgets)
             found[sources, name] = [[t.assessment for t in run.evaluated] for run in runs]
         catalog.engine.close()
     return found

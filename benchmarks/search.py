@@ -84,12 +84,12 @@ class OneMoreIntervention:
     def __init__(self, evaluator: Evaluator) -> None:
         self._evaluator = evaluator
         self._repairs = Repairs(
-            evaluator, Guards(evaluator.entities.plan, evaluator.objective.goals)
+            evaluator, Guards(evaluator.aligned.plan, evaluator.objective.goals)
         )
 
     def neighbours(self, plan: Interventions, outcome: Evaluation) -> Iterator[Interventions]:
         evaluator = self._evaluator
-        setting, own = split(plan)
+        shared, own = split(plan)
         if outcome.score.representation_excess and evaluator.balance.cap:
             yield plan | {evaluator.balance.cap}
         for name, strength in {**outcome.measurement.proxies, **outcome.diluted}.items():
@@ -97,12 +97,12 @@ class OneMoreIntervention:
                 continue
             excluded = frozenset(each for each in own[name] if isinstance(each, ExcludeMatch))
             others = plan - own[name]
-            selection = evaluator.fragment(name, setting | excluded).selection
-            for number in evaluator.fragments.serving(name, selection):
+            selection = evaluator.variant(name, shared | excluded).selection
+            for number in evaluator.counter.serving(name, selection):
                 yield (
-                    others | excluded | {evaluator.entities.column_sources[name][number].exclusion}
+                    others | excluded | {evaluator.aligned.column_sources[name][number].exclusion}
                 )
-            yield others | self._repairs.finished(name, setting, excluded)
+            yield others | self._repairs.finished(name, shared, excluded)
             yield others | {Empty(name)}
 
 

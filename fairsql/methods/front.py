@@ -9,7 +9,7 @@ from fairsql.methods.default.evaluator import Interventions, tie_breakers
 from fairsql.methods.default.objective import DIGITS
 from fairsql.methods.default.repairs.pricing import Repair, Repairs
 
-# With many proxies the front is vast. So many evenly spaced plans stand for it, in each setting.
+# With many proxies the front is vast. So many evenly spaced plans stand for each part of it.
 MAX_PLANS = 12
 
 _Item = TypeVar("_Item")
@@ -28,17 +28,17 @@ def pareto(items: Iterable[_Item], key: Callable[[_Item], tuple[float, ...]]) ->
     return front
 
 
-def trade_offs(repairs: Repairs, setting: Interventions) -> Iterator[Interventions]:
-    """The plans on a setting's own front, built up one attribute at a time."""
-    front = [Repair(setting, 0.0, 0.0)]
-    for attribute in repairs.proxies(setting):
+def trade_offs(repairs: Repairs, shared: Interventions) -> Iterator[Interventions]:
+    """The front of the plans with these `shared` interventions, built up an attribute at a time."""
+    front = [Repair(shared, 0.0, 0.0)]
+    for attribute in repairs.proxies(shared):
         sums = (
             Repair(
                 one.interventions | other.interventions,
                 one.bias + other.bias,
                 one.loss + other.loss,
             )
-            for other in pareto(repairs.of(attribute, setting), _point)
+            for other in pareto(repairs.of(attribute, shared), _point)
             for one in front
         )
         front = pareto(sums, _point)

@@ -6,7 +6,7 @@ from typing import Any
 
 from fairsql.methods.listing import in_order, intervention_summary
 from fairsql.methods.published.equations import Assessment
-from fairsql.methods.published.published_search import Trial, Trials
+from fairsql.methods.published.published_search import AssessedPlan, AssessedPlans
 from fairsql.plan.build.planner import Mapper
 from fairsql.plan.describe import describe_intervention
 from fairsql.report.published_text import (
@@ -22,8 +22,8 @@ class Published(Searched):
     def __init__(
         self,
         mapper: Mapper,
-        findings: Trials,
-        evaluation: Trial,
+        findings: AssessedPlans,
+        evaluation: AssessedPlan,
         arguments: Mapping[str, Any],
         baseline: "Published | None" = None,
     ) -> None:
@@ -99,7 +99,7 @@ class Published(Searched):
     def _figures(self) -> dict[str, Any]:
         return {**self.measurement.to_dict(), **_scores(self._evaluation.assessment)}
 
-    def _alternative(self, trial: Trial) -> dict[str, Any]:
+    def _alternative(self, trial: AssessedPlan) -> dict[str, Any]:
         totals = trial.assessment.totals
         return {
             "chosen": trial is self._evaluation,

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from fairsql.methods.default.default_search import Findings
+from fairsql.methods.default.default_search import EvaluatedPlans
 from fairsql.methods.default.evaluator import Evaluation
 from fairsql.methods.default.objective import Score
 from fairsql.methods.default.unmet import unmet_goals
@@ -20,7 +20,7 @@ class Wrangled(Searched):
     def __init__(
         self,
         mapper: Mapper,
-        findings: Findings,
+        findings: EvaluatedPlans,
         evaluation: Evaluation,
         arguments: Mapping[str, Any],
     ) -> None:

@@ -124,7 +124,7 @@ def wrangle(
             findings = search(catalog.engine, mapper.baseline, goals, budget, bar.update)
             result = Wrangled(mapper, findings, findings.best, arguments)
         else:
-            pipeline = published_search.Pipeline(mapper)
+            pipeline = published_search.Mappings(mapper)
             trials = published_search.search(pipeline, goals, settings, budget, bar.update)
             result = Published(mapper, trials, trials.best, arguments)
         bar.set_description_str("Running the best plan")

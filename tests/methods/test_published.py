@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 import fairsql
 from fairsql.cli import main
-from fairsql.methods.published.published_search import Pipeline, search
+from fairsql.methods.published.published_search import Mappings, search
 from fairsql.options.goals import Budget, Goals
 from fairsql.options.published_settings import Settings
 from fairsql.plan.interventions import ExcludeJoin, ExcludeMatch
@@ -42,19 +42,19 @@ def wrangled(given=None, target=TARGET, **options):
 
 
 @pytest.fixture(scope="module")
-def pipeline():
-    return Pipeline(mapped(sources(), TARGET, joins=JOINS))
+def mappings():
+    return Mappings(mapped(sources(), TARGET, joins=JOINS))
 
 
-def searched(pipeline, plans, seed=0, goals=None, **settings):
+def searched(mappings, plans, seed=0, goals=None, **settings):
     goals = Goals.parse(sensitive="sex", **{"shares": HALF, **(goals or {})})
-    return search(pipeline, goals, Settings.parse(goals, **settings), Budget(plans, seed))
+    return search(mappings, goals, Settings.parse(goals, **settings), Budget(plans, seed))
 
 
-def first_moves(trials):
+def first_moves(assessed):
     """The baseline's neighbours: the number of joins, and the attributes of the matches."""
     moves = [
-        move for t in trials.evaluated if len(t.interventions) == 1 for move in t.interventions
+        move for t in assessed.evaluated if len(t.interventions) == 1 for move in t.interventions
     ]
     matches = sorted(move.attribute for move in moves if isinstance(move, ExcludeMatch))
     return sum(isinstance(move, ExcludeJoin) for move in moves), matches
@@ -71,31 +71,31 @@ def first_moves(trials):
     ],
 )
 def test_the_moves_are_the_joins_and_the_sensitive_and_proxy_matches(
-    pipeline, settings, attributes
+    mappings, settings, attributes
 ):
-    joins, matches = first_moves(searched(pipeline, 8, **settings))
+    joins, matches = first_moves(searched(mappings, 8, **settings))
     assert (joins, sorted(set(matches))) == (3, attributes)
 
 
-def test_a_fair_baseline_has_no_neighbours(pipeline):
-    trials = searched(pipeline, 50, goals={"tolerance": 0.2}, strategy="representation")
-    assert len(trials.evaluated) == 1
+def test_a_fair_baseline_has_no_neighbours(mappings):
+    assessed = searched(mappings, 50, goals={"tolerance": 0.2}, strategy="representation")
+    assert len(assessed.evaluated) == 1
 
 
-def test_each_step_adds_one_exclusion_to_the_best_local_plan(pipeline):
-    evaluated = searched(pipeline, 13, max_unchanged=99).evaluated
-    assert len({trial.interventions for trial in evaluated}) == 13
+def test_each_step_adds_one_exclusion_to_the_best_local_plan(mappings):
+    evaluated = searched(mappings, 13, max_unchanged=99).evaluated
+    assert len({each.interventions for each in evaluated}) == 13
     for size in (1, 2):
-        local = [trial for trial in evaluated if len(trial.interventions) == size]
-        best = min(local, key=lambda trial: trial.assessment.cost).interventions
+        local = [each for each in evaluated if len(each.interventions) == size]
+        best = min(local, key=lambda each: each.assessment.cost).interventions
         further = [t.interventions for t in evaluated if len(t.interventions) == size + 1]
         assert further and all(best < plan for plan in further)
 
 
-def test_the_diversity_limits_decide_whether_the_search_jumps(pipeline):
+def test_the_diversity_limits_decide_whether_the_search_jumps(mappings):
     def sizes(**limits):
-        trials = searched(pipeline, 99, strategy="representation", **limits)
-        return [len(trial.interventions) for trial in trials.evaluated]
+        assessed = searched(mappings, 99, strategy="representation", **limits)
+        return [len(each.interventions) for each in assessed.evaluated]
 
     assert sizes(max_unchanged=1, max_attempts=0) == [0, 1, 1, 1, 1]
     # Four moves make sixteen plans, and only jumps reach them all.
@@ -103,9 +103,9 @@ def test_the_diversity_limits_decide_whether_the_search_jumps(pipeline):
     assert len(sizes(max_unchanged=1)) == 16
 
 
-def test_a_smaller_budget_evaluates_a_prefix_of_the_same_plans(pipeline):
+def test_a_smaller_budget_evaluates_a_prefix_of_the_same_plans(mappings):
     short, long, other = (
-        [trial.interventions for trial in searched(pipeline, plans, seed).evaluated]
+        [each.interventions for each in searched(mappings, plans, seed).evaluated]
         for plans, seed in ((6, 3), (15, 3), (6, 4))
     )
     assert short == long[:6] != other

@@ -21,22 +21,22 @@ def mapped(sources, target, goals: Goals, **hints) -> Mapper:
 def random_plans(evaluator: Evaluator, count: int, seed: int) -> list[Interventions]:
     """Up to `count` distinct plans, with every kind of intervention, on any free attribute."""
     draw = random.Random(seed)
-    guards = Guards(evaluator.entities.plan, evaluator.objective.goals)
+    guards = Guards(evaluator.aligned.plan, evaluator.objective.goals)
     repairs = Repairs(evaluator, guards)
-    names = [name for name in evaluator.entities.columns if name not in guards.protected]
-    settings = [*filter(None, [evaluator.balance.cap]), *guards.joins(names)]
+    names = [name for name in evaluator.aligned.columns if name not in guards.protected]
+    shared_sets = [*filter(None, [evaluator.balance.cap]), *guards.joins(names)]
     plans: dict[Interventions, None] = {}
     for _ in range(20 * count):
-        setting = frozenset(each for each in settings if draw.random() < 0.5)
-        plan = set(setting)
+        shared = frozenset(each for each in shared_sets if draw.random() < 0.5)
+        plan = set(shared)
         for name in draw.sample(names, draw.randint(1, min(5, len(names)))):
-            column_sources = evaluator.entities.column_sources[name].values()
+            column_sources = evaluator.aligned.column_sources[name].values()
             own = frozenset(each.exclusion for each in column_sources if draw.random() < 0.3)
             way = draw.random()
             if way < 0.1:
                 own = frozenset([Empty(name)])
             elif way < 0.6:
-                own = repairs.finished(name, setting, own)
+                own = repairs.finished(name, shared, own)
             plan |= own
         plans[frozenset(plan)] = None
         if len(plans) == count:
@@ -51,26 +51,25 @@ def optimum(evaluator: Evaluator) -> tuple[Evaluation, int]:
 
 
 def _every_plan(evaluator: Evaluator) -> Iterator[Interventions]:
-    guards = Guards(evaluator.entities.plan, evaluator.objective.goals)
+    guards = Guards(evaluator.aligned.plan, evaluator.objective.goals)
     repairs = Repairs(evaluator, guards)
     for rows in _subsets(filter(None, [evaluator.balance.cap])):
         for joins in _subsets(guards.joins(repairs.proxies(rows))):
-            setting = rows | joins
+            shared = rows | joins
             ways = [
-                list(_every_repair(evaluator, repairs, n, setting))
-                for n in repairs.proxies(setting)
+                list(_every_repair(evaluator, repairs, n, shared)) for n in repairs.proxies(shared)
             ]
-            yield from (setting.union(*choice) for choice in itertools.product(*ways))
+            yield from (shared.union(*choice) for choice in itertools.product(*ways))
 
 
 def _every_repair(
-    evaluator: Evaluator, repairs: Repairs, name: str, setting: Interventions
+    evaluator: Evaluator, repairs: Repairs, name: str, shared: Interventions
 ) -> Iterator[Interventions]:
     yield frozenset([Empty(name)])
-    for excluded in _subsets(s.exclusion for s in evaluator.entities.column_sources[name].values()):
+    for excluded in _subsets(s.exclusion for s in evaluator.aligned.column_sources[name].values()):
         yield excluded
-        finished = repairs.finished(name, setting, excluded)
-        if finished != excluded and not repairs.is_redundant(name, setting, finished):
+        finished = repairs.finished(name, shared, excluded)
+        if finished != excluded and not repairs.is_redundant(name, shared, finished):
             yield finished
 
 

@@ -34,7 +34,7 @@ SELECT g, sample_rank, tie FROM (
 
 
 @dataclass(frozen=True, eq=False)
-class Entities:
+class AlignedTable:
     plan: Plan
     layout: Aligned
     table: str
@@ -56,7 +56,7 @@ class Entities:
         return {output.name: output.column for output in self.plan.outputs if not output.hidden}
 
     @cached_property
-    def tally(self) -> Tally:
+    def value_counter(self) -> Tally:
         values = {name: self.value(name, self.original[name]) for name in self.plan.sensitive}
         strata = find_strata(self.engine, self.table, values)
         return Tally(

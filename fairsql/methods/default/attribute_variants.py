@@ -1,6 +1,6 @@
-"""The fragments of a plan's measurement: one attribute's counts, from some sources, over some rows.
+"""Count an attribute's variants: its values from some sources, over some rows, coarsened or not.
 
-One GROUP BY over an attribute's candidate values gives every fragment that it can have, with no
+One GROUP BY over an attribute's candidate values gives every variant that it can have, with no
 further query. Only wide attributes, and those counted by person, go back to the engine.
 """
 
@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from sqlglot import exp
 
-from fairsql.methods.default.aligned_table import COMPUTED, Entities, Selection
+from fairsql.methods.default.aligned_table import COMPUTED, AlignedTable, Selection
 from fairsql.methods.default.repairs import binning, dilution, merging
 from fairsql.metrics.proxies.counts import NULL, Counts
 from fairsql.metrics.proxies.value_counter import Cells, Request
@@ -29,37 +29,37 @@ _FEW_CELLS = 20_000
 _RESOLUTIONS_KEPT = 16
 
 
-class Fragment(NamedTuple):
+class Variant(NamedTuple):
     attribute: str
     selection: Selection
     capped: bool
     coarsening: Merge | Bin | Empty | None = None
 
 
-class Fragments:
-    """`cap` is the one cap that a fragment can be under."""
+class VariantCounter:
+    """`cap` is the one cap that a variant can be under."""
 
-    def __init__(self, entities: Entities, cap: Cap | None) -> None:
-        self._entities = entities
-        self._tally = entities.tally
-        self._kept = None if cap is None else entities.kept(cap)
-        strata = self._tally.strata
+    def __init__(self, aligned: AlignedTable, cap: Cap | None) -> None:
+        self._aligned = aligned
+        self._values = aligned.value_counter
+        self._kept = None if cap is None else aligned.kept(cap)
+        strata = self._values.strata
         self.strata = {False: strata, True: strata.capped(dict(cap.limits) if cap else {})}
-        names = list(entities.columns)
+        names = list(aligned.columns)
         self._cells = dict(
-            zip(names, self._tally.cells(list(map(self._joint, names))), strict=True)
+            zip(names, self._values.cells(list(map(self._joint, names))), strict=True)
         )
-        self._fetched: dict[Fragment, Counts] = {}
+        self._fetched: dict[Variant, Counts] = {}
         self._resolved = lru_cache(_RESOLUTIONS_KEPT)(self._resolve)
 
     def is_cheap(self, attribute: str) -> bool:
-        """Whether a fragment of the attribute takes no query, and under a millisecond or so."""
+        """Whether a variant of the attribute takes no query, and under a millisecond or so."""
         cells = self._cells[attribute]
-        return cells is not None and len(cells.rows) <= _FEW_CELLS and self._tally.person is None
+        return cells is not None and len(cells.rows) <= _FEW_CELLS and self._values.person is None
 
-    def counts(self, fragments: Iterable[Fragment]) -> Iterable[Counts]:
-        """The fragments' counts. Those that need the engine share statements."""
-        listed = list(fragments)
+    def counts(self, variants: Iterable[Variant]) -> Iterable[Counts]:
+        """The variants' counts. Those that need the engine share statements."""
+        listed = list(variants)
         missing = [
             each
             for each in dict.fromkeys(listed)
@@ -67,7 +67,7 @@ class Fragments:
         ]
         for wide in (False, True):
             batch = [each for each in missing if self._surely_wide(each) == wide]
-            counts = self._tally.counts(list(map(self._request, batch)), known_wide=wide)
+            counts = self._values.counts(list(map(self._request, batch)), known_wide=wide)
             self._fetched.update(zip(batch, counts, strict=True))
         return (self._fetched.get(each) or self._derived(each) for each in listed)
 
@@ -78,59 +78,57 @@ class Fragments:
         _, source_number = self._resolved(attribute, cells, selection)
         return sorted(set(np.unique(source_number).tolist()) - {COMPUTED})
 
-    def by_source(self, fragment: Fragment) -> dict[int, Counts]:
+    def by_source(self, variant: Variant) -> dict[int, Counts]:
         """The counts of the rows that each source fills. Empty for a wide attribute."""
-        if (cells := self._cells[fragment.attribute]) is None:
+        if (cells := self._cells[variant.attribute]) is None:
             return {}
-        whole = self._unsummed(fragment, cells)
-        _, source_number = self._resolved(fragment.attribute, cells, fragment.selection)
-        numbers = self.serving(fragment.attribute, fragment.selection)
+        whole = self._unsummed(variant, cells)
+        _, source_number = self._resolved(variant.attribute, cells, variant.selection)
+        numbers = self.serving(variant.attribute, variant.selection)
         return {number: whole.only(source_number == number) for number in numbers}
 
-    def replaced_values(self, fragment: Fragment) -> frozenset[object]:
+    def replaced_values(self, variant: Variant) -> frozenset[object]:
         """The baseline's values that give way to others. Empty where any cell is lost."""
-        name = fragment.attribute
+        name = variant.attribute
         if (cells := self._cells[name]) is None:
             return frozenset()
-        before = self._unsummed(self.unswitched(fragment), cells)
-        after, _ = self._resolved(name, cells, fragment.selection)
+        before = self._unsummed(self.unswitched(variant), cells)
+        after, _ = self._resolved(name, cells, variant.selection)
         changed = (before.value != after) & (before.rows > 0)
         if before.labels is None or (after[changed] == NULL).any():
             return frozenset()
         return frozenset(before.labels[code] for code in np.unique(before.value[changed]))
 
-    def unswitched(self, fragment: Fragment) -> Fragment:
+    def unswitched(self, variant: Variant) -> Variant:
         """The attribute as the baseline has it, over the same rows."""
-        name = fragment.attribute
-        return Fragment(name, self._entities.original[name], fragment.capped)
+        name = variant.attribute
+        return Variant(name, self._aligned.original[name], variant.capped)
 
-    def left_behind(self, fragment: Fragment, threshold: float) -> float:
+    def left_behind(self, variant: Variant, threshold: float) -> float:
         """The strength that was removed from some sources and left in others."""
-        name, original = fragment.attribute, self.unswitched(fragment)
+        name, original = variant.attribute, self.unswitched(variant)
         if (cells := self._cells[name]) is not None:
             before = self._unsummed(original, cells)
-            return dilution.left_behind(before, *self._resolved(name, cells, fragment.selection))
+            return dilution.left_behind(before, *self._resolved(name, cells, variant.selection))
         # A wide domain's values are not in hand, so the untouched rows must pass by themselves.
-        untouched = fragment.selection & original.selection
+        untouched = variant.selection & original.selection
         if untouched == {COMPUTED}:
             return 0.0
-        request = self._request(Fragment(name, untouched, fragment.capped))
-        same = syntax.equal(
-            request.values[0].copy(), self._entities.value(name, original.selection)
-        )
+        request = self._request(Variant(name, untouched, variant.capped))
+        same = syntax.equal(request.values[0].copy(), self._aligned.value(name, original.selection))
         where = syntax.all_of(filter(None, [same, request.where and request.where.copy()]))
-        (counts,) = self._tally.counts([replace(request, where=where)])
+        (counts,) = self._values.counts([replace(request, where=where)])
         return 0.0 if dilution.plainly_harmless(counts, threshold) else 1.0
 
-    def coarsenings(self, fragment: Fragment, threshold: float) -> Iterable[Merge | Bin]:
+    def coarsenings(self, variant: Variant, threshold: float) -> Iterable[Merge | Bin]:
         """Coarsenings that should pass, the gentlest first."""
-        name = fragment.attribute
-        (counts,) = self.counts([fragment])
-        column = self._entities.columns[name]
-        for aim in _AIMS if self._tally.person else _AIMS[:1]:
+        name = variant.attribute
+        (counts,) = self.counts([variant])
+        column = self._aligned.columns[name]
+        for aim in _AIMS if self._values.person else _AIMS[:1]:
             found: Merge | Bin | None = None
             if column.is_ordered:
-                medians = partial(self._tally.medians, self._request(fragment))
+                medians = partial(self._values.medians, self._request(variant))
                 found = binning.quantile_bins(name, counts, aim * threshold, medians)
             elif column.kind != "other":
                 found = merging.merge(name, counts, aim * threshold)
@@ -139,7 +137,7 @@ class Fragments:
             yield found
 
     def _joint(self, name: str) -> Request:
-        choices = self._entities.layout.choices[name]
+        choices = self._aligned.layout.choices[name]
         tags = [
             syntax.column(choice.source_number)
             for choice in choices
@@ -147,63 +145,63 @@ class Fragments:
         ]
         kept = [] if self._kept is None else [syntax.cast(self._kept.copy(), "INTEGER")]
         values = tuple(syntax.column(choice.value) for choice in choices)
-        return Request(self._entities.columns[name], values, (*tags, *kept))
+        return Request(self._aligned.columns[name], values, (*tags, *kept))
 
-    def _request(self, fragment: Fragment) -> Request:
-        column = self._entities.columns[fragment.attribute]
-        value = self._entities.value(fragment.attribute, fragment.selection)
-        if fragment.coarsening is not None:
-            value = coarsened(column, fragment.coarsening).transform(
+    def _request(self, variant: Variant) -> Request:
+        column = self._aligned.columns[variant.attribute]
+        value = self._aligned.value(variant.attribute, variant.selection)
+        if variant.coarsening is not None:
+            value = coarsened(column, variant.coarsening).transform(
                 partial(_column_replaced, value), copy=False
             )
-        if isinstance(fragment.coarsening, Merge):
+        if isinstance(variant.coarsening, Merge):
             column = replace(column, type="VARCHAR")
-        return Request(column, (value,), where=self._kept if fragment.capped else None)
+        return Request(column, (value,), where=self._kept if variant.capped else None)
 
-    def _derivable(self, fragment: Fragment) -> bool:
-        in_hand = self._cells[fragment.attribute] is not None and self._tally.person is None
-        return in_hand or isinstance(fragment.coarsening, Empty)
+    def _derivable(self, variant: Variant) -> bool:
+        in_hand = self._cells[variant.attribute] is not None and self._values.person is None
+        return in_hand or isinstance(variant.coarsening, Empty)
 
-    def _surely_wide(self, fragment: Fragment) -> bool:
+    def _surely_wide(self, variant: Variant) -> bool:
         """Whether to skip trying to fetch cells. A category's are worth it, for merging."""
-        name = fragment.attribute
-        plain = self._entities.columns[name].is_ordered and fragment.coarsening is None
+        name = variant.attribute
+        plain = self._aligned.columns[name].is_ordered and variant.coarsening is None
         return plain and self._cells[name] is None
 
-    def _derived(self, fragment: Fragment) -> Counts:
-        if isinstance(fragment.coarsening, Empty):
-            return Counts.all_null(self.strata[fragment.capped])
-        cells = self._cells[fragment.attribute]
+    def _derived(self, variant: Variant) -> Counts:
+        if isinstance(variant.coarsening, Empty):
+            return Counts.all_null(self.strata[variant.capped])
+        cells = self._cells[variant.attribute]
         assert cells is not None
-        counts = self._unsummed(fragment, cells).summed()
-        if isinstance(fragment.coarsening, Merge):
-            return merging.merged(counts, fragment.coarsening)
-        if isinstance(fragment.coarsening, Bin):
-            return binning.binned(counts, fragment.coarsening)
+        counts = self._unsummed(variant, cells).summed()
+        if isinstance(variant.coarsening, Merge):
+            return merging.merged(counts, variant.coarsening)
+        if isinstance(variant.coarsening, Bin):
+            return binning.binned(counts, variant.coarsening)
         return counts
 
-    def _unsummed(self, fragment: Fragment, cells: Cells) -> Counts:
+    def _unsummed(self, variant: Variant, cells: Cells) -> Counts:
         """A cell for each of the joint cells, with no rows where the cap drops them."""
-        value, _ = self._resolved(fragment.attribute, cells, fragment.selection)
-        rows = cells.rows * cells.tags[-1] if fragment.capped else cells.rows
-        ordered = self._entities.columns[fragment.attribute].is_ordered
+        value, _ = self._resolved(variant.attribute, cells, variant.selection)
+        rows = cells.rows * cells.tags[-1] if variant.capped else cells.rows
+        ordered = self._aligned.columns[variant.attribute].is_ordered
         repeats = np.ones(len(cells.values) + 1)
-        strata = self._tally.strata
+        strata = self._values.strata
         return Counts(strata, value, cells.stratum, rows, rows, repeats, ordered, cells.values)
 
     def _resolve(self, name: str, cells: Cells, selection: Selection) -> tuple[Ints, Ints]:
-        """Each joint cell's value and source: `Entities.value`, in numpy."""
+        """Each joint cell's value and source: `AlignedTable.value`, in numpy."""
         value = np.full(len(cells.rows), NULL)
         source_number = np.full(len(cells.rows), COMPUTED)
         tags = iter(cells.tags)
         # The last place is that of COMPUTED.
-        selected = np.zeros(len(self._entities.plan.column_sources) + 1, dtype=bool)
+        selected = np.zeros(len(self._aligned.plan.column_sources) + 1, dtype=bool)
         selected[list(selection)] = True
-        for choice, codes in zip(self._entities.layout.choices[name], cells.codes, strict=True):
+        for choice, codes in zip(self._aligned.layout.choices[name], cells.codes, strict=True):
             own = (
                 next(tags)
                 if choice.source_number is not None
-                else self._entities.source_numbers(choice)[0]
+                else self._aligned.source_numbers(choice)[0]
             )
             fills = (value == NULL) & (codes != NULL) & selected[own]
             value += fills * codes

@@ -21,7 +21,7 @@ _MAX_IDLE_JUMPS = 3
 
 
 @dataclass(frozen=True, eq=False)
-class Findings:
+class EvaluatedPlans:
     """`evaluated` is in the order of evaluation, from the baseline. `front` starts least biased."""
 
     objective: Objective
@@ -39,16 +39,18 @@ def search(
     goals: Goals,
     budget: Budget,
     progress: Callable[[int], object] = lambda plans: None,
-) -> Findings:
+) -> EvaluatedPlans:
     evaluator = Evaluator(engine, baseline, goals, budget.seed)
     moves = Moves(evaluator, Guards(baseline, goals))
     # A long search must leave some of the budget for the front.
     for_the_front = min(2 * MAX_PLANS, budget.max_plans // 4)
     limits = Limits(budget.max_plans - for_the_front, max_idle_jumps=_MAX_IDLE_JUMPS)
     tabu = TabuSearch(moves, evaluator, limits, budget.seed, progress)
-    setting, _ = split(tabu.run())
-    settings = dict.fromkeys([setting, moves.capped, frozenset()])
-    others = (p for each in settings for p in trade_offs(moves.repairs, each) if p not in tabu.tabu)
+    shared, _ = split(tabu.run())
+    shared_sets = dict.fromkeys([shared, moves.capped, frozenset()])
+    others = (
+        p for each in shared_sets for p in trade_offs(moves.repairs, each) if p not in tabu.tabu
+    )
     plans = list(itertools.islice(others, budget.max_plans - len(tabu.tabu)))
     evaluated = (*tabu.tabu.values(), *evaluator.evaluate(plans))
 
@@ -58,10 +60,10 @@ def search(
     priced = moves.repairs.priced
     # The aligned table lacks the rows that `require` drops, and the ledger must count those.
     winner = baseline.intervened(best.interventions)
-    run = None if baseline.require else evaluator.entities.execute(winner)
-    engine.drop(evaluator.entities.table)
+    run = None if baseline.require else evaluator.aligned.execute(winner)
+    engine.drop(evaluator.aligned.table)
     objective, balance = evaluator.objective, evaluator.balance
-    return Findings(objective, balance, evaluated, best, tuple(front), priced, run)
+    return EvaluatedPlans(objective, balance, evaluated, best, tuple(front), priced, run)
 
 
 def _point(evaluation: Evaluation) -> tuple[float, ...]:

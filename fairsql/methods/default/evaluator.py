@@ -1,4 +1,4 @@
-"""Score plans of the default method from cached fragments, without running any plan."""
+"""Score plans of the default method from their attributes' cached counts, without running any plan."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from typing import TypeAlias
 
 from fairsql.engines.engine import Engine
-from fairsql.methods.default.aligned_table import Entities
-from fairsql.methods.default.attribute_variants import Fragment, Fragments
+from fairsql.methods.default.aligned_table import AlignedTable
+from fairsql.methods.default.attribute_variants import Variant, VariantCounter
 from fairsql.methods.default.balance import Balance, balance, check_groups
 from fairsql.methods.default.objective import Objective, Score
 from fairsql.metrics.measurement import Figures, Measurement
@@ -53,79 +53,83 @@ class Evaluator:
     """Aligns the entities and counts each attribute once, when it is made."""
 
     def __init__(self, engine: Engine, baseline: Plan, goals: Goals, seed: int = 0) -> None:
-        self.entities = Entities.align(engine, baseline, None if goals.shares is None else seed)
-        strata = self.entities.tally.strata
+        self.aligned = AlignedTable.align(engine, baseline, None if goals.shares is None else seed)
+        strata = self.aligned.value_counter.strata
         check_groups(strata)
         desired = goals.desired_shares(strata.groups.names)
         self.balance: Balance = balance(strata, desired, goals, seed)
-        self.fragments = Fragments(self.entities, self.balance.cap)
-        self._figures: dict[Fragment, Figures] = {}
-        self._left_behind: dict[Fragment, float] = {}
-        self._fragment_of: dict[tuple[str, Interventions], Fragment] = {}
-        self.objective = Objective(goals, desired, self._measured(self._cut(frozenset()), False))
+        self.counter = VariantCounter(self.aligned, self.balance.cap)
+        self._figures: dict[Variant, Figures] = {}
+        self._left_behind: dict[Variant, float] = {}
+        self._variant_of: dict[tuple[str, Interventions], Variant] = {}
+        self.objective = Objective(
+            goals, desired, self._measured(self._variants(frozenset()), False)
+        )
 
     def evaluate(self, plans: Sequence[Interventions]) -> list[Evaluation]:
-        cuts = [self._cut(plan) for plan in plans]
-        self.figures(fragment for cut in cuts for fragment in cut)
+        tables = [self._variants(plan) for plan in plans]
+        self.figures(variant for variants in tables for variant in variants)
         evaluations = []
-        for plan, cut in zip(plans, cuts, strict=True):
-            measured = self._measured(cut, self.balance.cap in plan)
-            diluted = {f.attribute: self.charged_strength(f) for f in cut if self.is_diluted(f)}
+        for plan, variants in zip(plans, tables, strict=True):
+            measured = self._measured(variants, self.balance.cap in plan)
+            diluted = {
+                v.attribute: self.charged_strength(v) for v in variants if self.is_diluted(v)
+            }
             score = self.objective.score(measured, diluted)
             evaluations.append(Evaluation(plan, measured, diluted, score))
         return evaluations
 
-    def figures(self, fragments: Iterable[Fragment]) -> list[Figures]:
-        listed = list(fragments)
+    def figures(self, variants: Iterable[Variant]) -> list[Figures]:
+        listed = list(variants)
         if missing := [each for each in dict.fromkeys(listed) if each not in self._figures]:
-            figures = map(Figures.of, self.fragments.counts(missing))
+            figures = map(Figures.of, self.counter.counts(missing))
             self._figures.update(zip(missing, figures, strict=True))
         return [self._figures[each] for each in listed]
 
-    def fragment(self, attribute: str, interventions: Interventions) -> Fragment:
+    def variant(self, attribute: str, interventions: Interventions) -> Variant:
         """What an attribute becomes under its own interventions and those on rows and joins."""
-        if (known := self._fragment_of.get((attribute, interventions))) is None:
+        if (known := self._variant_of.get((attribute, interventions))) is None:
             caps = [each for each in interventions if isinstance(each, Cap)]
             assert caps in ([], [self.balance.cap])
             coarsenings = (c for c in interventions if isinstance(c, Merge | Bin | Empty))
-            selection = self.entities.selection(attribute, interventions)
-            known = Fragment(attribute, selection, bool(caps), next(coarsenings, None))
-            self._fragment_of[attribute, interventions] = known
+            selection = self.aligned.selection(attribute, interventions)
+            known = Variant(attribute, selection, bool(caps), next(coarsenings, None))
+            self._variant_of[attribute, interventions] = known
         return known
 
-    def excess(self, fragment: Fragment) -> float:
-        return self.objective.excess(fragment.attribute, self.figures([fragment])[0].strength)
+    def excess(self, variant: Variant) -> float:
+        return self.objective.excess(variant.attribute, self.figures([variant])[0].strength)
 
-    def is_diluted(self, fragment: Fragment) -> bool:
+    def is_diluted(self, variant: Variant) -> bool:
         """Whether it is better off only because revealing values are gone from some sources."""
         threshold = self.objective.goals.proxy_threshold
-        original = self.fragments.unswitched(fragment)
-        if fragment.selection == original.selection or isinstance(fragment.coarsening, Empty):
+        original = self.counter.unswitched(variant)
+        if variant.selection == original.selection or isinstance(variant.coarsening, Empty):
             return False
         if threshold is None or not self.excess(original):
             return False
-        switched = fragment._replace(coarsening=None)
+        switched = variant._replace(coarsening=None)
         if switched not in self._left_behind:
-            self._left_behind[switched] = self.fragments.left_behind(switched, threshold)
+            self._left_behind[switched] = self.counter.left_behind(switched, threshold)
         left = self._left_behind[switched]
         return left > 0 and self.figures([switched])[0].strength + left > threshold
 
-    def charged_strength(self, fragment: Fragment) -> float:
+    def charged_strength(self, variant: Variant) -> float:
         """The strength that counts toward the goal. Diluting earns nothing."""
-        before = [self.fragments.unswitched(fragment)] if self.is_diluted(fragment) else []
-        return max(figures.strength for figures in self.figures([fragment, *before]))
+        before = [self.counter.unswitched(variant)] if self.is_diluted(variant) else []
+        return max(figures.strength for figures in self.figures([variant, *before]))
 
-    def _cut(self, plan: Interventions) -> list[Fragment]:
+    def _variants(self, plan: Interventions) -> list[Variant]:
         shared, own = split(plan)
-        return [self.fragment(name, shared | own[name]) for name in self.entities.columns]
+        return [self.variant(name, shared | own[name]) for name in self.aligned.columns]
 
-    def _measured(self, cut: Sequence[Fragment], capped: bool) -> Measurement:
-        figures = dict(zip(self.entities.columns, self.figures(cut), strict=True))
-        return Measurement(self.fragments.strata[capped], figures)
+    def _measured(self, variants: Sequence[Variant], capped: bool) -> Measurement:
+        figures = dict(zip(self.aligned.columns, self.figures(variants), strict=True))
+        return Measurement(self.counter.strata[capped], figures)
 
 
 def split(plan: Interventions) -> tuple[Interventions, Mapping[str, Interventions]]:
-    """A plan's interventions on rows and joins, and those on each attribute."""
+    """A plan's shared interventions, which act on rows and joins, and each attribute's own."""
     own: defaultdict[str, Interventions] = defaultdict(frozenset)
     for each in plan:
         if isinstance(each, ExcludeMatch | Empty | Merge | Bin):

@@ -22,7 +22,7 @@ Exclusions = frozenset[Intervention]
 
 
 @dataclass(frozen=True, eq=False)
-class Trial:
+class AssessedPlan:
     """An evaluated plan."""
 
     interventions: Exclusions
@@ -35,25 +35,21 @@ class Trial:
 
 
 @dataclass(frozen=True, eq=False)
-class Trials:
+class AssessedPlans:
     """`evaluated` is in the order of evaluation, from the baseline. `front` starts least biased."""
 
     equations: Equations
-    evaluated: tuple[Trial, ...]
-    best: Trial
-    front: tuple[Trial, ...]
+    evaluated: tuple[AssessedPlan, ...]
+    best: AssessedPlan
+    front: tuple[AssessedPlan, ...]
 
 
-class Pipeline:
+class Mappings:
     """DATAWRANGLING of Algorithm 2. Exclusions that lead to one mapping share one run of it."""
 
     def __init__(self, mapper: Mapper) -> None:
         self._mapper = mapper
         self._totals: dict[tuple[Branch, ...], Totals] = {}
-
-    @property
-    def runs(self) -> int:
-        return len(self._totals)
 
     def plan(self, exclusions: Exclusions) -> Plan:
         return self._mapper.remap(in_order(exclusions))
@@ -65,17 +61,20 @@ class Pipeline:
         return totals
 
 
-class Explorer:
+class ExclusionMoves:
     """The neighbourhood and the judge that the Tabu search asks for."""
 
-    def __init__(self, pipeline: Pipeline, equations: Equations, seed: int) -> None:
-        self._pipeline, self._equations = pipeline, equations
+    def __init__(self, mappings: Mappings, equations: Equations, seed: int) -> None:
+        self._mappings, self._equations = mappings, equations
         self._random = random.Random(seed)
 
-    def evaluate(self, plans: Sequence[Exclusions]) -> list[Trial]:
-        return [Trial(plan, self._equations.assess(self._pipeline.totals(plan))) for plan in plans]
+    def evaluate(self, plans: Sequence[Exclusions]) -> list[AssessedPlan]:
+        return [
+            AssessedPlan(plan, self._equations.assess(self._mappings.totals(plan)))
+            for plan in plans
+        ]
 
-    def neighbours(self, plan: Exclusions, outcome: Trial) -> list[Exclusions]:
+    def neighbours(self, plan: Exclusions, outcome: AssessedPlan) -> list[Exclusions]:
         """The plan with one more exclusion. The paper gives no order, so the seed draws one."""
         offered = in_order(set(self._offers(plan, outcome.assessment)) - plan)
         self._random.shuffle(offered)
@@ -85,7 +84,7 @@ class Explorer:
         """Section V-B: a biased output's joins, and its sensitive and proxy attributes' matches."""
         if not assessment.unmet:
             return
-        plan, goals = self._pipeline.plan(exclusions), self._equations.goals
+        plan, goals = self._mappings.plan(exclusions), self._equations.goals
         suspects = {*goals.sensitive, *(assessment.proxies if "proxy" in assessment.unmet else ())}
         fields = _fields(plan, suspects) - _fields(plan, {goals.label, *goals.keep, *plan.require})
         yield from (s.exclusion for s in plan.used_column_sources if s.attribute in fields)
@@ -107,33 +106,33 @@ def _fields(plan: Plan, names: Container[str | None]) -> set[str]:
 
 
 def search(
-    pipeline: Pipeline,
+    mappings: Mappings,
     goals: Goals,
     settings: Settings,
     budget: Budget,
     progress: Callable[[int], object] = lambda plans: None,
-) -> Trials:
-    groups = list(pipeline.totals(frozenset()).groups)
+) -> AssessedPlans:
+    groups = list(mappings.totals(frozenset()).groups)
     if not groups:
         raise OptionError(
             f"No row has a value for {listing(goals.sensitive)}, so there are no groups. Check "
             "sensitive, require and the matches."
         )
     equations = Equations(goals, settings, goals.desired_shares(groups))
-    explorer = Explorer(pipeline, equations, budget.seed)
+    moves = ExclusionMoves(mappings, equations, budget.seed)
     limits = Limits(budget.max_plans, settings.max_unchanged, settings.max_attempts)
-    tabu = TabuSearch(explorer, explorer, limits, budget.seed, progress)
+    tabu = TabuSearch(moves, moves, limits, budget.seed, progress)
     best = tabu.tabu[tabu.run()]
     evaluated = tuple(tabu.tabu.values())
-    return Trials(equations, evaluated, best, tuple(_front(evaluated, best)))
+    return AssessedPlans(equations, evaluated, best, tuple(_front(evaluated, best)))
 
 
-def _front(trials: Sequence[Trial], best: Trial) -> list[Trial]:
+def _front(assessed: Sequence[AssessedPlan], best: AssessedPlan) -> list[AssessedPlan]:
     """The Pareto front of weighted bias against the null ratio, with the best plan on it."""
 
-    def point(trial: Trial) -> tuple[float, ...]:
-        return trial.assessment.weighted_bias, trial.assessment.totals.null_ratio
+    def point(each: AssessedPlan) -> tuple[float, ...]:
+        return each.assessment.weighted_bias, each.assessment.totals.null_ratio
 
-    with_rows = (trial for trial in trials if trial.assessment.totals.rows)
-    front = pareto(with_rows, lambda trial: (*point(trial), trial is not best))
+    with_rows = (each for each in assessed if each.assessment.totals.rows)
+    front = pareto(with_rows, lambda each: (*point(each), each is not best))
     return sorted(dict.fromkeys([*front, best]), key=point)

@@ -13,16 +13,16 @@ from fairsql.metrics.strata import Floats, Ints
 _STANDARD_ERRORS = 3
 
 
-def left_behind(before: Counts, after: Ints, supplier: Ints) -> float:
+def left_behind(before: Counts, after: Ints, source: Ints) -> float:
     """The strength that a switch of sources took away from values that other sources still show.
 
-    `before` has unsummed cells, and `after` and `supplier` give each one's new value and source.
+    `before` has unsummed cells, and `after` and `source` give each one's new value and source.
     The result is 0 where the values that gave a group away are gone, or mean nothing elsewhere.
     """
     views = [np.arange(len(before.repeats))]
     if before.ordered:
         views.append(before.bin_codes())
-    return max(_left_behind(before, after, supplier, codes) for codes in views)
+    return max(_left_behind(before, after, source, codes) for codes in views)
 
 
 def plainly_harmless(counts: Counts, threshold: float) -> bool:
@@ -34,14 +34,14 @@ def plainly_harmless(counts: Counts, threshold: float) -> bool:
     return strength(counts) + _STANDARD_ERRORS * error <= threshold
 
 
-def _left_behind(before: Counts, after: Ints, supplier: Ints, codes: Ints) -> float:
+def _left_behind(before: Counts, after: Ints, source: Ints, codes: Ints) -> float:
     size = codes.max() + 1
     before = replace(before, value=codes[before.value], repeats=np.ones(size))
     after = codes[after]
     removed = (before.value != after) & (before.value != NULL) & (before.rows > 0)
     # A source that takes a value's place in some rows is its replacement, even if it has it too.
-    replaced = supplier[removed] * size + before.value[removed]
-    left = (after != NULL) & ~np.isin(supplier * size + after, replaced)
+    replaced = source[removed] * size + before.value[removed]
+    left = (after != NULL) & ~np.isin(source * size + after, replaced)
     parts = before.only(removed), replace(before, value=after).only(left)
     rows = add_up(before.stratum, before.rows, len(before.strata.values))
     agreements = (

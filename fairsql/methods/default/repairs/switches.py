@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from fairsql.methods.default.attribute_variants import Fragment
+from fairsql.methods.default.attribute_variants import Variant
 from fairsql.methods.default.evaluator import Evaluator, Interventions
 from fairsql.metrics.proxies.counts import Counts
 from fairsql.metrics.proxies.strength import Crosstab, strength
@@ -16,19 +16,19 @@ _VALUES_TRACED = 12
 
 
 def switches(
-    evaluator: Evaluator, attribute: str, setting: Interventions
+    evaluator: Evaluator, attribute: str, shared: Interventions
 ) -> Iterator[Interventions]:
     """Every set of matches to exclude that gives the attribute other values, none excluded first.
 
     There can be exponentially many, so those that the counts point to come before the rest.
     """
-    sources, fragments = evaluator.entities.column_sources[attribute], evaluator.fragments
+    sources, counter = evaluator.aligned.column_sources[attribute], evaluator.counter
 
-    def fragment(excluded: Interventions) -> Fragment:
-        return evaluator.fragment(attribute, setting | excluded)
+    def variant(excluded: Interventions) -> Variant:
+        return evaluator.variant(attribute, shared | excluded)
 
     def serving(excluded: Interventions) -> list[int]:
-        return fragments.serving(attribute, fragment(excluded).selection)
+        return counter.serving(attribute, variant(excluded).selection)
 
     def without(excluded: Interventions, numbers: Iterable[int]) -> Interventions:
         return excluded | {sources[number].exclusion for number in numbers}
@@ -40,9 +40,7 @@ def switches(
 
     def those(are: Callable[[Counts], object]) -> Callable[[Interventions], list[int]]:
         return lambda excluded: [
-            number
-            for number, counts in fragments.by_source(fragment(excluded)).items()
-            if are(counts)
+            number for number, counts in counter.by_source(variant(excluded)).items() if are(counts)
         ]
 
     def pointed_to() -> Iterator[Interventions]:
@@ -51,8 +49,8 @@ def switches(
             return
         yield from until_none(serving)
         yield from until_none(those(lambda c: evaluator.objective.excess(attribute, strength(c))))
-        if fragments.is_cheap(attribute):
-            (counts,) = fragments.counts([fragment(frozenset())])
+        if counter.is_cheap(attribute):
+            (counts,) = counter.counts([variant(frozenset())])
             for code in _telling_values(counts):
                 yield from until_none(those(partial(_shows, code)))
 
