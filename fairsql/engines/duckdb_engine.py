@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import itertools
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,20 +13,28 @@ from typing import TYPE_CHECKING
 import duckdb
 from sqlglot import exp
 
-from fairsql.engines.engine import Row
+from fairsql.engines.engine import Engine, Row
 from fairsql.errors import EngineError, LimitError, OptionError
 from fairsql.options.resources import Resources
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
+from fairsql.sql.dialects.duckdb_dialect import DuckDBDialect
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
+_PURE_FUNCTIONS = """
+SELECT function_name, bool_or(function_type = 'aggregate') FROM duckdb_functions()
+WHERE internal AND function_type IN ('scalar', 'aggregate', 'window', 'macro')
+GROUP BY function_name HAVING NOT bool_or(stability IS NOT DISTINCT FROM 'VOLATILE')
+"""
 
-class DuckDBEngine:
-    dialect = "duckdb"
+
+class DuckDBEngine(Engine):
+    dialect = DuckDBDialect()
 
     def __init__(self, resources: Resources | None = None) -> None:
+        super().__init__()
         resources = resources or Resources()
         try:
             self.folder = Path(tempfile.mkdtemp(prefix="fairsql-", dir=resources.temp_dir))
@@ -48,7 +55,6 @@ class DuckDBEngine:
         except duckdb.Error as error:
             raise OptionError(f"Check memory_limit (such as '2GB'): {error}") from error
         self._connection.execute("SET enable_progress_bar = false").fetchall()
-        self._numbers = itertools.count(1)
 
     def fetch(self, query: exp.Query) -> list[Row]:
         return self.execute(query)
@@ -79,9 +85,9 @@ class DuckDBEngine:
     def _keep_order(self, wanted: bool) -> None:
         self.execute(syntax.fill("SET preserve_insertion_order = $on", on=syntax.literal(wanted)))
 
-    def upload(self, rows: pa.Table, purpose: str) -> str:
+    def store(self, name: str, rows: pa.Table) -> None:
         with self.registered(rows) as view:
-            return self.materialise(syntax.select([exp.Star()], view), purpose)
+            self.create(name, syntax.select([exp.Star()], view), replacing=True)
 
     def drop(self, name: str) -> None:
         self.execute(syntax.fill("DROP TABLE IF EXISTS $name", name=syntax.table(name)))
@@ -89,6 +95,12 @@ class DuckDBEngine:
     def write_parquet(self, query: exp.Query, path: Path) -> None:
         with self._running(query) as sql:
             self._connection.sql(sql).to_parquet(str(path))
+
+    def pure_functions(self) -> Mapping[str, bool]:
+        return dict(self.fetch(syntax.fill_query(_PURE_FUNCTIONS)))
+
+    def release(self) -> None:
+        """Nothing is cached: the tables are the only copy."""
 
     def close(self) -> None:
         self._connection.close()
@@ -100,13 +112,11 @@ class DuckDBEngine:
         with self._running(statement) as sql:
             return self._connection.execute(sql).fetchall()
 
-    def create(self, name: str, query: exp.Query) -> int:
+    def create(self, name: str, query: exp.Query, *, replacing: bool = False) -> int:
         """Make the table `name` from the query, and return its number of rows."""
-        statement = exp.Create(this=syntax.table(name), kind="TABLE", expression=query)
+        table = syntax.table(name)
+        statement = exp.Create(this=table, kind="TABLE", expression=query, replace=replacing)
         return int(self.execute(statement)[0][0])
-
-    def scratch_name(self, purpose: str) -> str:
-        return f"fairsql {purpose} #{next(self._numbers)}"
 
     @contextmanager
     def registered(self, frame: object) -> Iterator[str]:
@@ -121,7 +131,7 @@ class DuckDBEngine:
 
     @contextmanager
     def _running(self, statement: exp.Expr) -> Iterator[str]:
-        sql = statement.sql(self.dialect, copy=False, comments=False)
+        sql = statement.sql(self.dialect.name, copy=False, comments=False)
         with _translated_errors(sql):
             yield sql
 

@@ -7,12 +7,10 @@ from typing import TYPE_CHECKING
 from sqlglot import exp
 
 from fairsql.sql import syntax
-from fairsql.sql.columns import Column
+from fairsql.sql.columns import ZONED, Column
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
-
-ZONED = "TIMESTAMP WITH TIME ZONE"
 
 _SPELLINGS = {
     **dict.fromkeys(["string", "varchar", "char"], "VARCHAR"),

@@ -6,9 +6,8 @@ Once the cache is released, a table is computed from the user's frames whenever 
 
 from __future__ import annotations
 
-import itertools
 import weakref
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,14 +15,14 @@ from typing import TYPE_CHECKING, Any
 
 from sqlglot import exp
 
-from fairsql.engines.engine import Row
+from fairsql.engines.engine import Engine, Row
 from fairsql.engines.spark_columns import columns_of, with_distinct_names
 from fairsql.engines.spark_scope import at_the_end, is_releasing
 from fairsql.engines.spark_sessions import check_usable, is_stopped, moved, translated_errors
 from fairsql.errors import EngineError, SourceError
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
-from fairsql.sql.dialects.spark import for_spark, printed
+from fairsql.sql.dialects.spark_dialect import SparkDialect
 from fairsql.sql.dialects.spark_expressions import DIALECT
 
 if TYPE_CHECKING:
@@ -60,10 +59,11 @@ class _Recipe:
     fingerprint: Row = ()
 
 
-class SparkEngine:
-    dialect = DIALECT
+class SparkEngine(Engine):
+    dialect: SparkDialect = SparkDialect()
 
     def __init__(self, session: SparkSession) -> None:
+        super().__init__()
         check_usable(session)
         self._theirs, self._session = session, session.newSession()
         for setting, value in _SETTINGS.items():
@@ -72,7 +72,6 @@ class SparkEngine:
         self._recipes: dict[str, _Recipe] = {}
         self._shown: set[str] = set()
         self._cached: dict[str, Any] = {}
-        self._numbers = itertools.count(1)
         self._rows, self._partitions = 0, 1
         weakref.finalize(self, _uncache, session, self._cached).atexit = False
 
@@ -95,11 +94,10 @@ class SparkEngine:
             self._cache(name, frame)
         return name
 
-    def upload(self, rows: pa.Table, purpose: str) -> str:
-        name = self.scratch_name(purpose)
+    def store(self, name: str, rows: pa.Table) -> None:
+        self.drop(name)
         with translated_errors():
             self.adopt(name, self._theirs.createDataFrame(rows), [exp.Star()])
-        return name
 
     def drop(self, name: str) -> None:
         """Its recipe stays, for the tables that were made from it."""
@@ -123,8 +121,20 @@ class SparkEngine:
                 "write the rows with result.to_spark().write.parquet(...)"
             )
 
-    def close(self) -> None:
+    def pure_functions(self) -> Mapping[str, bool]:
+        """None: a function that sqlglot does not know could mean something else here."""
+        return {}
+
+    def to_spark(self, query: exp.Query) -> DataFrame:
+        """The query's rows in the user's session, in a frame that relies on no cache."""
         self.release()
+        with self._running(query, lazy=True) as (frame, _):
+            return moved(frame, self._theirs)
+
+    def release(self) -> None:
+        """Free the executors' memory and disks. The tables can still be read."""
+        self._shown.clear()
+        _uncache(self._theirs, self._cached)
 
     # The rest is particular to Spark.
 
@@ -141,20 +151,6 @@ class SparkEngine:
         self._partitions = max(self._partitions, self._cached[name].getNumPartitions())
         self._tune()
         return self._columns[name], fingerprint[0]
-
-    def frame(self, query: exp.Query) -> DataFrame:
-        """The query's rows in the user's session, in a frame that relies on no cache."""
-        self.release()
-        with self._running(query, lazy=True) as (frame, _):
-            return moved(frame, self._theirs)
-
-    def release(self) -> None:
-        """Free the executors' memory and disks. The tables can still be read."""
-        self._shown.clear()
-        _uncache(self._theirs, self._cached)
-
-    def scratch_name(self, purpose: str) -> str:
-        return f"fairsql {purpose} #{next(self._numbers)}"
 
     def _tune(self) -> None:
         # Spark's default of 200 suits no size in particular, unlike the sources' own partitions.
@@ -219,10 +215,10 @@ class SparkEngine:
         check_usable(self._theirs)
         read = dict.fromkeys(table.name for table in query.find_all(exp.Table))
         inputs = tuple(name for name in read if name in self._recipes)
-        sql = printed(for_spark(query.copy(), self._columns))
+        sql = self.dialect.sql(query, self._columns)
         with translated_errors(sql):
             for name in inputs:
-                self._restore(name, caching=is_releasing() and not lazy)
+                self._restore(name, caching=(self._open_scopes > 0 or is_releasing()) and not lazy)
             yield self._session.sql(sql), _Recipe(sql, inputs)
 
 

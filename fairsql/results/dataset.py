@@ -13,10 +13,10 @@ from sqlglot import exp
 
 from fairsql.engines.engine import Engine
 from fairsql.engines.spark_scope import releasing
-from fairsql.errors import OptionError
-from fairsql.plan.compile.script import Script
 from fairsql.results.result import Result, Writer
 from fairsql.sql import syntax
+from fairsql.sql.dialects.known import dialect_named
+from fairsql.sql.script import Script
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -66,17 +66,9 @@ class Dataset(Result):
                 views that have the sources' names.
             relative_to: Write files' paths relative to this folder.
         """
-        if dialect not in (None, "duckdb", "spark"):
-            raise OptionError(f"dialect is 'duckdb' or 'spark', not {dialect!r}.")
-        if (dialect or self._engine.dialect) == "spark":
-            return self._script.spark_text(made_on_spark=self._engine.dialect == "spark")
-        if self._engine.dialect == "spark":
-            raise OptionError(
-                "This result's sources are on Spark, where DuckDB cannot read them. Use "
-                "dialect='spark', or run the job on files."
-            )
+        writer = self._engine.dialect if dialect is None else dialect_named(dialect)
         base = None if relative_to is None else Path(relative_to).resolve()
-        return self._script.text(relative_to=base)
+        return writer.write(self._script, relative_to=base)
 
     @releasing()
     def to_arrow(self) -> pa.Table:
@@ -85,17 +77,11 @@ class Dataset(Result):
     @releasing()
     def to_spark(self) -> DataFrame:
         """The rows as a DataFrame. Those that DuckDB holds are copied to the running session."""
-        from fairsql.engines.spark_engine import SparkEngine
-        from fairsql.engines.spark_sessions import active_session
-
-        if isinstance(self._engine, SparkEngine):
-            return self._engine.frame(self._rows())
-        return active_session().createDataFrame(self.to_arrow())
+        return self._engine.to_spark(self._rows())
 
     def release(self) -> None:
         """Free what Spark still caches, as after an alternative's `fair`. The rows stay usable."""
-        if self._engine.dialect == "spark":
-            self._engine.close()
+        self._engine.release()
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """Lets a result stand wherever a frame can, such as among another job's sources."""
@@ -103,7 +89,7 @@ class Dataset(Result):
 
     def _files(self, folder: Path) -> Mapping[str, Writer]:
         write = self._engine.write_parquet
-        script = self.sql if self._engine.dialect == "spark" else self._script.text(folder=folder)
+        script = self._engine.dialect.write(self._script, folder=folder)
         return {
             "data.parquet": partial(write, self._rows()),
             "plan.sql": lambda path: path.write_text(script, encoding="utf-8", newline=""),

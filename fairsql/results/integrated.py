@@ -10,13 +10,13 @@ from fairsql.core.text import counted
 from fairsql.ledger.plan_steps import plan_ledger
 from fairsql.plan.build.planner import Mapper
 from fairsql.plan.compile import compiler
-from fairsql.plan.compile.script import Script
 from fairsql.plan.decisions import decided_options, decisions
 from fairsql.plan.execution import Execution, execute
 from fairsql.plan.model import Plan
 from fairsql.report.integrate_text import integrate_text
 from fairsql.results.dataset import Dataset
 from fairsql.sql import syntax
+from fairsql.sql.script import RUNS_IN, Script
 
 
 class Integrated(Dataset):
@@ -47,7 +47,7 @@ class Integrated(Dataset):
         size = counted(self.execution.rows, "row")
         return (
             f"A training table of {size}, made by fairsql {self.verb}.",
-            "This script runs in plain DuckDB, and changes no source.",
+            RUNS_IN,
         )
 
     def _build_script(self) -> Script:

@@ -43,7 +43,7 @@ class Rerun:
         job = _job_of(result)
         self.reads = job.reads
         # Tables on a cluster are too large to copy.
-        if isinstance(result, Integrated) and result._engine.dialect == syntax.DIALECT:
+        if isinstance(result, Integrated) and not result._mapper.catalog.on_cluster:
             sources = dict(self._named_sources(result, job))
             job = replace(job, options={**job.options, "sources": sources})
         self.job = job.with_tables(partial(self._on_disk, example=job.options.get("target")))

@@ -12,10 +12,10 @@ import numpy as np
 from sqlglot import exp
 
 from fairsql.errors import FairSQLError, OptionError, SaveError
-from fairsql.plan.compile.script import Script
 from fairsql.report.tailor_text import heading, tailor_text, unmet_sentences
 from fairsql.results.dataset import Dataset
 from fairsql.results.result import Writer
+from fairsql.sql.script import Script
 from fairsql.tailoring.cells import Values
 from fairsql.tailoring.purchase import Purchase
 from fairsql.tailoring.receipts import Receipt, saved_receipts

@@ -5,12 +5,14 @@ from typing import Literal, TypeAlias
 
 Kind: TypeAlias = Literal["integer", "real", "text", "date", "boolean", "other"]
 
+ZONED = "TIMESTAMP WITH TIME ZONE"
+
 _INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT")
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys([*_INTEGERS, *(f"U{name}" for name in _INTEGERS)], "integer"),
     **dict.fromkeys(["FLOAT", "DOUBLE", "DECIMAL"], "real"),
     **dict.fromkeys(["VARCHAR", "ENUM", "UUID"], "text"),
-    **dict.fromkeys(["DATE", "TIMESTAMP", "TIMESTAMP WITH TIME ZONE", "TIMESTAMPTZ"], "date"),
+    **dict.fromkeys(["DATE", "TIMESTAMP", ZONED, "TIMESTAMPTZ"], "date"),
     **dict.fromkeys(["TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS"], "date"),
     "BOOLEAN": "boolean",
 }

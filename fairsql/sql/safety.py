@@ -1,11 +1,10 @@
 """Checks on SQL that a user wrote, so that running it can only compute values."""
 
 import re
+from collections.abc import Mapping
+from typing import Protocol
 
 from sqlglot import exp
-
-from fairsql.engines.engine import Engine
-from fairsql.sql import syntax
 
 # Functions that are not marked as volatile, yet read the engine's state or run SQL given as text.
 _PRYING = re.compile(
@@ -14,14 +13,13 @@ _PRYING = re.compile(
 _ESCAPED = (exp.ByteString, exp.RawString, exp.National, exp.JSONPathKey)
 _WORDS = re.compile(r"[\w \x80-\U0010ffff]*")
 _NUMBER = re.compile(r"-?[\w.]+([-+]\d+)?")
-_BUILT_IN = """
-SELECT function_name, bool_or(function_type = 'aggregate') FROM duckdb_functions()
-WHERE internal AND function_type IN ('scalar', 'aggregate', 'window', 'macro')
-GROUP BY function_name HAVING NOT bool_or(stability IS NOT DISTINCT FROM 'VOLATILE')
-"""
 
 
-def objection(tree: exp.Expr, engine: Engine) -> str | None:
+class _Engine(Protocol):
+    def pure_functions(self) -> Mapping[str, bool]: ...
+
+
+def objection(tree: exp.Expr, engine: _Engine) -> str | None:
     """Why the tree must not run, as words to follow its name. None where it may.
 
     Calls that sqlglot does not know get `meta["aggregate"]`, which says whether they are one.
@@ -30,9 +28,7 @@ def objection(tree: exp.Expr, engine: Engine) -> str | None:
         if (text := _unquoted_text(node)) is not None:
             return f"has {text!r} where a plain word belongs"
     calls = list(tree.find_all(exp.Anonymous, exp.AnonymousAggFunc))
-    built_in: dict[str, bool] = {}
-    if calls and engine.dialect == syntax.DIALECT:
-        built_in = dict(engine.fetch(syntax.fill_query(_BUILT_IN)))
+    built_in = engine.pure_functions() if calls else {}
     for call in calls:
         name = call.name.lower()
         if name not in built_in or _PRYING.fullmatch(name):

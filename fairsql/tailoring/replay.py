@@ -6,9 +6,9 @@ from sqlglot import exp
 
 from fairsql.core.groups import SEPARATOR
 from fairsql.engines.engine import Row
-from fairsql.plan.compile.script import Step
 from fairsql.sources.catalog import Table
 from fairsql.sql import syntax
+from fairsql.sql.script import Step
 from fairsql.tailoring.providers.common_columns import Shape
 from fairsql.tailoring.providers.ranking import Helpers, offered, ranked, scrambler, text_of, values
 from fairsql.tailoring.receipts import Receipt

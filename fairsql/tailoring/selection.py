@@ -11,9 +11,9 @@ from sqlglot import exp
 from fairsql.core.arrays import Integers
 from fairsql.engines.engine import Engine, Row
 from fairsql.options.tailoring import apportion
-from fairsql.plan.compile.script import Script, Step
 from fairsql.sources.catalog import Table
 from fairsql.sql import syntax
+from fairsql.sql.script import Script, Step
 from fairsql.tailoring.cells import Cells, Values
 from fairsql.tailoring.providers.common_columns import Shape
 from fairsql.tailoring.providers.group_counting import count_by_source, pooled

@@ -26,7 +26,8 @@ def assert_scores_like_the_scripts(mapper, seed, plans=4):
     for evaluation in evaluator.evaluate(random_plans(evaluator, plans, seed)):
         plan = mapper.baseline.intervened(in_order(evaluation.interventions))
         with duckdb.connect() as connection:
-            rows = connection.sql(compiler.script(plan, mapper.catalog, []).text()).to_arrow_table()
+            script = mapper.catalog.engine.dialect.write(compiler.script(plan, mapper.catalog, []))
+            rows = connection.sql(script).to_arrow_table()
         expected = reference.figures(rows.to_pandas(), ["sex"])
         measured = evaluation.measurement
         for name in ("rows", "shares", "null_ratio"):

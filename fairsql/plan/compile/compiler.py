@@ -9,7 +9,6 @@ from fairsql.plan.compile.aligned import Aligned, ChoiceColumn
 from fairsql.plan.compile.coarsening_sql import coarsened
 from fairsql.plan.compile.entity_sql import EntityCompiler, HelperColumns
 from fairsql.plan.compile.query_parts import UNIONS_PER_STEP, Steps
-from fairsql.plan.compile.script import Script
 from fairsql.plan.compile.subsumption import without_subsumed
 from fairsql.plan.describe import describe_intervention
 from fairsql.plan.interventions import Cap
@@ -17,6 +16,7 @@ from fairsql.plan.model import Output, Plan
 from fairsql.sources.catalog import Catalog
 from fairsql.sql import syntax
 from fairsql.sql.group_keys import group_key
+from fairsql.sql.script import Script
 
 
 class Compiler:

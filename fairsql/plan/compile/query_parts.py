@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 
 from sqlglot import exp
 
-from fairsql.plan.compile.script import Step
 from fairsql.plan.model import Branch
 from fairsql.sql import syntax
+from fairsql.sql.script import Step
 
 # Planning a chain of outer joins is quadratic in its length, so longer ones are made in stages.
 UNIONS_PER_STEP = 8

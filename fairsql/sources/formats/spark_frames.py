@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from fairsql.core.text import listing
 from fairsql.engines.engine import Engine
-from fairsql.engines.spark_columns import ZONED, columns_of
+from fairsql.engines.spark_columns import columns_of
 from fairsql.engines.spark_engine import SparkEngine
 from fairsql.engines.spark_sessions import check_usable, is_spark_session, translated_errors
 from fairsql.errors import EngineError, OptionError, SourceError
@@ -20,13 +20,11 @@ from fairsql.sources.catalog import Catalog, Table
 from fairsql.sources.engine_choice import is_spark
 from fairsql.sources.limits import check_columns, check_tables
 from fairsql.sql import syntax
-from fairsql.sql.columns import Column
-from fairsql.sql.dialects.spark_expressions import DIALECT, fill
+from fairsql.sql.columns import ZONED
+from fairsql.sql.dialects.spark_expressions import DIALECT
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
-
-_IN_UTC = "TIMESTAMPADD(MICROSECOND, UNIX_MICROS(:x), CAST('1970-01-01' AS TIMESTAMP_NTZ))"
 
 
 def load_spark(given: Sequence[tuple[Any, Any]], resources: Resources | None) -> Catalog:
@@ -110,25 +108,11 @@ def _read(engine: SparkEngine, name: str, frame: DataFrame) -> Table:
             f"The columns of {origin} need names that differ, whatever their case, and are "
             f"[{listing(frame.columns)}]. Name them with frame.toDF(...)."
         )
-    reader = spark_reader(name, found)
+    reader = engine.dialect.reader(name, found)
     try:
         columns, rows = engine.adopt(name, frame, reader.expressions)
     except EngineError as error:
         raise SourceError(f"Cannot read {origin}. {error}") from error
     zoned = [column.name for column in found if column.type == ZONED]
     notes = (f"Times are converted to UTC in {listing(zoned)}.",) if zoned else ()
-    return Table(name, columns, rows, origin=origin, reader=reader, notes=notes)
-
-
-def spark_reader(name: str, columns: Sequence[Column]) -> exp.Select:
-    """Spark SQL that reads a table as any typed source is read: NaN is missing, times are UTC."""
-    patterns = {
-        **dict.fromkeys(["FLOAT", "DOUBLE"], "CASE WHEN NOT ISNAN(:x) THEN :x END"),
-        '"NULL"': "CAST(:x AS STRING)",
-        ZONED: _IN_UTC,
-    }
-    values = (
-        syntax.named(fill(patterns.get(c.type, ":x"), x=syntax.column(c.name)), c.name)
-        for c in columns
-    )
-    return syntax.select(values, name)
+    return Table(name, columns, rows, origin=origin, reader=reader, notes=notes, on_cluster=True)

@@ -8,7 +8,6 @@ import pyarrow as pa
 from sqlglot import exp
 
 from fairsql.core.arrays import Integers
-from fairsql.engines.duckdb_engine import DuckDBEngine
 from fairsql.engines.engine import Engine
 from fairsql.sources.catalog import Table
 from fairsql.sql import syntax
@@ -23,10 +22,7 @@ _EVIDENCE_ROWS = 1_000
 
 def hold(engine: Engine, name: str, rows: pa.Table) -> Table:
     """Make a callable's rows a table under its name, in place of any earlier one."""
-    assert isinstance(engine, DuckDBEngine)
-    engine.drop(name)
-    with engine.registered(rows) as view:
-        engine.create(name, syntax.select([exp.Star()], view))
+    engine.store(name, rows)
     columns = engine.describe(syntax.select([exp.Star()], name))
     return Table(name, columns, len(rows), origin="the rows that its function returned")
 

@@ -4,9 +4,8 @@ from collections.abc import Callable
 from types import UnionType
 from typing import Any
 
-from sqlglot import ErrorLevel, UnsupportedError, exp
+from sqlglot import exp
 
-from fairsql.errors import EngineError
 from fairsql.sql.dialects import spark_clauses as queries
 from fairsql.sql.dialects import spark_expressions as values
 from fairsql.sql.dialects.spark_types import Tables, mark_types, typed_like
@@ -36,7 +35,7 @@ _RULES: tuple[tuple[type | UnionType, Callable[[Any], exp.Expr]], ...] = (
 def for_spark(query: exp.Query, tables: Tables) -> exp.Query:
     """Rewrite the query in place. `tables` has the columns of those that it reads.
 
-    >>> from fairsql import syntax
+    >>> from fairsql.sql import syntax
     >>> for_spark(syntax.fill_query("SELECT row_number() OVER ()"), {}).sql("spark")
     'SELECT (MONOTONICALLY_INCREASING_ID() + 1)'
     """
@@ -51,11 +50,3 @@ def for_spark(query: exp.Query, tables: Tables) -> exp.Query:
         elif new is not None and parent is not None and key is not None:
             parent.set(key, typed_like(new, node), index)
     return root
-
-
-def printed(query: exp.Expr) -> str:
-    """Spark SQL. By default sqlglot would drop what it cannot translate, and only log it."""
-    try:
-        return query.sql(values.DIALECT, comments=False, unsupported_level=ErrorLevel.RAISE)
-    except UnsupportedError as error:
-        raise EngineError(f"Spark cannot run this: {error}. Write it in another way.") from error

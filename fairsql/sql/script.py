@@ -1,0 +1,94 @@
+"""A script for an auditor: named steps with a comment on each decision, in plain SQL."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from sqlglot import exp
+
+from fairsql.core.text import counted
+from fairsql.sql import syntax
+from fairsql.sql.columns import Column
+
+# A line for a script's heading, which each dialect completes.
+RUNS_IN = "This script runs in {engine}, and changes no source."
+
+
+@dataclass(frozen=True, eq=False)
+class SourceTable:
+    """A table that a script reads, and how.
+
+    Attributes:
+        origin: Where it came from, in words.
+        reader: Gives these very rows, in order, in a plain connection to the engine that loaded
+            them. None where that cannot read the source by itself, so that `save` writes a copy.
+        setup: Statements that `reader` needs first, such as a read-only ATTACH.
+        notes: Reading decisions that an auditor should see, one sentence each.
+        on_cluster: Its rows are on a cluster, so no script on this machine can read or copy them.
+    """
+
+    name: str
+    columns: tuple[Column, ...]
+    rows: int
+    origin: str = ""
+    reader: exp.Query | None = None
+    setup: tuple[exp.Expr, ...] = ()
+    notes: tuple[str, ...] = ()
+    on_cluster: bool = False
+
+    @property
+    def comments(self) -> tuple[str, ...]:
+        origin = f", from {self.origin}" if self.origin else ""
+        return f"Source {self.name}{origin}: {counted(self.rows, 'row')}.", *self.notes
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    name: str
+    query: exp.Query
+    comments: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Script:
+    """`steps` and `final` refer to `tables` by name, as they do in the engine."""
+
+    heading: tuple[str, ...]
+    tables: tuple[SourceTable, ...]
+    steps: tuple[Step, ...]
+    final: exp.Query
+    final_comments: tuple[str, ...] = ()
+
+    def query(self) -> exp.Query:
+        """The script as one query over the tables that the engine holds."""
+        steps = ((step.name, step.query.copy()) for step in self.steps)
+        return syntax.with_steps(steps, self.final.copy())
+
+    def outline(self) -> list[dict[str, Sequence[str]]]:
+        """The steps as a graph, for a diagram."""
+        steps = [*self.steps, Step("result", self.final)]
+        return [
+            *({"name": table.name, "kind": "source", "inputs": []} for table in self.tables),
+            *({"name": s.name, "kind": _kind(s.query), "inputs": _inputs(s.query)} for s in steps),
+        ]
+
+    @property
+    def copied_tables(self) -> dict[str, SourceTable]:
+        """The tables that need a Parquet copy beside the script, by file name."""
+        names = syntax.Names()
+        return {
+            f"{names.new(quote(table.name, safe='')[:100].replace('%', '_'))}.source.parquet": table
+            for table in self.tables
+            if table.reader is None
+        }
+
+
+def _kind(query: exp.Query) -> str:
+    if isinstance(query, exp.Union):
+        return "union"
+    clauses = {"group": "aggregate", "joins": "join", "where": "filter"}
+    return next((kind for clause, kind in clauses.items() if query.args.get(clause)), "select")
+
+
+def _inputs(query: exp.Query) -> list[str]:
+    return list(dict.fromkeys(table.name for table in query.find_all(exp.Table, bfs=False)))
