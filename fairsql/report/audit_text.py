@@ -1,15 +1,13 @@
 """The result of `audit`, for a person."""
 
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Iterator, Sequence
 
 from fairsql.core.groups import SEPARATOR
-from fairsql.core.text import in_words
+from fairsql.core.summary import Summary
+from fairsql.core.text import in_words, percent
 from fairsql.report.model_text import model_lines
-from fairsql.report.terminal import paragraphs, table_lines
-
-Summary: TypeAlias = Mapping[str, Any]
+from fairsql.report.terminal import indented, paragraphs, table_lines
 
 _LINES = 25
 _LEADERS = 5
@@ -27,7 +25,7 @@ def _verdict(summary: Summary) -> Iterator[str]:
     unmet = summary["unmet"]
     audited = f"Audited {summary['rows']:,} rows by {SEPARATOR.join(summary['sensitive'])}."
     yield f"{audited} {'Unmet:' if unmet else 'No goal is unmet.'}"
-    yield from _first([f"  {sentence}" for sentence in unmet], _LINES)
+    yield from indented(unmet, _LINES)
 
 
 def _ledger(summary: Summary) -> Iterator[str]:
@@ -43,7 +41,7 @@ def _ledger(summary: Summary) -> Iterator[str]:
             step["name"],
             f"{step['rows']:,}",
             *(f"{step['groups'].get(group, 0):,}" for group in groups),
-            *([_percent(step.get("label_rate"))] if labelled else []),
+            *([percent(step.get("label_rate"))] if labelled else []),
         ]
         for step in steps
     ]
@@ -79,8 +77,8 @@ def _groups(summary: Summary) -> Iterator[str]:
         [
             f"{name} (small)" if group["small"] else name,
             f"{group['rows']:,}",
-            _percent(group["share"]),
-            " to ".join(map(_percent, group["interval"] or ())),
+            percent(group["share"]),
+            " to ".join(map(percent, group["interval"] or ())),
         ]
         for name, group in groups.items()
     ]
@@ -91,11 +89,11 @@ def _groups(summary: Summary) -> Iterator[str]:
     for attribute in next(iter(large.values()), {}):
         (low, _), *_, (high, most) = sorted((large[g][attribute], g) for g in [*large, *large])
         if high - low >= _MISSING_GAP:
-            line = f"  {attribute}: {high:.0%} of {most}, against as little as {low:.0%}"
+            line = f"{attribute}: {high:.0%} of {most}, against as little as {low:.0%}"
             gaps.append((low - high, line))
     if gaps:
         yield "Missing more often in some groups:"
-        yield from _first([line for _, line in sorted(gaps)], _LEADERS)
+        yield from indented([line for _, line in sorted(gaps)], _LEADERS)
 
 
 def _proxies(summary: Summary) -> Iterator[str]:
@@ -107,16 +105,16 @@ def _proxies(summary: Summary) -> Iterator[str]:
             for clue in summary["giveaways"].get(name, ())[:2]
         )
         if strength >= 0.005:
-            lines.append(f"  {strength:.2f}  {name}  {'; '.join(clues)}".rstrip())
+            lines.append(f"{strength:.2f}  {name}  {'; '.join(clues)}".rstrip())
     yield "Proxy strengths:" if lines else "No column gives the groups away by itself."
-    yield from _first(lines, max(_LEADERS, min(_LINES, len(summary["over_threshold"]))))
+    yield from indented(lines, max(_LEADERS, min(_LINES, len(summary["over_threshold"]))))
     if summary["pairs"]:
         yield "Pairs that give the groups away only together:"
         lines = [
-            f"  {pair['strength']:.2f}  {' with '.join(pair['attributes'])}"
+            f"{pair['strength']:.2f}  {' with '.join(pair['attributes'])}"
             for pair in summary["pairs"]
         ]
-        yield from _first(lines, _LEADERS)
+        yield from indented(lines, _LEADERS)
     search = summary["pair_search"]
     if search["tried"] < search["possible"]:
         yield f"{search['tried']:,} of {search['possible']:,} pairs were tried."
@@ -135,7 +133,7 @@ def _outcomes(summary: Summary) -> Iterator[str]:
         rates |= {name.replace("_", " "): prediction[name] for name in names}
     yield f"Positive: {label['name']} is {in_words(label['positive']) or 'true'}."
     rows = [
-        [group, *(_percent(rate["by_group"][group]) for rate in rates.values())]
+        [group, *(percent(rate["by_group"][group]) for rate in rates.values())]
         for group in label["base_rate"]["by_group"]
     ]
     yield from _table(["group", *rates], rows)
@@ -158,14 +156,6 @@ def _models(summary: Summary) -> Iterator[str]:
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
     return table_lines(header, rows, 4 * _LINES)
-
-
-def _first(lines: list[str], most: int) -> list[str]:
-    return lines[:most] + ([f"  and {len(lines) - most:,} more"] if len(lines) > most else [])
-
-
-def _percent(share: float | None) -> str:
-    return "" if share is None else f"{share:.1%}"
 
 
 def _figure(value: float | None) -> str:

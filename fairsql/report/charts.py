@@ -4,11 +4,9 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, TypeAlias
 
 from fairsql.core.groups import UNKNOWN
-
-Summary: TypeAlias = Mapping[str, Any]
+from fairsql.core.summary import Summary
 
 # More colours than this cannot be told apart in a thin bar.
 _COLOURS = 6

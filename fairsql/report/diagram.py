@@ -1,9 +1,10 @@
 """Lay a plan's steps out in rows, from the sources down to the result."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+
+from fairsql.core.summary import Summary
 
 _BOX_WIDTH, _BOX_HEIGHT = 150, 46
 _COLUMN, _ROW = 166, 78
@@ -37,7 +38,7 @@ class Diagram:
     height: int
 
 
-def plan_diagram(steps: Sequence[Mapping[str, Any]]) -> Diagram:
+def plan_diagram(steps: Sequence[Summary]) -> Diagram:
     """`steps` have `name`, `kind` and `inputs`, and each comes after its inputs."""
     rows = [_cells(row) for row in _shortened(_rows(steps))]
     kinds = {step["name"]: step["kind"] for step in steps}
@@ -66,7 +67,7 @@ def plan_diagram(steps: Sequence[Mapping[str, Any]]) -> Diagram:
     )
 
 
-def _rows(steps: Sequence[Mapping[str, Any]]) -> list[list[str]]:
+def _rows(steps: Sequence[Summary]) -> list[list[str]]:
     """Each step stands just above the first that reads it, in the order of its readers."""
     height: dict[str, int] = defaultdict(int)
     for step in reversed(steps):

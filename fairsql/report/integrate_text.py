@@ -1,15 +1,15 @@
 """The summary of an integration, for a person."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
+from fairsql.core.summary import Summary
 from fairsql.core.text import in_words
-from fairsql.report.terminal import paragraphs
+from fairsql.report.terminal import paragraphs, topic_lines
 
 _LINES_PER_TOPIC = 6
 
 
-def integrate_text(summary: Mapping[str, Any]) -> str:
+def integrate_text(summary: Summary) -> str:
     columns = len(summary["attributes"])
     lines = [f"{summary['rows']:,} rows and {columns} columns.", *integration_lines(summary)]
     if summary["sensitive"]:
@@ -18,7 +18,7 @@ def integrate_text(summary: Mapping[str, Any]) -> str:
     return paragraphs([lines])
 
 
-def integration_lines(summary: Mapping[str, Any]) -> Iterator[str]:
+def integration_lines(summary: Summary) -> Iterator[str]:
     """What a user should check: the grain, each inference, and whatever was lost or left."""
     yield f"One row for each entity of {in_words(summary['grain'], 6)}."
     topics = {
@@ -39,15 +39,10 @@ def integration_lines(summary: Mapping[str, Any]) -> Iterator[str]:
             if step["kind"] == "filter"
         ],
     }
-    for title, lines in topics.items():
-        if lines:
-            yield f"{title}:"
-            yield from (f"  {line}" for line in lines[:_LINES_PER_TOPIC])
-            if len(lines) > _LINES_PER_TOPIC:
-                yield f"  and {len(lines) - _LINES_PER_TOPIC} more"
+    yield from topic_lines(topics, _LINES_PER_TOPIC)
     if summary["left_out"]:
         yield f"Not used: {in_words(summary['left_out'], 6)}."
 
 
-def _match(match: Mapping[str, Any]) -> str:
+def _match(match: Summary) -> str:
     return f"{match['table']}.{match['column']} as {match['attribute']} ({match['score']:.2f})"

@@ -1,8 +1,8 @@
 """The model check, for a person."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterator
 
+from fairsql.core.summary import Summary
 from fairsql.core.text import in_words
 from fairsql.report.terminal import table_lines
 
@@ -14,7 +14,7 @@ _FIGURES = {
 }
 
 
-def model_lines(check: Mapping[str, Any], titles: tuple[str, str], change: str) -> Iterator[str]:
+def model_lines(check: Summary, titles: tuple[str, str], change: str) -> Iterator[str]:
     """`titles` head the figures before and after. `change` says what came between them."""
     runs = {t: check[run] for t, run in zip(titles, ("before", "after"), strict=True) if check[run]}
     rows = [
@@ -25,8 +25,3 @@ def model_lines(check: Mapping[str, Any], titles: tuple[str, str], change: str) 
     if check["less_fair"]:
         gaps = in_words(_FIGURES[gap] for gap in check["less_fair"])
         yield f"{change} makes the model less fair in {gaps}."
-
-
-def wrangle_model_lines(summary: Mapping[str, Any]) -> list[str]:
-    check = summary["model_check"]
-    return list(model_lines(check, ("before", "after"), "What was done")) if check else []

@@ -1,30 +1,26 @@
 """`report.html`: one file with no script and no outside part, built from a result's summary."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
 from html import escape
-from typing import Any
 
 from jinja2 import ChainableUndefined, Environment, PackageLoader
 
-from fairsql.core.text import counted, in_words
+from fairsql.core.summary import Summary
+from fairsql.core.text import counted, in_words, money
 from fairsql.report import charts
 from fairsql.report.diagram import plan_diagram
-from fairsql.report.published_text import LIMITS_OF_PUBLISHED, equation_rows
-from fairsql.report.wrangle_text import LIMITS_OF_FAIR
+from fairsql.report.wrangle_text import LIMITS, equation_rows
 
 _NO_FIGURE = "\N{EN DASH}"
 
 
-def report_html(
-    summary: Mapping[str, Any], *, sql: str | None = None, unmet: Sequence[str] = ()
-) -> str:
-    if summary.get("method") == "published":
-        own = {"limits": LIMITS_OF_PUBLISHED, "equation_rows": equation_rows}
-        template = _environment().get_template("published.html")
-        return template.render(own, s=summary, sql=sql, unmet=unmet)
-    template = _environment().get_template(f"{summary['verb']}.html")
-    return template.render(s=summary, sql=sql, unmet=unmet)
+def report_html(summary: Summary, *, sql: str | None = None, unmet: Sequence[str] = ()) -> str:
+    method = summary.get("method", "default")
+    template = _environment().get_template(
+        f"{summary['verb'] if method == 'default' else method}.html"
+    )
+    return template.render(s=summary, sql=sql, unmet=unmet, limits=LIMITS[method])
 
 
 def framed(page: str) -> str:
@@ -48,21 +44,19 @@ def _environment() -> Environment:
         number=lambda value: _figure(value, ",.0f"),
         percent=lambda value: _figure(value, ".1%"),
         decimal=lambda value: _figure(value, ".3f"),
-        money=_money,
+        money=money,
         counted=counted,
         position=_position,
         in_words=in_words,
     )
-    environment.globals.update(charts=charts, plan_diagram=plan_diagram, limits=LIMITS_OF_FAIR)
+    environment.globals.update(
+        charts=charts, plan_diagram=plan_diagram, equation_rows=equation_rows
+    )
     return environment
 
 
 def _figure(value: object, form: str) -> str:
     return format(value, form) if isinstance(value, int | float) else _NO_FIGURE
-
-
-def _money(amount: float) -> str:
-    return _figure(amount, ".3g" if 0 < amount < 0.1 else ",.2f")
 
 
 def _position(value: float | None, top: float = 1.0) -> str:

@@ -1,10 +1,10 @@
 """The result of `tailor`, for a person."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from fairsql.core.groups import SEPARATOR
-from fairsql.core.text import in_words
+from fairsql.core.summary import Summary
+from fairsql.core.text import in_words, money
 from fairsql.report.terminal import table_lines
 
 _LINES_SHOWN = 25
@@ -17,7 +17,7 @@ _WHY = {
 }
 
 
-def tailor_text(summary: Mapping[str, Any]) -> str:
+def tailor_text(summary: Summary) -> str:
     if summary["forecast"]:
         return "\n\n".join([_forecast_text(summary), *unmet_sentences(summary)])
     groups = [
@@ -25,7 +25,7 @@ def tailor_text(summary: Mapping[str, Any]) -> str:
         for name, wanted in summary["counts"].items()
     ]
     bill = [
-        (s["name"], _money(s["price"]), f"{s['draws']:,}", f"{s['kept']:,}", _money(s["cost"]))
+        (s["name"], money(s["price"]), f"{s['draws']:,}", f"{s['kept']:,}", money(s["cost"]))
         for s in sorted(summary["sources"], key=lambda source: -source["cost"])
     ]
     by = "count" if summary["margins"] else SEPARATOR.join(summary["by"])
@@ -41,7 +41,7 @@ def tailor_text(summary: Mapping[str, Any]) -> str:
     return "\n\n".join(blocks)
 
 
-def heading(summary: Mapping[str, Any]) -> tuple[str, ...]:
+def tailor_heading(summary: Summary) -> tuple[str, ...]:
     """The script's opening comment."""
     wanted = in_words(f"{rows:,} of {name}" for name, rows in summary["counts"].items())
     return (
@@ -52,7 +52,7 @@ def heading(summary: Mapping[str, Any]) -> tuple[str, ...]:
     )
 
 
-def unmet_sentences(summary: Mapping[str, Any]) -> tuple[str, ...]:
+def unmet_sentences(summary: Summary) -> tuple[str, ...]:
     if forecast := summary["forecast"]:
         missed = 1 - forecast["chance_met"]
         return (f"{missed:.0%} of the rehearsals ended short of the counts.",) if missed else ()
@@ -68,7 +68,7 @@ def unmet_sentences(summary: Mapping[str, Any]) -> tuple[str, ...]:
     return tuple(sentences)
 
 
-def _why(summary: Mapping[str, Any]) -> str:
+def _why(summary: Summary) -> str:
     if summary["ending"] != "failed":
         return _WHY[summary["ending"]]
     source = summary["failed_source"]
@@ -76,34 +76,30 @@ def _why(summary: Mapping[str, Any]) -> str:
     return f"{what} failed (the result's error has the details): {summary['error'].rstrip('.')}."
 
 
-def _verdict(summary: Mapping[str, Any]) -> str:
+def _verdict(summary: Summary) -> str:
     return (
         f"Collected {summary['rows']:,} rows in {sum(summary['draws'].values()):,} draws, at a "
-        f"cost of {_money(summary['cost'])} (policy {summary['policy']}, seed {summary['seed']})."
+        f"cost of {money(summary['cost'])} (policy {summary['policy']}, seed {summary['seed']})."
     )
 
 
-def _forecast_text(summary: Mapping[str, Any]) -> str:
+def _forecast_text(summary: Summary) -> str:
     forecast = summary["forecast"]
     plan = [
-        (name, f"{forecast['draws'][name]:,.0f}", _money(round(cost, 2)))
+        (name, f"{forecast['draws'][name]:,.0f}", money(round(cost, 2)))
         for name, cost in sorted(forecast["costs"].items(), key=lambda entry: -entry[1])
     ]
     mean, spread, low, high = (
-        _money(float(f"{forecast[name]:.4g}"))
+        money(float(f"{forecast[name]:.4g}"))
         for name in ("expected_cost", "standard_deviation", "low", "high")
     )
-    earlier = f", on top of {_money(summary['cost'])} paid earlier" if summary["cost"] else ""
+    earlier = f", on top of {money(summary['cost'])} paid earlier" if summary["cost"] else ""
     return (
         f"Dry run: nothing was bought. Policy {summary['policy']} is expected to cost "
         f"{mean}{earlier}.\nIts standard deviation is {spread}, and 90% of "
         f"{forecast['rehearsals']} rehearsals cost from {low} to {high}.\n\n"
         + _table(("source", "expected draws", "expected cost"), plan)
     )
-
-
-def _money(amount: float) -> str:
-    return f"{amount:,.2f}" if amount == 0 or amount >= 0.1 else f"{amount:.3g}"
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

@@ -1,6 +1,6 @@
 """Text that is laid out for a terminal."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from fairsql.core.text import printable
 
@@ -19,4 +19,21 @@ def table_lines(header: Sequence[str], rows: Sequence[Sequence[str]], most: int)
         "  ".join([name.ljust(widths[0]), *map(str.rjust, figures, widths[1:])]).rstrip()
         for name, *figures in shown
     ]
-    return lines + ([f"  and {len(rows) - most:,} more"] if len(rows) > most else [])
+    return lines + _rest(len(rows) - most)
+
+
+def indented(lines: Sequence[str], most: int) -> list[str]:
+    """At most so many lines, to stand under a title."""
+    return [f"  {line}" for line in lines[:most]] + _rest(len(lines) - most)
+
+
+def topic_lines(topics: Mapping[str, Sequence[str]], most: int) -> Iterator[str]:
+    """Each title that has any lines, with the first of them."""
+    for title, lines in topics.items():
+        if lines:
+            yield f"{title}:"
+            yield from indented(lines, most)
+
+
+def _rest(lines: int) -> list[str]:
+    return [f"  and {lines:,} more"] if lines > 0 else []

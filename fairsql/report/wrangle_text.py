@@ -1,40 +1,94 @@
 """The summary of a wrangle, for a person: before, after, what was done and what it cost."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
+from fairsql.core.summary import Summary
 from fairsql.core.text import in_words, more_rows
 from fairsql.report.integrate_text import integration_lines
-from fairsql.report.model_text import wrangle_model_lines
-from fairsql.report.terminal import paragraphs
+from fairsql.report.model_text import model_lines
+from fairsql.report.terminal import indented, paragraphs
 
-LIMITS_OF_FAIR = (
-    "Fair here means that the shares are within tolerance and no one column gives a group away. "
-    "Several columns together may still predict the group, and a model may still treat groups "
-    "differently."
-)
+# What a verdict of "fair" does not say, by method.
+LIMITS = {
+    "default": (
+        "Fair here means that the shares are within tolerance and no one column gives a group "
+        "away. Several columns together may still predict the group, and a model may still treat "
+        "groups differently."
+    ),
+    "published": (
+        "Fair here means only that the published method's biases are within their thresholds. Its "
+        "cost ignores lost and split rows, and hiding the sensitive attribute lowers its proxy "
+        "bias without changing what the other columns give away."
+    ),
+}
+# A script's words for some interventions, for none, and for having no unmet goal, by method.
+_HEADINGS = {
+    "default": (
+        "To make it fairer:",
+        "No intervention was made.",
+        "It meets the goals that were set.",
+    ),
+    "published": (
+        "The published method chose:",
+        "Nothing was excluded.",
+        "Its biases are within their thresholds.",
+    ),
+}
 _MOST_LINES = 8
 _MIN_PROXIES_SHOWN = 3
 _WIDEST_NAME = 40
 _WIDEST_SENTENCE = 200
 
 
-def wrangle_text(summary: Mapping[str, Any]) -> str:
-    verdict = "Fair" if summary["fair"] else "Not fair"
+def wrangle_text(summary: Summary) -> str:
+    verdict = f"{'Fair' if summary['fair'] else 'Not fair'} by {in_words(summary['sensitive'])}"
+    if summary["method"] == "published":
+        verdict += ", under the published method"
+        figures, cost = equation_rows(summary), []
+    else:
+        figures, cost = _comparison(summary), list(_cost(summary))
     size = f"{summary['rows']:,} rows and {len(summary['attributes'])} columns"
+    plans, others = summary["plans_evaluated"], len(summary["alternatives"]) - 1
+    check = summary["model_check"]
     blocks = [
-        [f"{verdict} by {in_words(summary['sensitive'])}: {size}.", *summary["unmet"]],
-        aligned_lines([("", "Before", "After"), *_comparison(summary)]),
-        done_lines(summary["interventions"]),
-        _cost(summary),
-        wrangle_model_lines(summary),
+        [f"{verdict}: {size}.", *summary["unmet"]],
+        _aligned_lines([("", "Before", "After"), *figures]),
+        [*_done_lines(summary["interventions"]), *summary.get("side_effects", ())],
+        [*cost, f"Plans evaluated: {plans}. Alternatives to this one: {others}."],
+        model_lines(check, ("before", "after"), "What was done") if check else [],
         integration_lines(summary),
-        [LIMITS_OF_FAIR],
+        [LIMITS[summary["method"]]],
     ]
     return paragraphs(blocks)
 
 
-def _comparison(summary: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
+def wrangle_heading(verdict: Summary) -> tuple[str, ...]:
+    """What the script's opening comment says of the interventions and the goals."""
+    some, none, met = _HEADINGS[verdict["method"]]
+    changes = [f"- {each['description']}" for each in verdict["interventions"]]
+    return (
+        *([some, *changes] if changes else [none]),
+        *(verdict["unmet"] or [met]),
+        *verdict.get("side_effects", ()),
+        LIMITS[verdict["method"]],
+    )
+
+
+def equation_rows(summary: Summary) -> Iterator[tuple[str, str, str]]:
+    """Each of the paper's figures by name, before and after."""
+    before, after = summary["baseline"], summary["best"]
+    yield "Rows", f"{before['rows']:,}", f"{after['rows']:,}"
+    for group in summary["goals"]["shares"]:
+        yield f"Ratio of {group} (Eq. 1)", f"{before['ratio']:.3f}", f"{after['ratio']:.3f}"
+    titles = {"representation": "Sample size disparity (Eq. 2)", "proxy": "Proxy bias (Eq. 3)"}
+    for name, title in titles.items():
+        if before["bias"][name] is not None:
+            yield title, f"{before['bias'][name]:.3f}", f"{after['bias'][name]:.3f}"
+    for name, title in (("null_ratio", "Null ratio"), ("cost", "Cost (Eq. 4)")):
+        yield title, f"{before[name]:.3f}", f"{after[name]:.3f}"
+
+
+def _comparison(summary: Summary) -> Iterator[tuple[str, str, str]]:
     before, after, goals = summary["baseline"], summary["best"], summary["goals"]
     yield "Rows", f"{before['rows']:,}", f"{after['rows']:,}"
     for group, share in list(before["shares"].items())[:_MOST_LINES]:
@@ -52,14 +106,14 @@ def _comparison(summary: Mapping[str, Any]) -> Iterator[tuple[str, str, str]]:
     yield "Missing cells", f"{before['null_ratio']:.1%}", f"{after['null_ratio']:.1%}"
 
 
-def aligned_lines(rows: Sequence[tuple[str, str, str]]) -> Iterator[str]:
+def _aligned_lines(rows: Sequence[tuple[str, str, str]]) -> Iterator[str]:
     names = min(_WIDEST_NAME, max(len(row[0]) for row in rows))
     figures = max(len(cell) for row in rows for cell in row[1:])
     for name, before, after in rows:
         yield f"{_cut(name, names):{names}}  {before:>{figures}}  {after:>{figures}}".rstrip()
 
 
-def done_lines(interventions: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+def _done_lines(interventions: Sequence[Summary]) -> Iterator[str]:
     columns: dict[str, list[str]] = {}
     sentences = []
     for each in interventions:
@@ -69,19 +123,15 @@ def done_lines(interventions: Sequence[Mapping[str, Any]]) -> Iterator[str]:
             sentences.append(each["description"])
     sentences[:0] = (f"Stop taking {name} from {in_words(c, 4)}." for name, c in columns.items())
     yield "Done:" if sentences else "No intervention was made."
-    yield from (f"  {_cut(sentence, _WIDEST_SENTENCE)}" for sentence in sentences[:_MOST_LINES])
-    if len(sentences) > _MOST_LINES:
-        yield f"  and {len(sentences) - _MOST_LINES} more"
+    yield from indented([_cut(sentence, _WIDEST_SENTENCE) for sentence in sentences], _MOST_LINES)
 
 
-def _cost(summary: Mapping[str, Any]) -> Iterator[str]:
+def _cost(summary: Summary) -> Iterator[str]:
     dropped = summary["baseline"]["rows"] - summary["rows"]
     rows = f"{dropped:,} rows" if dropped else "no rows"
     yield f"Cost: {rows} and {summary['loss']:.1%} of the information."
     if dropped and summary["needed"]:
         yield f"With {more_rows(summary['needed'])}, no row would have to go."
-    others = len(summary["alternatives"]) - 1
-    yield f"Plans evaluated: {summary['plans_evaluated']}. Alternatives to this one: {others}."
 
 
 def _cut(text: str, width: int) -> str:

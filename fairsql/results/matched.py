@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, overload
 
 from fairsql.discovery.matching import Match, Matching
-from fairsql.report.match_text import match_text
+from fairsql.report.discovery_text import match_text
 from fairsql.results.result import Result
 
 

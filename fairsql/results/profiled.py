@@ -15,7 +15,7 @@ from fairsql.profiling.dependencies import Dependency, dependencies
 from fairsql.profiling.inclusions import inclusions
 from fairsql.profiling.keys import candidate_keys
 from fairsql.profiling.statistics import column_statistics
-from fairsql.report.profile_text import profile_text
+from fairsql.report.discovery_text import profile_text
 from fairsql.results.result import Result
 from fairsql.sources.catalog import Catalog
 

@@ -6,15 +6,11 @@ from typing import Any
 
 from fairsql.methods.listing import in_order, intervention_summary
 from fairsql.methods.published.equations import Assessment
+from fairsql.methods.published.published_method import side_effects, unmet_thresholds
 from fairsql.methods.published.published_search import AssessedPlan, AssessedPlans
 from fairsql.plan.build.planner import Mapper
 from fairsql.plan.describe import describe_intervention
-from fairsql.report.published_text import (
-    LIMITS_OF_PUBLISHED,
-    published_text,
-    side_effects,
-    unmet_thresholds,
-)
+from fairsql.report.wrangle_text import LIMITS, wrangle_text
 from fairsql.results.searched import Searched
 
 
@@ -54,7 +50,7 @@ class Published(Searched):
         return tuple(unmet_thresholds(self._findings.equations, self._evaluation.assessment))
 
     def __str__(self) -> str:
-        return published_text(self.to_dict())
+        return wrangle_text(self.to_dict())
 
     @property
     def _side_effects(self) -> list[str]:
@@ -69,7 +65,7 @@ class Published(Searched):
             *(["The published method chose:", *changes] if changes else ["Nothing was excluded."]),
             *(self.unmet or ["Its biases are within their thresholds."]),
             *self._side_effects,
-            LIMITS_OF_PUBLISHED,
+            LIMITS["published"],
         )
 
     def _summary(self) -> dict[str, Any]:

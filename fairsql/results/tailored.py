@@ -12,7 +12,7 @@ import numpy as np
 from sqlglot import exp
 
 from fairsql.errors import FairSQLError, OptionError, SaveError
-from fairsql.report.tailor_text import heading, tailor_text, unmet_sentences
+from fairsql.report.tailor_text import tailor_heading, tailor_text, unmet_sentences
 from fairsql.results.dataset import Dataset
 from fairsql.results.result import Writer
 from fairsql.sql.script import Script
@@ -80,7 +80,7 @@ class Tailored(Dataset):
         return self._purchase.selection.rows()
 
     def _build_script(self) -> Script:
-        return self._purchase.selection.script(heading(self._outcome()))
+        return self._purchase.selection.script(tailor_heading(self._outcome()))
 
     def _outcome(self) -> dict[str, Any]:
         purchase, terms = self._purchase, self._purchase.terms

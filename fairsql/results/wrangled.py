@@ -12,7 +12,7 @@ from fairsql.methods.listing import in_order, intervention_summary
 from fairsql.metrics.measurement import Measurement
 from fairsql.plan.build.planner import Mapper
 from fairsql.plan.describe import describe_intervention
-from fairsql.report.wrangle_text import LIMITS_OF_FAIR, wrangle_text
+from fairsql.report.wrangle_text import LIMITS, wrangle_text
 from fairsql.results.searched import Searched
 
 
@@ -67,7 +67,7 @@ class Wrangled(Searched):
             "",
             *(["To make it fairer:", *changes] if changes else ["No intervention was made."]),
             *(self.unmet or ["It meets the goals that were set."]),
-            LIMITS_OF_FAIR,
+            LIMITS["default"],
         )
 
     def _summary(self) -> dict[str, Any]:

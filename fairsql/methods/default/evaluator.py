@@ -1,4 +1,4 @@
-"""Score plans of the default method from their attributes' cached counts, without running any plan."""
+"""Score the default method's plans from their attributes' cached counts, and run none of them."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence

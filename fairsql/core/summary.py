@@ -1,0 +1,11 @@
+"""A summary: what a result says about itself, as JSON. It holds counts, never individual rows.
+
+`fairsql.summaries` builds them, and `fairsql.report` reads them.
+"""
+
+from collections.abc import Mapping
+from typing import Any, TypeAlias
+
+Summary: TypeAlias = Mapping[str, Any]
+
+SUMMARY_FORMAT = 1
