@@ -1,56 +1,78 @@
 """What an audit was asked to measure."""
 
 import datetime
-import math
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 from fairsql.core.text import suggestion
 from fairsql.errors import OptionError
+from fairsql.options.declaration import Options, option, same_as
+from fairsql.options.goals import Budget, Goals
+from fairsql.options.kinds import (
+    FRACTION,
+    NAME,
+    NAMES,
+    SWITCH,
+    as_given,
+    is_list,
+    is_number,
+    is_text,
+    valid_if,
+)
+
+_QUERY = valid_if(is_text, "takes text", "query")
+_VALUES = NAMES._replace(check=lambda value, _: tuple(value) if is_list(value) else (value,))
+# Which attribute a bare list is for depends on `sensitive`.
+_BANDS = as_given("bands", "age=18,65")._replace(empty=dict)
 
 
 @dataclass(frozen=True)
-class AuditRequest:
+class AuditRequest(Options):
     """`bands` has each attribute's edges. With none, the attribute keeps its exact values."""
 
-    sensitive: tuple[str, ...]
-    query: str | None = None
-    label: str | None = None
-    prediction: str | None = None
-    positive: tuple[object, ...] = ()
-    weight: str | None = None
-    bands: Mapping[str, tuple[object, ...]] = field(default_factory=dict)
-    min_impact_ratio: float | None = None
-    max_odds_gap: float | None = None
-    check_pairs: bool = False
-    reweigh: bool = False
-    model_check: bool = False
-    seed: int = 0
+    sensitive: tuple[str, ...] = same_as(Goals, "sensitive")
+    query: str | None = option(
+        None, _QUERY, "The SELECT to audit, or a .sql file that holds it.", "SQL"
+    )
+    label: str | None = same_as(Goals, "label")
+    prediction: str | None = option(None, NAME, "The column of a model's predictions.")
+    positive: tuple[object, ...] = option(None, _VALUES, "The label's positive values.")
+    weight: str | None = option(None, NAME, "The column of survey weights.")
+    bands: Mapping[str, tuple[object, ...]] = option(
+        None, _BANDS, "Where to cut a sensitive number into groups."
+    )
+    check_pairs: bool = option(
+        False, SWITCH, "Count a pair of columns above the proxy threshold as unmet."
+    )
+    min_impact_ratio: float | None = option(
+        None, FRACTION, "The least allowed disparate impact ratio.", "0.8"
+    )
+    max_odds_gap: float | None = option(
+        None, FRACTION, "The largest allowed equalised odds gap.", "0.1"
+    )
+    reweigh: bool = option(
+        False, SWITCH, "Give weights that make the label independent of the group."
+    )
+    model_check: bool = option(
+        False, SWITCH, "Train an adversary and a standard model. Needs scikit-learn."
+    )
+    seed: int = same_as(Budget, "seed")
 
     def __post_init__(self) -> None:
-        if not self.sensitive:
-            raise OptionError("sensitive needs a column, such as sensitive='sex'.")
-        for option in ("query", "label", "prediction", "weight"):
-            if (text := getattr(self, option)) is not None and not isinstance(text, str):
-                raise OptionError(f"{option} takes text, not {text!r}.")
-        for option in ("check_pairs", "reweigh", "model_check"):
-            if not isinstance(flag := getattr(self, option), bool):
-                raise OptionError(f"{option} is True or False, not {flag!r}.")
-        for option in ("min_impact_ratio", "max_odds_gap"):
-            bound = getattr(self, option)
-            if bound is not None and not (_is_number(bound) and 0 <= bound <= 1):
-                raise OptionError(f"{option} is a number from 0 to 1, not {bound!r}.")
-        if type(self.seed) is not int or self.seed < 0:
-            raise OptionError(f"seed is a whole number from 0, not {self.seed!r}.")
+        super().__post_init__()
         if self.label is None and (needs := self.options_on_label):
             raise OptionError(f"{needs[0]} needs the outcome's column, such as label='hired'.")
         if self.max_odds_gap is not None and self.prediction is None:
             raise OptionError("max_odds_gap needs a prediction, such as prediction='predicted'.")
         if len({name.lower() for name in self.names}) < len(self.names):
             raise OptionError("sensitive, label, prediction and weight must be different columns.")
+
+    @classmethod
+    def parse(cls, arguments: Mapping[str, Any] | None = None, /, **given: Any) -> Self:
+        request = super().parse(arguments, **given)
+        return replace(request, bands=_band_edges(request.bands, request.sensitive))
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -67,19 +89,11 @@ class AuditRequest:
             "min_impact_ratio": self.min_impact_ratio is not None,
             "reweigh": self.reweigh,
         }
-        return tuple(option for option, is_given in given.items() if is_given)
+        return tuple(name for name, is_given in given.items() if is_given)
 
 
-def positive_values(positive: object) -> tuple[object, ...]:
-    if positive is None:
-        return ()
-    return tuple(positive) if _is_list(positive) else (positive,)  # type: ignore[arg-type]
-
-
-def band_edges(bands: object, sensitive: tuple[str, ...]) -> dict[str, tuple[object, ...]]:
+def _band_edges(bands: object, sensitive: tuple[str, ...]) -> dict[str, tuple[object, ...]]:
     """`bands` by attribute. A bare list is for the only sensitive attribute."""
-    if bands is None:
-        return {}
     if not isinstance(bands, Mapping):
         if len(sensitive) != 1:
             raise OptionError("Say which attribute the bands are for: bands={'age': [18, 65]}.")
@@ -93,8 +107,8 @@ def band_edges(bands: object, sensitive: tuple[str, ...]) -> dict[str, tuple[obj
 
 
 def _edges(name: str, given: Any) -> tuple[object, ...]:
-    edges = tuple(given) if _is_list(given) else (None,)
-    if all(map(_is_number, edges)):
+    edges = tuple(given) if is_list(given) else (None,)
+    if all(map(is_number, edges)):
         edges = tuple(int(edge) if edge == int(edge) else float(edge) for edge in edges)
     elif {*map(type, edges)} not in ({datetime.date}, {datetime.datetime}):
         raise OptionError(
@@ -104,11 +118,3 @@ def _edges(name: str, given: Any) -> tuple[object, ...]:
     if any(low >= high for low, high in pairwise(edges)):
         raise OptionError(f"The bands of {name!r} must rise, such as [18, 65], not {given!r}.")
     return edges
-
-
-def _is_list(value: object) -> bool:
-    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)

@@ -4,12 +4,12 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
-from numbers import Integral, Real
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from fairsql.core.text import listing, suggestion
 from fairsql.errors import OptionError
-from fairsql.options.name_lists import OneOrMore, name_tuple
+from fairsql.options.declaration import REQUIRED, Kind, Options, option
+from fairsql.options.kinds import FRACTION, NAME, NAMES, fraction, name_tuple, whole_from
 
 Shares: TypeAlias = Literal["equal"] | Mapping[Any, float] | None
 
@@ -17,43 +17,53 @@ Shares: TypeAlias = Literal["equal"] | Mapping[Any, float] | None
 SLACK = 1e-12
 
 
-@dataclass(frozen=True)
-class Goals:
-    sensitive: tuple[str, ...]
-    label: str | None = None
-    keep: tuple[str, ...] = ()
-    shares: Shares = None
-    tolerance: float = 0.02
-    proxy_threshold: float | None = 0.25
-    min_retained: float = 0.5
+def _sensitive(value: object, option: str) -> tuple[str, ...]:
+    if not (names := name_tuple(value, option)):
+        raise OptionError("Name the sensitive attribute, as in sensitive='sex'.")
+    return names
 
-    @classmethod
-    def parse(
-        cls,
-        *,
-        sensitive: OneOrMore,
-        label: str | None = None,
-        keep: OneOrMore | None = None,
-        shares: Shares = None,
-        tolerance: float = 0.02,
-        proxy_threshold: float | None = 0.25,
-        min_retained: float = 0.5,
-    ) -> Self:
-        if not (names := name_tuple(sensitive, "sensitive")):
-            raise OptionError("Name the sensitive attribute, as in sensitive='sex'.")
-        if not isinstance(label, str | None):
-            raise OptionError(f"label takes one attribute's name, not {label!r}.")
-        if label in names:
-            raise OptionError(f"{label!r} is both the label and sensitive. Choose one role for it.")
-        return cls(
-            names,
-            label,
-            name_tuple(keep, "keep"),
-            _shares(shares),
-            fraction(tolerance, "tolerance"),
-            None if proxy_threshold is None else fraction(proxy_threshold, "proxy_threshold"),
-            fraction(min_retained, "min_retained"),
+
+def _shares(shares: object, _: str) -> Shares:
+    if isinstance(shares, str) and shares == "equal":
+        return "equal"
+    if not isinstance(shares, Mapping) or not shares:
+        raise OptionError(f"shares is 'equal' or a map such as {{'Female': 0.5}}, not {shares!r}.")
+    checked = {key: fraction(share, f"The share of {key!r}") for key, share in shares.items()}
+    if (total := math.fsum(checked.values())) > 1 + 1e-9:
+        raise OptionError(
+            f"The shares of {listing(checked)} add up to {total:g}, which is more than 1. Lower "
+            "them so that they add up to at most 1."
         )
+    return checked
+
+
+@dataclass(frozen=True)
+class Goals(Options):
+    sensitive: tuple[str, ...] = option(
+        REQUIRED,
+        NAMES._replace(check=_sensitive),
+        "The attributes that define the groups.",
+        "sex,race",
+    )
+    label: str | None = option(None, NAME, "The outcome. No intervention touches it.")
+    keep: tuple[str, ...] = option(
+        None, NAMES, "Attributes that count toward no goal and stay as they are."
+    )
+    shares: Shares = option(
+        None, Kind(_shares, "shares"), "The desired group shares, or 'equal'.", "Female=0.5"
+    )
+    tolerance: float = option(0.02, FRACTION, "The allowed distance from a desired share.")
+    proxy_threshold: float | None = option(
+        0.25, FRACTION, "The allowed proxy strength, or 'none'.", can_be_off=True
+    )
+    min_retained: float = option(0.5, FRACTION, "The least share of the rows to keep.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.label in self.sensitive:
+            raise OptionError(
+                f"{self.label!r} is both the label and sensitive. Choose one role for it."
+            )
 
     @property
     def exempt(self) -> tuple[str, ...]:
@@ -61,11 +71,11 @@ class Goals:
         return (*self.sensitive, *filter(None, [self.label]), *self.keep)
 
     def check_attributes(self, target: Sequence[str]) -> None:
-        for option, names in (("label", filter(None, [self.label])), ("keep", self.keep)):
+        for role, names in (("label", filter(None, [self.label])), ("keep", self.keep)):
             for name in names:
                 if name not in target and name not in self.sensitive:
                     raise OptionError(
-                        f"No attribute {name!r} in the target, for {option}. "
+                        f"No attribute {name!r} in the target, for {role}. "
                         f"{suggestion(name, target)}"
                     )
 
@@ -90,38 +100,9 @@ class Goals:
 
 
 @dataclass(frozen=True)
-class Budget:
-    max_plans: int = 500
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        for option, least in (("max_plans", 1), ("seed", 0)):
-            value = getattr(self, option)
-            if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-                raise OptionError(f"{option} must be a whole number from {least}, not {value!r}.")
-            object.__setattr__(self, option, int(value))
-
-
-def fraction(value: object, option: str) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) <= 1:
-        raise OptionError(f"{option} must be a number from 0 to 1, not {value!r}.")
-    return float(value)
-
-
-def _shares(shares: object) -> Shares:
-    if shares is None:
-        return None
-    if isinstance(shares, str) and shares == "equal":
-        return "equal"
-    if not isinstance(shares, Mapping) or not shares:
-        raise OptionError(f"shares is 'equal' or a map such as {{'Female': 0.5}}, not {shares!r}.")
-    checked = {key: fraction(share, f"The share of {key!r}") for key, share in shares.items()}
-    if (total := math.fsum(checked.values())) > 1 + 1e-9:
-        raise OptionError(
-            f"The shares of {listing(checked)} add up to {total:g}, which is more than 1. Lower "
-            "them so that they add up to at most 1."
-        )
-    return checked
+class Budget(Options):
+    max_plans: int = option(500, whole_from(1), "How many plans the search may try.")
+    seed: int = option(0, whole_from(0), "The same seed gives the same rows.")
 
 
 def _group_named(key: object, groups: Sequence[str]) -> str:

@@ -1,11 +1,12 @@
 """What the user knows about matches, joins and keys, and how rows are to be combined."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Any, Literal, Self, TypeAlias
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import astuple, dataclass
+from typing import Any, Literal, TypeAlias
 
 from fairsql.errors import OptionError
-from fairsql.options.name_lists import OneOrMore, name_tuple
+from fairsql.options.declaration import Kind, Options, option
+from fairsql.options.kinds import NAMES, SWITCH, OneOrMore, is_list, name_tuple, one_of
 
 # "same": both tables describe the same entities. "lookup": many rows refer to one.
 JoinKind: TypeAlias = Literal["same", "lookup"]
@@ -31,55 +32,18 @@ class GivenJoin:
     kind: JoinKind | None = None
 
 
-@dataclass(frozen=True)
-class Hints:
-    matches: tuple[GivenMatch, ...] = ()
-    joins: tuple[GivenJoin, ...] = ()
-    keys: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    infer_joins: bool = True
-    grain: tuple[str, ...] = ()
-    require: tuple[str, ...] = ()
-    conflicts: Conflicts = "prefer"
-    keep_unmatched: bool = False
+def _each(read: Callable[[object], object], syntax: str, example: str) -> Kind:
+    """A list of matches or of joins, without repeats."""
 
-    @classmethod
-    def parse(
-        cls,
-        *,
-        matches: MatchesOption = None,
-        joins: JoinsOption = None,
-        keys: KeysOption = None,
-        infer_joins: bool = True,
-        grain: OneOrMore | None = None,
-        require: OneOrMore | None = None,
-        conflicts: Conflicts = "prefer",
-        keep_unmatched: bool = False,
-    ) -> Self:
-        if conflicts not in ("prefer", "keep"):
-            raise OptionError(f"conflicts must be 'prefer' or 'keep', not {conflicts!r}.")
-        for option, switch in (("infer_joins", infer_joins), ("keep_unmatched", keep_unmatched)):
-            if not isinstance(switch, bool):
-                raise OptionError(f"{option} must be true or false, not {switch!r}.")
-        if not isinstance(keys, Mapping | None):
-            raise OptionError(f"keys maps a table to its key, as {{'people': 'id'}}, not {keys!r}.")
-        return cls(
-            matches=tuple(dict.fromkeys(map(_match, _entries(matches, "matches")))),
-            joins=tuple(dict.fromkeys(map(_join, _entries(joins, "joins")))),
-            keys={table: name_tuple(key, "A key") for table, key in (keys or {}).items()},
-            infer_joins=infer_joins,
-            grain=name_tuple(grain, "grain"),
-            require=name_tuple(require, "require"),
-            conflicts=conflicts,
-            keep_unmatched=keep_unmatched,
-        )
+    def check(value: object, option: str) -> object:
+        if not is_list(value):
+            raise OptionError(f"{option} takes a list of tuples, not {value!r}.")
+        return tuple(dict.fromkeys(map(read, value)))
 
+    def written(entries: Iterable[Any]) -> object:
+        return [[part for part in astuple(entry) if part is not None] for entry in entries]
 
-def _entries(value: object, option: str) -> list[object]:
-    if value is None:
-        return []
-    if isinstance(value, str | Mapping) or not isinstance(value, Iterable):
-        raise OptionError(f"{option} takes a list of tuples, not {value!r}.")
-    return list(value)
+    return Kind(check, syntax, example, empty=tuple, written=written)
 
 
 def _fields(entry: object, names: Sequence[str]) -> Any:
@@ -113,3 +77,33 @@ def _join(entry: object) -> GivenJoin:
         "A join is (table, columns, ref_table, ref_columns), with as many columns on each side, "
         f"and may end in 'same' or 'lookup'. Got {entry!r}."
     )
+
+
+def _keys(keys: object, _: str) -> dict[str, tuple[str, ...]]:
+    if not isinstance(keys, Mapping):
+        raise OptionError(f"keys maps a table to its key, as {{'people': 'id'}}, not {keys!r}.")
+    return {table: name_tuple(key, "A key") for table, key in keys.items()}
+
+
+@dataclass(frozen=True)
+class Hints(Options):
+    matches: tuple[GivenMatch, ...] = option(
+        None, _each(_match, "matches", "table.column=attribute"), "Matches that you know."
+    )
+    joins: tuple[GivenJoin, ...] = option(
+        None,
+        _each(_join, "joins", "orders.user_id=users.id"),
+        "Joins that you know. Put + between columns. One may end in :same or :lookup.",
+    )
+    keys: Mapping[str, tuple[str, ...]] = option(
+        None, Kind(_keys, "keys", "visits=id+day", empty=dict), "Keys that you know."
+    )
+    infer_joins: bool = option(True, SWITCH, "Infer joins besides the given ones (the default).")
+    grain: tuple[str, ...] = option(
+        None, NAMES, "The table whose rows the output's rows stand for.", "TABLE"
+    )
+    require: tuple[str, ...] = option(
+        None, NAMES, "Drop rows in which these attributes are missing."
+    )
+    conflicts: Conflicts = option("prefer", one_of(Conflicts), "Where sources disagree.")
+    keep_unmatched: bool = option(False, SWITCH, "Also keep lookup rows that nothing refers to.")

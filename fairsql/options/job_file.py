@@ -11,15 +11,15 @@ from tomlkit.exceptions import TOMLKitError
 
 from fairsql.core.text import suggestion
 from fairsql.errors import OptionError
+from fairsql.options.declaration import stated
 from fairsql.options.source import Source
 from fairsql.options.target import Attribute, lists_attributes
+from fairsql.options.verb_options import EVERY_OPTION, VERBS, VerbOptions
 
 JOB_FORMAT = 1
-VERBS = ("profile", "match", "integrate", "wrangle", "audit", "tailor")
-# Options for which None is a choice and not the default. A job file spells it "none".
-SWITCHABLE = ("proxy_threshold",)
-# Options that name a folder.
-PATHS = ("resume", "temp_dir")
+# Options for which None is a choice and not the default. A job file writes it "none".
+SWITCHABLE = tuple(name for name, each in EVERY_OPTION.items() if each.can_be_off)
+PATHS = tuple(name for name, each in EVERY_OPTION.items() if each.kind.is_path)
 # Options that name attributes to gather.
 _ATTRIBUTES = ("target", "sensitive", "require", "by", "margins", "key")
 _MISPLACED = "An option of the job goes above the first [section]."
@@ -40,6 +40,11 @@ class Job:
     options: Mapping[str, Any]
     file: Path | None = None
     alternative: int | None = None
+
+    @classmethod
+    def of(cls, options: VerbOptions, **decided: object) -> Self:
+        """The job that repeats a call, with what was `decided` in place of what it left open."""
+        return cls(options.verb, stated(options) | decided)
 
     @classmethod
     def read(cls, path: str | os.PathLike[str]) -> Self:
@@ -68,7 +73,7 @@ class Job:
             ) from error
         check_format(entries.pop("format", JOB_FORMAT), JOB_FORMAT)
         verb = entries.pop("verb", None)
-        if verb is not None and verb not in VERBS:
+        if verb not in (None, *VERBS):
             raise OptionError(f"No verb {verb!r}. {suggestion(str(verb), VERBS)}")
         alternative, example = entries.pop("alternative", None), entries.pop("example", None)
         options = {name: option_value(name, value, folder) for name, value in entries.items()}

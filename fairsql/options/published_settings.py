@@ -3,17 +3,17 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, Self, TypeAlias, get_args
+from typing import Literal, Self, TypeAlias
 
 from fairsql.core.text import listing, suggestion
 from fairsql.errors import OptionError
-from fairsql.options.goals import Goals, fraction
-from fairsql.options.tailoring import whole_number
+from fairsql.options.declaration import Options, option, stated
+from fairsql.options.goals import Goals
+from fairsql.options.kinds import FRACTION, as_given, fraction, one_of, whole_from
 
+MethodName: TypeAlias = Literal["default", "published"]
 Strategy: TypeAlias = Literal["representation", "proxy", "both"]
 
-# The options of `wrangle` that only this method understands.
-OPTIONS = ("strategy", "weights", "min_coefficient", "max_unchanged", "max_attempts")
 NULLS = "nulls"
 # The weights of the paper's experiments. The active biases share the first equally.
 _BIAS_WEIGHT, _NULLS_WEIGHT = 0.7, 0.3
@@ -30,45 +30,54 @@ class Settings:
     max_attempts: int
 
     @classmethod
-    def parse(
-        cls,
-        goals: Goals,
-        *,
-        strategy: Strategy | None = None,
-        weights: Mapping[str, float] | None = None,
-        min_coefficient: float | None = None,
-        max_unchanged: int | None = None,
-        max_attempts: int | None = None,
-    ) -> Self:
-        if strategy is None:
-            strategy = "representation" if goals.proxy_threshold is None else "both"
-        if strategy not in get_args(Strategy):
-            raise OptionError(
-                f"No strategy {strategy!r}. Choose from {listing(get_args(Strategy))}."
-            )
+    def parse(cls, goals: Goals, **given: object) -> Self:
+        """The method's options as `wrangle` takes them, with the defaults filled in."""
+        own = Method.parse(given)
+        strategy = own.strategy or ("representation" if goals.proxy_threshold is None else "both")
         _check_goals(goals, strategy)
         return cls(
             strategy,
-            _weights(weights, ["representation", "proxy"] if strategy == "both" else [strategy]),
-            0.5 if min_coefficient is None else fraction(min_coefficient, "min_coefficient"),
-            3 if max_unchanged is None else whole_number(max_unchanged, "max_unchanged", least=1),
-            10 if max_attempts is None else whole_number(max_attempts, "max_attempts"),
+            _weights(
+                own.weights, ["representation", "proxy"] if strategy == "both" else [strategy]
+            ),
+            0.5 if own.min_coefficient is None else own.min_coefficient,
+            3 if own.max_unchanged is None else own.max_unchanged,
+            10 if own.max_attempts is None else own.max_attempts,
         )
 
 
-def method_settings(method: object, goals: Goals, given: Mapping[str, object]) -> Settings | None:
-    """The settings among the arguments of `wrangle`. None under the default method."""
-    own = {name: given[name] for name in OPTIONS if given[name] is not None}
-    if method == "published":
-        return Settings.parse(goals, **own)  # type: ignore[arg-type]
-    if method != "default":
-        raise OptionError(f"method must be 'default' or 'published', not {method!r}.")
-    if own:
-        raise OptionError(
-            f"Only the published method takes {listing(own)}. Add method='published', or remove "
-            f"{'it' if len(own) == 1 else 'them'}."
-        )
-    return None
+@dataclass(frozen=True)
+class Method(Options):
+    """The choice of a method. The other options are the published one's alone."""
+
+    method: MethodName = option(
+        "default", one_of(MethodName), "'default', or 'published' for the paper's.", "NAME"
+    )
+    strategy: Strategy | None = option(None, one_of(Strategy), "Published: the biases to lower.")
+    weights: object = option(
+        None, as_given("numbers"), "Published: the cost's weights.", "proxy=0.7,nulls=0.3"
+    )
+    min_coefficient: float | None = option(
+        None, FRACTION, "Published: a proxy's coefficient exceeds it.", "0.5"
+    )
+    max_unchanged: int | None = option(
+        None, whole_from(1), "Published: jump after so many idle steps.", "3"
+    )
+    max_attempts: int | None = option(
+        None, whole_from(0), "Published: the most tries at a jump.", "10"
+    )
+
+    def settings(self, goals: Goals) -> Settings | None:
+        """None under the default method."""
+        own = {name: value for name, value in stated(self).items() if value is not None}
+        if own.pop("method") == "published":
+            return Settings.parse(goals, **own)
+        if own:
+            raise OptionError(
+                f"Only the published method takes {listing(own)}. Add method='published', or "
+                f"remove {'it' if len(own) == 1 else 'them'}."
+            )
+        return None
 
 
 def _check_goals(goals: Goals, strategy: Strategy) -> None:

@@ -3,21 +3,14 @@
 import os
 from dataclasses import dataclass
 
-from fairsql.errors import OptionError
+from fairsql.options.declaration import Options, option
+from fairsql.options.kinds import FOLDER, is_text, valid_if, whole_from
+
+_SIZE = valid_if(is_text, "is a size with its unit, such as '2GB'")
 
 
 @dataclass(frozen=True)
-class Resources:
-    memory_limit: str | None = None
-    threads: int | None = None
-    temp_dir: str | os.PathLike[str] | None = None
-
-    def __post_init__(self) -> None:
-        if self.threads is not None and (type(self.threads) is not int or self.threads < 1):
-            raise OptionError(f"threads must be a whole number from 1, not {self.threads!r}.")
-        if self.memory_limit is not None and not isinstance(self.memory_limit, str):
-            raise OptionError(
-                f"memory_limit is a size with its unit, such as '2GB', not {self.memory_limit!r}."
-            )
-        if self.temp_dir is not None and not isinstance(self.temp_dir, str | os.PathLike):
-            raise OptionError(f"temp_dir is a folder's path, not {self.temp_dir!r}.")
+class Resources(Options):
+    memory_limit: str | None = option(None, _SIZE, "Spill to disk beyond this much memory.", "2GB")
+    threads: int | None = option(None, whole_from(1), "How many threads to use.", "4")
+    temp_dir: str | os.PathLike[str] | None = option(None, FOLDER, "Where to spill.")

@@ -1,20 +1,28 @@
 """What to collect, and on what terms."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from decimal import Decimal
-from numbers import Real
-from typing import Any, Literal, Self, TypeAlias, get_args
+from functools import cached_property
+from typing import Any, Literal, Self, TypeAlias
 
-from fairsql.core.text import suggestion
 from fairsql.errors import LimitError, OptionError
-from fairsql.options.name_lists import name_tuple
+from fairsql.options.declaration import Kind, Options, option
+from fairsql.options.kinds import (
+    NAMES,
+    SWITCH,
+    as_given,
+    is_number,
+    name_tuple,
+    one_of,
+    whole_from,
+    whole_number,
+)
 
 PolicyName: TypeAlias = Literal[
     "auto", "lp", "dp", "binary", "coupon", "ratio", "ucb", "epsilon", "random"
 ]
-POLICIES: tuple[str, ...] = get_args(PolicyName)
 # A group is a value, or for several attributes a tuple of values or their text joined by " & ".
 CountsOption: TypeAlias = Mapping[Any, int] | None
 SharesOption: TypeAlias = Mapping[Any, float] | Literal["equal"] | None
@@ -54,74 +62,6 @@ class Demand:
         counts = apportion(self.equal_size, dict.fromkeys(groups, 1))
         return type(self)((_margin(self.attributes, counts, "counts"),))
 
-    @classmethod
-    def parse(
-        cls, *, by: object, counts: object, size: object, shares: object, margins: object
-    ) -> Self:
-        attributes = name_tuple(by, "by")
-        if margins is not None:
-            if any(option is not None for option in (counts, size, shares)):
-                raise OptionError("margins replaces counts, size and shares. Give only margins.")
-            demand = cls(_margins(margins))
-            if attributes and set(attributes) != set(demand.attributes):
-                raise OptionError("by names other attributes than margins does. Leave by out.")
-            return demand
-        if not attributes:
-            raise OptionError("Say which attribute gives a row's group, as by='sex'.")
-        if counts is not None and size is None and shares is None:
-            return cls((_margin(attributes, counts, "counts"),))
-        if counts is not None or size is None or shares is None:
-            raise OptionError(
-                "Say how many rows you want in one way: counts={'Female': 500, 'Male': 500}, or "
-                "size=1000 with shares='equal' or shares={'Female': 0.5, 'Male': 0.5}."
-            )
-        total = whole_number(size, "size")
-        if isinstance(shares, str) and shares == "equal":
-            return cls((Margin(attributes, {}),), total)
-        wanted = _shares(shares, "shares")
-        if abs(sum(wanted.values()) - 1) > _SHARE_ROUNDING:
-            raise OptionError(
-                f"shares add up to {sum(wanted.values()):g}. Name every group that you want, so "
-                "that they add up to 1."
-            )
-        return cls((_margin(attributes, apportion(total, wanted), "shares"),))
-
-
-@dataclass(frozen=True)
-class Terms:
-    """Prices, what is known of the sources, and how they may be drawn from."""
-
-    costs: Mapping[str, float] = field(default_factory=dict)
-    known: bool = True
-    distributions: Mapping[str, Mapping[object, float]] = field(default_factory=dict)
-    replace: bool = False
-    key: tuple[str, ...] = ()
-    batch: int | None = None
-    budget: float | None = None
-    policy: str = "auto"
-    seed: int = 0
-    dry_run: bool = False
-
-    @classmethod
-    def parse(cls, **options: Any) -> Self:
-        for switch in ("known", "replace", "dry_run"):
-            if not isinstance(options[switch], bool):
-                raise OptionError(f"{switch} must be true or false, not {options[switch]!r}.")
-        if (policy := options["policy"]) not in POLICIES:
-            raise OptionError(f"No policy {policy!r}. {suggestion(str(policy), POLICIES)}")
-        costs = _by_source(options["costs"], "costs", "{'clinic': 1.0, 'vendor': 2.5}")
-        declared = _by_source(options["distributions"], "distributions", "{'api': {'F': 0.3}}")
-        batch, budget = options["batch"], options["budget"]
-        checked: dict[str, Any] = {
-            "costs": {name: amount(cost, f"The cost of {name!r}") for name, cost in costs.items()},
-            "distributions": {name: _distribution(name, each) for name, each in declared.items()},
-            "key": name_tuple(options["key"], "key"),
-            "batch": None if batch is None else whole_number(batch, "batch", least=1),
-            "budget": None if budget in (None, math.inf) else amount(budget, "budget"),
-            "seed": whole_number(options["seed"], "seed", most=2**64 - 1),
-        }
-        return cls(**options | checked)
-
 
 def apportion(total: int, weights: Mapping[Any, float]) -> dict[Any, int]:
     """Whole numbers in proportion to `weights` that add up to `total`, by largest remainder.
@@ -139,25 +79,23 @@ def apportion(total: int, weights: Mapping[Any, float]) -> dict[Any, int]:
 
 
 def amount(value: object, what: str) -> float:
-    is_number = isinstance(value, Real | Decimal) and not isinstance(value, bool)
-    if not is_number or not 0 <= (number := float(value)) < 1e18:  # type: ignore[arg-type]
+    number = float(value) if isinstance(value, Decimal) else value
+    if not is_number(number) or not 0 <= number < 1e18:
         raise OptionError(f"{what} must be a finite number from 0, not {value!r}.")
-    return number
+    return float(number)
 
 
-def whole_number(value: Any, what: str, *, least: int = 0, most: int = MAX_COUNT) -> int:
-    is_number = isinstance(value, Real) and not isinstance(value, bool)
-    if not is_number or not least <= value <= most or value != int(value):
-        raise OptionError(f"{what} must be a whole number from {least} to {most:,}, not {value!r}.")
-    return int(value)
+def _by_source(
+    check: Callable[[object, str], object], what: str, example: str, syntax: str
+) -> Kind:
+    """A map from a source's name to a value that `check` accepts."""
 
+    def check_each(value: object, option: str) -> object:
+        if not isinstance(value, Mapping) or not all(isinstance(name, str) for name in value):
+            raise OptionError(f"{option} goes by source name, as {example}, not {value!r}.")
+        return {name: check(each, f"The {what} of {name!r}") for name, each in value.items()}
 
-def _by_source(value: object, option: str, example: str) -> Mapping[str, object]:
-    if value is None:
-        return {}
-    if not isinstance(value, Mapping) or not all(isinstance(name, str) for name in value):
-        raise OptionError(f"{option} goes by source name, as {example}, not {value!r}.")
-    return value
+    return Kind(check_each, syntax, empty=dict)
 
 
 def _shares(value: object, what: str) -> dict[object, float]:
@@ -166,10 +104,10 @@ def _shares(value: object, what: str) -> dict[object, float]:
     return {group: amount(share, f"The share of {group!r}") for group, share in value.items()}
 
 
-def _distribution(source: str, value: object) -> dict[object, float]:
-    shares = _shares(value, f"The distribution of {source!r}")
+def _distribution(value: object, what: str) -> dict[object, float]:
+    shares = _shares(value, what)
     if (total := sum(shares.values())) > 1 + _SHARE_ROUNDING:
-        raise OptionError(f"The distribution of {source!r} adds up to {total:g}, which is over 1.")
+        raise OptionError(f"{what} adds up to {total:g}, which is over 1.")
     return {group: share / max(total, 1) for group, share in shares.items()}
 
 
@@ -206,6 +144,90 @@ def _margin(attributes: tuple[str, ...], counts: object, option: str) -> Margin:
                 f"{', '.join(attributes)}. Join several with ' & ', as 'Female & Black'."
             )
     rows = {
-        group: whole_number(count, f"The count of {group!r}") for group, count in counts.items()
+        group: whole_number(count, f"The count of {group!r}", most=MAX_COUNT)
+        for group, count in counts.items()
     }
     return Margin(attributes, rows)
+
+
+@dataclass(frozen=True)
+class WantedRows(Options):
+    """The three ways to state a `Demand`: `counts`, `size` with `shares`, or `margins`."""
+
+    by: tuple[str, ...] = option(None, NAMES, "The attributes that define the groups.", "sex,race")
+    counts: object = option(
+        None, as_given("numbers"), "The rows wanted of each group.", "Female=500,Male=500"
+    )
+    size: int | None = option(
+        None, whole_from(0, MAX_COUNT), "The rows wanted in all, with --shares.", "1000"
+    )
+    shares: object = option(
+        None, as_given("shares"), "The desired group shares, or 'equal'.", "Female=0.5"
+    )
+    margins: object = option(
+        None, as_given("margins"), "Counts for one attribute. Repeat it.", "sex:F=50,M=50"
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _ = self.demand
+
+    @cached_property
+    def demand(self) -> Demand:
+        by, counts, size, shares = self.by, self.counts, self.size, self.shares
+        if self.margins is not None:
+            if any(other is not None for other in (counts, size, shares)):
+                raise OptionError("margins replaces counts, size and shares. Give only margins.")
+            demand = Demand(_margins(self.margins))
+            if by and set(by) != set(demand.attributes):
+                raise OptionError("by names other attributes than margins does. Leave by out.")
+            return demand
+        if not by:
+            raise OptionError("Say which attribute gives a row's group, as by='sex'.")
+        if counts is not None and size is None and shares is None:
+            return Demand((_margin(by, counts, "counts"),))
+        if counts is not None or size is None or shares is None:
+            raise OptionError(
+                "Say how many rows you want in one way: counts={'Female': 500, 'Male': 500}, or "
+                "size=1000 with shares='equal' or shares={'Female': 0.5, 'Male': 0.5}."
+            )
+        if isinstance(shares, str) and shares == "equal":
+            return Demand((Margin(by, {}),), size)
+        wanted = _shares(shares, "shares")
+        if abs(sum(wanted.values()) - 1) > _SHARE_ROUNDING:
+            raise OptionError(
+                f"shares add up to {sum(wanted.values()):g}. Name every group that you want, so "
+                "that they add up to 1."
+            )
+        return Demand((_margin(by, apportion(size, wanted), "shares"),))
+
+
+_COSTS = _by_source(amount, "cost", "{'clinic': 1.0, 'vendor': 2.5}", "numbers")
+_DISTRIBUTIONS = _by_source(_distribution, "distribution", "{'api': {'F': 0.3}}", "margins")
+_BUDGET = Kind(lambda value, option: None if value == math.inf else amount(value, option), "number")
+
+
+@dataclass(frozen=True)
+class Terms(Options):
+    """Prices, what is known of the sources, and how they may be drawn from."""
+
+    costs: Mapping[str, float] = option(
+        None, _COSTS, "The price of a row, by table.", "clinic=1,vendor=2.5"
+    )
+    known: bool = option(
+        True, SWITCH, "The sources' group counts may be seen before paying (the default)."
+    )
+    distributions: Mapping[str, Mapping[object, float]] = option(
+        None, _DISTRIBUTIONS, "A source's group shares. Repeat it.", "vendor:F=0.3,M=0.7"
+    )
+    replace: bool = option(False, SWITCH, "A draw may repeat a row.")
+    key: tuple[str, ...] = option(None, NAMES, "What identifies a row across overlapping sources.")
+    batch: int | None = option(
+        None, whole_from(1, MAX_COUNT), "A fixed number of rows for each request.", "100"
+    )
+    policy: PolicyName = option(
+        "auto", one_of(PolicyName), "How to choose the next source.", "NAME"
+    )
+    budget: float | None = option(None, _BUDGET, "The most to pay.", "1000")
+    dry_run: bool = option(False, SWITCH, "Give the expected cost and pay nothing.")
+    seed: int = option(0, whole_from(0, 2**64 - 1), "The same seed gives the same rows.")

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from fairsql.core.text import listing
 from fairsql.errors import OptionError
-from fairsql.options.name_lists import name_tuple
+from fairsql.options.kinds import name_tuple
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ from fairsql.ledger.audit_findings import findings
 from fairsql.ledger.audit_verdict import unmet_goals
 from fairsql.ledger.query.traced_query import statement
 from fairsql.metrics.model_check import require_scikit_learn
-from fairsql.options.auditing import AuditRequest, band_edges, positive_values
-from fairsql.options.goals import Goals, Shares
-from fairsql.options.name_lists import OneOrMore
-from fairsql.options.resources import Resources
+from fairsql.options.declaration import stated
+from fairsql.options.goals import Shares
+from fairsql.options.kinds import OneOrMore
+from fairsql.options.verb_options import AuditOptions
 from fairsql.results.audited import Audited
 from fairsql.sources.loading import load
 
@@ -60,33 +60,11 @@ def audit(
         reweigh: Add a column of weights under which the label is independent of the group.
         model_check: Fit an adversary and a standard model, with the proxies and without them.
     """
-    given = dict(locals())
-    goals = Goals.parse(
-        sensitive=sensitive,
-        label=label,
-        keep=keep,
-        shares=shares,
-        tolerance=tolerance,
-        proxy_threshold=proxy_threshold,
-    )
-    request = AuditRequest(
-        goals.sensitive,
-        query,
-        label,
-        prediction,
-        positive_values(positive),
-        weight,
-        band_edges(bands, goals.sensitive),
-        min_impact_ratio,
-        max_odds_gap,
-        check_pairs,
-        reweigh,
-        model_check,
-        seed,
-    )
+    options = AuditOptions.parse(locals())
+    given, goals, request = stated(options), options.goals, options.request
     if model_check:
         require_scikit_learn()
-    ledger = statement(load(sources, Resources(memory_limit, threads, temp_dir)), request)
+    ledger = statement(load(sources, options.resources), request)
     found = findings(ledger, request, goals)
     summary = {"unmet": unmet_goals(found.summary, request), **found.summary}
     edges = {

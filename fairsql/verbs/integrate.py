@@ -3,9 +3,10 @@
 import os
 
 from fairsql.engines.spark_scope import releasing
-from fairsql.options.hints import Conflicts, Hints, JoinsOption, KeysOption, MatchesOption
-from fairsql.options.name_lists import OneOrMore, name_tuple
-from fairsql.options.resources import Resources
+from fairsql.options.declaration import stated
+from fairsql.options.hints import Conflicts, JoinsOption, KeysOption, MatchesOption
+from fairsql.options.kinds import OneOrMore
+from fairsql.options.verb_options import IntegrateOptions
 from fairsql.plan.build.planner import Mapper
 from fairsql.results.integrated import Integrated
 from fairsql.sources.loading import load
@@ -49,19 +50,9 @@ def integrate(
         threads: All cores by default.
         temp_dir: The system's temporary folder by default.
     """
-    arguments = dict(locals())
-    hints = Hints.parse(
-        matches=matches,
-        joins=joins,
-        keys=keys,
-        infer_joins=infer_joins,
-        grain=grain,
-        require=require,
-        conflicts=conflicts,
-        keep_unmatched=keep_unmatched,
-    )
-    groups = name_tuple(sensitive, "sensitive")
-    catalog = load(sources, Resources(memory_limit, threads, temp_dir))
+    options = IntegrateOptions.parse(locals())
+    arguments, hints, groups = stated(options), options.hints, options.sensitive
+    catalog = load(sources, options.resources)
     mapper = Mapper(catalog, target, hints, sensitive=groups)
     result = Integrated(mapper, mapper.baseline, arguments)
     _ = result.execution  # So that a fault in the data is raised here, not on first use.

@@ -7,9 +7,9 @@ from fairsql.discovery.joins.infer_relations import infer_relations
 from fairsql.discovery.matches.match_columns import match_columns
 from fairsql.discovery.matches.roles import referring_columns
 from fairsql.engines.spark_scope import releasing
-from fairsql.options.hints import Hints, MatchesOption
-from fairsql.options.resources import Resources
+from fairsql.options.hints import MatchesOption
 from fairsql.options.target import lists_attributes, parse_target
+from fairsql.options.verb_options import MatchOptions
 from fairsql.profiling.statistics import column_statistics
 from fairsql.results.matched import Matched
 from fairsql.sources.loading import load, load_example
@@ -36,9 +36,10 @@ def match(
         matches: Matches that you know, as `(table, column, attribute)`. They replace inference for
             the attributes that they name.
     """
-    hints = Hints.parse(matches=matches)
+    options = MatchOptions.parse(locals())
+    hints = options.hints
     attributes = parse_target(target) if lists_attributes(target) else {}
-    catalog = load(sources, Resources(memory_limit, threads, temp_dir))
+    catalog = load(sources, options.resources)
     try:
         example = None if attributes else load_example(catalog, target)
         attributes = attributes if example is None else example_target(example)

@@ -5,9 +5,9 @@ import os
 from fairsql.core.text import suggestion
 from fairsql.engines.spark_scope import releasing
 from fairsql.errors import OptionError
-from fairsql.options.hints import Hints, JoinsOption, KeysOption
-from fairsql.options.name_lists import OneOrMore, name_tuple
-from fairsql.options.resources import Resources
+from fairsql.options.hints import JoinsOption, KeysOption
+from fairsql.options.kinds import OneOrMore
+from fairsql.options.verb_options import ProfileOptions
 from fairsql.results.profiled import Profiled
 from fairsql.sources.loading import load
 
@@ -37,11 +37,8 @@ def profile(
         min_overlap: The least share of a column's values that an inclusion must cover.
         dependents: Measure how well each column determines these, and no others.
     """
-    hints = Hints.parse(keys=keys, joins=joins, infer_joins=infer_joins)
-    resources = Resources(memory_limit, threads, temp_dir)
-    wanted = name_tuple(dependents, "dependents")
-    if type(min_overlap) not in (int, float) or not 0 < min_overlap <= 1:
-        raise OptionError(f"min_overlap is a share above 0 and up to 1, not {min_overlap!r}.")
+    options = ProfileOptions.parse(locals())
+    hints, resources, wanted = options.hints, options.resources, options.dependents
     catalog = load(sources, resources)
     known = {name.lower(): name for table in catalog.tables.values() for name in table.column_names}
     for name in wanted:

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import fields
 from typing import Any
 
 from fairsql.discovery.example import example_target
 from fairsql.errors import OptionError
-from fairsql.options.hints import Hints, MatchesOption
-from fairsql.options.name_lists import OneOrMore
-from fairsql.options.resources import Resources
-from fairsql.options.tailoring import CountsOption, Demand, PolicyName, SharesOption, Terms
+from fairsql.options.declaration import stated
+from fairsql.options.hints import MatchesOption
+from fairsql.options.kinds import OneOrMore
+from fairsql.options.tailoring import CountsOption, PolicyName, SharesOption
 from fairsql.options.target import lists_attributes, parse_target
+from fairsql.options.verb_options import TailorOptions
 from fairsql.results.tailored import Tailored
 from fairsql.sources.catalog import Catalog
 from fairsql.sources.loading import load_example
@@ -76,12 +76,11 @@ def tailor(
     Raises:
         OptionError: The sources are known not to hold the counts. Nothing has been paid.
     """
-    arguments = dict(locals())
-    demand = Demand.parse(by=by, counts=counts, size=size, shares=shares, margins=margins)
-    terms = Terms.parse(**{option.name: arguments[option.name] for option in fields(Terms)})
-    given = Hints.parse(matches=matches).matches
+    options = TailorOptions.parse(locals())
+    arguments, demand, terms = stated(options), options.demand, options.terms
+    given = options.hints.matches
     wanted = parse_target(target) if lists_attributes(target) else None
-    resources = Resources(memory_limit, threads, temp_dir)
+    resources = options.resources
 
     engine, suppliers = load_suppliers(sources, terms, _earlier(resume), resources)
     example = None

@@ -7,15 +7,15 @@ from typing import Literal
 from tqdm import tqdm
 
 from fairsql.engines.spark_scope import releasing
-from fairsql.errors import OptionError
 from fairsql.methods.default.default_search import search
 from fairsql.methods.published import published_search
 from fairsql.metrics.model_check import require_scikit_learn
-from fairsql.options.goals import Budget, Goals, Shares
-from fairsql.options.hints import Conflicts, Hints, JoinsOption, KeysOption, MatchesOption
-from fairsql.options.name_lists import OneOrMore
-from fairsql.options.published_settings import Strategy, method_settings
-from fairsql.options.resources import Resources
+from fairsql.options.declaration import stated
+from fairsql.options.goals import Shares
+from fairsql.options.hints import Conflicts, JoinsOption, KeysOption, MatchesOption
+from fairsql.options.kinds import OneOrMore
+from fairsql.options.published_settings import Strategy
+from fairsql.options.verb_options import WrangleOptions
 from fairsql.plan.build.planner import Mapper
 from fairsql.results.published_result import Published
 from fairsql.results.wrangled import Wrangled
@@ -84,33 +84,11 @@ def wrangle(
         max_unchanged: Jump after so many neighbourhoods with no better plan. By default 3.
         max_attempts: The most tries at finding a plan to jump to. By default 10.
     """
-    arguments = dict(locals())
-    goals = Goals.parse(
-        sensitive=sensitive,
-        label=label,
-        keep=keep,
-        shares=shares,
-        tolerance=tolerance,
-        proxy_threshold=proxy_threshold,
-        min_retained=min_retained,
-    )
-    settings = method_settings(method, goals, arguments)
-    if not isinstance(model_check, bool):
-        raise OptionError(f"model_check must be true or false, not {model_check!r}.")
+    options = WrangleOptions.parse(locals())
+    arguments, goals, settings = stated(options), options.goals, options.published
+    budget, hints, resources = options.budget, options.hints, options.resources
     if model_check:
         require_scikit_learn()
-    budget = Budget(max_plans, seed)
-    hints = Hints.parse(
-        matches=matches,
-        joins=joins,
-        keys=keys,
-        infer_joins=infer_joins,
-        grain=grain,
-        require=require,
-        conflicts=conflicts,
-        keep_unmatched=keep_unmatched,
-    )
-    resources = Resources(memory_limit, threads, temp_dir)
 
     # With disable=None, the bar shows only on a terminal.
     with tqdm(desc="Reading", total=max_plans, bar_format=_BAR, leave=False, disable=None) as bar:

@@ -11,7 +11,8 @@ from numpy.typing import ArrayLike
 
 from fairsql.core.arrays import Integers, Reals
 from fairsql.errors import LimitError, OptionError
-from fairsql.options.tailoring import whole_number
+from fairsql.options.kinds import whole_number
+from fairsql.options.tailoring import MAX_COUNT
 
 MAX_BYTES = 2**30
 # States times sources, and rows wanted: either is about a minute's work.
@@ -144,7 +145,9 @@ def _checked(
         raise OptionError("A source's probabilities must be from 0 and add up to at most 1.")
     if not (np.isfinite(prices) & (prices >= 0)).all():
         raise OptionError(f"Costs must be finite numbers from 0, not {prices.tolist()}.")
-    wanted = np.array([whole_number(size, "A count") for size in sizes.tolist()], int)
+    wanted = np.array(
+        [whole_number(size, "A count", most=MAX_COUNT) for size in sizes.tolist()], int
+    )
     if (absent := np.flatnonzero((wanted > 0) & ~chances.any(axis=0))).size:
         raise OptionError(f"No source gives group {absent[0]}, so set counts[{absent[0]}] to 0.")
     return chances, prices, wanted

@@ -1,0 +1,118 @@
+"""All that each verb was asked, one class for each. The verbs' signatures list the same options."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+from fairsql.options.auditing import AuditRequest
+from fairsql.options.declaration import REQUIRED, Options, declared, option, part, same_as
+from fairsql.options.goals import Budget, Goals
+from fairsql.options.hints import Hints
+from fairsql.options.kinds import NAMES, as_given, is_number, valid_if
+from fairsql.options.published_settings import Method, Settings
+from fairsql.options.resources import Resources
+from fairsql.options.tailoring import Demand, Terms, WantedRows
+
+_TARGET = as_given("target", "age,mean=avg(score)")
+_TARGET_HELP = (
+    "The columns that you want, each a name or name=SQL. Or the path of an example table."
+)
+_OVERLAP = valid_if(
+    lambda share: is_number(share) and 0 < share <= 1, "is a share above 0 and up to 1", "number"
+)
+_EARLIER_RUN = as_given("text", "FOLDER")._replace(is_path=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class VerbOptions(Options):
+    verb: ClassVar[str]
+
+    sources: object = option(REQUIRED, as_given("text"), "The tables to read.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProfileOptions(VerbOptions):
+    verb = "profile"
+
+    hints: Hints = part(Hints, only=["keys", "joins", "infer_joins"])
+    min_overlap: float = option(0.5, _OVERLAP, "The least overlap of a listed inclusion.")
+    dependents: tuple[str, ...] = option(
+        None, NAMES, "Measure dependencies of these columns alone."
+    )
+    resources: Resources = part(Resources)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MatchOptions(VerbOptions):
+    verb = "match"
+
+    target: object = option(REQUIRED, _TARGET, _TARGET_HELP)
+    hints: Hints = part(Hints, only=["matches"])
+    resources: Resources = part(Resources)
+
+
+@dataclass(frozen=True, kw_only=True)
+class IntegrateOptions(VerbOptions):
+    verb = "integrate"
+
+    target: object = same_as(MatchOptions, "target")
+    hints: Hints = part(Hints)
+    sensitive: tuple[str, ...] = option(
+        None, NAMES, "The attributes by whose groups the ledger counts rows.", "sex,race"
+    )
+    resources: Resources = part(Resources)
+
+
+@dataclass(frozen=True, kw_only=True)
+class WrangleOptions(VerbOptions):
+    verb = "wrangle"
+
+    target: object = same_as(MatchOptions, "target")
+    goals: Goals = part(Goals)
+    budget: Budget = part(Budget)
+    model_check: bool = same_as(AuditRequest, "model_check")
+    method: Method = part(Method)
+    hints: Hints = part(Hints)
+    resources: Resources = part(Resources)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _ = self.published
+
+    @cached_property
+    def published(self) -> Settings | None:
+        """The published method's settings. None under the default method."""
+        return self.method.settings(self.goals)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditOptions(VerbOptions):
+    verb = "audit"
+
+    request: AuditRequest = part(AuditRequest)
+    goals: Goals = part(Goals, without=["min_retained"])
+    resources: Resources = part(Resources)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TailorOptions(VerbOptions):
+    verb = "tailor"
+
+    wanted: WantedRows = part(WantedRows)
+    terms: Terms = part(Terms)
+    target: object = option(None, _TARGET, _TARGET_HELP)
+    hints: Hints = part(Hints, only=["matches"])
+    resume: object = option(None, _EARLIER_RUN, "The folder of an earlier run to go on from.")
+    resources: Resources = part(Resources)
+
+    @property
+    def demand(self) -> Demand:
+        return self.wanted.demand
+
+
+# Each verb's options by name.
+VERBS = {each.verb: declared(each) for each in VerbOptions.__subclasses__()}
+# An option that several verbs take is written the same way for each.
+EVERY_OPTION = {
+    name: each for options in reversed(VERBS.values()) for name, each in options.items()
+}
