@@ -15,9 +15,9 @@ import pyarrow as pa
 import fairsql
 from fairsql.tailoring.collection import Collection, Market
 from fairsql.tailoring.policies.policy_choice import start_policy
-from fairsql.tailoring.providers.known_distributions import Census
-from fairsql.tailoring.providers.samplers import EndlessStock, Lineup, TableStock
-from fairsql.tailoring.quotas import GroupCounts
+from fairsql.tailoring.providers.known_distributions import KnownDistributions
+from fairsql.tailoring.providers.samplers import DrawOrder, EndlessSampler, TableSampler
+from fairsql.tailoring.quotas import GroupQuotas
 
 # Sources, groups and rows a group. Each value of one meets each value of another once.
 SHAPES = [
@@ -130,21 +130,21 @@ def simulated_cost(case, policy, *, finite, known, seed, batch=None):
     """One run of the product's own loop. For one seed, every policy meets the same rows."""
     sources, groups = case.shares.shape
     own, *streams = np.random.default_rng(seed).spawn(1 + sources)
-    census, stocks = Census.blank(sources, groups), []
+    prior, samplers = KnownDistributions.blank(sources, groups), []
     for source, random in enumerate(streams):
         if finite:
             cells = np.repeat(np.arange(groups), case.rows[source])
-            stocks.append(TableStock.of(Lineup(random.permutation(cells)), random))
+            samplers.append(TableSampler.of(DrawOrder(random.permutation(cells)), random))
         else:
-            stocks.append(EndlessStock(case.shares[source], random))
+            samplers.append(EndlessSampler(case.shares[source], random))
         if known and finite:
-            census.add_table(source, np.append(case.rows[source], 0))
+            prior.add_table(source, np.append(case.rows[source], 0))
         elif known:
-            census.add_endless(source, case.shares[source])
-    market = Market(GroupCounts(case.counts), case.costs, np.full(sources, finite), batch=batch)
-    ending = Collection(market, stocks, census).run(start_policy(policy, market, own))
+            prior.add_endless(source, case.shares[source])
+    market = Market(GroupQuotas(case.counts), case.costs, np.full(sources, finite), batch=batch)
+    ending = Collection(market, samplers, prior).run(start_policy(policy, market, own))
     assert ending == "met", ending
-    return np.array([stock.draws for stock in stocks]) @ case.costs
+    return np.array([sampler.draws for sampler in samplers]) @ case.costs
 
 
 def bound(case, finite):

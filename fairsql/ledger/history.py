@@ -10,7 +10,7 @@ from sqlglot import exp
 from fairsql.core.groups import SEPARATOR, UNKNOWN
 from fairsql.core.text import listing
 from fairsql.errors import LimitError
-from fairsql.ledger.query.tracked_columns import Cargo, Values
+from fairsql.ledger.query.tracked_columns import TrackedColumns, Values
 from fairsql.ledger.steps import LedgerStep
 from fairsql.sql import syntax
 
@@ -19,7 +19,7 @@ _ROWS, _KEPT, _POSITIVES, _LABELLED = range(4)
 
 
 @dataclass(frozen=True)
-class Tally:
+class GroupCounts:
     """For each combination of the attributes' values: rows, inputs kept, positives, labelled."""
 
     attributes: tuple[str, ...]
@@ -44,18 +44,20 @@ class Tally:
         return dict(totals)
 
 
-def count(cargo: Cargo, rows: exp.Query, values: Values, kept: exp.Expr | None = None) -> Tally:
-    """Tally `rows`, a SELECT with no list yet. `kept` counts the inputs that they stand for."""
-    attributes = tuple(name for name in cargo.sensitive if name in values)
+def count(
+    tracked: TrackedColumns, rows: exp.Query, values: Values, kept: exp.Expr | None = None
+) -> GroupCounts:
+    """Count `rows`, a SELECT with no list yet. `kept` counts the inputs that they stand for."""
+    attributes = tuple(name for name in tracked.sensitive if name in values)
     figures = [syntax.count_rows(), kept.copy() if kept else syntax.count_rows()]
-    if cargo.label and cargo.label in values and cargo.outcome:
-        test = cargo.outcome.test(values[cargo.label])
+    if tracked.label and tracked.label in values and tracked.outcome:
+        test = tracked.outcome.test(values[tracked.label])
         figures += [syntax.fill(f, y=test) for f in ("coalesce(sum($y), 0)", "count($y)")]
     query = rows.copy()
     query.set("expressions", [*(values[name].copy() for name in attributes), *figures])
     if attributes:
         query.set("group", exp.Group(expressions=[values[name].copy() for name in attributes]))
-    found = cargo.engine.fetch(query.limit(MAX_GROUPS + 2, copy=False))
+    found = tracked.engine.fetch(query.limit(MAX_GROUPS + 2, copy=False))
     if len(found) > MAX_GROUPS + 1:
         raise LimitError(
             f"{listing(attributes)} gives more than {MAX_GROUPS:,} groups, which is the limit. "
@@ -63,47 +65,49 @@ def count(cargo: Cargo, rows: exp.Query, values: Values, kept: exp.Expr | None =
         )
     width = len(attributes)
     cells = tuple((row[:width], tuple(map(int, row[width:]))) for row in found)
-    return Tally(attributes, cells, has_label=len(figures) > _POSITIVES)
+    return GroupCounts(attributes, cells, has_label=len(figures) > _POSITIVES)
 
 
 @dataclass(frozen=True)
-class Trail:
-    """The steps behind a relation, and its tally.
+class StepHistory:
+    """The steps behind a relation, and its rows by group.
 
     `blurred` says that some step could not be traced, and `lost` that no row's group is known.
     """
 
     steps: tuple[LedgerStep, ...]
-    tally: Tally
+    counts: GroupCounts
     blurred: bool = False
 
     @classmethod
-    def start(cls, name: str, tally: Tally, note: str = "") -> Self:
-        step = LedgerStep.source(name, tally.by_group(), note)
-        return cls((_with_labels(step, tally, tally.attributes),), tally)
+    def start(cls, name: str, counts: GroupCounts, note: str = "") -> Self:
+        step = LedgerStep.source(name, counts.by_group(), note)
+        return cls((_with_labels(step, counts, counts.attributes),), counts)
 
     @property
     def lost(self) -> bool:
-        return self.blurred and not set(self.tally.by_group()) - {UNKNOWN}
+        return self.blurred and not set(self.counts.by_group()) - {UNKNOWN}
 
-    def then(self, name: str, kind: str, tally: Tally, *, merges: bool = False) -> Self:
+    def then(self, name: str, kind: str, counts: GroupCounts, *, merges: bool = False) -> Self:
         """Add a step. One that `merges` rows still stands for every one of its inputs."""
         if self.lost:
-            return self.untraced(name, kind, tally, "The groups were lost at an earlier step.")
-        shared = [name for name in self.tally.attributes if name in tally.attributes]
-        before = self.tally.by_group(among=shared)
-        kept = before if merges else tally.by_group(_KEPT, shared)
-        step = LedgerStep.after(before, name, kind, tally.by_group(among=shared), kept=kept)
-        steps = (*self.steps, _with_labels(step, tally, shared))
-        if len(shared) < len(tally.attributes):
+            return self.untraced(name, kind, counts, "The groups were lost at an earlier step.")
+        shared = [name for name in self.counts.attributes if name in counts.attributes]
+        before = self.counts.by_group(among=shared)
+        kept = before if merges else counts.by_group(_KEPT, shared)
+        step = LedgerStep.after(before, name, kind, counts.by_group(among=shared), kept=kept)
+        steps = (*self.steps, _with_labels(step, counts, shared))
+        if len(shared) < len(counts.attributes):
             note = "The other sensitive attributes are known from here on."
-            steps += Trail.start(f"groups by {SEPARATOR.join(tally.attributes)}", tally, note).steps
-        return replace(self, steps=steps, tally=tally)
+            steps += StepHistory.start(
+                f"groups by {SEPARATOR.join(counts.attributes)}", counts, note
+            ).steps
+        return replace(self, steps=steps, counts=counts)
 
-    def untraced(self, name: str, kind: str, tally: Tally, note: str) -> Self:
-        step = replace(LedgerStep.source(name, tally.by_group(), note), kind=kind, traced=False)
-        step = _with_labels(step, tally, tally.attributes)
-        return replace(self, steps=(*self.steps, step), tally=tally, blurred=True)
+    def untraced(self, name: str, kind: str, counts: GroupCounts, note: str) -> Self:
+        step = replace(LedgerStep.source(name, counts.by_group(), note), kind=kind, traced=False)
+        step = _with_labels(step, counts, counts.attributes)
+        return replace(self, steps=(*self.steps, step), counts=counts, blurred=True)
 
     def amended(self, place: int, **changes: Any) -> Self:
         steps = list(self.steps)
@@ -111,21 +115,21 @@ class Trail:
         return replace(self, steps=tuple(steps))
 
 
-def together(trails: Sequence[Trail], attributes: tuple[str, ...]) -> Trail:
-    """The trails of a union's branches, one after another, with the sum of their tallies."""
+def together(histories: Sequence[StepHistory], attributes: tuple[str, ...]) -> StepHistory:
+    """The histories of a union's branches, one after another, with the sum of their counts."""
     cells = []
-    for trail in trails:
-        for values, figures in trail.tally.cells:
-            known = dict(zip(trail.tally.attributes, values, strict=True))
+    for history in histories:
+        for values, figures in history.counts.cells:
+            known = dict(zip(history.counts.attributes, values, strict=True))
             cells.append((tuple(map(known.get, attributes)), figures))
     # Branches that read one CTE share its steps.
-    steps = {id(step): step for trail in trails for step in trail.steps}
-    blurred = any(trail.blurred for trail in trails)
-    return Trail(tuple(steps.values()), Tally(attributes, tuple(cells)), blurred)
+    steps = {id(step): step for history in histories for step in history.steps}
+    blurred = any(history.blurred for history in histories)
+    return StepHistory(tuple(steps.values()), GroupCounts(attributes, tuple(cells)), blurred)
 
 
-def _with_labels(step: LedgerStep, tally: Tally, among: Sequence[str]) -> LedgerStep:
-    if not tally.has_label:
+def _with_labels(step: LedgerStep, counts: GroupCounts, among: Sequence[str]) -> LedgerStep:
+    if not counts.has_label:
         return step
-    positives, labelled = (tally.by_group(figure, among) for figure in (_POSITIVES, _LABELLED))
+    positives, labelled = (counts.by_group(figure, among) for figure in (_POSITIVES, _LABELLED))
     return replace(step, positives=positives, labelled=labelled)

@@ -14,36 +14,36 @@ from fairsql.sql import syntax
 _BAD_WEIGHTS = "SELECT count(*) FROM $table WHERE NOT CAST($w AS DOUBLE) BETWEEN 0 AND 1e100"
 
 
-def mass_figures(subject: MeasuredTable) -> list[exp.Expr]:
+def mass_figures(data: MeasuredTable) -> list[exp.Expr]:
     """The aggregates that give a `Mass`."""
-    if subject.weight is None:
+    if data.weight is None:
         return [syntax.count_rows() for _ in range(3)]
-    sums = (syntax.fill(total, w=subject.row_weight()) for total in ("sum($w)", "sum($w * $w)"))
+    sums = (syntax.fill(total, w=data.row_weight()) for total in ("sum($w)", "sum($w * $w)"))
     return [syntax.count_rows(), *sums]
 
 
-def check_weights(subject: MeasuredTable, name: str) -> None:
-    assert subject.weight is not None
-    weight = syntax.column(subject.weight)
-    (column,) = subject.engine.describe(syntax.select([weight.copy()], subject.table))
+def check_weights(data: MeasuredTable, name: str) -> None:
+    assert data.weight is not None
+    weight = syntax.column(data.weight)
+    (column,) = data.engine.describe(syntax.select([weight.copy()], data.table))
     if not column.is_number:
         raise OptionError(f"The weight {name!r} is {column.type}. Name a column of numbers.")
-    query = syntax.fill_query(_BAD_WEIGHTS, table=syntax.table(subject.table), w=weight)
-    if bad := subject.engine.fetch(query)[0][0]:
+    query = syntax.fill_query(_BAD_WEIGHTS, table=syntax.table(data.table), w=weight)
+    if bad := data.engine.fetch(query)[0][0]:
         raise OptionError(
             f"The weight {name!r} is negative or not finite in {bad:,} rows. Correct them, or "
             "leave them out in the query."
         )
 
 
-def census(subject: MeasuredTable) -> dict[str, dict[str, Any]]:
+def group_sizes(data: MeasuredTable) -> dict[str, dict[str, Any]]:
     """By group. `missing` has the share of its rows that lack each attribute that any row lacks."""
-    present = [exp.Count(this=syntax.column(column.name)) for column in subject.attributes]
-    found = subject.engine.fetch(subject.by_group([*mass_figures(subject), *present]))
+    present = [exp.Count(this=syntax.column(column.name)) for column in data.attributes]
+    found = data.engine.fetch(data.by_group([*mass_figures(data), *present]))
     everyone = sum((Mass(*row[1:4]) for row in found if row[0] is not None), Mass())
     gappy = {
         column.name: place
-        for place, column in enumerate(subject.attributes, 4)
+        for place, column in enumerate(data.attributes, 4)
         if any(row[place] < row[1] for row in found)
     }
     groups = {}

@@ -7,7 +7,7 @@ from typing import Any, Self
 from fairsql.engines.engine import Engine
 from fairsql.metrics.proxies.counts import Counts
 from fairsql.metrics.proxies.strength import strength
-from fairsql.metrics.proxies.value_counter import Request, Tally
+from fairsql.metrics.proxies.value_counter import CountRequest, ValueCounter
 from fairsql.metrics.strata import Strata, find_strata
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
@@ -89,7 +89,9 @@ def measure(
     """
     values = {name: syntax.column(name) for name in sensitive}
     strata = find_strata(engine, table, values, weight)
-    tally = Tally(engine, table, tuple(values.values()), strata, person)
-    counts = tally.counts([Request(each, (syntax.column(each.name),)) for each in attributes])
+    counter = ValueCounter(engine, table, tuple(values.values()), strata, person)
+    counts = counter.counts(
+        [CountRequest(each, (syntax.column(each.name),)) for each in attributes]
+    )
     figures = zip(attributes, map(Figures.of, counts), strict=True)
     return Measurement(strata, {column.name: each for column, each in figures})

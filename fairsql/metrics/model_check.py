@@ -64,12 +64,12 @@ def check_models(
     return {"before": first, "after": second, "less_fair": less_fair}
 
 
-def _scores(subject: MeasuredTable, label: exp.Expr | None, seed: int) -> dict[str, Any]:
+def _scores(data: MeasuredTable, label: exp.Expr | None, seed: int) -> dict[str, Any]:
     target = syntax.cast(exp.Null() if label is None else label.copy(), "INTEGER")
-    weight = syntax.cast(subject.row_weight(), "DOUBLE")
+    weight = syntax.cast(data.row_weight(), "DOUBLE")
     # The rows are sorted by these, so two tables that differ in a feature get much the same folds.
-    values = [subject.group(), target, weight, *map(comparable, subject.attributes)]
-    sample = subject.sample(values, SAMPLE_ROWS)
+    values = [data.group(), target, weight, *map(comparable, data.attributes)]
+    sample = data.sample(values, SAMPLE_ROWS)
     groups = np.array([UNKNOWN if g is None else g for g in sample.column(0).to_pylist()], object)
     labels = np.nan_to_num(sample.column(1).to_numpy(), nan=-1).astype(np.int64)
     features = [column for column in sample.columns[3:] if len(column.unique()) > 1]

@@ -36,12 +36,12 @@ class Outcomes:
 
     @classmethod
     def count(
-        cls, subject: MeasuredTable, label: exp.Expr, prediction: exp.Expr | None = None
+        cls, data: MeasuredTable, label: exp.Expr, prediction: exp.Expr | None = None
     ) -> Self:
         """`label` and `prediction` give 1, 0 or NULL."""
         keys = [label] if prediction is None else [label, prediction]
         groups: dict[str, dict[_Cell, Mass]] = defaultdict(dict)
-        for group, *row in subject.engine.fetch(subject.by_group(mass_figures(subject), *keys)):
+        for group, *row in data.engine.fetch(data.by_group(mass_figures(data), *keys)):
             cell = row[0], None if prediction is None else row[1]
             groups[UNKNOWN if group is None else group][cell] = Mass(*row[-3:])
         return cls(dict(sorted(groups.items())))
@@ -103,14 +103,14 @@ class Outcomes:
 
 
 def reweighed(
-    subject: MeasuredTable, label: exp.Expr, factors: Mapping[str, Mapping[int, float]]
+    data: MeasuredTable, label: exp.Expr, factors: Mapping[str, Mapping[int, float]]
 ) -> exp.Expr:
     """Each row's new weight. A row with no group or no label keeps the weight that it had."""
     branches = [
         (
             syntax.fill(
                 "$group = $name AND $label = $y",
-                group=subject.group(),
+                group=data.group(),
                 name=syntax.literal(group),
                 label=label,
                 y=syntax.literal(y),
@@ -121,7 +121,7 @@ def reweighed(
         for y, factor in by_label.items()
     ]
     factor = syntax.case(branches, syntax.cast(syntax.literal(1), "DOUBLE"))
-    return syntax.fill("$factor * $weight", factor=factor, weight=subject.row_weight())
+    return syntax.fill("$factor * $weight", factor=factor, weight=data.row_weight())
 
 
 def _parity(metric: Mapping[str, Any]) -> dict[str, Any]:

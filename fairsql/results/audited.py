@@ -28,15 +28,15 @@ class Audited(Result):
 
     def __init__(
         self,
-        subject: MeasuredTable,
+        data: MeasuredTable,
         summary: dict[str, Any],
         options: dict[str, Any],
         weights: exp.Expr | None = None,
     ) -> None:
-        self._subject, self._findings, self._given = subject, summary, options
+        self._subject, self._findings, self._given = data, summary, options
         self._weights = weights
         if weights is not None:
-            taken = syntax.Names(column.name for column in subject.attributes)
+            taken = syntax.Names(column.name for column in data.attributes)
             summary["reweighing"]["column"] = taken.new(WEIGHT_COLUMN)
 
     @property

@@ -16,7 +16,7 @@ from fairsql.report.tailor_text import tailor_heading, tailor_text, unmet_senten
 from fairsql.results.dataset import Dataset
 from fairsql.results.result import Writer
 from fairsql.sql.script import Script
-from fairsql.tailoring.cells import Values
+from fairsql.tailoring.cells import Group
 from fairsql.tailoring.purchase import Purchase
 from fairsql.tailoring.receipts import Receipt, saved_receipts
 
@@ -29,7 +29,7 @@ class Tailored(Dataset):
 
     def __init__(self, purchase: Purchase, arguments: Mapping[str, Any]) -> None:
         self._purchase, self._arguments = purchase, arguments
-        self._engine = purchase.shaper.engine
+        self._engine = purchase.matcher.engine
 
     @property
     def cost(self) -> float:
@@ -162,7 +162,7 @@ class Tailored(Dataset):
     def _by_name(self, rows: Any) -> dict[str, int]:
         return dict(zip(self._purchase.cells.names, rows.tolist(), strict=True))
 
-    def _served(self, groups: Mapping[Values, int]) -> dict[str, int]:
+    def _served(self, groups: Mapping[Group, int]) -> dict[str, int]:
         cells = self._purchase.cells
         rows = np.zeros(cells.useless + 1, np.int64)
         for group, count in groups.items():

@@ -13,7 +13,7 @@ from fairsql.options.tailoring import Demand
 from fairsql.tailoring.quotas import goal_for
 
 # A row's value, as text, for each attribute of the demand.
-Values: TypeAlias = tuple[str | None, ...]
+Group: TypeAlias = tuple[str | None, ...]
 
 _ZEROS_AFTER_POINT = re.compile(r"^(-?\d+)(?:\.0+|(\.\d*[1-9])0+)$")
 
@@ -66,7 +66,7 @@ class Cells:
             for group in groups
         ]
 
-    def of(self, values: Values) -> int:
+    def of(self, values: Group) -> int:
         known = [value for value in values if value is not None]
         if len(known) < len(values):
             return self.useless

@@ -8,12 +8,12 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from fairsql.core.arrays import Flags, Integers, Reals
-from fairsql.tailoring.draw_counts import Tally
+from fairsql.tailoring.draw_counts import DrawCounts
 from fairsql.tailoring.policies.optimum import cheapest
 from fairsql.tailoring.policies.outlook import Outlook, look_ahead
 from fairsql.tailoring.policies.situation import Policy, Situation
-from fairsql.tailoring.providers.known_distributions import Census
-from fairsql.tailoring.providers.samplers import Delivery, Stock, TableStock
+from fairsql.tailoring.providers.known_distributions import KnownDistributions
+from fairsql.tailoring.providers.samplers import Delivery, Sampler, TableSampler
 from fairsql.tailoring.quotas import Goal
 
 Ending: TypeAlias = Literal["met", "budget", "dry", "barren", "failed", "interrupted", "dry run"]
@@ -50,24 +50,26 @@ class Market:
 
 
 class Collection:
-    """One run. It goes on from what the stocks have delivered."""
+    """One run. It goes on from what the samplers have delivered."""
 
-    def __init__(self, market: Market, stocks: Sequence[Stock], census: Census) -> None:
-        self._market, self._stocks = market, stocks
-        self._census = replace(census, fresh=census.fresh.copy())
-        self.tally = Tally(len(stocks), market.goal.cells)
-        for source, stock in enumerate(stocks):
-            if stock.taken:
-                self._record(source, stock.delivered())
+    def __init__(
+        self, market: Market, samplers: Sequence[Sampler], prior: KnownDistributions
+    ) -> None:
+        self._market, self._samplers = market, samplers
+        self._prior = replace(prior, fresh=prior.fresh.copy())
+        self.drawn = DrawCounts(len(samplers), market.goal.cells)
+        for source, sampler in enumerate(samplers):
+            if sampler.taken:
+                self._record(source, sampler.delivered())
         self._costs = np.maximum(market.costs / (market.costs.max() or 1), _LEAST_COST)
         self._prices = [money(cost) for cost in market.costs]
         self._left = market.budget
         self._batch = market.batch or 1
-        self._stocked = np.array([not stock.is_dry for stock in stocks])
-        self._affordable = np.ones(len(stocks), bool)
-        self._given_up = np.zeros(len(stocks), bool)
-        self._barren = np.zeros(len(stocks), np.int64)
-        self._earlier_draws = self.tally.draws.copy()
+        self._has_rows = np.array([not sampler.is_dry for sampler in samplers])
+        self._affordable = np.ones(len(samplers), bool)
+        self._given_up = np.zeros(len(samplers), bool)
+        self._barren = np.zeros(len(samplers), np.int64)
+        self._earlier_draws = self.drawn.draws.copy()
         self._check_purse()
 
     def run(self, policy: Policy, prepare: Callable[[Iterable[int]], object] = list) -> Ending:
@@ -87,35 +89,35 @@ class Collection:
 
     def situation(self) -> Situation | Ending:
         """What the policy is to decide on, or why there is nothing left to decide."""
-        market, census = self._market, self._census
+        market, prior = self._market, self._prior
         outlook: list[Outlook] = []
 
         def look() -> Outlook:
             if not outlook:
-                outlook.append(look_ahead(census, self.tally, market.repeating))
+                outlook.append(look_ahead(prior, self.drawn, market.repeating))
             return outlook[0]
 
-        is_open = self._stocked & self._affordable & ~self._given_up
+        is_open = self._has_rows & self._affordable & ~self._given_up
         remaining = market.goal.missing(
-            self.tally.have, lambda: cheapest(look().chances * is_open[:, None], self._costs)
+            self.drawn.have, lambda: cheapest(look().chances * is_open[:, None], self._costs)
         )
         if not remaining.any():
             return "met"
-        useful = self._stocked & (~census.known | (census.fresh[:, :-1] @ remaining > 0))
+        useful = self._has_rows & (~prior.known | (prior.fresh[:, :-1] @ remaining > 0))
         if not (usable := useful & is_open).any():
             if (useful & ~self._affordable).any():
                 return "budget"
             return "barren" if useful.any() else "dry"
         facts = remaining, is_open, usable, market.repeating, self._barren, self._batch
-        return Situation(market.goal, self.tally, self._costs, *facts, look)
+        return Situation(market.goal, self.drawn, self._costs, *facts, look)
 
     def _buy(self, source: int, rows: int, needed: Flags) -> None:
-        stock, price = self._stocks[source], self._prices[source]
+        sampler, price = self._samplers[source], self._prices[source]
         if self._left is not None and price:
             rows = min(rows, self._left // price)
-        if rows < self._batch or stock.is_dry:
+        if rows < self._batch or sampler.is_dry:
             return
-        delivery = stock.draw(rows)
+        delivery = sampler.draw(rows)
         if self._left is not None:
             self._left -= delivery.paid * price
         if self._record(source, delivery) @ needed:
@@ -123,18 +125,18 @@ class Collection:
         else:
             self._barren[source] += delivery.paid
             self._given_up[source] = self._is_hopeless(source)
-        self._stocked[source] = not stock.is_dry
+        self._has_rows[source] = not sampler.is_dry
 
     def _record(self, source: int, delivery: Delivery) -> Integers:
-        fresh, entities = self.tally.record(source, delivery)
-        self._census.strike(source, fresh, entities)
+        fresh, entities = self.drawn.record(source, delivery)
+        self._prior.strike(source, fresh, entities)
         return fresh
 
     def _is_hopeless(self, source: int) -> bool:
         barren = self._barren[source]
-        if barren < PATIENCE or isinstance(self._stocks[source], TableStock):
+        if barren < PATIENCE or isinstance(self._samplers[source], TableSampler):
             return False
-        return bool(2 * barren > self.tally.draws[source] - self._earlier_draws[source])
+        return bool(2 * barren > self.drawn.draws[source] - self._earlier_draws[source])
 
     def _check_purse(self) -> None:
         if self._left is not None:

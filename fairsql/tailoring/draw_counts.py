@@ -6,7 +6,7 @@ from fairsql.core.arrays import Integers
 from fairsql.tailoring.providers.samplers import Delivery
 
 
-class Tally:
+class DrawCounts:
     """Counts of the paid rows. A row is fresh if neither it nor its key was seen before.
 
     Attributes:

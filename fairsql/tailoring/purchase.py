@@ -1,4 +1,4 @@
-"""One call of `tailor`: survey the sources, check that the job can be done, and collect."""
+"""One call of `tailor`: count the groups, check that the job can be done, and collect."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -14,14 +14,14 @@ from fairsql.tailoring.cells import Cells, group_name, named_values
 from fairsql.tailoring.collection import Collection, Ending, Market, money
 from fairsql.tailoring.forecast import Forecast, forecast
 from fairsql.tailoring.policies.policy_choice import choose_policy, start_policy
-from fairsql.tailoring.providers.callables import Feed, FeedFailure
-from fairsql.tailoring.providers.common_columns import Shaper
-from fairsql.tailoring.providers.draw_order import Lineups
-from fairsql.tailoring.providers.group_counting import Survey, survey
-from fairsql.tailoring.providers.known_distributions import Census, Overlap
+from fairsql.tailoring.providers.callables import CallableError, CallableSampler
+from fairsql.tailoring.providers.common_columns import ColumnMatcher
+from fairsql.tailoring.providers.draw_order import DrawOrders
+from fairsql.tailoring.providers.group_counting import CountedTables, count_tables
+from fairsql.tailoring.providers.known_distributions import KnownDistributions, Overlap
 from fairsql.tailoring.providers.labelling import Labeller, hold
-from fairsql.tailoring.providers.provider import Supplier
-from fairsql.tailoring.providers.samplers import Lineup, Stock, TableStock
+from fairsql.tailoring.providers.provider import Provider
+from fairsql.tailoring.providers.samplers import DrawOrder, Sampler, TableSampler
 from fairsql.tailoring.receipts import Receipt, fingerprint
 from fairsql.tailoring.selection import Selection
 from fairsql.tailoring.shortfall import refuse_shortfall
@@ -40,15 +40,15 @@ class Purchase:
     policy: str
     terms: Terms
     cells: Cells
-    shaper: Shaper
-    survey: Survey
-    failure: FeedFailure | None = None
+    matcher: ColumnMatcher
+    counted: CountedTables
+    failure: CallableError | None = None
     forecast: Forecast | None = None
 
     @cached_property
     def fingerprinted(self) -> list[Receipt]:
         """The receipts as a later run needs them."""
-        engine, tables = self.shaper.engine, self.survey.tables
+        engine, tables = self.matcher.engine, self.counted.tables
         return [
             replace(receipt, fingerprint=fingerprint(engine, tables[source]))
             if source in tables and receipt.taken
@@ -67,77 +67,79 @@ class Purchase:
 
     @cached_property
     def _selected(self) -> tuple[Selection, FairSQLError | None]:
-        engine, shape, mismatch = self.shaper.engine, self.survey.shape, None
+        engine, shape, mismatch = self.matcher.engine, self.counted.shape, None
         copies = {
             source: hold(engine, receipt.source, receipt.copy)
             for source, receipt in enumerate(self.receipts)
             if receipt.copy is not None
         }
-        tables = dict(sorted({**self.survey.tables, **copies}.items()))
+        tables = dict(sorted({**self.counted.tables, **copies}.items()))
         if copies:
             try:
-                shape = survey(self.shaper, tables, self.cells.attributes).shape
+                shape = count_tables(self.matcher, tables, self.cells.attributes).shape
             except FairSQLError as error:
-                shape, mismatch = self.shaper.by_name(list(tables.values())), error
+                shape, mismatch = self.matcher.by_name(list(tables.values())), error
         return Selection(engine, tables, self.receipts, shape, self.cells, self.terms.key), mismatch
 
 
 def purchase(
-    shaper: Shaper, suppliers: Sequence[Supplier], demand: Demand, terms: Terms
+    matcher: ColumnMatcher, providers: Sequence[Provider], demand: Demand, terms: Terms
 ) -> Purchase:
-    tables = {n: each.table for n, each in enumerate(suppliers) if each.table is not None}
-    found = survey(shaper, tables, demand.attributes)
+    tables = {n: each.table for n, each in enumerate(providers) if each.table is not None}
+    found = count_tables(matcher, tables, demand.attributes)
     if demand.equal_size is not None:
-        demand = demand.shared_equally(_group_names(found, suppliers))
+        demand = demand.shared_equally(_group_names(found, providers))
     cells = Cells(demand)
-    shaper = replace(shaper, spellings=named_values(demand))
+    matcher = replace(matcher, named_values=named_values(demand))
     seeds = {
-        n: each.earlier.seed if each.earlier else terms.seed for n, each in enumerate(suppliers)
+        n: each.earlier.seed if each.earlier else terms.seed for n, each in enumerate(providers)
     }
-    lineups = Lineups(shaper.engine, found, cells, terms.key, seeds, len(tables) < len(suppliers))
+    draw_orders = DrawOrders(
+        matcher.engine, found, cells, terms.key, seeds, len(tables) < len(providers)
+    )
     # Unknown tables are nearly all tried, a few at a time.
-    lineups.prepare(n for n in tables if suppliers[n].earlier or not terms.known)
+    draw_orders.prepare(n for n in tables if providers[n].earlier or not terms.known)
     # A resumed run must not meet the same luck again.
-    earlier_draws = sum(each.earlier.draws for each in suppliers if each.earlier)
-    random, *repeats = np.random.default_rng([terms.seed, earlier_draws]).spawn(1 + len(suppliers))
-    label = Labeller(shaper, tables, cells, terms.key, lineups.keys)
-    stocks = [
-        _stock(each, partial(lineups.of, n), label, repeats[n] if terms.replace else None)
-        for n, each in enumerate(suppliers)
+    earlier_draws = sum(each.earlier.draws for each in providers if each.earlier)
+    random, *repeats = np.random.default_rng([terms.seed, earlier_draws]).spawn(1 + len(providers))
+    label = Labeller(matcher, tables, cells, terms.key, draw_orders.keys)
+    samplers = [
+        _sampler(each, partial(draw_orders.of, n), label, repeats[n] if terms.replace else None)
+        for n, each in enumerate(providers)
     ]
-    market = _market(suppliers, cells, terms)
-    census = _census(suppliers, lineups, terms)
-    refuse_shortfall(cells, census, stocks, found)
-    policy = choose_policy(terms.policy, market, census)
+    market = _market(providers, cells, terms)
+    prior = _prior(providers, draw_orders, terms)
+    refuse_shortfall(cells, prior, samplers, found)
+    policy = choose_policy(terms.policy, market, prior)
 
     ending: Ending
     failure = predicted = None
     if terms.dry_run:
-        ending, predicted = "dry run", forecast(market, stocks, census, policy, random)
+        ending, predicted = "dry run", forecast(market, samplers, prior, policy, random)
     else:
-        collection = Collection(market, stocks, census)
+        collection = Collection(market, samplers, prior)
         try:
-            ending = collection.run(start_policy(policy, market, random), lineups.prepare)
+            ending = collection.run(start_policy(policy, market, random), draw_orders.prepare)
         except KeyboardInterrupt:
             ending = "interrupted"
-        except FeedFailure as error:
+        except CallableError as error:
             ending, failure = "failed", error
         except Exception as error:
-            if earlier_draws == sum(stock.draws for stock in stocks):
+            if earlier_draws == sum(sampler.draws for sampler in samplers):
                 raise
             # Whatever went wrong, raising it now would take the paid rows with it.
-            ending, failure = "failed", FeedFailure(None)
+            ending, failure = "failed", CallableError(None)
             failure.__cause__ = error
     receipts = [
-        _receipt(each, stock, seeds[n])
-        for n, (each, stock) in enumerate(zip(suppliers, stocks, strict=True))
+        _receipt(each, sampler, seeds[n])
+        for n, (each, sampler) in enumerate(zip(providers, samplers, strict=True))
     ]
-    return Purchase(receipts, ending, policy, terms, cells, shaper, found, failure, predicted)
+    return Purchase(receipts, ending, policy, terms, cells, matcher, found, failure, predicted)
 
 
-def _group_names(found: Survey, suppliers: Sequence[Supplier]) -> list[str]:
+def _group_names(found: CountedTables, providers: Sequence[Provider]) -> list[str]:
     names = {SEPARATOR.join(map(str, group)) for group in found.groups if None not in group}
-    names.update(group_name(group) for each in suppliers for group in each.distribution or ())
+    names.update(group_name(group) for each in providers for group in each.distribution or ())
     if not names:
         raise OptionError(
             "shares='equal' takes the groups from the tables, and they hold none. Name the "
@@ -146,57 +148,59 @@ def _group_names(found: Survey, suppliers: Sequence[Supplier]) -> list[str]:
     return sorted(names)
 
 
-def _stock(
-    supplier: Supplier,
-    lineup: Callable[[], Lineup],
+def _sampler(
+    provider: Provider,
+    draw_order: Callable[[], DrawOrder],
     label: Labeller,
     repeats: np.random.Generator | None,
-) -> Stock:
-    earlier = supplier.earlier or Receipt(supplier.name)
-    if supplier.table is None:
-        return Feed(supplier.name, supplier.function, label, earlier.copy, earlier.draws)
-    return TableStock(supplier.table.rows, lineup, repeats, earlier.draws, earlier.taken)
+) -> Sampler:
+    earlier = provider.earlier or Receipt(provider.name)
+    if provider.table is None:
+        return CallableSampler(provider.name, provider.function, label, earlier.copy, earlier.draws)
+    return TableSampler(provider.table.rows, draw_order, repeats, earlier.draws, earlier.taken)
 
 
-def _market(suppliers: Sequence[Supplier], cells: Cells, terms: Terms) -> Market:
-    spent = sum((each.earlier.spent for each in suppliers if each.earlier), Fraction(0))
+def _market(providers: Sequence[Provider], cells: Cells, terms: Terms) -> Market:
+    spent = sum((each.earlier.spent for each in providers if each.earlier), Fraction(0))
     left = None if terms.budget is None else money(terms.budget) - spent
     if left is not None and left < 0:
         raise OptionError(
             f"budget covers the run to resume too, which has cost {float(spent):,g}. Raise it to "
             "that plus what you will spend now."
         )
-    costs = np.array([each.price for each in suppliers])
-    repeating = np.array([terms.replace and each.table is not None for each in suppliers])
+    costs = np.array([each.price for each in providers])
+    repeating = np.array([terms.replace and each.table is not None for each in providers])
     return Market(cells.goal, costs, repeating, left, terms.batch)
 
 
-def _census(suppliers: Sequence[Supplier], lineups: Lineups, terms: Terms) -> Census:
-    found, cells = lineups.survey, lineups.cells
-    census = Census.blank(len(suppliers), cells.useless)
-    for source, each in enumerate(suppliers):
+def _prior(
+    providers: Sequence[Provider], draw_orders: DrawOrders, terms: Terms
+) -> KnownDistributions:
+    found, cells = draw_orders.counted, draw_orders.cells
+    prior = KnownDistributions.blank(len(providers), cells.useless)
+    for source, each in enumerate(providers):
         if each.table is None and (each.function is None or each.distribution is not None):
             declared = each.distribution if each.function else None
-            census.add_endless(source, cells.shares(each.name, declared or {}))
+            prior.add_endless(source, cells.shares(each.name, declared or {}))
     if not terms.known:
-        return census
+        return prior
     cell_of = {group: cells.of(group) for group in found.groups}
     for source, counts in found.counts.items():
         places = np.array([cell_of[group] for group in counts], int)
-        census.add_table(source, np.bincount(places, list(counts.values()), cells.useless + 1))
+        prior.add_table(source, np.bincount(places, list(counts.values()), cells.useless + 1))
     if terms.key and found.tables:
-        census.overlap = Overlap.of({n: lineups.of(n) for n in found.tables}, cells.useless)
-    return census
+        prior.overlap = Overlap.of({n: draw_orders.of(n) for n in found.tables}, cells.useless)
+    return prior
 
 
-def _receipt(supplier: Supplier, stock: Stock, seed: int) -> Receipt:
-    copy = stock.rows() if isinstance(stock, Feed) else None
-    earlier = supplier.earlier or Receipt(supplier.name)
-    spent = earlier.spent + (stock.draws - earlier.draws) * money(supplier.price)
-    bill = Receipt(supplier.name, supplier.price, stock.draws, spent, stock.taken, seed=seed)
-    if not isinstance(stock, TableStock):
-        return replace(bill, last_rank=stock.taken, copy=copy)
-    ranks = stock.lineup().ranks if stock.taken else None
+def _receipt(provider: Provider, sampler: Sampler, seed: int) -> Receipt:
+    copy = sampler.rows() if isinstance(sampler, CallableSampler) else None
+    earlier = provider.earlier or Receipt(provider.name)
+    spent = earlier.spent + (sampler.draws - earlier.draws) * money(provider.price)
+    bill = Receipt(provider.name, provider.price, sampler.draws, spent, sampler.taken, seed=seed)
+    if not isinstance(sampler, TableSampler):
+        return replace(bill, last_rank=sampler.taken, copy=copy)
+    ranks = sampler.draw_order().ranks if sampler.taken else None
     return replace(
-        bill, rows=stock.size, last_rank=-1 if ranks is None else int(ranks[stock.taken - 1])
+        bill, rows=sampler.size, last_rank=-1 if ranks is None else int(ranks[sampler.taken - 1])
     )

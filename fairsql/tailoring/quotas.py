@@ -26,7 +26,7 @@ class Goal(Protocol):
         """What these rows of each cell give to each count."""
 
 
-class GroupCounts:
+class GroupQuotas:
     """A count for each group, so that cells and groups are the same."""
 
     def __init__(self, counts: Sequence[int]) -> None:
@@ -43,7 +43,7 @@ class GroupCounts:
         return rows
 
 
-class MarginCounts:
+class MarginQuotas:
     """Counts on several attributes, where a row serves one count of each.
 
     The margins with the largest total are met exactly. A smaller one cannot always be, since the
@@ -99,4 +99,4 @@ class MarginCounts:
 
 
 def goal_for(margins: Sequence[Sequence[int]]) -> Goal:
-    return GroupCounts(margins[0]) if len(margins) == 1 else MarginCounts(margins)
+    return GroupQuotas(margins[0]) if len(margins) == 1 else MarginQuotas(margins)

@@ -9,7 +9,7 @@ from fairsql.engines.engine import Row
 from fairsql.sources.catalog import Table
 from fairsql.sql import syntax
 from fairsql.sql.script import Step
-from fairsql.tailoring.providers.common_columns import Shape
+from fairsql.tailoring.providers.common_columns import CommonColumns
 from fairsql.tailoring.providers.ranking import Helpers, offered, ranked, scrambler, text_of, values
 from fairsql.tailoring.receipts import Receipt
 
@@ -29,7 +29,7 @@ class Replay:
         self,
         tables: Mapping[int, Table],
         receipts: Sequence[Receipt],
-        shape: Shape,
+        shape: CommonColumns,
         by: Sequence[str],
         key: Sequence[str],
     ) -> None:

@@ -14,8 +14,8 @@ from fairsql.options.tailoring import apportion
 from fairsql.sources.catalog import Table
 from fairsql.sql import syntax
 from fairsql.sql.script import Script, Step
-from fairsql.tailoring.cells import Cells, Values
-from fairsql.tailoring.providers.common_columns import Shape
+from fairsql.tailoring.cells import Cells, Group
+from fairsql.tailoring.providers.common_columns import CommonColumns
 from fairsql.tailoring.providers.group_counting import count_by_source, pooled
 from fairsql.tailoring.providers.ranking import text_of
 from fairsql.tailoring.receipts import Receipt
@@ -33,17 +33,17 @@ class Selection:
     engine: Engine
     tables: Mapping[int, Table]
     receipts: Sequence[Receipt]
-    shape: Shape
+    shape: CommonColumns
     cells: Cells
     key: Sequence[str]
 
     @cached_property
-    def paid(self) -> dict[int, Counter[Values]]:
+    def paid(self) -> dict[int, Counter[Group]]:
         """Each source's paid rows by group, leaving out those that another paid row repeats."""
         return self._count(syntax.table(self._held_distinct))
 
     @cached_property
-    def kept(self) -> dict[int, Counter[Values]]:
+    def kept(self) -> dict[int, Counter[Group]]:
         kept = syntax.select([exp.Star()], self._replay.names["kept"])
         return self._count(syntax.subquery(self._after_payment(kept), "rows"))
 
@@ -82,8 +82,8 @@ class Selection:
         return self.engine.materialise(steps[0].query, "distinct") if steps else self._held_paid
 
     @cached_property
-    def _groups_by_cell(self) -> dict[int, dict[Values, int]]:
-        by_cell: dict[int, dict[Values, int]] = defaultdict(dict)
+    def _groups_by_cell(self) -> dict[int, dict[Group, int]]:
+        by_cell: dict[int, dict[Group, int]] = defaultdict(dict)
         for group, rows in pooled(self.paid.values()).items():
             by_cell[self.cells.of(group)][group] = rows
         return by_cell
@@ -109,7 +109,7 @@ class Selection:
             if (rows := wanted.get(group))
         )
 
-    def _count(self, rows: exp.Expr) -> dict[int, Counter[Values]]:
+    def _count(self, rows: exp.Expr) -> dict[int, Counter[Group]]:
         return count_by_source(self.engine, rows, self._replay.helpers, self.cells.attributes)
 
     def _after_payment(self, query: exp.Query) -> exp.Query:

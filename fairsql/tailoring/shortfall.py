@@ -8,10 +8,10 @@ from fairsql.core.groups import SEPARATOR
 from fairsql.core.text import in_words, suggestion
 from fairsql.errors import OptionError
 from fairsql.tailoring.cells import Cells
-from fairsql.tailoring.providers.callables import Feed
-from fairsql.tailoring.providers.group_counting import Survey
-from fairsql.tailoring.providers.known_distributions import Census
-from fairsql.tailoring.providers.samplers import Stock
+from fairsql.tailoring.providers.callables import CallableSampler
+from fairsql.tailoring.providers.group_counting import CountedTables
+from fairsql.tailoring.providers.known_distributions import KnownDistributions
+from fairsql.tailoring.providers.samplers import Sampler
 
 
 class ShortfallError(OptionError):
@@ -22,13 +22,15 @@ class ShortfallError(OptionError):
         self.shortfall = dict(shortfall or {})
 
 
-def refuse_shortfall(cells: Cells, census: Census, stocks: Sequence[Stock], found: Survey) -> None:
-    goal, most = cells.goal, census.most()
+def refuse_shortfall(
+    cells: Cells, prior: KnownDistributions, samplers: Sequence[Sampler], found: CountedTables
+) -> None:
+    goal, most = cells.goal, prior.most()
     if np.isinf(most).all():
         return
-    for stock in stocks:
-        if isinstance(stock, Feed) and stock.taken:
-            most += np.bincount(stock.delivered().cells, minlength=cells.useless + 1)[:-1]
+    for sampler in samplers:
+        if isinstance(sampler, CallableSampler) and sampler.taken:
+            most += np.bincount(sampler.delivered().cells, minlength=cells.useless + 1)[:-1]
     possible = goal.served(goal.keep(np.minimum(most, goal.counts.sum()).astype(np.int64)))
     rows = list(zip(cells.names, goal.counts.tolist(), possible.tolist(), strict=True))
     shortfall = {name: wanted - held for name, wanted, held in rows if held < wanted}
@@ -49,7 +51,7 @@ def refuse_shortfall(cells: Cells, census: Census, stocks: Sequence[Stock], foun
     )
 
 
-def _names_in(found: Survey, cells: Cells) -> list[str]:
+def _names_in(found: CountedTables, cells: Cells) -> list[str]:
     groups = [group for group in found.groups if None not in group]
     if not cells.has_margins:
         return sorted(SEPARATOR.join(map(str, group)) for group in groups)

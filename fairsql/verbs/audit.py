@@ -3,10 +3,10 @@
 import os
 from collections.abc import Mapping, Sequence
 
+from fairsql.auditing.audit_findings import findings
+from fairsql.auditing.audit_verdict import unmet_goals
 from fairsql.engines.spark_scope import releasing
-from fairsql.ledger.audit_findings import findings
-from fairsql.ledger.audit_verdict import unmet_goals
-from fairsql.ledger.query.traced_query import statement
+from fairsql.ledger.query.traced_query import traced_query
 from fairsql.metrics.model_check import require_scikit_learn
 from fairsql.options.declaration import stated
 from fairsql.options.goals import Shares
@@ -64,12 +64,12 @@ def audit(
     given, goals, request = stated(options), options.goals, options.request
     if model_check:
         require_scikit_learn()
-    ledger = statement(load(sources, options.resources), request)
+    ledger = traced_query(load(sources, options.resources), request)
     found = findings(ledger, request, goals)
     summary = {"unmet": unmet_goals(found.summary, request), **found.summary}
     edges = {
         name: list(cuts)
-        for name, cuts in ledger.cargo.edges.items()
+        for name, cuts in ledger.tracked.edges.items()
         if cuts or name in request.bands
     }
     settled = {
@@ -78,4 +78,4 @@ def audit(
         "bands": edges or None,
         "positive": (summary["label"] or {}).get("positive") or None,
     }
-    return Audited(ledger.subject, summary, given | settled, found.weights)
+    return Audited(ledger.data, summary, given | settled, found.weights)

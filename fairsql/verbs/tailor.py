@@ -18,8 +18,8 @@ from fairsql.results.tailored import Tailored
 from fairsql.sources.catalog import Catalog
 from fairsql.sources.loading import load_example
 from fairsql.tailoring.cells import named_values
-from fairsql.tailoring.providers.common_columns import Shaper
-from fairsql.tailoring.providers.provider import load_suppliers
+from fairsql.tailoring.providers.common_columns import ColumnMatcher
+from fairsql.tailoring.providers.provider import load_providers
 from fairsql.tailoring.purchase import purchase
 from fairsql.tailoring.receipts import Receipt, saved_receipts
 
@@ -82,7 +82,7 @@ def tailor(
     wanted = parse_target(target) if lists_attributes(target) else None
     resources = options.resources
 
-    engine, suppliers = load_suppliers(sources, terms, _earlier(resume), resources)
+    engine, providers = load_providers(sources, terms, _earlier(resume), resources)
     example = None
     if target is not None and wanted is None:
         example = load_example(Catalog(engine, {}), target)
@@ -90,14 +90,14 @@ def tailor(
     needed = tuple(dict.fromkeys([*demand.attributes, *terms.key]))
     if wanted is not None:
         parse_target(list(dict.fromkeys([*wanted, *needed])))  # They must not differ only in case.
-    names = [supplier.name for supplier in suppliers]
-    shaper = Shaper(engine, wanted, needed, named_values(demand), names, given, example)
+    names = [provider.name for provider in providers]
+    matcher = ColumnMatcher(engine, wanted, needed, named_values(demand), names, given, example)
     arguments["sources"] = {
-        each.name: each.table.source if each.table else each.function for each in suppliers
+        each.name: each.table.source if each.table else each.function for each in providers
     }
     if isinstance(resume, Tailored):
         arguments["resume"] = None  # A job file can name only a folder.
-    return Tailored(purchase(shaper, suppliers, demand, terms), arguments)
+    return Tailored(purchase(matcher, providers, demand, terms), arguments)
 
 
 def _earlier(resume: object) -> Sequence[Receipt]:

@@ -4,7 +4,7 @@ import duckdb
 import pyarrow as pa
 import pytest
 
-from fairsql.ledger.query.traced_query import statement
+from fairsql.ledger.query.traced_query import traced_query
 from fairsql.options.auditing import AuditRequest
 from fairsql.sources.loading import load
 
@@ -49,6 +49,6 @@ def plain(clinic):
 def trace(clinic):
     """The ledger of a query on the clinic, which is loaded once."""
     catalog = load(clinic)
-    return lambda query, sensitive=("sex",), **options: statement(
+    return lambda query, sensitive=("sex",), **options: traced_query(
         catalog, AuditRequest(sensitive, query, **options)
     )

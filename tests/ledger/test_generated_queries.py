@@ -44,9 +44,9 @@ def queries(draw):
 
 
 def rows_with_groups(statement):
-    subject = statement.subject
-    columns = [syntax.column(column.name) for column in subject.attributes]
-    return subject.engine.fetch(syntax.select([*columns, subject.group()], subject.table))
+    data = statement.data
+    columns = [syntax.column(column.name) for column in data.attributes]
+    return data.engine.fetch(syntax.select([*columns, data.group()], data.table))
 
 
 def check(trace, plain, query):

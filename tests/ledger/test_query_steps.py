@@ -79,9 +79,9 @@ def groups_of(plain, clause):
 
 
 def rows_of(statement):
-    subject = statement.subject
-    columns = [syntax.column(column.name) for column in subject.attributes]
-    return subject.engine.fetch(syntax.select(columns, subject.table))
+    data = statement.data
+    columns = [syntax.column(column.name) for column in data.attributes]
+    return data.engine.fetch(syntax.select(columns, data.table))
 
 
 @pytest.mark.parametrize(("query", "expected"), CASES)

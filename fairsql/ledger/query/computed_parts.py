@@ -1,4 +1,4 @@
-"""The computed parts of the user's query, each with its hidden values and its trail."""
+"""The computed parts of the user's query, each with its hidden values and its history."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from fairsql.errors import FairSQLError
-from fairsql.ledger.history import Tally, Trail, count
+from fairsql.ledger.history import GroupCounts, StepHistory, count
 from fairsql.ledger.query.binding import bound
-from fairsql.ledger.query.tracked_columns import PERSON, Cargo, Values
+from fairsql.ledger.query.tracked_columns import PERSON, TrackedColumns, Values
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
 
@@ -28,7 +28,7 @@ class Relation:
     table: str
     columns: tuple[Column, ...]
     values: Values = field(default_factory=dict)
-    trail: Trail | None = None
+    history: StepHistory | None = None
 
     def select(self, hidden: Mapping[str, exp.Expr] | None = None) -> exp.Select:
         """The visible columns, then the given values under their names."""
@@ -40,13 +40,13 @@ class Relation:
 class Workspace:
     """What the parts of one traced query share."""
 
-    def __init__(self, cargo: Cargo, query: exp.Query, taken: Iterable[str]) -> None:
-        self.cargo = cargo
-        self.engine = cargo.engine
+    def __init__(self, tracked: TrackedColumns, query: exp.Query, taken: Iterable[str]) -> None:
+        self.tracked = tracked
+        self.engine = tracked.engine
         self.query = query
         self.names = syntax.Names([*taken, *(n.name for n in query.find_all(exp.Identifier))])
         # The column in which each attribute is stored beside a computed relation's own.
-        self.hidden = {name: self.name() for name in (*cargo.names, PERSON)}
+        self.hidden = {name: self.name() for name in (*tracked.names, PERSON)}
         # True in a row that merges rows of different groups.
         self.mixed = self.name()
         self.computed: dict[int, Relation] = {}
@@ -75,8 +75,8 @@ class Workspace:
         values = {name: syntax.column(self.hidden[name]) for name in carried}
         return Relation(table, tuple(c for c in columns if c.name not in unseen), values)
 
-    def tally(self, relation: Relation) -> Tally:
-        return count(self.cargo, syntax.select([], relation.table), relation.values)
+    def counts(self, relation: Relation) -> GroupCounts:
+        return count(self.tracked, syntax.select([], relation.table), relation.values)
 
     def carrying(self, values: Values) -> list[exp.Expr]:
         return [syntax.named(value.copy(), self.hidden[name]) for name, value in values.items()]
@@ -86,23 +86,25 @@ class Workspace:
         agreed = {name: syntax.fill(_AGREED, v=value) for name, value in values.items()}
         mixed = syntax.any_of(
             syntax.fill(_DISAGREE, v=values[name])
-            for name in self.cargo.sensitive
+            for name in self.tracked.sensitive
             if name in values
         )
         return [*self.carrying(agreed), syntax.named(mixed, self.mixed)]
 
-    def after_merging(self, trail: Trail, name: str, kind: str, merged: Relation) -> Trail:
-        """The trail after a step whose rows `merging` made."""
+    def after_merging(
+        self, history: StepHistory, name: str, kind: str, merged: Relation
+    ) -> StepHistory:
+        """The history after a step whose rows `merging` made."""
         query = syntax.select([syntax.count_rows()], merged.table)
         ((mixed,),) = self.engine.fetch(query.where(syntax.column(self.mixed), copy=False))
-        tally = self.tally(merged)
+        counts = self.counts(merged)
         if not mixed:
-            return trail.then(name, kind, tally, merges=kind == "aggregate")
+            return history.then(name, kind, counts, merges=kind == "aggregate")
         note = (
-            f"{mixed:,} of its {tally.rows:,} rows each stand for rows of several groups, so they "
+            f"{mixed:,} of its {counts.rows:,} rows each stand for rows of several groups, so they "
             "count as unknown."
         )
-        return trail.untraced(name, kind, tally, note)
+        return history.untraced(name, kind, counts, note)
 
 
 def everything(source: str | exp.Expr) -> exp.Select:

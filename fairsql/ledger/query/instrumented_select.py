@@ -15,17 +15,17 @@ from fairsql.sql import syntax
 _Node = TypeVar("_Node", bound=exp.Expr)
 
 
-class Frame:
+class InstrumentedSelect:
     """`holder` is the item whose rows the ledger follows."""
 
     def __init__(self, space: Workspace, select: exp.Select, items: Sequence[Item]) -> None:
         self.space, self.select, self.items = space, select, items
-        cargo = space.cargo
+        tracked = space.tracked
         offers = [item for item in items if item.relation and not item.is_filter]
         self.holder = min(offers, key=self._preference)
         self._hidden: dict[Item, dict[str, exp.Expr]] = {item: {} for item in offers}
         self._carriers: dict[str, list[tuple[Item, str]]] = {}
-        for name in (*cargo.names, PERSON):
+        for name in (*tracked.names, PERSON):
             having = [item for item in offers if item.relation and name in item.relation.values]
             having.sort(key=lambda item: (not self._selects(item, name), item is not self.holder))
             for item in having[:1] + [x for x in having[1:] if _fills_gaps(having[0], x, items)]:
@@ -121,13 +121,13 @@ class Frame:
 
     def _preference(self, item: Item) -> tuple[bool, ...]:
         assert item.relation is not None
-        trail, first = item.relation.trail, self.space.cargo.sensitive[0]
+        history, first = item.relation.history, self.space.tracked.sensitive[0]
         return (
-            trail is None,
-            trail is not None and trail.blurred,
+            history is None,
+            history is not None and history.blurred,
             first not in item.relation.values,
             not self._selects(item, first),
-            trail is not None and any(step.kind == "aggregate" for step in trail.steps),
+            history is not None and any(step.kind == "aggregate" for step in history.steps),
         )
 
     def _selects(self, item: Item, attribute: str) -> bool:

@@ -8,24 +8,28 @@ from fairsql.errors import EngineError
 from fairsql.ledger.query.binding import bound
 from fairsql.ledger.query.clauses.from_clause import Link, Stage
 from fairsql.ledger.query.clauses.select_parts import conjuncts
-from fairsql.ledger.query.instrumented_select import Frame
+from fairsql.ledger.query.instrumented_select import InstrumentedSelect
 from fairsql.sql import syntax
 
 
-def left_joined(frame: Frame, stages: Sequence[Stage], stage: Stage) -> str | None:
+def left_joined(
+    instrumented: InstrumentedSelect, stages: Sequence[Stage], stage: Stage
+) -> str | None:
     """The query with this join made LEFT, and with it the later joins that hang on this one."""
     loose = set(stage.added)
     for later in stages[stages.index(stage) + 1 :]:
         if later.added[-1].is_inner and any(link.items & loose for link in later.links):
             loose |= set(later.added)
-    query = frame.space.query.copy()
-    select = _twin(query, frame.select)
+    query = instrumented.space.query.copy()
+    select = _twin(query, instrumented.select)
     free = [part for part in stages if not part.as_written]
-    order = [frame.holder, *(part.added[0] for part in free)]
-    if free and (order != list(frame.items[: len(order)]) or any(x.is_listed for x in order)):
-        if order != list(frame.items[: len(order)]) and _relies_on_column_order(select):
+    order = [instrumented.holder, *(part.added[0] for part in free)]
+    if free and (
+        order != list(instrumented.items[: len(order)]) or any(x.is_listed for x in order)
+    ):
+        if order != list(instrumented.items[: len(order)]) and _relies_on_column_order(select):
             return None
-        select.set("from_", exp.From(this=frame.holder.node.copy()))
+        select.set("from_", exp.From(this=instrumented.holder.node.copy()))
         select.args["joins"][: len(free)] = [_join(part) for part in free]
         select.set("joins", select.args["joins"])
     else:
@@ -33,7 +37,7 @@ def left_joined(frame: Frame, stages: Sequence[Stage], stage: Stage) -> str | No
     for part in stages:
         is_rebuilt = part in free
         if is_rebuilt or part.added[-1] in loose:
-            place = free.index(part) if is_rebuilt else frame.items.index(part.added[-1]) - 1
+            place = free.index(part) if is_rebuilt else instrumented.items.index(part.added[-1]) - 1
             join = select.args["joins"][place]
             if moved := [link for link in part.links if link.in_where]:
                 _replace_conditions(select, {link.condition.meta["place"]: None for link in moved})
@@ -42,38 +46,42 @@ def left_joined(frame: Frame, stages: Sequence[Stage], stage: Stage) -> str | No
             if part.added[-1] in loose:
                 join.set("kind", None)
                 join.set("side", "LEFT")
-    return _text(frame, query)
+    return _text(instrumented, query)
 
 
-def outer_joined(frame: Frame) -> str | None:
+def outer_joined(instrumented: InstrumentedSelect) -> str | None:
     """The query with the join that brings in the sensitive table made to keep all its rows."""
-    query = frame.space.query.copy()
-    join = _twin(query, frame.select).args["joins"][frame.items.index(frame.holder) - 1]
+    query = instrumented.space.query.copy()
+    join = _twin(query, instrumented.select).args["joins"][
+        instrumented.items.index(instrumented.holder) - 1
+    ]
     join.set("kind", None)
     join.set("side", "FULL" if join.side else "RIGHT")
-    return _text(frame, query)
+    return _text(instrumented, query)
 
 
-def with_whole_key(frame: Frame, missing: Sequence[Link]) -> str | None:
+def with_whole_key(instrumented: InstrumentedSelect, missing: Sequence[Link]) -> str | None:
     """The query with the rest of the key added to a join."""
-    query = frame.space.query.copy()
-    select = _twin(query, frame.select)
-    last = max((x for link in missing for x in link.items), key=frame.items.index)
-    join = select.args["joins"][frame.items.index(last) - 1]
+    query = instrumented.space.query.copy()
+    select = _twin(query, instrumented.select)
+    last = max((x for link in missing for x in link.items), key=instrumented.items.index)
+    join = select.args["joins"][instrumented.items.index(last) - 1]
     if join.args.get("using"):
         join.set("using", [*join.args["using"], *(_name(link) for link in missing)])
     elif join.args.get("on"):
         join.on(*(link.condition for link in missing), copy=False)
     else:
         select.where(*(link.condition for link in missing), copy=False)
-    return _text(frame, query)
+    return _text(instrumented, query)
 
 
-def with_condition(frame: Frame, condition: exp.Expr, relaxed: exp.Expr | None) -> str | None:
+def with_condition(
+    instrumented: InstrumentedSelect, condition: exp.Expr, relaxed: exp.Expr | None
+) -> str | None:
     """The query with one part of a WHERE replaced, or left out."""
-    query = frame.space.query.copy()
-    _replace_conditions(_twin(query, frame.select), {condition.meta["place"]: relaxed})
-    return _text(frame, query)
+    query = instrumented.space.query.copy()
+    _replace_conditions(_twin(query, instrumented.select), {condition.meta["place"]: relaxed})
+    return _text(instrumented, query)
 
 
 def _relies_on_column_order(select: exp.Select) -> bool:
@@ -126,10 +134,10 @@ def _name(link: Link) -> exp.Identifier:
     return syntax.identifier(link.shared or "")
 
 
-def _text(frame: Frame, query: exp.Query) -> str | None:
+def _text(instrumented: InstrumentedSelect, query: exp.Query) -> str | None:
     """None where the engine would refuse the changed query."""
     try:
-        frame.space.columns(bound(query, {}))  # type: ignore[arg-type]
+        instrumented.space.columns(bound(query, {}))  # type: ignore[arg-type]
     except EngineError:
         return None
     return query.sql(syntax.DIALECT, pretty=True)

@@ -12,7 +12,7 @@ from fairsql.errors import FairSQLError, LimitError, OptionError
 from fairsql.ledger.query.computed_parts import Relation, everything
 from fairsql.ledger.query.parsing import check_size, read_query
 from fairsql.ledger.query.tracing import trace
-from fairsql.ledger.query.tracked_columns import PERSON, ROW_NUMBER, Cargo, column_named
+from fairsql.ledger.query.tracked_columns import PERSON, ROW_NUMBER, TrackedColumns, column_named
 from fairsql.ledger.steps import LedgerStep, most_harmful
 from fairsql.metrics.measured_table import MeasuredTable
 from fairsql.options.auditing import AuditRequest
@@ -24,36 +24,38 @@ MIN_HARM = 0.01
 
 
 @dataclass(frozen=True, eq=False)
-class Statement:
-    """`held_in` has the column of `subject` for each name that has a role in the request."""
+class TracedQuery:
+    """`held_in` has the column of `data` for each name that has a role in the request."""
 
     steps: tuple[LedgerStep, ...]
-    subject: MeasuredTable
+    data: MeasuredTable
     held_in: dict[str, str]
-    cargo: Cargo
+    tracked: TrackedColumns
     most_harmful: dict[str, Any] | None
 
 
-def statement(catalog: Catalog, request: AuditRequest) -> Statement:
+def traced_query(catalog: Catalog, request: AuditRequest) -> TracedQuery:
     try:
-        cargo, relation = _traced(catalog, request, _text(catalog, request))
-        steps = list(relation.trail.steps) if relation.trail else []
+        tracked, relation = _traced(catalog, request, _text(catalog, request))
+        steps = list(relation.history.steps) if relation.history else []
         if not steps:
             names = [column.name for column in relation.columns]
             raise _not_given(request.sensitive[0], names)
-        worst = _most_harmful(catalog, replace(request, bands=cargo.edges), steps)
+        worst = _most_harmful(catalog, replace(request, bands=tracked.edges), steps)
     except RecursionError:
         raise LimitError(
             "The query nests too deeply. Write its parts one after another in a WITH clause."
         ) from None
     repeats = any(step.fan_out > 1 for step in steps)
-    return Statement(tuple(steps), *_subject(cargo, request, relation, repeats), cargo, worst)
+    return TracedQuery(
+        tuple(steps), *_measured_table(tracked, request, relation, repeats), tracked, worst
+    )
 
 
-def _traced(catalog: Catalog, request: AuditRequest, text: str) -> tuple[Cargo, Relation]:
+def _traced(catalog: Catalog, request: AuditRequest, text: str) -> tuple[TrackedColumns, Relation]:
     query = read_query(text, catalog)
-    cargo = Cargo(catalog, query, request)
-    return cargo, trace(catalog, cargo, query)
+    tracked = TrackedColumns(catalog, query, request)
+    return tracked, trace(catalog, tracked, query)
 
 
 def _text(catalog: Catalog, request: AuditRequest) -> str:
@@ -118,11 +120,11 @@ def _last_step(catalog: Catalog, request: AuditRequest, text: str) -> LedgerStep
         _, relation = _traced(catalog, request, text)
     except FairSQLError:
         return None
-    return relation.trail.steps[-1] if relation.trail else None
+    return relation.history.steps[-1] if relation.history else None
 
 
-def _subject(
-    cargo: Cargo, request: AuditRequest, relation: Relation, repeats: bool
+def _measured_table(
+    tracked: TrackedColumns, request: AuditRequest, relation: Relation, repeats: bool
 ) -> tuple[MeasuredTable, dict[str, str]]:
     values: dict[str, exp.Expr] = {}
     for name in request.names:
@@ -147,11 +149,13 @@ def _subject(
         names = syntax.Names(column.name for column in relation.columns)
         held_in = {name: names.new("fairsql role") for name in values}
         query = relation.select({held_in[name]: value for name, value in values.items()})
-        table = cargo.engine.materialise(query, "audited")
+        table = tracked.engine.materialise(query, "audited")
     sensitive = tuple(held_in[name] for name in request.sensitive)
     weight = held_in[request.weight] if request.weight else None
     person = held_in.pop(PERSON, None)
-    return MeasuredTable(cargo.engine, table, relation.columns, sensitive, weight, person), held_in
+    return MeasuredTable(
+        tracked.engine, table, relation.columns, sensitive, weight, person
+    ), held_in
 
 
 def _untyped(value: exp.Expr) -> exp.Expr:

@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from fairsql.core.text import in_words
 from fairsql.errors import EngineError, OptionError
-from fairsql.ledger.history import Trail
+from fairsql.ledger.history import StepHistory
 from fairsql.ledger.query.clauses import set_steps
 from fairsql.ledger.query.clauses.from_clause import Item, stages
 from fairsql.ledger.query.clauses.join_steps import after_joins
@@ -18,8 +18,8 @@ from fairsql.ledger.query.clauses.reshaping_steps import shaped
 from fairsql.ledger.query.clauses.select_parts import is_random, own_sources
 from fairsql.ledger.query.clauses.where_steps import after_filters
 from fairsql.ledger.query.computed_parts import Relation, UntraceableError, Workspace, everything
-from fairsql.ledger.query.instrumented_select import Frame
-from fairsql.ledger.query.tracked_columns import PERSON, ROW_NUMBER, Cargo
+from fairsql.ledger.query.instrumented_select import InstrumentedSelect
+from fairsql.ledger.query.tracked_columns import PERSON, ROW_NUMBER, TrackedColumns
 from fairsql.sources.catalog import Catalog, Table
 from fairsql.sql import syntax
 
@@ -29,9 +29,9 @@ _TABLES_NAMED = 6
 _BARE_SELECT = [exp.Select, exp.Star, exp.From, exp.Table, exp.Identifier]
 
 
-def trace(catalog: Catalog, cargo: Cargo, query: exp.Query) -> Relation:
+def trace(catalog: Catalog, tracked: TrackedColumns, query: exp.Query) -> Relation:
     """The rows of a query from `read_query`, with their hidden values and the ledger's steps."""
-    tracer = _Tracer(catalog, cargo, query)
+    tracer = _Tracer(catalog, tracked, query)
     try:
         if table := _whole_table(query):
             return tracer.source(catalog.tables[table])
@@ -42,9 +42,9 @@ def trace(catalog: Catalog, cargo: Cargo, query: exp.Query) -> Relation:
 
 
 class _Tracer:
-    def __init__(self, catalog: Catalog, cargo: Cargo, query: exp.Query) -> None:
+    def __init__(self, catalog: Catalog, tracked: TrackedColumns, query: exp.Query) -> None:
         taken = (name for table in catalog.tables.values() for name in table.column_names)
-        self.space = Workspace(cargo, query, taken)
+        self.space = Workspace(tracked, query, taken)
         self._catalog = catalog
         self._sources: dict[str, Relation] = {}
         self._used = {table.meta.get("cte") for table in query.find_all(exp.Table)}
@@ -96,16 +96,16 @@ class _Tracer:
             self._item(node, join) for node, join in zip(own_sources(select), joins, strict=False)
         ]
         seen = [item.relation for item in items if item.relation and not item.is_filter]
-        if not any(relation.trail for relation in seen) and self._trail_behind(select):
+        if not any(relation.history for relation in seen) and self._trail_behind(select):
             raise UntraceableError("its rows do not come from the sensitive table row by row")
-        if not any(relation.values or relation.trail for relation in seen):
+        if not any(relation.values or relation.history for relation in seen):
             return self.space.store(self.space.bound_query(select))
-        frame = Frame(self.space, select, items)
-        trail = frame.holder.relation.trail if frame.holder.relation else None
-        if trail and not is_random(select):
-            order = stages(items, frame.holder, select.args.get("where"))
-            trail = after_filters(frame, order, after_joins(frame, order, trail))
-        return shaped(frame, trail)
+        instrumented = InstrumentedSelect(self.space, select, items)
+        history = instrumented.holder.relation.history if instrumented.holder.relation else None
+        if history and not is_random(select):
+            order = stages(items, instrumented.holder, select.args.get("where"))
+            history = after_filters(instrumented, order, after_joins(instrumented, order, history))
+        return shaped(instrumented, history)
 
     def _item(self, node: exp.Expr, join: exp.Join | None) -> Item:
         alias = node.alias or (node.name if isinstance(node, exp.Table) else self.space.name())
@@ -145,13 +145,13 @@ class _Tracer:
 
     def source(self, table: Table) -> Relation:
         if table.name not in self._sources:
-            values = dict(self.space.cargo.of_table(table))
+            values = dict(self.space.tracked.of_table(table))
             relation = Relation(table.name, table.columns, values)
-            if any(name in values for name in self.space.cargo.sensitive):
+            if any(name in values for name in self.space.tracked.sensitive):
                 first = syntax.literal(len(self._sources) * _PERSONS_PER_TABLE)
                 values[PERSON] = syntax.fill("$a + $b", a=first, b=syntax.fill(ROW_NUMBER))
-                trail = Trail.start(table.name, self.space.tally(relation))
-                relation = replace(relation, trail=trail)
+                history = StepHistory.start(table.name, self.space.counts(relation))
+                relation = replace(relation, history=history)
             self._sources[table.name] = relation
         return self._sources[table.name]
 
@@ -170,40 +170,40 @@ class _Tracer:
         hidden = {self.space.hidden[name]: value for name, value in found.values.items()}
         renamed = syntax.subquery(found.select(hidden), cte.alias)
         renamed.args["alias"].set("columns", list(map(syntax.identifier, names)))
-        found = replace(self.space.store(everything(renamed), found.values), trail=found.trail)
+        found = replace(self.space.store(everything(renamed), found.values), history=found.history)
         return self._with_own_attributes(found, cte.alias)
 
     def _untraced(self, node: exp.Expr, query: exp.Query, name: str, reason: str) -> Relation:
         found = self.space.store(query)
-        if (trail := self._trail_behind(node)) is None:
+        if (history := self._trail_behind(node)) is None:
             return found
-        found = replace(found, values=self.space.cargo.of_output(found.table, found.columns, {}))
-        tally = self.space.tally(found)
+        found = replace(found, values=self.space.tracked.of_output(found.table, found.columns, {}))
+        counts = self.space.counts(found)
         note = f"This part cannot be traced, because {reason}."
-        if tally.attributes:
+        if counts.attributes:
             note += " The groups are read from its own columns."
-        return replace(found, trail=trail.untraced(name, "query", tally, note))
+        return replace(found, history=history.untraced(name, "query", counts, note))
 
-    def _trail_behind(self, node: exp.Expr) -> Trail | None:
-        """The trail of the first sensitive table that is read anywhere in the node."""
+    def _trail_behind(self, node: exp.Expr) -> StepHistory | None:
+        """The history of the first sensitive table that is read anywhere in the node."""
         for table in node.find_all(exp.Table):
             found = self.space.computed.get(table.meta.get("cte", -1))
             if "loaded" in table.meta:
                 found = self.source(self._catalog.tables[table.meta["loaded"]])
-            if found and found.trail:
-                return found.trail
+            if found and found.history:
+                return found.history
         return None
 
     def _with_own_attributes(self, found: Relation, name: str) -> Relation:
         """Pick up the attributes that the query itself computes."""
-        new = self.space.cargo.of_output(found.table, found.columns, found.values)
+        new = self.space.tracked.of_output(found.table, found.columns, found.values)
         found = replace(found, values={**found.values, **new})
-        if not any(attribute in new for attribute in self.space.cargo.sensitive):
+        if not any(attribute in new for attribute in self.space.tracked.sensitive):
             return found
         note = "The sensitive attribute is computed here, so earlier steps are not split by it."
-        start = Trail.start(name, self.space.tally(found), note)
-        earlier = found.trail.steps if found.trail else ()
-        return replace(found, trail=replace(start, steps=(*earlier, *start.steps)))
+        start = StepHistory.start(name, self.space.counts(found), note)
+        earlier = found.history.steps if found.history else ()
+        return replace(found, history=replace(start, steps=(*earlier, *start.steps)))
 
 
 def _open_brackets(select: exp.Select) -> None:

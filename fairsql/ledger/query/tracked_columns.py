@@ -26,7 +26,7 @@ ROW_NUMBER = "row_number() OVER ()"
 _FINITE = "CASE WHEN abs(CAST($v AS DOUBLE)) < 1e308 THEN CAST($v AS DOUBLE) END"
 
 
-class Cargo:
+class TrackedColumns:
     """Finds where each attribute enters a query, and how it is banded or read as an outcome."""
 
     def __init__(self, catalog: Catalog, query: exp.Query, request: AuditRequest) -> None:

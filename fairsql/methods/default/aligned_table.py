@@ -8,7 +8,7 @@ from typing import Self, TypeAlias
 from sqlglot import exp
 
 from fairsql.engines.engine import Engine
-from fairsql.metrics.proxies.value_counter import Tally
+from fairsql.metrics.proxies.value_counter import ValueCounter
 from fairsql.metrics.strata import find_strata
 from fairsql.plan.compile.aligned import Aligned, ChoiceColumn
 from fairsql.plan.compile.compiler import aligned
@@ -56,10 +56,10 @@ class AlignedTable:
         return {output.name: output.column for output in self.plan.outputs if not output.hidden}
 
     @cached_property
-    def value_counter(self) -> Tally:
+    def value_counter(self) -> ValueCounter:
         values = {name: self.value(name, self.original[name]) for name in self.plan.sensitive}
         strata = find_strata(self.engine, self.table, values)
-        return Tally(
+        return ValueCounter(
             self.engine, self.table, tuple(values.values()), strata, self.layout.provenance.person
         )
 

@@ -15,7 +15,7 @@ from sqlglot import exp
 from fairsql.methods.default.aligned_table import COMPUTED, AlignedTable, Selection
 from fairsql.methods.default.repairs import binning, dilution, merging
 from fairsql.metrics.proxies.counts import NULL, Counts
-from fairsql.metrics.proxies.value_counter import Cells, Request
+from fairsql.metrics.proxies.value_counter import CountRequest, ValueCells
 from fairsql.metrics.strata import Ints
 from fairsql.plan.compile.coarsening_sql import coarsened
 from fairsql.plan.interventions import Bin, Cap, Empty, Merge
@@ -136,7 +136,7 @@ class VariantCounter:
                 return
             yield found
 
-    def _joint(self, name: str) -> Request:
+    def _joint(self, name: str) -> CountRequest:
         choices = self._aligned.layout.choices[name]
         tags = [
             syntax.column(choice.source_number)
@@ -145,9 +145,9 @@ class VariantCounter:
         ]
         kept = [] if self._kept is None else [syntax.cast(self._kept.copy(), "INTEGER")]
         values = tuple(syntax.column(choice.value) for choice in choices)
-        return Request(self._aligned.columns[name], values, (*tags, *kept))
+        return CountRequest(self._aligned.columns[name], values, (*tags, *kept))
 
-    def _request(self, variant: Variant) -> Request:
+    def _request(self, variant: Variant) -> CountRequest:
         column = self._aligned.columns[variant.attribute]
         value = self._aligned.value(variant.attribute, variant.selection)
         if variant.coarsening is not None:
@@ -156,7 +156,7 @@ class VariantCounter:
             )
         if isinstance(variant.coarsening, Merge):
             column = replace(column, type="VARCHAR")
-        return Request(column, (value,), where=self._kept if variant.capped else None)
+        return CountRequest(column, (value,), where=self._kept if variant.capped else None)
 
     def _derivable(self, variant: Variant) -> bool:
         in_hand = self._cells[variant.attribute] is not None and self._values.person is None
@@ -180,7 +180,7 @@ class VariantCounter:
             return binning.binned(counts, variant.coarsening)
         return counts
 
-    def _unsummed(self, variant: Variant, cells: Cells) -> Counts:
+    def _unsummed(self, variant: Variant, cells: ValueCells) -> Counts:
         """A cell for each of the joint cells, with no rows where the cap drops them."""
         value, _ = self._resolved(variant.attribute, cells, variant.selection)
         rows = cells.rows * cells.tags[-1] if variant.capped else cells.rows
@@ -189,7 +189,7 @@ class VariantCounter:
         strata = self._values.strata
         return Counts(strata, value, cells.stratum, rows, rows, repeats, ordered, cells.values)
 
-    def _resolve(self, name: str, cells: Cells, selection: Selection) -> tuple[Ints, Ints]:
+    def _resolve(self, name: str, cells: ValueCells, selection: Selection) -> tuple[Ints, Ints]:
         """Each joint cell's value and source: `AlignedTable.value`, in numpy."""
         value = np.full(len(cells.rows), NULL)
         source_number = np.full(len(cells.rows), COMPUTED)

@@ -29,46 +29,46 @@ _CELLS = "SELECT v, g, $people AS n FROM $rows WHERE g IS NOT NULL GROUP BY v, g
 
 
 def giveaways(
-    subject: MeasuredTable, column: Column, strength: float, sensitive: Mapping[str, str]
+    data: MeasuredTable, column: Column, strength: float, sensitive: Mapping[str, str]
 ) -> list[dict[str, Any]]:
     """The most telling values first. `sensitive` has each attribute's column in the table."""
-    value = _shown(subject, column, strength)
+    value = _shown(data, column, strength)
     found = [
         (score, {"sensitive": name, **entry})
         for name, held_in in sensitive.items()
-        for score, entry in _telling(subject, value, held_in)
+        for score, entry in _telling(data, value, held_in)
     ]
     found.sort(key=lambda scored: (-scored[0], scored[1]["value"], scored[1]["sensitive"]))
     return [entry for _, entry in found[:_VALUES_SHOWN]]
 
 
-def _shown(subject: MeasuredTable, column: Column, strength: float) -> exp.Expr:
+def _shown(data: MeasuredTable, column: Column, strength: float) -> exp.Expr:
     """The value as it may be named: itself, its range, or only whether it is there."""
     value = syntax.column(column.name)
-    counted = syntax.select([syntax.fill("count(DISTINCT $v)", v=value)], subject.table)
-    ((distinct,),) = subject.engine.fetch(counted)
+    counted = syntax.select([syntax.fill("count(DISTINCT $v)", v=value)], data.table)
+    ((distinct,),) = data.engine.fetch(counted)
     if distinct <= MAX_EXACT_VALUES:
         return syntax.cast(value, "VARCHAR")
     if column.is_ordered:
-        return banded(value, quantile_edges(subject.engine, value, subject.table, _RANGES))
+        return banded(value, quantile_edges(data.engine, value, data.table, _RANGES))
     if distinct <= _MAX_NAMED_VALUES and strength < _IDENTIFYING_STRENGTH:
         return syntax.cast(value, "VARCHAR")
     return syntax.case([(syntax.not_null(value), syntax.literal("(any value)"))])
 
 
 def _telling(
-    subject: MeasuredTable, value: exp.Expr, sensitive: str
+    data: MeasuredTable, value: exp.Expr, sensitive: str
 ) -> Iterator[tuple[float, dict[str, Any]]]:
     group = syntax.cast(syntax.column(sensitive), "VARCHAR")
     inputs = [syntax.named(value.copy(), "v"), syntax.named(group, "g")]
     people = syntax.count_rows()
-    if subject.person is not None:
-        inputs.append(syntax.named(syntax.column(subject.person), "person"))
+    if data.person is not None:
+        inputs.append(syntax.named(syntax.column(data.person), "person"))
         people = syntax.fill("count(DISTINCT person)")
-    rows = syntax.subquery(syntax.select(inputs, subject.table), "shown")
+    rows = syntax.subquery(syntax.select(inputs, data.table), "shown")
     by_value: dict[str, Counter[str]] = defaultdict(Counter)
     overall: Counter[str] = Counter()
-    for text, name, n in subject.engine.fetch(syntax.fill_query(_CELLS, rows=rows, people=people)):
+    for text, name, n in data.engine.fetch(syntax.fill_query(_CELLS, rows=rows, people=people)):
         by_value[MISSING if text is None else text][name] += n
         overall[name] += n
     usual = {name: n / overall.total() for name, n in overall.items()}

@@ -27,7 +27,7 @@ MIN_GAIN = 0.05
 
 
 @dataclass(frozen=True)
-class Pair:
+class ProxyPair:
     attributes: tuple[str, str]
     strength: float
     alone: tuple[float, float]
@@ -41,14 +41,14 @@ class Pair:
 class PairSearch:
     """The pairs found, the strongest first, among those `tried` in a sample of `rows`."""
 
-    found: tuple[Pair, ...] = ()
+    found: tuple[ProxyPair, ...] = ()
     tried: int = 0
     possible: int = 0
     rows: int = 0
 
 
 def pair_proxies(
-    subject: MeasuredTable,
+    data: MeasuredTable,
     columns: Sequence[Column],
     strengths: Mapping[str, float],
     threshold: float,
@@ -58,8 +58,8 @@ def pair_proxies(
     if len(weak) < 2:
         return PairSearch()
     weak.sort(key=lambda column: (-strengths[column.name], column.name))
-    groups = [syntax.cast(syntax.column(name), "VARCHAR") for name in subject.sensitive]
-    sample = subject.sample([*groups, *map(comparable, weak)], SAMPLE_ROWS)
+    groups = [syntax.cast(syntax.column(name), "VARCHAR") for name in data.sensitive]
+    sample = data.sample([*groups, *map(comparable, weak)], SAMPLE_ROWS)
     margins = [codes(column, MAX_GROUPS) for column in sample.columns[: len(groups)]]
     bins = max(2, math.isqrt(sample.num_rows // _ROWS_PER_CELL))
     coded = zip(
@@ -72,7 +72,7 @@ def pair_proxies(
         alone = strengths[first], strengths[second]
         together = max(_strength(varied[first], varied[second], groups) for groups in margins)
         if together > threshold and together >= max(alone) + MIN_GAIN:
-            found.append(Pair((first, second), together, alone))
+            found.append(ProxyPair((first, second), together, alone))
     found.sort(key=lambda pair: (-pair.strength, pair.attributes))
     possible = math.comb(len(varied), 2)
     return PairSearch(tuple(found), min(possible, MAX_PAIRS), possible, sample.num_rows)

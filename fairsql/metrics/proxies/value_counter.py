@@ -30,7 +30,7 @@ _BATCH = 32
 
 
 @dataclass(frozen=True, eq=False)
-class Request:
+class CountRequest:
     """Count rows by `values`, which all have `column`'s type, and by the whole numbers `tags`."""
 
     column: Column
@@ -40,7 +40,7 @@ class Request:
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class ValueCells:
     """The answer to a request. `codes` has a row for each of its values, all coded alike."""
 
     codes: Ints
@@ -58,7 +58,7 @@ class Cells:
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
+class ValueCounter:
     """Counts the rows of one table. `sensitive` gives each sensitive attribute's value there."""
 
     engine: Engine
@@ -67,7 +67,7 @@ class Tally:
     strata: Strata
     person: str | None = None
 
-    def counts(self, requests: Sequence[Request], *, known_wide: bool = False) -> list[Counts]:
+    def counts(self, requests: Sequence[CountRequest], *, known_wide: bool = False) -> list[Counts]:
         """The counts of requests for one value each. `known_wide` skips trying to fetch cells."""
         answers = [None] * len(requests) if known_wide else self.cells(requests)
         return [
@@ -75,11 +75,11 @@ class Tally:
             for request, cells in zip(requests, answers, strict=True)
         ]
 
-    def cells(self, requests: Sequence[Request]) -> list[Cells | None]:
+    def cells(self, requests: Sequence[CountRequest]) -> list[ValueCells | None]:
         """Each request's cells, or None where there are too many to fetch."""
         most = min(MAX_CELLS, _CELL_BUDGET // max(1, len(requests)))
         limits = [most * (_TAG_ALLOWANCE if request.tags else 1) for request in requests]
-        answers: dict[int, Cells] = {}
+        answers: dict[int, ValueCells] = {}
         for batch in _batches(requests):
             values = max(len(requests[number].values) for number in batch)
             tags = max(len(requests[number].tags) for number in batch)
@@ -99,19 +99,19 @@ class Tally:
                     answers[number] = _cells(own, len(request.values), len(request.tags))
         return [answers.get(number) for number in range(len(requests))]
 
-    def medians(self, request: Request, edges: Sequence[object]) -> list[object]:
+    def medians(self, request: CountRequest, edges: Sequence[object]) -> list[object]:
         """The lower median of the values between each edge and the next."""
         return wide_domains.medians(
             self.engine, self._rows(request, {"v0": request.values[0].copy()}), edges
         )
 
-    def _rows(self, request: Request, inputs: dict[str, exp.Expr]) -> exp.Subquery:
+    def _rows(self, request: CountRequest, inputs: dict[str, exp.Expr]) -> exp.Subquery:
         rows = syntax.select(map(syntax.named, inputs.values(), inputs), self.table)
         if request.where is not None:
             rows = rows.where(request.where.copy(), copy=False)
         return syntax.subquery(rows, "source")
 
-    def _grouped(self, request: Request, number: int, values: int, tags: int) -> exp.Select:
+    def _grouped(self, request: CountRequest, number: int, values: int, tags: int) -> exp.Select:
         """A request's GROUP BY, padded to so many values and tags."""
         inputs = {
             **{f"v{i}": _countable(v.copy(), request.column) for i, v in enumerate(request.values)},
@@ -156,7 +156,7 @@ class Tally:
         query = syntax.select(outputs, syntax.subquery(cells, "counted"))
         return query.join(strata, on=same, copy=False)
 
-    def _wide(self, request: Request) -> Counts:
+    def _wide(self, request: CountRequest) -> Counts:
         table = self.engine.materialise(self._with_strata(self._grouped(request, 0, 1, 0)), "cells")
         counts = wide_domains.profiles(
             self.engine, table, self.strata, by_person=self.person is not None
@@ -168,7 +168,7 @@ class Tally:
         return counts
 
 
-def _batches(requests: Sequence[Request]) -> Iterator[list[int]]:
+def _batches(requests: Sequence[CountRequest]) -> Iterator[list[int]]:
     """Requests of one type can share a UNION ALL."""
     by_type = defaultdict(list)
     for number, request in enumerate(requests):
@@ -183,7 +183,7 @@ def _countable(value: exp.Expr, column: Column) -> exp.Expr:
     return value if sortable else syntax.cast(value, "VARCHAR")
 
 
-def _cells(found: pa.Table, values: int, tags: int) -> Cells:
+def _cells(found: pa.Table, values: int, tags: int) -> ValueCells:
     stacked = pa.concat_arrays([found[f"v{i}"].combine_chunks() for i in range(values)])
     present = np.flatnonzero(stacked.is_valid().to_numpy(zero_copy_only=False))
     codes = np.full(len(stacked), NULL, dtype=np.int64)
@@ -193,7 +193,7 @@ def _cells(found: pa.Table, values: int, tags: int) -> Cells:
     tag_rows = [
         found[f"t{i}"].cast(pa.int64()).fill_null(pa.scalar(-1)).to_numpy() for i in range(tags)
     ]
-    return Cells(
+    return ValueCells(
         codes.reshape(values, len(found)),
         np.array(tag_rows, dtype=np.int64).reshape(tags, len(found)),
         found["stratum"].to_numpy().astype(np.int64),

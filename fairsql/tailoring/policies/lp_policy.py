@@ -7,10 +7,10 @@ import numpy as np
 
 from fairsql.core.arrays import Reals
 from fairsql.tailoring.policies.outlook import Outlook
-from fairsql.tailoring.policies.programme import Plan, plan_draws
+from fairsql.tailoring.policies.programme import DrawAllocation, plan_draws
 from fairsql.tailoring.policies.situation import Order, Situation
 from fairsql.tailoring.policies.solver import Solver
-from fairsql.tailoring.quotas import MarginCounts
+from fairsql.tailoring.quotas import MarginQuotas
 
 # The share of the plan to draw before planning again, for each row that the nearest priced group
 # still needs: small steps matter only where a group could fill in the middle of one.
@@ -41,48 +41,48 @@ class LinearProgramme:
         self._solver = Solver()
 
     def order(self, now: Situation) -> Order:
-        margins = now.goal if isinstance(now.goal, MarginCounts) else None
-        plan = plan_draws(self._solver, now, margins)
-        if margins is not None and plan.draws.sum() < 1e-3:
+        margins = now.goal if isinstance(now.goal, MarginQuotas) else None
+        allocation = plan_draws(self._solver, now, margins)
+        if margins is not None and allocation.draws.sum() < 1e-3:
             # Fractions of rows can meet three margins that whole rows do not.
-            plan = plan_draws(self._solver, now)
+            allocation = plan_draws(self._solver, now)
         # What a draw is worth for its cost: 1 for a source on the edge of the plan.
-        gains = now.outlook.chances @ plan.prices / now.costs
-        rows = _surest_part(now, plan, gains)
+        gains = now.outlook.chances @ allocation.prices / now.costs
+        rows = _surest_part(now, allocation, gains)
         if np.isfinite(now.outlook.evidence).any():
-            rows = _with_trials(now, plan, rows)
+            rows = _with_trials(now, allocation, rows)
         whole = (rows // now.batch * now.batch).astype(int)
         sources = np.flatnonzero(whole * now.available)
         order = list(zip(sources.tolist(), whole[sources].tolist(), strict=True))
-        return order or [(_next_source(now, plan, gains), 1)]
+        return order or [(_next_source(now, allocation, gains), 1)]
 
 
-def _surest_part(now: Situation, plan: Plan, gains: Reals) -> Reals:
-    priced = now.remaining[(plan.prices > 0) & (now.remaining > 0)]
+def _surest_part(now: Situation, allocation: DrawAllocation, gains: Reals) -> Reals:
+    priced = now.remaining[(allocation.prices > 0) & (now.remaining > 0)]
     careful = min(_LARGEST_STEP, _STEP_PER_ROW * priced.min(initial=now.remaining.max()))
-    spent, planned = float(now.tally.draws @ now.costs), float(plan.draws @ now.costs)
+    spent, planned = float(now.drawn.draws @ now.costs), float(allocation.draws @ now.costs)
     step = max(careful, min(0.5, _NEGLIGIBLE_SPEND * spent / max(planned, 1e-100)))
     best_first = np.argsort(-gains, kind="stable")
-    worth = (plan.draws * now.costs * gains)[best_first].cumsum()
+    worth = (allocation.draws * now.costs * gains)[best_first].cumsum()
     sure_gain: float = gains[best_first[worth.searchsorted(_SUREST_WORTH * worth[-1])]]
     urgency = np.minimum(gains / (sure_gain or 1), 1) ** _URGENCY
-    return np.asarray(step * plan.draws * urgency)
+    return np.asarray(step * allocation.draws * urgency)
 
 
-def _next_source(now: Situation, plan: Plan, gains: Reals) -> int:
+def _next_source(now: Situation, allocation: DrawAllocation, gains: Reals) -> int:
     """The source for a single request, when no part of the plan makes a whole one."""
-    planned = now.available & (plan.draws > 1e-6)
+    planned = now.available & (allocation.draws > 1e-6)
     if not planned.any():
         return int((now.chances.sum(axis=1) / now.costs).argmax())
     best = planned & (gains >= _TIE * gains[planned].max())
-    return int(np.where(best, plan.draws * now.costs, -1).argmax())
+    return int(np.where(best, allocation.draws * now.costs, -1).argmax())
 
 
-def _with_trials(now: Situation, plan: Plan, rows: Reals) -> Reals:
+def _with_trials(now: Situation, allocation: DrawAllocation, rows: Reals) -> Reals:
     """Trust no estimate too far, and try the sources that could turn out better than the plan's."""
     outlook = now.outlook
-    worth, variance, evidence = _worth_of_a_row(outlook, plan.prices)
-    horizon = np.minimum(plan.draws @ now.costs / now.costs, outlook.unseen)
+    worth, variance, evidence = _worth_of_a_row(outlook, allocation.prices)
+    horizon = np.minimum(allocation.draws @ now.costs / now.costs, outlook.unseen)
     boldness = np.log(np.maximum(_HORIZON * horizon / evidence, 1))
     doubt = boldness * variance
     hope = worth + _STANDARD_ERRORS * np.sqrt(doubt) + doubt / np.maximum(worth, 1e-100)
@@ -90,7 +90,7 @@ def _with_trials(now: Situation, plan: Plan, rows: Reals) -> Reals:
     hopeful = np.flatnonzero(now.usable & (boldness > 0) & (hope > 1 + 1e-9))
     tried = hopeful[np.argsort(-hope[hopeful], kind="stable")[: 1 + int(_TRIED * len(hopeful))]]
     # Doubling from a few rows finds a source that is far better than the prior allows, cheaply.
-    size = np.minimum(_GROWTH * evidence[tried], now.tally.taken[tried] + 3).clip(min=now.batch)
+    size = np.minimum(_GROWTH * evidence[tried], now.drawn.taken[tried] + 3).clip(min=now.batch)
     trials = np.zeros(len(rows))
     trials[tried] = np.minimum(size, _LARGEST_TRIAL * horizon[tried])
     if trials.max() >= now.batch:

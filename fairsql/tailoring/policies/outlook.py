@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from fairsql.core.arrays import Flags, Reals
-from fairsql.tailoring.draw_counts import Tally
-from fairsql.tailoring.providers.known_distributions import Census
+from fairsql.tailoring.draw_counts import DrawCounts
+from fairsql.tailoring.providers.known_distributions import KnownDistributions
 
 # A much-used source is a good one, not a typical one. So a source has half of its greatest say in
 # a cell's prior once it has given the rows that should hold this many of that cell.
@@ -45,16 +45,16 @@ class Outlook:
         return self.shares * self.novelty[:, None]
 
 
-def look_ahead(census: Census, tally: Tally, repeating: Flags) -> Outlook:
+def look_ahead(prior: KnownDistributions, drawn: DrawCounts, repeating: Flags) -> Outlook:
     """`repeating` marks the sources that are drawn from with replacement."""
-    sizes, evidence = census.sizes, np.full(census.fresh[:, :-1].shape, np.inf)
-    rows = np.where(sizes < np.inf, np.maximum(sizes - tally.taken, 1), 1)
-    shares = census.fresh[:, :-1] / rows[:, None]
-    if not census.known.all():
-        learnt = ~census.known
-        shares[learnt], evidence[learnt] = _posterior(tally.found[learnt].astype(float))
-        sizes = np.where(learnt & repeating, _estimated_sizes(tally, learnt & repeating), sizes)
-    unseen = sizes - tally.taken
+    sizes, evidence = prior.sizes, np.full(prior.fresh[:, :-1].shape, np.inf)
+    rows = np.where(sizes < np.inf, np.maximum(sizes - drawn.taken, 1), 1)
+    shares = prior.fresh[:, :-1] / rows[:, None]
+    if not prior.known.all():
+        learnt = ~prior.known
+        shares[learnt], evidence[learnt] = _posterior(drawn.found[learnt].astype(float))
+        sizes = np.where(learnt & repeating, _estimated_sizes(drawn, learnt & repeating), sizes)
+    unseen = sizes - drawn.taken
     wears_out = repeating & (sizes < np.inf) & (sizes > 0)
     novelty = np.divide(unseen, sizes, out=np.ones(len(sizes)), where=wears_out)
     return Outlook(shares, unseen, novelty, evidence)
@@ -85,13 +85,13 @@ def _posterior(found: Reals) -> tuple[Reals, Reals]:
     return (shares / shares.sum(axis=1, keepdims=True))[:, :-1], evidence[:, :-1]
 
 
-def _estimated_sizes(tally: Tally, pooled: Flags) -> Reals:
+def _estimated_sizes(drawn: DrawCounts, pooled: Flags) -> Reals:
     """Schnabel's capture-recapture estimate, with the other sources counting as one repeat."""
-    repeats = tally.draws - tally.taken
+    repeats = drawn.draws - drawn.taken
     if not (repeated := pooled & (repeats > 0)).any():
         return np.full(len(repeats), np.inf)
-    typical = tally.exposure[pooled].sum() / repeats[repeated].sum()
-    sizes = (tally.exposure + typical) / (repeats + 1)
+    typical = drawn.exposure[pooled].sum() / repeats[repeated].sum()
+    sizes = (drawn.exposure + typical) / (repeats + 1)
     # The source has not run dry, so something is left, and the estimate cannot say how little.
     least_left = np.maximum(1, sizes / np.sqrt(repeats + 1) / 4)
-    return np.asarray(np.maximum(sizes, tally.taken + least_left))
+    return np.asarray(np.maximum(sizes, drawn.taken + least_left))

@@ -16,8 +16,8 @@ from fairsql.tailoring.policies.published_policies import (
     UpperConfidenceBound,
 )
 from fairsql.tailoring.policies.situation import Policy
-from fairsql.tailoring.providers.known_distributions import Census
-from fairsql.tailoring.quotas import GroupCounts
+from fairsql.tailoring.providers.known_distributions import KnownDistributions
+from fairsql.tailoring.quotas import GroupQuotas
 
 # `auto` takes the exact programme where it is quick, which with one row a request bounds the
 # draws too, and where no source can lose more than this share of a group, so that P is constant.
@@ -26,15 +26,15 @@ _QUICK_DRAWS = 2_000
 _STEADY_SHARE = 0.05
 
 
-def choose_policy(name: str, market: Market, census: Census) -> str:
+def choose_policy(name: str, market: Market, prior: KnownDistributions) -> str:
     """The policy that `auto` stands for here, or `name` if it applies."""
     counts = market.goal.counts
-    has_groups = isinstance(market.goal, GroupCounts)
+    has_groups = isinstance(market.goal, GroupQuotas)
     if name == "auto":
-        is_exact = has_groups and market.batch in (None, 1) and census.overlap is None
-        return "dp" if is_exact and _is_small_and_steady(counts, census) else "lp"
+        is_exact = has_groups and market.batch in (None, 1) and prior.overlap is None
+        return "dp" if is_exact and _is_small_and_steady(counts, prior) else "lp"
     if name == "dp":
-        if not census.known.all() or not has_groups:
+        if not prior.known.all() or not has_groups:
             raise OptionError(
                 "policy='dp' needs counts by group, and every source's distribution: known=True "
                 "for tables, distributions=... for callables. Otherwise use policy='lp'."
@@ -65,10 +65,10 @@ def start_policy(name: str, market: Market, random: np.random.Generator) -> Poli
     return RandomSource(random, stride)
 
 
-def _is_small_and_steady(counts: Integers, census: Census) -> bool:
-    if not census.known.all() or count_states(counts.tolist()) * len(census.sizes) > _QUICK_WORK:
+def _is_small_and_steady(counts: Integers, prior: KnownDistributions) -> bool:
+    if not prior.known.all() or count_states(counts.tolist()) * len(prior.sizes) > _QUICK_WORK:
         return False
-    is_table = np.isfinite(census.sizes)
-    shares = census.fresh[:, :-1] / np.where(is_table, np.maximum(census.sizes, 1), 1)[:, None]
+    is_table = np.isfinite(prior.sizes)
+    shares = prior.fresh[:, :-1] / np.where(is_table, np.maximum(prior.sizes, 1), 1)[:, None]
     draws = (counts / np.maximum(shares.max(axis=0), 1e-12)).sum()
-    return bool(draws <= min(_QUICK_DRAWS, _STEADY_SHARE * census.sizes.min()))
+    return bool(draws <= min(_QUICK_DRAWS, _STEADY_SHARE * prior.sizes.min()))

@@ -8,7 +8,7 @@ from fairsql.core.arrays import Reals
 from fairsql.tailoring.policies.optimum import cheapest
 from fairsql.tailoring.policies.situation import Situation
 from fairsql.tailoring.policies.solver import Solver, Variables
-from fairsql.tailoring.quotas import MarginCounts
+from fairsql.tailoring.quotas import MarginQuotas
 
 # With replacement, t passes' worth of draws show 1 - exp(-t) of a source's unseen rows. That curve
 # enters the programme as chords, which are shortest where the next draws fall.
@@ -21,14 +21,16 @@ _PENALTY = 1e3
 
 
 @dataclass(frozen=True)
-class Plan:
+class DrawAllocation:
     """The draws from each source, and what one more row of each cell is worth."""
 
     draws: Reals
     prices: Reals
 
 
-def plan_draws(solver: Solver, now: Situation, margins: MarginCounts | None = None) -> Plan:
+def plan_draws(
+    solver: Solver, now: Situation, margins: MarginQuotas | None = None
+) -> DrawAllocation:
     """With `margins`, the plan also chooses which cells are to meet them.
 
     The variables are the new rows from each source. There is a constraint for each cell, one that
@@ -58,7 +60,7 @@ def plan_draws(solver: Solver, now: Situation, margins: MarginCounts | None = No
     shortfall = Variables(np.full(cells, penalty), np.inf, np.arange(cells)[:, None], 1.0)
 
     variables = [new_rows, chords, shortfall]
-    lower = [now.remaining if margins is None else -now.tally.have, np.zeros(len(ties))]
+    lower = [now.remaining if margins is None else -now.drawn.have, np.zeros(len(ties))]
     upper = [np.full(cells, np.inf), np.zeros(len(ties))]
     if margins is not None:
         variables.append(margins.kept_rows(first_count=cells + len(ties)))
@@ -67,4 +69,6 @@ def plan_draws(solver: Solver, now: Situation, margins: MarginCounts | None = No
     solution = solver.minimise(variables, np.concatenate(lower), np.concatenate(upper))
     draws = solution.values[0]
     draws[wearing] = solution.values[1].reshape(-1, len(_CHORD_DRAWS)) @ _CHORD_DRAWS
-    return Plan(np.maximum(draws, 0) * draws_per_row, np.maximum(solution.prices[:cells], 0))
+    return DrawAllocation(
+        np.maximum(draws, 0) * draws_per_row, np.maximum(solution.prices[:cells], 0)
+    )

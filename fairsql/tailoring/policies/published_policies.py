@@ -59,10 +59,10 @@ class UpperConfidenceBound:
     def order(self, now: Situation) -> Order:
         if untried := _untried(now):
             return untried
-        draws, is_open = np.maximum(now.tally.draws, 1), now.remaining > 0
-        overall = now.tally.found.sum(axis=0) + 1
+        draws, is_open = np.maximum(now.drawn.draws, 1), now.remaining > 0
+        overall = now.drawn.found.sum(axis=0) + 1
         frequency = overall[:-1][is_open] / overall.sum()
-        observed = now.tally.found[:, :-1][:, is_open] / draws[:, None]
+        observed = now.drawn.found[:, :-1][:, is_open] / draws[:, None]
         doubt = frequency.max() * np.sqrt(2 * math.log(draws.sum()) / draws)
         bound = (observed @ (1 / frequency) + doubt) / now.costs
         source = int(np.where(now.usable, bound, -1).argmax())
@@ -78,8 +78,8 @@ class EpsilonGreedy:
     def order(self, now: Situation) -> Order:
         if untried := _untried(now):
             return untried
-        total = int(now.tally.draws.sum())
-        observed = now.tally.found[:, :-1] / np.maximum(now.tally.draws, 1)[:, None]
+        total = int(now.drawn.draws.sum())
+        observed = now.drawn.found[:, :-1] / np.maximum(now.drawn.draws, 1)[:, None]
         observed *= now.usable[:, None] * (now.remaining > 0)
         if not observed.any():
             return _spread(self._random, now, _requests(now, self._stride * total))
@@ -112,7 +112,7 @@ def _hardest_group(now: Situation, chances: Reals, weighs_counts: bool) -> tuple
 
 
 def _untried(now: Situation) -> Order:
-    sources = np.flatnonzero(now.usable & (now.tally.draws == 0))
+    sources = np.flatnonzero(now.usable & (now.drawn.draws == 0))
     return [(source, 1) for source in sources[: _requests(now, now.remaining.sum())].tolist()]
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Protocol, TypeAlias
 
 from fairsql.core.arrays import Flags, Integers, Reals
-from fairsql.tailoring.draw_counts import Tally
+from fairsql.tailoring.draw_counts import DrawCounts
 from fairsql.tailoring.policies.outlook import Outlook
 from fairsql.tailoring.quotas import Goal
 
@@ -29,7 +29,7 @@ class Situation:
     """
 
     goal: Goal
-    tally: Tally
+    drawn: DrawCounts
     costs: Reals
     remaining: Integers
     available: Flags

@@ -12,11 +12,11 @@ from fairsql.errors import FairSQLError
 from fairsql.tailoring.providers.replies import as_table, is_lazy, stacked
 from fairsql.tailoring.providers.samplers import Delivery
 
-# From a feed's name, a reply and the earlier ones, latest first, to its rows' cells and entities.
+# From a source's name, a reply and the earlier ones, latest first, to its rows' cells and entities.
 Label: TypeAlias = Callable[[str, pa.Table, Iterable[pa.Table]], tuple[Integers, Integers | None]]
 
 
-class FeedFailure(Exception):
+class CallableError(Exception):
     """A callable raised, or its rows cannot be used. With no source, the run itself failed."""
 
     def __init__(self, source: str | None) -> None:
@@ -24,7 +24,7 @@ class FeedFailure(Exception):
         self.source = source
 
 
-class Feed:
+class CallableSampler:
     """With no function, it stands for the rows that an earlier run bought from one."""
 
     def __init__(
@@ -63,7 +63,7 @@ class Feed:
             earlier = (table for _, table in islice(reversed(self._replies), 1, None))
             return Delivery(min(rows, len(reply)), *self._label(self.name, reply, earlier))
         except (Exception, SystemExit) as error:
-            raise FeedFailure(self.name) from error
+            raise CallableError(self.name) from error
 
     def delivered(self) -> Delivery:
         rows = self.rows()

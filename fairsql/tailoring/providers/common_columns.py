@@ -25,19 +25,19 @@ from fairsql.sql import syntax
 
 
 @dataclass(frozen=True, eq=False)
-class Shape:
+class CommonColumns:
     """How each table gives the attributes.
 
     Attributes:
         outputs: The result's columns. Those that give a row's group or key may be left out.
-        supplies: For each table, where it has each field. A field that it lacks is NULL.
+        column_sources: For each table, where it has each field. A field that it lacks is NULL.
         types: Each field's type.
         expressions: The attributes that are computed from fields. Any other is a field.
         is_matched: False where the tables were taken as they are, being alike.
     """
 
     outputs: tuple[str, ...]
-    supplies: Mapping[str, Mapping[str, ColumnSource]]
+    column_sources: Mapping[str, Mapping[str, ColumnSource]]
     types: Mapping[str, str]
     expressions: Mapping[str, exp.Expr] = field(default_factory=dict)
     is_matched: bool = False
@@ -53,7 +53,7 @@ class Shape:
 
     def fields(self, table: str, names: Sequence[str]) -> list[exp.Expr]:
         """These fields, as SQL over a table's columns."""
-        own = self.supplies[table]
+        own = self.column_sources[table]
         return [
             syntax.named(
                 own[name].recoding.apply(syntax.column(own[name].match.column))
@@ -65,26 +65,26 @@ class Shape:
         ]
 
     def notes(self, table: str) -> list[str]:
-        own = self.supplies[table]
+        own = self.column_sources[table]
         lacking = (f"- {table} has no {name}." for name in self.types if name not in own)
         return [*source_notes(list(own.values())), *lacking]
 
 
 @dataclass(frozen=True, eq=False)
-class Shaper:
+class ColumnMatcher:
     """What the user said of the columns.
 
     Attributes:
         target: None stands for the columns that all tables share.
         needed: The attributes that give a row's group and key, which every table must have.
-        spellings: The values that the demand names, which win over other spellings.
+        named_values: The values that the demand names, which win over other spellings.
         sources: Every source's name, since a callable has no table until it has given rows.
     """
 
     engine: Engine
     target: Target | None
     needed: tuple[str, ...]
-    spellings: Mapping[str, Sequence[str]]
+    named_values: Mapping[str, Sequence[str]]
     sources: Sequence[str]
     given: Sequence[GivenMatch] = ()
     example: Table | None = None
@@ -95,14 +95,14 @@ class Shaper:
         is_plain = (self.target or {}).get(attribute, Attribute()) == Attribute()
         return is_plain and all(match.attribute != attribute for match in self.given)
 
-    def shape(self, tables: Sequence[Table]) -> Shape:
+    def shape(self, tables: Sequence[Table]) -> CommonColumns:
         """Tables with the same columns and types stay as they are, unless the user says more."""
         layouts = {frozenset(table.columns) for table in tables}
         has_all = all(set(self.needed) <= set(table.column_names) for table in tables)
         is_alike = len(layouts) == 1 and has_all and self.target is None and not self.given
         return self.by_name(tables) if is_alike or not tables else self.matched(tables)
 
-    def by_name(self, tables: Sequence[Table]) -> Shape:
+    def by_name(self, tables: Sequence[Table]) -> CommonColumns:
         """Same-named columns as they are, or as text where their types differ. It cannot fail."""
         target = self._target(tables)
         attributes = self._with_needed(target)
@@ -110,7 +110,7 @@ class Shaper:
             table.name: {column.name.lower(): column for column in table.columns}
             for table in tables
         }
-        supplies: dict[str, dict[str, ColumnSource]] = {table: {} for table in columns}
+        column_sources: dict[str, dict[str, ColumnSource]] = {table: {} for table in columns}
         types = {}
         for name in attributes:
             found = {t: own[name.lower()] for t, own in columns.items() if name.lower() in own}
@@ -119,10 +119,10 @@ class Shaper:
             for table, column in found.items():
                 recoding = Recoding() if column.type == types[name] else _AS_TEXT
                 match = Match(table, column.name, name, evidence="same name")
-                supplies[table][name] = ColumnSource(table, (), match, recoding)
-        return Shape(tuple(target), supplies, types)
+                column_sources[table][name] = ColumnSource(table, (), match, recoding)
+        return CommonColumns(tuple(target), column_sources, types)
 
-    def matched(self, tables: Sequence[Table]) -> Shape:
+    def matched(self, tables: Sequence[Table]) -> CommonColumns:
         catalog = Catalog(self.engine, {table.name: table for table in tables})
         target = self._target(tables)
         attributes = self._for_tables(self._with_needed(target), catalog)
@@ -136,24 +136,26 @@ class Shaper:
         fields = {name: attributes.get(name, Attribute()) for name in formulas.plain}
         matches = self._matches(catalog, statistics, formulas, fields)
         self._require(tables, formulas, matches)
-        for name in self.spellings.keys() & fields.keys():
+        for name in self.named_values.keys() & fields.keys():
             figures = [statistics[match.table][match.column] for match in matches[name]]
             fields[name] = self._spelled_as_named(name, fields[name], figures)
         alignments = align_all(catalog, statistics, fields, matches)
         formulas, columns = settle_formulas(self.engine, formulas, attributes, alignments)
-        supplies: dict[str, dict[str, ColumnSource]] = {table.name: {} for table in tables}
+        column_sources: dict[str, dict[str, ColumnSource]] = {table.name: {} for table in tables}
         for name, found in matches.items():
             for match in found:
                 recoding = alignments[name].recodings[match.table, match.column]
-                supplies[match.table].setdefault(
+                column_sources[match.table].setdefault(
                     name, ColumnSource(match.table, (), match, recoding)
                 )
         types = {name: columns[name].type for name in fields}
-        return Shape(tuple(target), supplies, types, formulas.expressions, is_matched=True)
+        return CommonColumns(
+            tuple(target), column_sources, types, formulas.expressions, is_matched=True
+        )
 
-    def other_spellings(self, attribute: str, domains: Sequence[Domain]) -> dict[str, str]:
+    def variants(self, attribute: str, domains: Sequence[Domain]) -> dict[str, str]:
         """The values that are another spelling of one in these sources or in the demand."""
-        named = self.spellings[attribute]
+        named = self.named_values[attribute]
         return respellings([*domains, dict.fromkeys(named, WELL_FILLED)], named)
 
     def _target(self, tables: Sequence[Table]) -> Target:
@@ -236,9 +238,9 @@ class Shaper:
     ) -> Attribute:
         texts = [c for c in columns if c.column.kind == "text" and c.distinct <= MOST_VALUES]
         domains = list(fetch_domains(self.engine, texts).values())
-        changes = self.other_spellings(name, domains).items()
+        changes = self.variants(name, domains).items()
         named: dict[object, object]
-        named = {old: new for old, new in changes if new in self.spellings[name]}
+        named = {old: new for old, new in changes if new in self.named_values[name]}
         return replace(attribute, values={**named, **attribute.values})
 
 

@@ -1,6 +1,6 @@
 """Each table's rows in the order of drawing, as a rank and a cell for each row.
 
-Only these numbers leave the engine, and only the loop's stocks see them.
+Only these numbers leave the engine, and only the samplers see them.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
@@ -18,7 +18,7 @@ from fairsql.engines.engine import Engine
 from fairsql.errors import LimitError
 from fairsql.sql import syntax
 from fairsql.tailoring.cells import Cells
-from fairsql.tailoring.providers.group_counting import Survey
+from fairsql.tailoring.providers.group_counting import CountedTables
 from fairsql.tailoring.providers.ranking import (
     MAX_ROWS,
     RANK_BITS,
@@ -29,7 +29,7 @@ from fairsql.tailoring.providers.ranking import (
     text_of,
     values,
 )
-from fairsql.tailoring.providers.samplers import Lineup
+from fairsql.tailoring.providers.samplers import DrawOrder
 
 # One sort of numbers that pack source, rank and cell is many times quicker than an indirect one.
 _CELL_BITS = 16
@@ -38,7 +38,7 @@ _ROWS_PER_QUERY = 200_000
 
 
 @dataclass(frozen=True, eq=False)
-class Lineups:
+class DrawOrders:
     """Ranks a table only when it is first drawn from, since most of many sources never are.
 
     Attributes:
@@ -47,29 +47,29 @@ class Lineups:
     """
 
     engine: Engine
-    survey: Survey
+    counted: CountedTables
     cells: Cells
     key: Sequence[str]
     seeds: Mapping[int, int]
     with_keys: bool
     keys: list[tuple[Any, ...]] = field(default_factory=list)
-    _ready: dict[int, Lineup] = field(default_factory=dict)
+    _ready: dict[int, DrawOrder] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if long := [table.name for table in self.survey.tables.values() if table.rows > MAX_ROWS]:
+        if long := [table.name for table in self.counted.tables.values() if table.rows > MAX_ROWS]:
             raise LimitError(f"A source may have {MAX_ROWS:,} rows. Split {listing(long)}.")
         if self.key:
             # Entities are numbered across all tables at once.
-            self.prepare(self.survey.tables)
+            self.prepare(self.counted.tables)
 
-    def of(self, source: int) -> Lineup:
+    def of(self, source: int) -> DrawOrder:
         if source not in self._ready:
             self.prepare([source])
         return self._ready[source]
 
     def prepare(self, sources: Iterable[int]) -> None:
         """Rank these sources' tables in one query."""
-        tables = self.survey.tables
+        tables = self.counted.tables
         if not (wanted := (set(sources) & tables.keys()) - self._ready.keys()):
             return
         others = tables.keys() - self._ready.keys() - wanted
@@ -82,7 +82,7 @@ class Lineups:
         for source, end in zip(listed, ends, strict=True):
             span = slice(end - tables[source].rows, end)
             own = None if entities is None else entities[span]
-            self._ready[source] = Lineup(cells[span], own, ranks[span])
+            self._ready[source] = DrawOrder(cells[span], own, ranks[span])
 
     def _sorted(self, labels: pa.Table) -> tuple[Integers, Integers | None]:
         packed = np.require(labels.column(0).to_numpy(), requirements="W")
@@ -98,16 +98,16 @@ class Lineups:
     @cached_property
     def _cell_table(self) -> str:
         cells = self.cells
-        useful = {g: cell for g in self.survey.groups if (cell := cells.of(g)) != cells.useless}
+        useful = {g: cell for g in self.counted.groups if (cell := cells.of(g)) != cells.useless}
         places = range(len(cells.attributes))
         texts = {str(n): pa.array([group[n] for group in useful], pa.string()) for n in places}
         rows = pa.table({**texts, "cell": pa.array(useful.values(), pa.int64())})
         return self.engine.upload(rows, "cells")
 
     def _labels(self, sources: Sequence[int]) -> exp.Query:
-        shape, attributes = self.survey.shape, self.cells.attributes
+        shape, attributes = self.counted.shape, self.cells.attributes
         helpers = Helpers.beside(shape)
-        names = [(source, self.survey.tables[source].name) for source in sources]
+        names = [(source, self.counted.tables[source].name) for source in sources]
         rows = offered(shape, names, list(dict.fromkeys([*attributes, *self.key])), helpers)
         entries = ((source, *scrambler(self.seeds[source], name), 0) for source, name in names)
         bill = values(("source", "multiplier", "increment", "last_rank"), entries)

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from fairsql.core.arrays import Flags, Integers, Reals
-from fairsql.tailoring.providers.samplers import Lineup
+from fairsql.tailoring.providers.samplers import DrawOrder
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,32 +15,32 @@ class Overlap:
     """Every known row by entity, since paying for one makes all its copies stale.
 
     Attributes:
-        starts: Where each entity's rows start in `slots`.
-        slots: For each row, its place in the flattened matrix of sources by cells and one more.
+        starts: Where each entity's rows start in `positions`.
+        positions: For each row, its place in the flattened matrix of sources by cells and one more.
     """
 
     starts: Integers
-    slots: Integers
+    positions: Integers
 
     @classmethod
-    def of(cls, tables: Mapping[int, Lineup], cells: int) -> Self:
+    def of(cls, tables: Mapping[int, DrawOrder], cells: int) -> Self:
         entities = np.concatenate([np.asarray(table.entities) for table in tables.values()])
-        slots = np.concatenate(
+        positions = np.concatenate(
             [table.cells.astype(int) + source * (cells + 1) for source, table in tables.items()]
         )
         starts = np.concatenate([[0], np.bincount(entities).cumsum()])
-        return cls(starts, slots[entities.argsort(kind="stable")])
+        return cls(starts, positions[entities.argsort(kind="stable")])
 
     def rows_of(self, entities: Integers) -> Integers:
         entities = entities[entities < len(self.starts) - 1]
         first = self.starts[entities]
         sizes = self.starts[entities + 1] - first
         places = np.repeat(first - sizes.cumsum() + sizes, sizes) + np.arange(sizes.sum())
-        return np.asarray(self.slots[places])
+        return np.asarray(self.positions[places])
 
 
 @dataclass(eq=False)
-class Census:
+class KnownDistributions:
     """The distributions of the sources that are `known`. The others' entries say nothing.
 
     Attributes:
@@ -78,6 +78,6 @@ class Census:
         is_endless = (np.isinf(self.sizes)[:, None] & possible).any(axis=0)
         rows = self.fresh[np.isfinite(self.sizes)].sum(axis=0)
         if self.overlap is not None:
-            preferred = self.overlap.slots[self.overlap.starts[:-1]] % self.fresh.shape[1]
+            preferred = self.overlap.positions[self.overlap.starts[:-1]] % self.fresh.shape[1]
             rows = np.bincount(preferred, minlength=self.fresh.shape[1])
         return np.where(is_endless, np.inf, rows)[:-1]

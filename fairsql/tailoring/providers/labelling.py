@@ -12,7 +12,7 @@ from fairsql.engines.engine import Engine
 from fairsql.sources.catalog import Table
 from fairsql.sql import syntax
 from fairsql.tailoring.cells import Cells, as_text, plain_number
-from fairsql.tailoring.providers.common_columns import Shaper
+from fairsql.tailoring.providers.common_columns import ColumnMatcher
 from fairsql.tailoring.providers.ranking import Helpers, offered, text_of
 from fairsql.tailoring.providers.replies import stacked
 
@@ -32,18 +32,18 @@ class Labeller:
 
     def __init__(
         self,
-        shaper: Shaper,
+        matcher: ColumnMatcher,
         tables: Mapping[int, Table],
         cells: Cells,
         key: Sequence[str],
         table_keys: Sequence[tuple[Any, ...]],
     ) -> None:
-        self._shaper, self._tables, self._cells, self._key = shaper, tables, cells, key
-        self._is_literal = all(map(shaper.is_literal, shaper.needed))
+        self._matcher, self._tables, self._cells, self._key = matcher, tables, cells, key
+        self._is_literal = all(map(matcher.is_literal, matcher.needed))
         # What a value in a column of the attribute's own name has been found to become.
         self._settled: dict[str, dict[str | None, str | None]] = {
             name: {None: None} | {value: value for value in named}
-            for name, named in shaper.spellings.items()
+            for name, named in matcher.named_values.items()
         }
         self._entities = {_identity(key): n for n, key in enumerate(table_keys) if None not in key}
         self._next_entity = len(table_keys)
@@ -52,7 +52,7 @@ class Labeller:
         self, source: str, reply: pa.Table, earlier: Iterable[pa.Table]
     ) -> tuple[Integers, Integers | None]:
         attributes = self._cells.attributes
-        is_direct = self._is_literal and set(self._shaper.needed) <= set(reply.column_names)
+        is_direct = self._is_literal and set(self._matcher.needed) <= set(reply.column_names)
         if is_direct:
             coded = [_coded(reply[name]) for name in attributes]
             pairs = list(zip(attributes, coded, strict=True))
@@ -76,8 +76,8 @@ class Labeller:
             latest.append(table)
             rows_in_all += len(table)
         evidence = stacked(latest[::-1])
-        engine, needed = self._shaper.engine, self._shaper.needed
-        shape = self._shaper.matched([*self._tables.values(), hold(engine, source, evidence)])
+        engine, needed = self._matcher.engine, self._matcher.needed
+        shape = self._matcher.matched([*self._tables.values(), hold(engine, source, evidence)])
         rows = offered(shape, [(0, source)], needed, Helpers.beside(shape), numbered=False)
         texts = [syntax.named(text_of(name), name) for name in needed]
         aligned = engine.fetch_arrow(syntax.select(texts, syntax.subquery(rows, "offered")))

@@ -20,7 +20,7 @@ MAX_SOURCES = 900
 
 
 @dataclass(frozen=True, eq=False)
-class Supplier:
+class Provider:
     """A table or a function. With neither, it is a function that only an earlier run was given."""
 
     name: str
@@ -31,18 +31,18 @@ class Supplier:
     earlier: Receipt | None = None
 
 
-def load_suppliers(
+def load_providers(
     sources: object, terms: Terms, earlier: Sequence[Receipt], resources: Resources
-) -> tuple[Engine, list[Supplier]]:
-    engine, suppliers = _loaded(sources, resources)
-    folded = [supplier.name.lower() for supplier in suppliers]
-    if repeats := [each.name for each in suppliers if folded.count(each.name.lower()) > 1]:
+) -> tuple[Engine, list[Provider]]:
+    engine, providers = _loaded(sources, resources)
+    folded = [provider.name.lower() for provider in providers]
+    if repeats := [each.name for each in providers if folded.count(each.name.lower()) > 1]:
         raise SourceError(
             f"Several sources are named {listing(repeats[:1])}. Pass a dict from name to source."
         )
-    if len(suppliers) > MAX_SOURCES:
-        raise LimitError(f"tailor takes {MAX_SOURCES} sources at most, not {len(suppliers):,}.")
-    named = {supplier.name: supplier for supplier in suppliers}
+    if len(providers) > MAX_SOURCES:
+        raise LimitError(f"tailor takes {MAX_SOURCES} sources at most, not {len(providers):,}.")
+    named = {provider.name: provider for provider in providers}
     for receipt in earlier:
         if receipt.taken:
             named[receipt.source] = _resumed(engine, named.get(receipt.source), receipt)
@@ -58,7 +58,7 @@ def load_suppliers(
     return engine, list(named.values())
 
 
-def _loaded(sources: object, resources: Resources) -> tuple[Engine, list[Supplier]]:
+def _loaded(sources: object, resources: Resources) -> tuple[Engine, list[Provider]]:
     entries: list[tuple[Any, Any]]
     if isinstance(sources, Mapping):
         entries = list(sources.items())
@@ -73,25 +73,25 @@ def _loaded(sources: object, resources: Resources) -> tuple[Engine, list[Supplie
     functions = {n: entry for n, entry in enumerate(entries) if callable(entry[1])}
     if not functions:
         catalog = load(sources, resources)
-        return catalog.engine, [Supplier(name, table) for name, table in catalog.tables.items()]
+        return catalog.engine, [Provider(name, table) for name, table in catalog.tables.items()]
     if not all(isinstance(name, str) and name and "\0" not in name for name, _ in entries):
         raise SourceError(f"A source's name is text. Got {listing(name for name, _ in entries)}.")
-    placed = [(n, Supplier(name, function=function)) for n, (name, function) in functions.items()]
+    placed = [(n, Provider(name, function=function)) for n, (name, function) in functions.items()]
     if not (places := [n for n in range(len(entries)) if n not in functions]):
-        return DuckDBEngine(resources), [supplier for _, supplier in placed]
+        return DuckDBEngine(resources), [provider for _, provider in placed]
     others = [entries[n] for n in places]
     is_named = isinstance(sources, Mapping)
     catalog = load(dict(others) if is_named else [each for _, each in others], resources)
-    placed += [(places[t.listed], Supplier(t.name, t)) for t in catalog.tables.values()]
-    return catalog.engine, [supplier for _, supplier in sorted(placed, key=lambda pair: pair[0])]
+    placed += [(places[t.listed], Provider(t.name, t)) for t in catalog.tables.values()]
+    return catalog.engine, [provider for _, provider in sorted(placed, key=lambda pair: pair[0])]
 
 
-def _resumed(engine: Engine, supplier: Supplier | None, receipt: Receipt) -> Supplier:
-    name, table = receipt.source, supplier.table if supplier else None
+def _resumed(engine: Engine, provider: Provider | None, receipt: Receipt) -> Provider:
+    name, table = receipt.source, provider.table if provider else None
     # A saved job names a function's copy as a source, and the receipt already has those rows.
     if receipt.rows is None and (table is None or table.rows == receipt.taken):
-        return Supplier(name, function=supplier.function if supplier else None, earlier=receipt)
-    if supplier is None or table is None:
+        return Provider(name, function=provider.function if provider else None, earlier=receipt)
+    if provider is None or table is None:
         raise OptionError(
             f"The run to resume paid for rows of the table {name!r}. Pass it among the sources "
             "again, so that they are not lost."
@@ -101,7 +101,7 @@ def _resumed(engine: Engine, supplier: Supplier | None, receipt: Receipt) -> Sup
             f"{name!r} has changed since the run to resume drew from it, so its paid rows cannot "
             "be found again. Pass it as it was, and any new rows under another name."
         )
-    return replace(supplier, earlier=receipt)
+    return replace(provider, earlier=receipt)
 
 
 def _by_source(

@@ -12,7 +12,7 @@ from sqlglot import exp
 
 from fairsql.sql import syntax
 from fairsql.sql.group_keys import group_key
-from fairsql.tailoring.providers.common_columns import Shape
+from fairsql.tailoring.providers.common_columns import CommonColumns
 
 RANK_BITS = 32
 # A position times a multiplier must fit a BIGINT.
@@ -44,13 +44,13 @@ class Helpers:
     last_turn: str
 
     @classmethod
-    def beside(cls, shape: Shape) -> "Helpers":
+    def beside(cls, shape: CommonColumns) -> "Helpers":
         names = syntax.Names([*shape.types, *shape.expressions])
         return cls(*map(names.new, cls.__annotations__))
 
 
 def offered(
-    shape: Shape,
+    shape: CommonColumns,
     tables: Iterable[tuple[int, str]],
     attributes: Sequence[str],
     helpers: Helpers,

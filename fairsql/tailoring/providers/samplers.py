@@ -21,7 +21,7 @@ class Delivery(NamedTuple):
     entities: Integers | None = None
 
 
-class Stock(Protocol):
+class Sampler(Protocol):
     """`draws` have been paid for, and gave `taken` different rows."""
 
     @property
@@ -39,7 +39,7 @@ class Stock(Protocol):
         """Everything so far, as one delivery."""
 
 
-class Lineup(NamedTuple):
+class DrawOrder(NamedTuple):
     """A table's rows in the order of drawing. A simulated table needs no ranks."""
 
     cells: Integers
@@ -48,7 +48,7 @@ class Lineup(NamedTuple):
 
 
 @dataclass(eq=False)
-class TableStock:
+class TableSampler:
     """A table's rows in their seeded order.
 
     Drawing with replacement meets new rows in a uniformly random order too. So it takes the same
@@ -59,15 +59,15 @@ class TableStock:
     """
 
     size: int
-    lineup: Callable[[], Lineup]
+    draw_order: Callable[[], DrawOrder]
     repeats: np.random.Generator | None = None
     draws: int = 0
     taken: int = 0
     _arrivals: Integers | None = None
 
     @classmethod
-    def of(cls, lineup: Lineup, repeats: np.random.Generator | None = None) -> Self:
-        return cls(len(lineup.cells), lambda: lineup, repeats)
+    def of(cls, draw_order: DrawOrder, repeats: np.random.Generator | None = None) -> Self:
+        return cls(len(draw_order.cells), lambda: draw_order, repeats)
 
     @property
     def is_dry(self) -> bool:
@@ -88,7 +88,7 @@ class TableStock:
         return self._delivery(self.draws, slice(self.taken))
 
     def _delivery(self, paid: int, span: slice) -> Delivery:
-        cells, entities, _ = self.lineup()
+        cells, entities, _ = self.draw_order()
         return Delivery(paid, cells[span], None if entities is None else entities[span])
 
     def _arrival_draws(self, random: np.random.Generator) -> Integers:
@@ -102,7 +102,7 @@ class TableStock:
         return self._arrivals
 
 
-class EndlessStock:
+class EndlessSampler:
     """A simulated source that never repeats a row and never runs dry."""
 
     is_dry = False

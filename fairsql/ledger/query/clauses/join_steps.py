@@ -7,10 +7,10 @@ from sqlglot import exp
 
 from fairsql.core.text import listing
 from fairsql.errors import EngineError
-from fairsql.ledger.history import Tally, Trail, count
+from fairsql.ledger.history import GroupCounts, StepHistory, count
 from fairsql.ledger.query import rewrites
 from fairsql.ledger.query.clauses.from_clause import Item, Link, Stage, owner, same
-from fairsql.ledger.query.instrumented_select import Frame
+from fairsql.ledger.query.instrumented_select import InstrumentedSelect
 from fairsql.sql import syntax
 
 # Each step runs the joins before it again. Past this many, the rest are counted as one.
@@ -30,8 +30,10 @@ class _Joined:
     identity: tuple[Item, ...]
 
 
-def after_joins(frame: Frame, stages: Sequence[Stage], trail: Trail) -> Trail:
-    identity: tuple[Item, ...] = (frame.holder,)
+def after_joins(
+    traced: InstrumentedSelect, stages: Sequence[Stage], history: StepHistory
+) -> StepHistory:
+    identity: tuple[Item, ...] = (traced.holder,)
     names: list[str] = []
     repeating: list[tuple[int, _Joined]] = []
     joined = None
@@ -39,43 +41,52 @@ def after_joins(frame: Frame, stages: Sequence[Stage], trail: Trail) -> Trail:
         names += [item.name for item in stage.added]
         if MAX_STEPS <= number < len(stages):
             continue
-        joined = _Joined(stage, *_rows(frame, stages[:number]), identity)
+        joined = _Joined(stage, *_rows(traced, stages[:number]), identity)
         try:
-            tally = _count(frame, joined)
+            counts = _count(traced, joined)
         except EngineError:
             # Part of a query may fail where the whole does not. The next step covers both.
             if number == len(stages):
                 raise
             continue
-        place, before = len(trail.steps), trail.tally.rows
-        trail = trail.then(f"{_verb(stage)} {', '.join(names)}", "join", tally)
+        place, before = len(history.steps), history.counts.rows
+        history = history.then(f"{_verb(stage)} {', '.join(names)}", "join", counts)
         names = []
-        if trail.steps[place].fan_out > 1:
-            trail = trail.amended(place, **_fan_out(frame, joined, tally))
+        if history.steps[place].fan_out > 1:
+            history = history.amended(place, **_fan_out(traced, joined, counts))
             repeating.append((place, joined))
-        if tally.kept < before and not trail.steps[place].advice:
-            trail = trail.amended(place, **_loss(frame, stages, stage))
-        if tally.rows > tally.kept:
+        if counts.kept < before and not history.steps[place].advice:
+            history = history.amended(place, **_loss(traced, stages, stage))
+        if counts.rows > counts.kept:
             identity += stage.added
     for place, earlier in repeating:
-        if joined and not trail.steps[place].warning and _is_many_to_many(frame, earlier, joined):
+        if (
+            joined
+            and not history.steps[place].warning
+            and _is_many_to_many(traced, earlier, joined)
+        ):
             warning = "It repeats rows of both sides, as a join on part of a key does."
-            trail = trail.amended(place, warning=warning)
-    return trail
+            history = history.amended(place, warning=warning)
+    return history
 
 
-def _rows(frame: Frame, stages: Sequence[Stage]) -> tuple[Sequence[Item], exp.Select]:
+def _rows(traced: InstrumentedSelect, stages: Sequence[Stage]) -> tuple[Sequence[Item], exp.Select]:
     links = [link for stage in stages for link in stage.links]
-    added = [frame.holder, *(item for stage in stages for item in stage.added)]
-    if as_written := stages[-1].as_written or len(added) == len(frame.items):
-        added, links = list(frame.items[: len(added)]), [link for link in links if link.in_where]
+    added = [traced.holder, *(item for stage in stages for item in stage.added)]
+    if as_written := stages[-1].as_written or len(added) == len(traced.items):
+        added, links = (
+            list(traced.items[: len(added)]),
+            [link for link in links if link.in_where],
+        )
     conditions = (link.condition for link in links)
-    return added, frame.rows(added, conditions, as_written=as_written, numbered=True)
+    return added, traced.rows(added, conditions, as_written=as_written, numbered=True)
 
 
-def _distinct(frame: Frame, items: Sequence[Item], when: exp.Expr | None = None) -> exp.Expr | None:
+def _distinct(
+    traced: InstrumentedSelect, items: Sequence[Item], when: exp.Expr | None = None
+) -> exp.Expr | None:
     """Counts the different combinations of the items' rows. None if some have no row numbers."""
-    ids = [found for item in items if (found := frame.row_id(item)) is not None]
+    ids = [found for item in items if (found := traced.row_id(item)) is not None]
     if len(ids) < len(items):
         return None
     present = syntax.not_null(syntax.coalesce([found.copy() for found in ids]))
@@ -84,15 +95,17 @@ def _distinct(frame: Frame, items: Sequence[Item], when: exp.Expr | None = None)
     return syntax.fill("count(DISTINCT CASE WHEN $test THEN $key END)", test=test, key=key)
 
 
-def _count(frame: Frame, joined: _Joined) -> Tally:
-    kept = _distinct(frame, joined.identity)
-    return count(frame.space.cargo, joined.rows, frame.values(joined.items), kept)
+def _count(traced: InstrumentedSelect, joined: _Joined) -> GroupCounts:
+    kept = _distinct(traced, joined.identity)
+    return count(traced.space.tracked, joined.rows, traced.values(joined.items), kept)
 
 
-def _figures(frame: Frame, rows: exp.Select, figures: Sequence[exp.Expr | None]) -> Sequence[int]:
+def _figures(
+    traced: InstrumentedSelect, rows: exp.Select, figures: Sequence[exp.Expr | None]
+) -> Sequence[int]:
     query = rows.copy()
     query.set("expressions", [figure or syntax.count_rows() for figure in figures])
-    return frame.space.engine.fetch(query)[0]
+    return traced.space.engine.fetch(query)[0]
 
 
 def _verb(stage: Stage) -> str:
@@ -101,45 +114,45 @@ def _verb(stage: Stage) -> str:
     return " ".join([*(w.lower() for w in words if w not in ("", "INNER", "OUTER")), "join"])
 
 
-def _loss(frame: Frame, stages: Sequence[Stage], stage: Stage) -> dict[str, object]:
-    item, place = stage.added[-1], frame.items.index
-    if stage.as_written and place(stage.added[0]) < place(frame.holder):
+def _loss(traced: InstrumentedSelect, stages: Sequence[Stage], stage: Stage) -> dict[str, object]:
+    item, place = stage.added[-1], traced.items.index
+    if stage.as_written and place(stage.added[0]) < place(traced.holder):
         return {
-            "advice": f"An outer join keeps the rows of {frame.holder.name} that have no match.",
-            "rewrite": rewrites.outer_joined(frame),
+            "advice": f"An outer join keeps the rows of {traced.holder.name} that have no match.",
+            "rewrite": rewrites.outer_joined(traced),
         }
     if len(stage.added) > 1 or not item.is_inner or not stage.links:
         return {}
     return {
         "advice": f"A LEFT JOIN keeps the rows that have no match in {item.name}.",
-        "rewrite": rewrites.left_joined(frame, stages, stage),
+        "rewrite": rewrites.left_joined(traced, stages, stage),
     }
 
 
-def _fan_out(frame: Frame, joined: _Joined, tally: Tally) -> dict[str, object]:
+def _fan_out(traced: InstrumentedSelect, joined: _Joined, counts: GroupCounts) -> dict[str, object]:
     name = joined.stage.added[-1].name
-    note = f"It turns {tally.kept:,} rows into {tally.rows:,}, so some count more than once."
-    if missing := _rest_of_key(frame, joined, tally):
+    note = f"It turns {counts.kept:,} rows into {counts.rows:,}, so some count more than once."
+    if missing := _rest_of_key(traced, joined, counts):
         columns = listing(link.shared for link in missing)
         return {
             "note": note,
             "warning": f"It joins on part of a key: rows are paired that differ in {columns}.",
             "advice": f"Join on {columns} as well.",
-            "rewrite": rewrites.with_whole_key(frame, missing),
+            "rewrite": rewrites.with_whole_key(traced, missing),
         }
-    if tally.kept and joined.stage.added[-1].relation:
+    if counts.kept and joined.stage.added[-1].relation:
         note += f" To count each once, aggregate {name} before the join."
     return {"note": note}
 
 
-def _rest_of_key(frame: Frame, joined: _Joined, tally: Tally) -> list[Link]:
+def _rest_of_key(traced: InstrumentedSelect, joined: _Joined, counts: GroupCounts) -> list[Link]:
     """Same-named columns on which nearly every row has a partner, though not all its partners."""
     item = joined.stage.added[-1]
     others = [other for other in joined.items if other is not item]
-    if not joined.stage.links or _distinct(frame, joined.identity) is None:
+    if not joined.stage.links or _distinct(traced, joined.identity) is None:
         return []
     # A join of one to many is on a whole key, whatever other column names the tables share.
-    if not _is_many_to_many(frame, joined, joined):
+    if not _is_many_to_many(traced, joined, joined):
         return []
     candidates = [
         Link(same(name, other, item), frozenset([other, item]), name)
@@ -153,15 +166,15 @@ def _rest_of_key(frame: Frame, joined: _Joined, tally: Tally) -> list[Link]:
     def narrowing(keys: list[list[Link]]) -> list[Link]:
         tests = [syntax.all_of(link.condition.copy() for link in key) for key in keys]
         rows = [syntax.fill("count(CASE WHEN $test THEN 1 END)", test=test) for test in tests]
-        kept = [_distinct(frame, joined.identity, test) for test in tests]
-        total = syntax.fill("count($id)", id=frame.row_id(item) or exp.Null())
-        *found, pairs = _figures(frame, joined.rows, [*rows, *kept, total])
-        unmatched = tally.rows - pairs
+        kept = [_distinct(traced, joined.identity, test) for test in tests]
+        total = syntax.fill("count($id)", id=traced.row_id(item) or exp.Null())
+        *found, pairs = _figures(traced, joined.rows, [*rows, *kept, total])
+        unmatched = counts.rows - pairs
         return [
             link
             for key, left, matched in zip(keys, found, found[len(keys) :], strict=False)
-            if matched >= _KEY_COVERAGE * (tally.kept - unmatched)
-            and (left - matched) < (tally.rows - tally.kept) * _KEY_COVERAGE
+            if matched >= _KEY_COVERAGE * (counts.kept - unmatched)
+            and (left - matched) < (counts.rows - counts.kept) * _KEY_COVERAGE
             for link in key
         ]
 
@@ -175,12 +188,12 @@ def _kind(item: Item, name: str) -> str:
     return "number" if column.is_number else column.kind
 
 
-def _is_many_to_many(frame: Frame, joined: _Joined, last: _Joined) -> bool:
+def _is_many_to_many(traced: InstrumentedSelect, joined: _Joined, last: _Joined) -> bool:
     """Whether both sides are still repeated after the last join, which may complete the key."""
     item = joined.stage.added[-1]
-    if (row := frame.row_id(item)) is None:
+    if (row := traced.row_id(item)) is None:
         return False
     both = syntax.not_null(row)
     sides = (joined.identity, (item,), (*joined.identity, item))
-    left, right, pairs = _figures(frame, last.rows, [_distinct(frame, x, both) for x in sides])
+    left, right, pairs = _figures(traced, last.rows, [_distinct(traced, x, both) for x in sides])
     return pairs > max(left, right)

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from fairsql.ledger.history import Trail
+from fairsql.ledger.history import StepHistory
 from fairsql.ledger.query.clauses.select_parts import brief, is_aggregating, is_random, without
 from fairsql.ledger.query.computed_parts import Relation, Workspace, everything
-from fairsql.ledger.query.instrumented_select import Frame
+from fairsql.ledger.query.instrumented_select import InstrumentedSelect
 from fairsql.ledger.query.tracked_columns import ROW_NUMBER
 from fairsql.sql import syntax
 
@@ -15,10 +15,10 @@ LIMITS = ("limit", "offset")
 _LIMIT_ADVICE = "Rank the rows within each group, or sample them at random."
 
 
-def shaped(frame: Frame, trail: Trail | None) -> Relation:
-    """The SELECT's rows. `trail` leads up to the end of its WHERE."""
-    space, select, values = frame.space, frame.select, frame.values()
-    query = frame.whole()
+def shaped(instrumented: InstrumentedSelect, history: StepHistory | None) -> Relation:
+    """The SELECT's rows. `history` leads up to the end of its WHERE."""
+    space, select, values = instrumented.space, instrumented.select, instrumented.values()
+    query = instrumented.whole()
     aggregates = is_aggregating(select)
     for column in space.merging(values) if aggregates else space.carrying(values):
         query.append("expressions", column)
@@ -30,9 +30,9 @@ def shaped(frame: Frame, trail: Trail | None) -> Relation:
         query = without(query, "distinct", "order", *LIMITS)  # type: ignore[assignment]
         clauses = clauses[: clauses.index("distinct")]
     relation = space.store(query.copy(), values)
-    if trail is not None and is_random(select):
-        trail = trail.then("sample at random", "sample", space.tally(relation))
-    elif trail is not None:
+    if history is not None and is_random(select):
+        history = history.then("sample at random", "sample", space.counts(relation))
+    elif history is not None:
         for done, clause in enumerate(["group" if aggregates else "", *clauses]):
             later = [
                 *clauses[done:],
@@ -40,10 +40,10 @@ def shaped(frame: Frame, trail: Trail | None) -> Relation:
                 *([] if "distinct" in clauses[:done] else ["order"]),
             ]
             part = space.store(without(query, *later), values) if clauses[done:] else relation
-            trail = _step(space, trail, select, clause, part)
+            history = _step(space, history, select, clause, part)
             if part is not relation:
                 space.engine.drop(part.table)
-    relation = replace(relation, trail=trail)
+    relation = replace(relation, history=history)
     if not merges:
         return relation
     merged = merged_rows(space, relation, "distinct", "distinct")
@@ -52,17 +52,21 @@ def shaped(frame: Frame, trail: Trail | None) -> Relation:
     return merged
 
 
-def _step(space: Workspace, trail: Trail, select: exp.Select, clause: str, part: Relation) -> Trail:
+def _step(
+    space: Workspace, history: StepHistory, select: exp.Select, clause: str, part: Relation
+) -> StepHistory:
     if clause == "group":
         name = _heading(select, clause) if select.args.get(clause) else "aggregate"
-        return space.after_merging(trail, name, "aggregate", part)
+        return space.after_merging(history, name, "aggregate", part)
     if clause == "limit":
-        return limited(space, select, replace(part, trail=trail)).trail or trail
-    tally = space.tally(part)
+        return limited(space, select, replace(part, history=history)).history or history
+    counts = space.counts(part)
     if clause:
         kind = "distinct" if clause == "distinct" else "filter"
-        return trail.then(_heading(select, clause), kind, tally)
-    return trail if tally.rows == trail.tally.rows else trail.then("unnest", "unnest", tally)
+        return history.then(_heading(select, clause), kind, counts)
+    return (
+        history if counts.rows == history.counts.rows else history.then("unnest", "unnest", counts)
+    )
 
 
 def _heading(query: exp.Query, clause: str) -> str:
@@ -79,13 +83,13 @@ def is_limited(query: exp.Query) -> bool:
 
 def limited(space: Workspace, query: exp.Query, rows: Relation) -> Relation:
     """`rows` with a step for the query's LIMIT, which they have been through."""
-    if rows.trail is None or not is_limited(query):
+    if rows.history is None or not is_limited(query):
         return rows
     name = " ".join(_heading(query, clause) for clause in LIMITS if query.args.get(clause))
-    trail = rows.trail.then(name, "limit", space.tally(rows))
-    if trail.steps[-1].harm:
-        trail = trail.amended(-1, advice=_LIMIT_ADVICE)
-    return replace(rows, trail=trail)
+    history = rows.history.then(name, "limit", space.counts(rows))
+    if history.steps[-1].harm:
+        history = history.amended(-1, advice=_LIMIT_ADVICE)
+    return replace(rows, history=history)
 
 
 def merged_rows(space: Workspace, rows: Relation, name: str, kind: str) -> Relation:
@@ -93,7 +97,9 @@ def merged_rows(space: Workspace, rows: Relation, name: str, kind: str) -> Relat
     query = rows.select()
     query.set("group", exp.Group(expressions=[column.copy() for column in query.expressions]))
     merged = space.store(query.select(*space.merging(rows.values), copy=False), rows.values)
-    return replace(merged, trail=rows.trail and space.after_merging(rows.trail, name, kind, merged))
+    return replace(
+        merged, history=rows.history and space.after_merging(rows.history, name, kind, merged)
+    )
 
 
 def matched(space: Workspace, query: exp.Query, merged: Relation) -> Relation:
@@ -118,4 +124,4 @@ def matched(space: Workspace, query: exp.Query, merged: Relation) -> Relation:
         "joins", exp.Join(this=syntax.table(merged.table, "merged"), side="LEFT", on=equal)
     )
     lookup = lookup.order_by(syntax.column(position, "own"), copy=False)
-    return replace(space.store(lookup, merged.values), trail=merged.trail)
+    return replace(space.store(lookup, merged.values), history=merged.history)

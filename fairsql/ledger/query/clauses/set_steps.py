@@ -6,7 +6,7 @@ from functools import reduce
 
 from sqlglot import exp
 
-from fairsql.ledger.history import Trail, together
+from fairsql.ledger.history import StepHistory, together
 from fairsql.ledger.query.clauses.reshaping_steps import (
     LIMITS,
     is_limited,
@@ -39,11 +39,11 @@ def branches(operation: exp.SetOperation) -> list[exp.Expr]:
 def combined(space: Workspace, operation: exp.SetOperation, parts: Sequence[Relation]) -> Relation:
     is_union, distinct = isinstance(operation, exp.Union), operation.args.get("distinct")
     name = operation.key + ("" if distinct else " all")
-    if isinstance(operation, exp.Intersect) and parts[0].trail is None:
+    if isinstance(operation, exp.Intersect) and parts[0].history is None:
         parts = parts[::-1]
     stack = _stacked(space, operation, parts if is_union else parts[:1], parts)
     if is_union:
-        rows = replace(stack, trail=_union_trail(space, stack, parts))
+        rows = replace(stack, history=_union_trail(space, stack, parts))
         if not distinct and not any(map(operation.args.get, MODIFIERS)):
             return rows
         if not distinct:
@@ -54,10 +54,10 @@ def combined(space: Workspace, operation: exp.SetOperation, parts: Sequence[Rela
         return limited(space, operation, matched(space, operation, rows))
     lookup = merged_rows(space, stack, name, "distinct")
     rows = matched(space, without(operation, *MODIFIERS), lookup)
-    trail = parts[0].trail and space.after_merging(parts[0].trail, name, "filter", rows)
+    history = parts[0].history and space.after_merging(parts[0].history, name, "filter", rows)
     if is_limited(operation) or operation.args.get("order"):
         rows = matched(space, operation, lookup)
-    return limited(space, operation, replace(rows, trail=trail))
+    return limited(space, operation, replace(rows, history=history))
 
 
 def _stacked(
@@ -80,15 +80,17 @@ def _stacked(
     return space.store(union, carried)
 
 
-def _union_trail(space: Workspace, stack: Relation, parts: Sequence[Relation]) -> Trail | None:
-    if not (trails := [part.trail for part in parts if part.trail]):
+def _union_trail(
+    space: Workspace, stack: Relation, parts: Sequence[Relation]
+) -> StepHistory | None:
+    if not (histories := [part.history for part in parts if part.history]):
         return None
-    tally = space.tally(stack)
-    trail = together(trails, tally.attributes).then("union", "union", tally, merges=True)
-    if strangers := len(parts) - len(trails):
+    counts = space.counts(stack)
+    history = together(histories, counts.attributes).then("union", "union", counts, merges=True)
+    if strangers := len(parts) - len(histories):
         note = f"{strangers} of its parts have no sensitive value, so their rows count as unknown."
-        return trail.amended(-1, note=note)
-    return trail
+        return history.amended(-1, note=note)
+    return history
 
 
 def _ordered(space: Workspace, operation: exp.SetOperation, rows: Relation) -> Relation:
@@ -96,4 +98,4 @@ def _ordered(space: Workspace, operation: exp.SetOperation, rows: Relation) -> R
     for clause in MODIFIERS:
         if part := operation.args.get(clause):
             query.set(clause, space.bound(part))
-    return limited(space, operation, replace(space.store(query, rows.values), trail=rows.trail))
+    return limited(space, operation, replace(space.store(query, rows.values), history=rows.history))

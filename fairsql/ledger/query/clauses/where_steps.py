@@ -5,18 +5,20 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from fairsql.errors import EngineError
-from fairsql.ledger.history import Tally, Trail, count
+from fairsql.ledger.history import GroupCounts, StepHistory, count
 from fairsql.ledger.query import rewrites
 from fairsql.ledger.query.clauses.from_clause import Stage
 from fairsql.ledger.query.clauses.join_steps import MAX_STEPS
 from fairsql.ledger.query.clauses.select_parts import brief, conjuncts, own_nodes
-from fairsql.ledger.query.instrumented_select import Frame
+from fairsql.ledger.query.instrumented_select import InstrumentedSelect
 from fairsql.sql import syntax
 
 
-def after_filters(frame: Frame, stages: Sequence[Stage], trail: Trail) -> Trail:
+def after_filters(
+    instrumented: InstrumentedSelect, stages: Sequence[Stage], history: StepHistory
+) -> StepHistory:
     applied = [link.condition for stage in stages for link in stage.links if link.in_where]
-    parts = conjuncts(frame.select.args.get("where"))
+    parts = conjuncts(instrumented.select.args.get("where"))
     filters = [part for part in parts if not any(part is link for link in applied)]
     waiting: list[exp.Expr] = []
     for number, condition in enumerate(filters, 1):
@@ -24,27 +26,36 @@ def after_filters(frame: Frame, stages: Sequence[Stage], trail: Trail) -> Trail:
         if MAX_STEPS <= number < len(filters):
             continue
         try:
-            tally = _count(frame, [*applied, *waiting])
+            counts = _count(instrumented, [*applied, *waiting])
         except EngineError:
             # A cast may fail on rows that a later condition removes. The next step covers both.
             if number == len(filters):
                 raise
             continue
         more = f" and {len(waiting) - 1} more" if len(waiting) > 1 else ""
-        place, before = len(trail.steps), trail.tally.rows
-        trail = trail.then(f"filter {brief(waiting[0])}{more}", "filter", tally)
-        if tally.rows < before and not more:
-            trail = trail.amended(place, **_missing_values(frame, applied, condition, tally))
+        place, before = len(history.steps), history.counts.rows
+        history = history.then(f"filter {brief(waiting[0])}{more}", "filter", counts)
+        if counts.rows < before and not more:
+            history = history.amended(
+                place, **_missing_values(instrumented, applied, condition, counts)
+            )
         applied, waiting = [*applied, *waiting], []
-    return trail
+    return history
 
 
-def _count(frame: Frame, conditions: Sequence[exp.Expr]) -> Tally:
-    return count(frame.space.cargo, frame.rows(frame.items, conditions), frame.values())
+def _count(instrumented: InstrumentedSelect, conditions: Sequence[exp.Expr]) -> GroupCounts:
+    return count(
+        instrumented.space.tracked,
+        instrumented.rows(instrumented.items, conditions),
+        instrumented.values(),
+    )
 
 
 def _missing_values(
-    frame: Frame, applied: Sequence[exp.Expr], condition: exp.Expr, tally: Tally
+    instrumented: InstrumentedSelect,
+    applied: Sequence[exp.Expr],
+    condition: exp.Expr,
+    counts: GroupCounts,
 ) -> dict[str, object]:
     """Advice for a condition that drops rows only because they lack a value."""
     if _is_not_null(condition):
@@ -54,12 +65,12 @@ def _missing_values(
         if not columns or condition.find(exp.Lambda, exp.Star):
             return {}
         relaxed = syntax.any_of([condition.copy(), *(syntax.is_null(x.copy()) for x in columns)])
-        if not (extra := _count(frame, [*applied, relaxed]).rows - tally.rows):
+        if not (extra := _count(instrumented, [*applied, relaxed]).rows - counts.rows):
             return {}
         rescued = f"{extra:,} rows that it drops for a missing value"
     return {
         "advice": f"Keep the {rescued}, and let the model handle the gaps.",
-        "rewrite": rewrites.with_condition(frame, condition, relaxed),
+        "rewrite": rewrites.with_condition(instrumented, condition, relaxed),
     }
 
 

@@ -9,9 +9,9 @@ from sqlglot import exp
 from fairsql.core.groups import SEPARATOR, UNKNOWN, in_order
 from fairsql.core.text import listing, suggestion
 from fairsql.errors import OptionError
-from fairsql.ledger.query.traced_query import Statement
+from fairsql.ledger.query.traced_query import TracedQuery
 from fairsql.ledger.query.tracked_columns import column_named
-from fairsql.metrics.group_sizes import census, check_weights
+from fairsql.metrics.group_sizes import check_weights, group_sizes
 from fairsql.metrics.measurement import measure
 from fairsql.metrics.model_check import check_models
 from fairsql.metrics.outcomes import Outcomes, reweighed
@@ -28,44 +28,44 @@ _PAIRS_LISTED = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Findings:
+class AuditFindings:
     summary: dict[str, Any]
     weights: exp.Expr | None
 
 
-def findings(statement: Statement, request: AuditRequest, goals: Goals) -> Findings:
-    subject = statement.subject
+def findings(traced: TracedQuery, request: AuditRequest, goals: Goals) -> AuditFindings:
+    data = traced.data
     if request.weight is not None:
-        check_weights(subject, request.weight)
-    label = _label(statement, request)
-    features = _without(subject.attributes, request.names)
+        check_weights(data, request.weight)
+    label = _label(traced, request)
+    features = _without(data.attributes, request.names)
     summary = {
         "query": request.query,
         "sensitive": list(request.sensitive),
         "bands": {
             name: [edge if isinstance(edge, int | float) else str(edge) for edge in edges]
-            for name, edges in statement.cargo.edges.items()
+            for name, edges in traced.tracked.edges.items()
             if edges
         },
         "weight": request.weight,
-        "steps": [step.to_dict() for step in statement.steps],
-        "most_harmful": statement.most_harmful,
-        **_groups_and_proxies(statement, request, goals, features),
+        "steps": [step.to_dict() for step in traced.steps],
+        "most_harmful": traced.most_harmful,
+        **_groups_and_proxies(traced, request, goals, features),
         **dict.fromkeys(["label", "prediction", "reweighing", "model_check"]),
     }
     is_positive = weights = None
     if request.label is not None:
         summary["label"] = {"name": request.label, "positive": label and list(label.positive)}
     if request.label is not None and label is not None:
-        is_positive = label.test(syntax.column(statement.held_in[request.label]))
-        outcomes = Outcomes.count(subject, is_positive, _prediction(statement, request, label))
+        is_positive = label.test(syntax.column(traced.held_in[request.label]))
+        outcomes = Outcomes.count(data, is_positive, _prediction(traced, request, label))
         outcomes = Outcomes({group: outcomes.groups[group] for group in in_order(outcomes.groups)})
         summary["label"] |= outcomes.of_label()
         if request.prediction is not None:
             summary["prediction"] = {"name": request.prediction, **outcomes.of_prediction()}
         if request.reweigh:
             factors = outcomes.reweighing()
-            weights = reweighed(subject, is_positive, factors)
+            weights = reweighed(data, is_positive, factors)
             summary["reweighing"] = {
                 "factors": {
                     group: {"positive": by_label.get(1), "negative": by_label.get(0)}
@@ -74,52 +74,50 @@ def findings(statement: Statement, request: AuditRequest, goals: Goals) -> Findi
             }
     if request.model_check:
         removed = summary["over_threshold"]
-        before = replace(subject, attributes=features)
-        after = replace(subject, attributes=_without(features, removed)) if removed else None
+        before = replace(data, attributes=features)
+        after = replace(data, attributes=_without(features, removed)) if removed else None
         checked = check_models(before, after, is_positive, request.seed)
         summary["model_check"] = {"removed": removed, **checked}
-    return Findings(summary, weights)
+    return AuditFindings(summary, weights)
 
 
 def _groups_and_proxies(
-    statement: Statement, request: AuditRequest, goals: Goals, features: tuple[Column, ...]
+    traced: TracedQuery, request: AuditRequest, goals: Goals, features: tuple[Column, ...]
 ) -> dict[str, Any]:
-    subject, threshold = statement.subject, goals.proxy_threshold
+    data, threshold = traced.data, goals.proxy_threshold
     for name in goals.keep:
-        if not column_named(name, subject.attributes):
-            names = (column.name for column in subject.attributes)
+        if not column_named(name, data.attributes):
+            names = (column.name for column in data.attributes)
             raise OptionError(
                 f"No column {name!r} in the result, for keep. {suggestion(name, names)}"
             )
-    others = _without(subject.attributes, request.sensitive)
+    others = _without(data.attributes, request.sensitive)
     measured = measure(
-        subject.engine, subject.table, others, subject.sensitive,
-        person=subject.person, weight=subject.weight,
+        data.engine, data.table, others, data.sensitive,
+        person=data.person, weight=data.weight,
     ).to_dict()  # fmt: skip
-    groups, strengths = census(subject), measured["proxies"]
+    groups, strengths = group_sizes(data), measured["proxies"]
     judged = _without(features, goals.keep)
     over = [x for x in judged if threshold is not None and strengths[x.name] > threshold]
     over.sort(key=lambda column: -strengths[column.name])
-    pairs = (
-        PairSearch() if threshold is None else pair_proxies(subject, judged, strengths, threshold)
-    )
-    sensitive = {name: statement.held_in[name] for name in request.sensitive}
+    pairs = PairSearch() if threshold is None else pair_proxies(data, judged, strengths, threshold)
+    sensitive = {name: traced.held_in[name] for name in request.sensitive}
     # A group that the query erased still has a desired share.
-    seen = {g for step in statement.steps for g in step.groups if _is_whole(g, request)}
+    seen = {g for step in traced.steps for g in step.groups if _is_whole(g, request)}
     known = in_order({*seen, *groups} - {UNKNOWN})
     gaps = sum(g["rows"] * share for g in groups.values() for share in g["missing"].values())
     return {
         **measured,
         "groups": {group: measured["groups"][group] for group in in_order(measured["groups"])},
         "shares": {group: measured["shares"][group] for group in in_order(measured["shares"])},
-        "null_ratio": round(gaps) / (measured["rows"] * len(subject.attributes) or 1),
+        "null_ratio": round(gaps) / (measured["rows"] * len(data.attributes) or 1),
         "by_group": {group: groups[group] for group in in_order(groups)},
         "desired_shares": goals.desired_shares(known) if known else {},
         "tolerance": goals.tolerance,
         "proxy_threshold": threshold,
         "over_threshold": [column.name for column in over],
         "giveaways": {
-            column.name: giveaways(subject, column, strengths[column.name], sensitive)
+            column.name: giveaways(data, column, strengths[column.name], sensitive)
             for column in over[:_PROXIES_EXPLAINED]
         },
         "pairs": [pair.to_dict() for pair in pairs.found[:_PAIRS_LISTED]],
@@ -143,15 +141,15 @@ def _without(columns: Sequence[Column], names: Sequence[str]) -> tuple[Column, .
     return tuple(column for column in columns if column.name.lower() not in spellings)
 
 
-def _values(statement: Statement, name: str) -> tuple[str, ...]:
-    subject = statement.subject
-    return outcome_values(subject.engine, syntax.column(statement.held_in[name]), subject.table)
+def _values(traced: TracedQuery, name: str) -> tuple[str, ...]:
+    data = traced.data
+    return outcome_values(data.engine, syntax.column(traced.held_in[name]), data.table)
 
 
-def _label(statement: Statement, request: AuditRequest) -> Outcome | None:
+def _label(traced: TracedQuery, request: AuditRequest) -> Outcome | None:
     if request.label is None:
         return None
-    values, first_seen = _values(statement, request.label), statement.cargo.outcome
+    values, first_seen = _values(traced, request.label), traced.tracked.outcome
     # The source settles which value is positive, since a filter may leave only one of them.
     if first_seen and set(values) <= set(first_seen.values):
         return first_seen
@@ -167,8 +165,8 @@ def _label(statement: Statement, request: AuditRequest) -> Outcome | None:
     return label
 
 
-def _prediction(statement: Statement, request: AuditRequest, label: Outcome) -> exp.Expr | None:
+def _prediction(traced: TracedQuery, request: AuditRequest, label: Outcome) -> exp.Expr | None:
     if (name := request.prediction) is None:
         return None
-    outcome = prediction_outcome(name, _values(statement, name), label)
-    return outcome.test(syntax.column(statement.held_in[name]))
+    outcome = prediction_outcome(name, _values(traced, name), label)
+    return outcome.test(syntax.column(traced.held_in[name]))

@@ -1,0 +1,1 @@
+"""What an audit finds in a traced query, and which goals that misses."""
