@@ -20,7 +20,6 @@ from fairsql.metrics.measurement import measure
 from fairsql.options.goals import Goals
 from fairsql.options.resources import Resources
 from fairsql.plan.compile import compiler
-from fairsql.plan.describe import describe_intervention
 from fairsql.plan.interventions import Cap, Empty
 from fairsql.sources.loading import load
 from fairsql.sql import syntax
@@ -193,7 +192,7 @@ def compare(name, study, folder, quick):
         _print_row(name, method, *figures, *with_intervals(draws[method]))
         if treated.changes:
             notes.append(
-                f"{name}, {method}: {' '.join(map(describe_intervention, treated.changes))}"
+                f"{name}, {method}: {' '.join(each.describe() for each in treated.changes)}"
             )
     lead = with_intervals(draws[DEFAULT] - draws[HAND], "+")
     _print_row(name, "Default minus hand fix", "", "", "", *lead)

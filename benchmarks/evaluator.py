@@ -19,21 +19,20 @@ import pandas as pd
 from fairsql.methods.default.evaluator import Evaluator
 from fairsql.metrics.measurement import measure
 from fairsql.options.goals import Goals
-from fairsql.plan.build.planner import Mapper
 from fairsql.plan.compile import compiler
 from fairsql.plan.interventions import Bin, Merge
 from fairsql.plan.model import Plan
 from tests.support import reference
 from tests.support.data import adult
-from tests.support.plans import mapped, random_plans
+from tests.support.plans import Planned, mapped, random_plans
 from tests.support.scenarios import SPOUSE, partition, resample
 
 GOALS = Goals.parse(sensitive="sex", label="income", shares="equal")
 KEY = "row_id"
 
 
-def whole_sql(mapper: Mapper) -> Callable[[Plan], dict]:
-    engine = mapper.catalog.engine
+def whole_sql(planned: Planned) -> Callable[[Plan], dict]:
+    engine = planned.catalog.engine
 
     def score(plan: Plan) -> dict:
         query = compiler.query(plan)
@@ -46,10 +45,10 @@ def whole_sql(mapper: Mapper) -> Callable[[Plan], dict]:
     return score
 
 
-def in_pandas(mapper: Mapper, tables: dict) -> Callable[[Plan], dict]:
+def in_pandas(planned: Planned, tables: dict) -> Callable[[Plan], dict]:
     """Indexed frames with text as shared categories, and the rows ranked once for the cap."""
     frames = {name: table.to_pandas().set_index(KEY).sort_index() for name, table in tables.items()}
-    for output in mapper.baseline.outputs:
+    for output in planned.baseline.outputs:
         if output.column.kind == "text":
             holders = [frame for frame in frames.values() if output.name in frame]
             values = sorted({v for frame in holders for v in frame[output.name].dropna().unique()})
@@ -65,7 +64,7 @@ def in_pandas(mapper: Mapper, tables: dict) -> Callable[[Plan], dict]:
         values = pd.concat(parts) if parts else pd.Series(dtype=float)
         return values[~values.index.duplicated()].reindex(keys)
 
-    sex = attribute(mapper.baseline, "sex")
+    sex = attribute(planned.baseline, "sex")
     lots = pd.Series([hashlib.md5(f"0:{key}".encode()).hexdigest() for key in keys], keys)
     rank = sex.loc[lots.sort_values().index].to_frame().groupby("sex").cumcount().reindex(keys)
 
@@ -92,25 +91,25 @@ def in_pandas(mapper: Mapper, tables: dict) -> Callable[[Plan], dict]:
 def compare(rows: int, count: int, timed: int) -> str:
     table = adult() if rows == 48_842 else resample(adult(), rows)
     tables = partition(table, 25, seed=0, copies=SPOUSE)
-    mapper = mapped(tables, table.column_names, GOALS)
-    engine = mapper.catalog.engine
-    plans = random_plans(Evaluator(engine, mapper.baseline, GOALS), count, seed=0)
+    planned = mapped(tables, table.column_names, GOALS)
+    engine = planned.catalog.engine
+    plans = random_plans(Evaluator(engine, planned.baseline, GOALS), count, seed=0)
     assert len(set(plans)) == count
 
     start = time.perf_counter()
-    evaluations = Evaluator(engine, mapper.baseline, GOALS).evaluate(plans)
+    evaluations = Evaluator(engine, planned.baseline, GOALS).evaluate(plans)
     fast = time.perf_counter() - start
 
     def seconds(set_up: Callable[[], Callable[[Plan], dict]]) -> float:
         start = time.perf_counter()
         score = set_up()
         ready = time.perf_counter()
-        answers = [score(mapper.baseline.intervened(plan)) for plan in plans[:timed]]
+        answers = [score(planned.baseline.intervened(plan)) for plan in plans[:timed]]
         scaled = (time.perf_counter() - ready) * count / timed
         _check(answers, [each.measurement.to_dict() for each in evaluations[:timed]])
         return ready - start + scaled
 
-    slow = [seconds(lambda: whole_sql(mapper)), seconds(lambda: in_pandas(mapper, tables))]
+    slow = [seconds(lambda: whole_sql(planned)), seconds(lambda: in_pandas(planned, tables))]
     times = " | ".join(f"{each:.2f}" for each in (fast, *slow))
     return f"| {rows:,} | {count} | {timed} | {times} | {min(slow) / fast:.0f} |"
 

@@ -13,13 +13,12 @@ from statistics import fmean
 from fairsql.methods.published.equations import Assessment
 from fairsql.methods.published.published_search import Mappings, search
 from fairsql.options.goals import Budget, Goals
-from fairsql.options.hints import Hints
 from fairsql.options.published_settings import Settings
 from fairsql.options.resources import Resources
-from fairsql.plan.build.planner import Mapper
 from fairsql.sources.loading import load
 from tests.support import scenarios
 from tests.support.data import ADULT_COLUMNS, adult
+from tests.support.plans import plan_for
 
 STRATEGIES = {"SSD": "representation", "PA": "proxy", "SSD & PA": "both"}
 GOALS = Goals.parse(sensitive="sex", shares={"Female": 0.5})
@@ -55,7 +54,7 @@ def searches(design):
             # In a folder the original is preferred to its Spouse copy, which has fewer values.
             files = scenarios.write(scenario(table, sources), Path(folder), "parquet")
             catalog = load(files, Resources(threads=1))
-        mappings = Mappings(Mapper(catalog, ADULT_COLUMNS, Hints.parse(), sensitive=["sex"]))
+        mappings = Mappings(*plan_for(catalog, ADULT_COLUMNS, ["sex"]))
         for name, strategy in STRATEGIES.items():
             settings = Settings.parse(GOALS, strategy=strategy)
             budgets = (Budget(design.budgets[-1], seed) for seed in range(design.runs))

@@ -115,10 +115,10 @@ def trial(table: pa.Table, sensitive: str, proxies: tuple[str, str], seed: int) 
     sources = scenario(table, proxies, seed)
     joins = [(name, "row_id", "index", "row_id", "same") for name in sources]
     sources["index"] = pa.table({"row_id": np.arange(1, ROWS + 1)})
-    mapper = mapped(sources, table.column_names, goals, joins=joins)
-    engine = mapper.catalog.engine
-    found = search(engine, mapper.baseline, goals, Budget(seed=seed))
-    evaluator = Evaluator(engine, mapper.baseline, goals, seed)
+    planned = mapped(sources, table.column_names, goals, joins=joins)
+    engine = planned.catalog.engine
+    found = search(engine, planned.baseline, goals, Budget(seed=seed))
+    evaluator = Evaluator(engine, planned.baseline, goals, seed)
     best, plans = optimum(evaluator)
     tabu = TabuSearch(OneMoreIntervention(evaluator), evaluator, Limits(PAPERS_PLANS), seed)
     papers = tabu.tabu[tabu.run()].rank[:2]

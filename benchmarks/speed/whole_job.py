@@ -45,10 +45,10 @@ def _pandas_seconds(folder: Path, result) -> float:
     keys = [frame[KEY] for frame in frames if (frame.nunique() == len(frame))[KEY]]
     overlaps = [one.isin(other).mean() for n, one in enumerate(keys) for other in keys[:n]]
     assert max(overlaps) > 0
-    score = in_pandas(result._mapper, tables)
+    score = in_pandas(result._planned, tables)
     set_up = time.perf_counter() - start
     plans = [
-        result._mapper.baseline.intervened(e.interventions) for e in result._findings.evaluated
+        result._planned.baseline.intervened(e.interventions) for e in result._findings.evaluated
     ]
     sample = plans[:: max(1, len(plans) // _PLANS_TIMED)]
     return set_up + _timed(lambda: [score(plan) for plan in sample]) * len(plans) / len(sample)

@@ -1,4 +1,4 @@
-"""What matching finds and mapping uses."""
+"""Which columns hold which attributes, and how their values are brought to one form."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

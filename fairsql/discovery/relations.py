@@ -1,57 +1,11 @@
-"""How tables relate to each other: what profiling finds and mapping uses."""
+"""How tables relate to each other: what join inference finds."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal, TypeAlias
-
-from sqlglot import exp
+from typing import TypeAlias
 
 from fairsql.options.hints import JoinKind
-from fairsql.sql import syntax
-
-# How a key column is compared: as it is, as a whole number ('00123' = 123), as text, as text
-# without leading zeros (where only some of the values are numbers), or without spaces around it.
-KeyForm: TypeAlias = Literal["as is", "number", "text", "unpadded", "trimmed"]
-
-
-def comparable(value: exp.Expr, form: KeyForm) -> exp.Expr:
-    """A key column's value in the form in which it is joined. Distinct keys stay distinct."""
-    if form == "as is":
-        return value
-    if form == "trimmed":
-        return syntax.fill("trim(CAST($value AS VARCHAR))", value=value)
-    if form == "unpadded":
-        return syntax.fill("ltrim(CAST($value AS VARCHAR), '0')", value=value)
-    return syntax.cast(value, "BIGINT" if form == "number" else "VARCHAR")
-
-
-@dataclass(frozen=True)
-class Key:
-    table: str
-    columns: tuple[str, ...]
-
-    def __str__(self) -> str:
-        names = ", ".join(self.columns)
-        return f"{self.table}.{names}" if len(self.columns) == 1 else f"{self.table}.({names})"
-
-
-@dataclass(frozen=True)
-class Inclusion:
-    """`overlap` is the share of the distinct values of `columns` that `ref_columns` also has."""
-
-    table: str
-    columns: tuple[str, ...]
-    ref_table: str
-    ref_columns: tuple[str, ...]
-    overlap: float = field(compare=False)
-
-    @property
-    def key(self) -> Key:
-        return Key(self.table, self.columns)
-
-    @property
-    def ref(self) -> Key:
-        return Key(self.ref_table, self.ref_columns)
+from fairsql.profiling.keys import Inclusion, Key, KeyForm
 
 
 @dataclass(frozen=True)
@@ -71,6 +25,32 @@ class Join(Inclusion):
     given: bool = field(default=False, compare=False)
     one_to_one: bool = field(default=False, compare=False)
     ref_copies: bool = field(default=False, compare=False)
+
+    def describe(self) -> str:
+        own, referred = ", ".join(self.columns), ", ".join(self.ref_columns)
+        return f"{self.table}({own}) = {self.ref_table}({referred})"
+
+
+# Joins that are followed one after the other.
+Path: TypeAlias = tuple[Join, ...]
+
+
+@dataclass(frozen=True)
+class IndirectJoin(Join):
+    """A lookup on a key of which the table has only a part, and its own lookups have the rest.
+
+    Attributes:
+        key_joins: For each column, the join to the table that has it. None for the table's own.
+    """
+
+    key_joins: tuple[Join | None, ...] = field(default=(), compare=False)
+
+
+def with_key_joins(joins: Iterable[Join]) -> Iterator[Join]:
+    for join in joins:
+        if isinstance(join, IndirectJoin):
+            yield from dict.fromkeys(filter(None, join.key_joins))
+        yield join
 
 
 def turned(join: Join) -> Join:
@@ -126,11 +106,11 @@ def written(key: Key, ref: Key, kind: JoinKind) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Relations:
-    """Everything that mapping knows about how the tables fit together.
+    """Everything that is known about how the tables fit together.
 
     Attributes:
-        lookups: The accepted many-to-one joins. Where the table referred to is cut into pieces,
-            there is one join to each piece that the values reach.
+        lookups: The accepted many-to-one joins. Where the table referred to is cut into parts,
+            there is one join to each part that the values reach.
         fallbacks: Other joins between tables already joined, each acceptable on its own evidence.
     """
 

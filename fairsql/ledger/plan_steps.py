@@ -4,12 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from fairsql.core.text import in_words
+from fairsql.discovery.relations import with_key_joins
 from fairsql.ledger.steps import LedgerStep
-from fairsql.plan.build.join_graph import with_key_joins
-from fairsql.plan.describe import describe_intervention, describe_join
-from fairsql.plan.execution import Execution
-from fairsql.plan.interventions import Cap
 from fairsql.plan.model import Branch, EntityTable, Plan
+from fairsql.plan.run.execution import Execution
 
 
 def plan_ledger(plan: Plan, execution: Execution) -> list[LedgerStep]:
@@ -36,8 +34,8 @@ def plan_ledger(plan: Plan, execution: Execution) -> list[LedgerStep]:
         steps.append(LedgerStep.after(steps[-1], f"require {name}", "filter", groups))
     if plan.subsume:
         steps.append(LedgerStep.after(steps[-1], "drop subsumed rows", "filter", execution.groups))
-    for change in sorted(plan.interventions, key=lambda change: not isinstance(change, Cap)):
-        name = describe_intervention(change).removesuffix(".")
+    for change in sorted(plan.interventions, key=lambda change: change.changes != "rows"):
+        name = change.describe().removesuffix(".")
         steps.append(LedgerStep.after(steps[-1], name, "intervention", execution.groups))
     return steps
 
@@ -56,7 +54,7 @@ def _branch_steps(
             yield LedgerStep.after(before, f"join {member.table}", "join", groups, note=note)
         paths = (source.path for source in member.column_sources if plan.uses(source))
         for join in dict.fromkeys(join for path in paths for join in with_key_joins(path)):
-            note = f"{describe_join(join)}; rows that find nothing are kept."
+            note = f"{join.describe()}; rows that find nothing are kept."
             yield LedgerStep.after(groups, f"look up {join.ref_table}", "join", groups, note=note)
     for aggregation in branch.aggregations:
         name = f"aggregate {in_words(child.table for child in aggregation.inputs)}"

@@ -1,31 +1,32 @@
-"""What the mapper inferred: as a summary with evidence, and as options that repeat it."""
+"""What was inferred for a plan: as a summary with evidence, and as options that repeat it."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from fairsql.core.clusters import Clusters
+from fairsql.discovery.discover import Schema
 from fairsql.discovery.relations import Join
-from fairsql.plan.build.join_graph import IndirectJoin
-from fairsql.plan.build.planner import Mapper
+from fairsql.options.hints import GivenJoin, Hints
 from fairsql.plan.model import Plan
+from fairsql.sources.catalog import Catalog
 
 
-def decisions(mapper: Mapper, plan: Plan) -> dict[str, Any]:
+def decisions(catalog: Catalog, schema: Schema, plan: Plan) -> dict[str, Any]:
     sources = plan.used_column_sources
     used = set(plan.tables)
     members = [member for branch in plan.branches for member in branch.members]
     recodings = {source.match: source.recoding for source in sources}
     return {
         "grain": list(dict.fromkeys(member.table for member in members if member.adds_rows)),
-        "attributes": list(mapper.target),
+        "attributes": plan.attributes,
         "sources": [
             {"name": t.name, "rows": t.rows, "origin": t.origin, "notes": list(t.notes)}
-            for t in mapper.catalog.tables.values()
+            for t in catalog.tables.values()
             if t.name in used
         ],
-        "left_out": [name for name in mapper.catalog.tables if name not in used],
+        "left_out": [name for name in catalog.tables if name not in used],
         "matches": [match.to_dict() for match in recodings],
-        "doubtful": [match.to_dict() for match in mapper.matching.doubtful],
+        "doubtful": [match.to_dict() for match in schema.matching.doubtful],
         "joins": [_join(join) for join in _spanning(plan.joins)],
         "alignments": [
             {"table": m.table, "column": m.column, "attribute": m.attribute, "note": note}
@@ -35,13 +36,12 @@ def decisions(mapper: Mapper, plan: Plan) -> dict[str, Any]:
     }
 
 
-def decided_options(mapper: Mapper) -> dict[str, Any]:
+def decided_options(schema: Schema, plan: Plan, hints: Hints) -> dict[str, Any]:
     """Options under which nothing is left to infer, and the plan is the same."""
-    plan = mapper.baseline
     keyed = {p.table: p.key for branch in plan.branches for p in branch.members if p.key}
-    links = [link for each in mapper.relations.entity_sets for link in each.links]
-    joins = [j for j in (*links, *mapper.relations.lookups) if not isinstance(j, IndirectJoin)]
-    matched = {match.attribute for match in mapper.matching.accepted}
+    links = [link for each in schema.relations.entity_sets for link in each.links]
+    joins = [*links, *schema.relations.lookups]
+    matched = {match.attribute for match in schema.matching.accepted}
     in_use = dict.fromkeys(s.match for s in plan.used_column_sources if s.attribute in matched)
     return {
         "matches": [(match.table, match.column, match.attribute) for match in in_use],
@@ -52,9 +52,21 @@ def decided_options(mapper: Mapper) -> dict[str, Any]:
         "keys": {
             table: [column.name for column in key]
             for table, key in keyed.items()
-            if table in mapper.hints.keys
+            if table in hints.keys
         },
         "infer_joins": False,
+    }
+
+
+def needed_tables(schema: Schema, plan: Plan, hints: Hints) -> set[str]:
+    """The tables without which the same job would come to another baseline `plan`."""
+    joins: tuple[Join | GivenJoin, ...] = (*schema.relations.lookups, *hints.joins)
+    return {
+        *plan.tables,
+        *(name for each in schema.relations.entity_sets if each.links for name in each.keys),
+        *(name for join in joins for name in (join.table, join.ref_table)),
+        *(match.table for match in schema.matching.accepted),
+        *hints.keys,
     }
 
 

@@ -5,22 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 
 from sqlglot import exp
 
 from fairsql.discovery.matching import Match, Recoding
-from fairsql.discovery.relations import Join, KeyForm
+from fairsql.discovery.relations import Join, Path, with_key_joins
 from fairsql.options.hints import Conflicts
-from fairsql.plan.build.join_graph import Path, with_key_joins
 from fairsql.plan.interventions import (
-    Bin,
     Cap,
+    Coarsening,
     Empty,
     ExcludeJoin,
     ExcludeMatch,
     Intervention,
-    Merge,
 )
+from fairsql.profiling.keys import KeyForm
 from fairsql.sql.columns import Column
 
 
@@ -151,6 +151,15 @@ class Branch:
     def column_sources(self) -> Iterator[ColumnSource]:
         return (source for member in self.members for source in member.column_sources)
 
+    @property
+    def inputs(self) -> Iterator[AggregateInput]:
+        return (child for aggregation in self.aggregations for child in aggregation.inputs)
+
+    @property
+    def every_source(self) -> Iterator[ColumnSource]:
+        """Its members' sources, then those that its aggregates read."""
+        return chain(self.column_sources, *(child.column_sources for child in self.inputs))
+
 
 @dataclass(frozen=True)
 class Output:
@@ -200,6 +209,11 @@ class Plan:
         """The same entities, under these interventions instead of its own."""
         return replace(self, interventions=tuple(interventions))
 
+    @property
+    def attributes(self) -> list[str]:
+        """The names of the output's columns."""
+        return [output.name for output in self.outputs if not output.hidden]
+
     @cached_property
     def column_sources(self) -> tuple[ColumnSource, ...]:
         """Every source of every branch, in use or not."""
@@ -208,20 +222,18 @@ class Plan:
     @cached_property
     def joins(self) -> tuple[Join, ...]:
         """Every join behind the plan's rows and values."""
-        inputs = [f for branch in self.branches for r in branch.aggregations for f in r.inputs]
         paths = [
             *(branch.links for branch in self.branches),
             *(source.path for source in self.used_column_sources),
-            *(child.path for child in inputs),
+            *(child.path for branch in self.branches for child in branch.inputs),
         ]
         return tuple(dict.fromkeys(j for path in paths for j in with_key_joins(path)))
 
     @cached_property
     def used_column_sources(self) -> tuple[ColumnSource, ...]:
         """The sources in use, those that aggregates read among them."""
-        inputs = [f for branch in self.branches for r in branch.aggregations for f in r.inputs]
-        fed = (source for child in inputs for source in child.column_sources)
-        return tuple(dict.fromkeys([*filter(self.uses, self.column_sources), *fed]))
+        read = (s for b in self.branches for child in b.inputs for s in child.column_sources)
+        return tuple(dict.fromkeys([*filter(self.uses, self.column_sources), *read]))
 
     @cached_property
     def tables(self) -> tuple[str, ...]:
@@ -242,9 +254,8 @@ class Plan:
         return next((each for each in self.interventions if isinstance(each, Cap)), None)
 
     @property
-    def coarsenings(self) -> dict[str, Merge | Bin | Empty]:
-        kinds = (Merge, Bin, Empty)
-        return {each.attribute: each for each in self.interventions if isinstance(each, kinds)}
+    def coarsenings(self) -> dict[str, Coarsening]:
+        return {each.attribute: each for each in self.interventions if isinstance(each, Coarsening)}
 
     @cached_property
     def _intervention_set(self) -> frozenset[Intervention]:

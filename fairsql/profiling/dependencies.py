@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from fairsql.discovery.profile_index import ProfileIndex
 from fairsql.engines.engine import Engine
+from fairsql.profiling.keys import KeyCounts
 from fairsql.profiling.statistics import ColumnStatistics
 from fairsql.sql import syntax
 
@@ -50,26 +50,24 @@ class Dependency:
     coefficient: float
 
 
-def dependencies(index: ProfileIndex, dependents: Sequence[str] = ()) -> list[Dependency]:
+def dependencies(counts: KeyCounts, dependents: Sequence[str] = ()) -> list[Dependency]:
     """With `dependents`, every column against the columns of those names, and no bound."""
-    budget = min(PAIRS_PER_TABLE, PAIRS_IN_ALL // len(index.tables))
+    budget = min(PAIRS_PER_TABLE, PAIRS_IN_ALL // len(counts.tables))
     wanted = {name.lower() for name in dependents}
     found: list[Dependency] = []
-    for table, columns in index.statistics.items():
+    for table, columns in counts.statistics.items():
         pairs = list(_pairs(list(columns.values()), wanted, budget))
-        with _coded(index.engine, table, pairs) as source:
-            found += _measure(index.engine, source, pairs)
+        with _coded(counts.engine, table, pairs) as source:
+            found += _measure(counts.engine, source, pairs)
     return [each for each in found if not wanted or each.dependent.lower() in wanted]
 
 
 def _measure(engine: Engine, source: str, pairs: Sequence[_Pair]) -> Iterator[Dependency]:
-    for start in range(0, len(pairs), _PAIRS_PER_QUERY):
-        batch = enumerate(pairs[start : start + _PAIRS_PER_QUERY], start)
-        query = syntax.union_all(_kept(source, number, *pair) for number, pair in batch)
-        for number, backward, kept in sorted(engine.fetch(query)):
-            column, dependent = pairs[number][::-1] if backward else pairs[number]
-            names = column.column.name, dependent.column.name
-            yield Dependency(column.table, *names, kept / column.rows)
+    queries = [_kept(source, number, *pair) for number, pair in enumerate(pairs)]
+    for number, backward, kept in sorted(engine.fetch_many(queries, at_once=_PAIRS_PER_QUERY)):
+        column, dependent = pairs[number][::-1] if backward else pairs[number]
+        names = column.column.name, dependent.column.name
+        yield Dependency(column.table, *names, kept / column.rows)
 
 
 @contextmanager

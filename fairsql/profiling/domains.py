@@ -1,11 +1,9 @@
 """The values of narrow columns, with their counts."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
-from sqlglot import exp
-
-from fairsql.engines.engine import Engine, Row
+from fairsql.engines.engine import Engine
 from fairsql.profiling.statistics import ColumnStatistics
 from fairsql.sql import syntax
 
@@ -16,18 +14,10 @@ Domain: TypeAlias = Mapping[str, int]
 
 # Room for every country, or a country's districts. A wider column is no category.
 MOST_VALUES = 1000
-# Planning a union costs more than linear time, and sqlglot walks it recursively.
-_BRANCHES = 50
 
 
 def place(figures: ColumnStatistics) -> Place:
     return figures.table, figures.column.name
-
-
-def fetch_together(engine: Engine, queries: Sequence[exp.Query]) -> Iterator[Row]:
-    """The rows of many small queries of one shape, in no particular order."""
-    for start in range(0, len(queries), _BRANCHES):
-        yield from engine.fetch(syntax.union_all(queries[start : start + _BRANCHES]))
 
 
 def fetch_domains(engine: Engine, columns: Iterable[ColumnStatistics]) -> dict[Place, Domain]:
@@ -45,6 +35,6 @@ def fetch_domains(engine: Engine, columns: Iterable[ColumnStatistics]) -> dict[P
         if figures.distinct
     ]
     domains: list[dict[str, int]] = [{} for _ in listed]
-    for number, value, count in sorted(fetch_together(engine, queries)):
+    for number, value, count in sorted(engine.fetch_many(queries)):
         domains[number][value] = count
     return dict(zip(map(place, listed), domains, strict=True))

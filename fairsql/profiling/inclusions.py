@@ -3,9 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from fairsql.discovery.profile_index import ProfileIndex, key_of
-from fairsql.discovery.relations import Inclusion, KeyForm
 from fairsql.profiling.key_forms import fits_numbers
+from fairsql.profiling.keys import Inclusion, KeyCounts, KeyForm, key_of
 from fairsql.profiling.overlap import shared_values
 from fairsql.profiling.statistics import ColumnStatistics
 
@@ -14,32 +13,32 @@ from fairsql.profiling.statistics import ColumnStatistics
 ALL_PAIRS_UP_TO = 256
 
 
-def inclusions(index: ProfileIndex, least_overlap: float) -> list[Inclusion]:
+def inclusions(counts: KeyCounts, least_overlap: float) -> list[Inclusion]:
     found: dict[Inclusion, Inclusion] = {}
-    for form, columns in _pools(index):
+    for form, columns in _pools(counts):
         every = len(columns) <= ALL_PAIRS_UP_TO
         targets = [column for column in columns if every or column.repeats == 0]
         if every:
             pairs = [(c, t) for c in columns for t in targets if _might_hold(c, t, least_overlap)]
             columns, targets = [c for c, _ in pairs], [t for _, t in pairs]
-        shared = shared_values(index, list(map(key_of, targets)), [form], [*map(key_of, columns)])
+        shared = shared_values(counts, list(map(key_of, targets)), [form], [*map(key_of, columns)])
         for (key, ref), count in shared.items():
-            overlap = count / index.distinct(key)
+            overlap = count / counts.distinct(key)
             inclusion = Inclusion(key.table, key.columns, ref.table, ref.columns, overlap)
             if overlap >= max(least_overlap, found.get(inclusion, inclusion).overlap):
                 found[inclusion] = inclusion
     return list(found.values())
 
 
-def _pools(index: ProfileIndex) -> Iterator[tuple[KeyForm, Sequence[ColumnStatistics]]]:
+def _pools(counts: KeyCounts) -> Iterator[tuple[KeyForm, Sequence[ColumnStatistics]]]:
     """Columns that can be compared with each other. Text of digits is both text and a number."""
     pools: dict[tuple[str, KeyForm], list[ColumnStatistics]] = defaultdict(list)
-    for columns in index.statistics.values():
+    for columns in counts.statistics.values():
         for column in columns.values():
             kind = column.column.kind
             if not column.distinct or kind == "other":
                 continue
-            if fits_numbers(index, column):
+            if fits_numbers(counts, column):
                 pools["integer", "number"].append(column)
             if kind != "integer":
                 pools[kind, "text" if kind == "text" else "as is"].append(column)

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from fairsql.discovery.profile_index import ProfileIndex
-from fairsql.discovery.relations import Key, KeyForm
+from fairsql.profiling.keys import Key, KeyCounts, KeyForm
 from fairsql.profiling.statistics import ColumnStatistics
 from fairsql.sql import syntax
 
@@ -17,26 +16,26 @@ _TRIMMED = "count(DISTINCT trim(CAST($value AS VARCHAR)))"
 _LARGEST_NUMBER = 2**63 - 1
 
 
-def key_forms(index: ProfileIndex, keys: Sequence[Key]) -> tuple[KeyForm, ...]:
+def key_forms(counts: KeyCounts, keys: Sequence[Key]) -> tuple[KeyForm, ...]:
     """For each position, a form that fails on no value and keeps distinct values distinct."""
-    positions = zip(*map(index.columns, keys), strict=True)
-    return tuple(_form(index, columns) for columns in positions)
+    positions = zip(*map(counts.columns, keys), strict=True)
+    return tuple(_form(counts, columns) for columns in positions)
 
 
-def _form(index: ProfileIndex, columns: Sequence[ColumnStatistics]) -> KeyForm:
+def _form(counts: KeyCounts, columns: Sequence[ColumnStatistics]) -> KeyForm:
     kinds = {column.column.kind for column in columns}
     texts = [column for column in columns if column.column.kind == "text"]
-    if any(map(_has_spaces, texts)) and all(_survives(index, c, _TRIMMED) for c in texts):
+    if any(map(_has_spaces, texts)) and all(_survives(counts, c, _TRIMMED) for c in texts):
         return "trimmed"
     one_type = len({column.column.type for column in columns}) == 1
     if kinds in ({"integer"}, {"date"}) or (one_type and not _padded_unevenly(columns)):
         return "as is"
-    if all(fits_numbers(index, column) for column in columns):
+    if all(fits_numbers(counts, column) for column in columns):
         return "number"
     if kinds <= {"integer", "real"}:
         return "as is"
     padded = [column for column in columns if _is_padded(column)]
-    if padded and all(_survives(index, column, _UNPADDED) for column in texts):
+    if padded and all(_survives(counts, column, _UNPADDED) for column in texts):
         return "unpadded"
     return "as is" if one_type else "text"
 
@@ -57,15 +56,15 @@ def _padded_unevenly(columns: Sequence[ColumnStatistics]) -> bool:
     return len(widths) > 1 and any(map(_is_padded, columns))
 
 
-def fits_numbers(index: ProfileIndex, column: ColumnStatistics) -> bool:
+def fits_numbers(counts: KeyCounts, column: ColumnStatistics) -> bool:
     if not column.distinct:
         return column.column.is_number or column.column.type == "VARCHAR"
     if column.span is None or max(map(abs, column.span)) > _LARGEST_NUMBER:
         return False
-    return column.column.kind == "integer" or _survives(index, column, _AS_NUMBERS)
+    return column.column.kind == "integer" or _survives(counts, column, _AS_NUMBERS)
 
 
-def _survives(index: ProfileIndex, column: ColumnStatistics, count: str) -> bool:
+def _survives(counts: KeyCounts, column: ColumnStatistics, count: str) -> bool:
     figure = syntax.fill(count, value=syntax.column(column.column.name))
-    ((distinct,),) = index.engine.fetch(syntax.select([figure], column.table))
+    ((distinct,),) = counts.engine.fetch(syntax.select([figure], column.table))
     return bool(distinct == column.distinct)

@@ -1,87 +1,132 @@
-"""Candidate keys: the minimal sets of columns that are filled and unique in every row."""
+"""Keys: sets of a table's columns, how they are compared, and counts of their values."""
 
-import math
-from collections.abc import Iterable, Sequence
-from itertools import combinations
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any, Literal, TypeAlias
 
 from sqlglot import exp
 
-from fairsql.discovery.profile_index import ProfileIndex, key_of
-from fairsql.discovery.relations import Key, Relations
-from fairsql.profiling.statistics import ColumnStatistics
+from fairsql.profiling.statistics import ColumnStatistics, Statistics
+from fairsql.sources.catalog import Catalog
 from fairsql.sql import syntax
 
-# The number of column sets is exponential, so the search for composite keys is bounded.
-WIDEST = 3
-MOST_COLUMNS = 12
-_TRIES_IN_ALL = 4000
-_FEWEST_TRIES = 4
-_MOST_FOUND = 16
-# Nearly every set that is not a key repeats in its first rows, which spares a count of them all.
-_FIRST_ROWS = 8192
+_KEY_COUNTS = "SELECT $number, count(*), coalesce(sum(n), 0) FROM $groups"
+
+# How a key column is compared: as it is, as a whole number ('00123' = 123), as text, as text
+# without leading zeros (where only some of the values are numbers), or without spaces around it.
+KeyForm: TypeAlias = Literal["as is", "number", "text", "unpadded", "trimmed"]
 
 
-def candidate_keys(index: ProfileIndex, relations: Relations) -> tuple[Key, ...]:
-    """Each table's identifier first, then its other keys, the narrowest first."""
-    identifiers = {
-        table: Key(table, columns)
-        for each in relations.entity_sets
-        for table, columns in each.keys.items()
-        if columns and table not in each.repeating
-    }
-    tries = max(_TRIES_IN_ALL // len(index.tables), _FEWEST_TRIES)
-    keys: dict[Key, None] = {}
-    for table in index.catalog.tables.values():
-        columns = index.statistics[table.name].values()
-        found = [key_of(column) for column in columns if column.is_unique and table.rows]
-        own = identifiers.get(table.name)
-        if own and index.filled(own) == table.rows:
-            found.insert(0, own)
-        found += _composites(index, table.name, found, tries)
-        for key in found:
-            in_order = tuple(name for name in table.column_names if name in key.columns)
-            keys[Key(table.name, in_order)] = None
-    return tuple(keys)
+def comparable(value: exp.Expr, form: KeyForm) -> exp.Expr:
+    """A key column's value in the form in which it is joined. Distinct keys stay distinct."""
+    if form == "as is":
+        return value
+    if form == "trimmed":
+        return syntax.fill("trim(CAST($value AS VARCHAR))", value=value)
+    if form == "unpadded":
+        return syntax.fill("ltrim(CAST($value AS VARCHAR), '0')", value=value)
+    return syntax.cast(value, "BIGINT" if form == "number" else "VARCHAR")
 
 
-def _composites(index: ProfileIndex, table: str, known: Sequence[Key], tries: int) -> list[Key]:
-    usable = [
-        column
-        for column in index.statistics[table].values()
-        if not column.nulls and 1 < column.distinct < column.rows and column.column.kind != "other"
-    ]
-    usable.sort(key=lambda c: (not index.name(c).marked, c.column.kind == "real", -c.distinct))
-    found: list[Key] = []
-    for width in range(2, WIDEST + 1):
-        narrower = [set(key.columns) for key in [*known, *found]]
-        options = [
-            Key(table, tuple(column.column.name for column in columns))
-            for columns in combinations(usable[:MOST_COLUMNS], width)
-            if _has_room(columns)
-        ]
-        options = [k for k in options if not any(n.issubset(k.columns) for n in narrower)][:tries]
-        tries -= len(options)
-        hopeful = _unique_at_first(index, table, options)[: _MOST_FOUND - len(found)]
-        if index.catalog.tables[table].rows > _FIRST_ROWS:
-            index.count(hopeful)
-            hopeful = [key for key in hopeful if not index.repeats(key)]
-        found += hopeful
-    return found
+@dataclass(frozen=True)
+class Key:
+    table: str
+    columns: tuple[str, ...]
+
+    def __str__(self) -> str:
+        names = ", ".join(self.columns)
+        return f"{self.table}.{names}" if len(self.columns) == 1 else f"{self.table}.({names})"
 
 
-def _has_room(columns: Sequence[ColumnStatistics]) -> bool:
-    return math.prod(column.distinct for column in columns) >= columns[0].rows
+@dataclass(frozen=True)
+class Inclusion:
+    """`overlap` is the share of the distinct values of `columns` that `ref_columns` also has."""
+
+    table: str
+    columns: tuple[str, ...]
+    ref_table: str
+    ref_columns: tuple[str, ...]
+    overlap: float = field(compare=False)
+
+    @property
+    def key(self) -> Key:
+        return Key(self.table, self.columns)
+
+    @property
+    def ref(self) -> Key:
+        return Key(self.ref_table, self.ref_columns)
+
+    def ends(self) -> dict[str, Any]:
+        """Its tables and columns, as a summary names them."""
+        own = {"table": self.table, "columns": list(self.columns)}
+        return own | {"ref_table": self.ref_table, "ref_columns": list(self.ref_columns)}
 
 
-def _unique_at_first(index: ProfileIndex, table: str, keys: Sequence[Key]) -> list[Key]:
-    if not keys:
-        return []
-    first = syntax.select([exp.Star()], table).limit(_FIRST_ROWS, copy=False)
-    figures = [syntax.count_rows(), *(_count_distinct(key.columns) for key in keys)]
-    ((rows, *counts),) = index.engine.fetch(syntax.select(figures, syntax.subquery(first, "head")))
-    return [key for key, count in zip(keys, counts, strict=True) if count == rows]
+class KeyCounts:
+    """The tables' statistics, and counts of composite keys, each made once when it is asked for."""
+
+    def __init__(self, catalog: Catalog, statistics: Statistics) -> None:
+        self.catalog = catalog
+        self.engine = catalog.engine
+        self.statistics = statistics
+        self.tables = list(catalog.tables)
+        self._counts: dict[Key, tuple[int, int]] = {}
+
+    def columns(self, key: Key) -> list[ColumnStatistics]:
+        return [self.statistics[key.table][column] for column in key.columns]
+
+    def distinct(self, key: Key) -> int:
+        return self._count(key)[0]
+
+    def filled(self, key: Key) -> int:
+        """The rows that have every part of the key."""
+        return self._count(key)[1]
+
+    def repeats(self, key: Key) -> int:
+        return self.filled(key) - self.distinct(key)
+
+    def _count(self, key: Key) -> tuple[int, int]:
+        if len(key.columns) == 1:
+            column = self.statistics[key.table][key.columns[0]]
+            return column.distinct, column.filled
+        self.count([key])
+        return self._counts[key]
+
+    def count(self, keys: Iterable[Key]) -> None:
+        """Count the values of many composite keys at once, ahead of questions about them."""
+        new = [k for k in dict.fromkeys(keys) if len(k.columns) > 1 and k not in self._counts]
+        queries = [_key_counts(number, key) for number, key in enumerate(new)]
+        for number, distinct, filled in self.engine.fetch_many(queries):
+            self._counts[new[number]] = (distinct, int(filled))
+
+    def repeats_are_copies(self, key: Key) -> bool:
+        """Whether rows with the same key are the same in every column."""
+        rows = syntax.select([exp.Star()], key.table).where(is_filled(key), copy=False)
+        different = syntax.subquery(rows.distinct(copy=False), "different")
+        ((count,),) = self.engine.fetch(syntax.select([syntax.count_rows()], different))
+        return bool(count == self.distinct(key))
+
+    def repeated_value(self, key: Key) -> str:
+        """The least value of the key that several rows have, for a message."""
+        query = syntax.select(map(syntax.column, key.columns), key.table).where(is_filled(key))
+        query = query.group_by(*map(syntax.column, key.columns))
+        query = query.having(syntax.fill("count(*) > 1")).order_by(*map(syntax.column, key.columns))
+        (row,) = self.engine.fetch(query.limit(1))
+        return ", ".join(repr(part) if isinstance(part, str) else str(part) for part in row)
 
 
-def _count_distinct(columns: Iterable[str]) -> exp.Expr:
-    together = exp.Tuple(expressions=[syntax.column(name) for name in columns])
-    return exp.Count(this=exp.Distinct(expressions=[together]))
+def key_of(column: ColumnStatistics) -> Key:
+    return Key(column.table, (column.column.name,))
+
+
+def is_filled(key: Key) -> exp.Expr:
+    return syntax.all_of(syntax.not_null(syntax.column(name)) for name in key.columns)
+
+
+def _key_counts(number: int, key: Key) -> exp.Query:
+    groups = syntax.select([syntax.named(syntax.count_rows(), "n")], key.table)
+    groups.where(is_filled(key), copy=False)
+    groups.group_by(*(syntax.column(name, key.table) for name in key.columns), copy=False)
+    return syntax.fill_query(
+        _KEY_COUNTS, number=syntax.literal(number), groups=syntax.subquery(groups, "groups")
+    )

@@ -10,8 +10,7 @@ from typing import TypeAlias
 
 from sqlglot import exp
 
-from fairsql.discovery.profile_index import ProfileIndex, is_filled
-from fairsql.discovery.relations import Key, KeyForm, comparable
+from fairsql.profiling.keys import Key, KeyCounts, KeyForm, comparable, is_filled
 from fairsql.sql import syntax
 
 # (key, target) -> how many distinct values both have. A pair that shares none is absent.
@@ -48,7 +47,7 @@ GROUP BY own.member, target.member
 
 
 def shared_values(
-    index: ProfileIndex,
+    counts: KeyCounts,
     targets: Sequence[Key],
     forms: Sequence[KeyForm],
     probes: Sequence[Key] = (),
@@ -58,7 +57,7 @@ def shared_values(
     keys = list(dict.fromkeys([*targets, *probes]))
     if len(keys) < 2 or not targets:
         return {}
-    by_word = _fill_words(index, keys, forms, len(targets))
+    by_word = _fill_words(counts, keys, forms, len(targets))
     steps = _words(keys) if by_word else _signatures(keys, forms)
     pairs = syntax.fill_query(
         _PAIRS,
@@ -66,25 +65,25 @@ def shared_values(
         targets=syntax.literal(len(targets)),
         common=syntax.fill("bit_count(own.bits & target.bits)" if by_word else "own.n"),
     )
-    rows = sorted(index.engine.fetch(syntax.with_steps([(_HOLDERS, steps)], pairs)))
+    rows = sorted(counts.engine.fetch(syntax.with_steps([(_HOLDERS, steps)], pairs)))
     shared = {(keys[own], keys[to]): count for own, to, count in rows if count}
     return shared | {(keys[to], keys[own]): n for own, to, n in rows if n and own < len(targets)}
 
 
-def union_size(index: ProfileIndex, keys: Sequence[Key], forms: Sequence[KeyForm]) -> int:
+def union_size(counts: KeyCounts, keys: Sequence[Key], forms: Sequence[KeyForm]) -> int:
     """How many distinct values the keys have between them."""
     values = _by_value(syntax.count_rows(), keys, forms, [0] * len(keys))
     query = syntax.select([syntax.count_rows()], syntax.subquery(values, "different"))
-    return int(index.engine.fetch(query)[0][0])
+    return int(counts.engine.fetch(query)[0][0])
 
 
 def _fill_words(
-    index: ProfileIndex, keys: Sequence[Key], forms: Sequence[KeyForm], targets: int
+    counts: KeyCounts, keys: Sequence[Key], forms: Sequence[KeyForm], targets: int
 ) -> bool:
     """Whether the keys are whole numbers, close enough together for bitmaps to be cheaper."""
     if forms[0] not in ("as is", "number") or len(forms) > 1:
         return False
-    columns = [index.columns(key)[0] for key in keys]
+    columns = [counts.columns(key)[0] for key in keys]
     words = 0
     for column in columns:
         low, high = column.span or (0, 0)

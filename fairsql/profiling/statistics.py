@@ -1,13 +1,14 @@
 """Exact counts and ranges for every column."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeAlias
+from weakref import WeakKeyDictionary
 
 from fairsql.engines.engine import Engine, Row
-from fairsql.sources.catalog import Table
+from fairsql.sources.catalog import Catalog, Table
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
 
@@ -51,6 +52,7 @@ class ColumnStatistics:
 
 # Table name -> column name -> statistics.
 Statistics: TypeAlias = Mapping[str, Mapping[str, ColumnStatistics]]
+_measured: WeakKeyDictionary[Table, Mapping[str, ColumnStatistics]] = WeakKeyDictionary()
 
 # From this length, a subquery for each column runs faster by more than it costs to plan.
 _LONG = 40_000
@@ -82,16 +84,25 @@ FROM (
 
 
 def column_statistics(engine: Engine, tables: Iterable[Table]) -> Statistics:
-    statistics: dict[str, dict[str, ColumnStatistics]] = {}
+    """Each table is measured only once, however many stages ask."""
+    statistics = {}
     for table in tables:
-        statistics[table.name] = {}
-        measure = _measure_apart if table.rows >= _LONG else _measure_together
-        for start in range(0, len(table.columns), _COLUMNS_PER_QUERY):
-            columns = table.columns[start : start + _COLUMNS_PER_QUERY]
-            for column, figures in zip(columns, measure(engine, table, columns), strict=True):
-                measured = ColumnStatistics(table.name, column, table.rows, *figures)
-                statistics[table.name][column.name] = measured
+        if table not in _measured:
+            _measured[table] = {each.column.name: each for each in _measure(engine, table)}
+        statistics[table.name] = _measured[table]
     return statistics
+
+
+def catalog_statistics(catalog: Catalog) -> Statistics:
+    return column_statistics(catalog.engine, catalog.tables.values())
+
+
+def _measure(engine: Engine, table: Table) -> Iterator[ColumnStatistics]:
+    measure = _measure_apart if table.rows >= _LONG else _measure_together
+    for start in range(0, len(table.columns), _COLUMNS_PER_QUERY):
+        columns = table.columns[start : start + _COLUMNS_PER_QUERY]
+        for column, figures in zip(columns, measure(engine, table, columns), strict=True):
+            yield ColumnStatistics(table.name, column, table.rows, *figures)
 
 
 def _measure_together(engine: Engine, table: Table, columns: Sequence[Column]) -> list[Row]:

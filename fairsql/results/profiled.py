@@ -5,16 +5,15 @@ from dataclasses import asdict
 from functools import cached_property
 from typing import Any
 
+from fairsql.discovery.discover import discover_relations
 from fairsql.discovery.joins.foreign_keys import foreign_keys
-from fairsql.discovery.joins.infer_relations import relations_of
 from fairsql.discovery.profile_index import ProfileIndex
-from fairsql.discovery.relations import Doubt, Inclusion, Join, Key, Relations
+from fairsql.discovery.relations import Doubt, Join, Relations
 from fairsql.engines.spark_scope import releasing
 from fairsql.options.hints import Hints
 from fairsql.profiling.dependencies import Dependency, dependencies
 from fairsql.profiling.inclusions import inclusions
-from fairsql.profiling.keys import candidate_keys
-from fairsql.profiling.statistics import column_statistics
+from fairsql.profiling.keys import Inclusion, Key
 from fairsql.report.discovery_text import profile_text
 from fairsql.results.result import Result
 from fairsql.sources.catalog import Catalog
@@ -41,19 +40,22 @@ class Profiled(Result):
         self._dependents = dependents
 
     @cached_property
-    def _index(self) -> ProfileIndex:
-        catalog = self._catalog
-        return ProfileIndex(catalog, column_statistics(catalog.engine, catalog.tables.values()))
+    def _discovered(self) -> tuple[ProfileIndex, Relations]:
+        return discover_relations(self._catalog, self._hints)
 
-    @cached_property
+    @property
+    def _index(self) -> ProfileIndex:
+        return self._discovered[0]
+
+    @property
     def _relations(self) -> Relations:
-        return relations_of(self._index, self._hints)
+        return self._discovered[1]
 
     @cached_property
     @releasing()
     def keys(self) -> tuple[Key, ...]:
         """The minimal sets of columns that are filled and unique in every row."""
-        return candidate_keys(self._index, self._relations)
+        return self._index.candidate_keys(self._relations)
 
     @cached_property
     @releasing()

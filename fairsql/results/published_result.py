@@ -4,30 +4,31 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
-from fairsql.methods.listing import in_order, intervention_summary
 from fairsql.methods.published.equations import Assessment
 from fairsql.methods.published.published_method import side_effects, unmet_thresholds
 from fairsql.methods.published.published_search import AssessedPlan, AssessedPlans
-from fairsql.plan.build.planner import Mapper
-from fairsql.plan.describe import describe_intervention
+from fairsql.methods.published.remapping import remap
+from fairsql.plan.interventions import in_order
 from fairsql.report.wrangle_text import LIMITS, wrangle_text
+from fairsql.results.integrated import Planned
 from fairsql.results.searched import Searched
 
 
 class Published(Searched):
     def __init__(
         self,
-        mapper: Mapper,
+        planned: Planned,
         findings: AssessedPlans,
         evaluation: AssessedPlan,
         arguments: Mapping[str, Any],
         baseline: "Published | None" = None,
     ) -> None:
-        super().__init__(mapper, mapper.remap(in_order(evaluation.interventions)), arguments)
+        plan = remap(planned.catalog, planned.schema, planned.baseline, evaluation.interventions)
+        super().__init__(planned, plan, arguments)
         self._findings = findings
         self._evaluation = evaluation
         if baseline is None and evaluation.interventions:
-            baseline = Published(mapper, findings, findings.evaluated[0], arguments)
+            baseline = Published(planned, findings, findings.evaluated[0], arguments)
         # None where this is the baseline, since a cycle would keep the engine alive.
         self._baseline = baseline
 
@@ -37,7 +38,7 @@ class Published(Searched):
         return tuple(
             self
             if trial is self._evaluation
-            else Published(self._mapper, self._findings, trial, self._arguments, self._baseline)
+            else Published(self._planned, self._findings, trial, self._arguments, self._baseline)
             for trial in self._findings.front
         )
 
@@ -58,7 +59,7 @@ class Published(Searched):
         return list(side_effects(before.assessment.totals, after.assessment.totals))
 
     def _heading(self) -> tuple[str, ...]:
-        changes = [f"- {describe_intervention(each)}" for each in self.plan.interventions]
+        changes = [f"- {each.describe()}" for each in self.plan.interventions]
         return (
             *super()._heading(),
             "",
@@ -85,7 +86,7 @@ class Published(Searched):
             },
             "settings": {**vars(settings), "weights": dict(settings.weights)},
             "plans_evaluated": len(findings.evaluated),
-            "interventions": list(map(intervention_summary, self.plan.interventions)),
+            "interventions": [each.to_dict() for each in self.plan.interventions],
             "baseline": (self._baseline or self)._figures(),
             "best": self._figures(),
             "alternatives": list(map(self._alternative, findings.front)),
@@ -99,7 +100,7 @@ class Published(Searched):
         totals = trial.assessment.totals
         return {
             "chosen": trial is self._evaluation,
-            "interventions": list(map(intervention_summary, in_order(trial.interventions))),
+            "interventions": [each.to_dict() for each in in_order(trial.interventions)],
             "rows": totals.rows,
             "null_ratio": totals.null_ratio,
             **_scores(trial.assessment),

@@ -9,9 +9,8 @@ from pathlib import Path
 
 from sqlglot import exp
 
-from fairsql.discovery.relations import Join
-from fairsql.options.hints import GivenJoin
 from fairsql.options.job_file import Absent, Job, path_of
+from fairsql.plan.decisions import needed_tables
 from fairsql.results.dataset import Dataset
 from fairsql.results.integrated import Integrated
 from fairsql.results.published_result import Published
@@ -43,7 +42,7 @@ class Rerun:
         job = _job_of(result)
         self.reads = job.reads
         # Tables on a cluster are too large to copy.
-        if isinstance(result, Integrated) and not result._mapper.catalog.on_cluster:
+        if isinstance(result, Integrated) and not result._planned.catalog.on_cluster:
             sources = dict(self._named_sources(result, job))
             job = replace(job, options={**job.options, "sources": sources})
         self.job = job.with_tables(partial(self._on_disk, example=job.options.get("target")))
@@ -51,7 +50,7 @@ class Rerun:
     def _named_sources(self, result: Integrated, job: Job) -> Iterator[tuple[str, object]]:
         """Each source under its table's name. A folder or a database stays one source, because
         its tables are preferred by their contents and not by their order."""
-        tables = result._mapper.catalog.tables
+        tables = result._planned.catalog.tables
         self.reads += [path for table in tables.values() if (path := path_of(table.source))]
         needed = _needed_tables(result)
         given, entries = job.options["sources"], job.tables
@@ -114,16 +113,8 @@ def _job_of(result: Result) -> Job:
 
 def _needed_tables(result: Integrated) -> set[str]:
     """A table that the job does without is not copied: a connection may hold a great many."""
-    mapper = result._mapper
-    joins: tuple[Join | GivenJoin, ...] = (*mapper.relations.lookups, *mapper.hints.joins)
-    return {
-        *result.plan.tables,
-        *mapper.baseline.tables,
-        *(name for each in mapper.relations.entity_sets if each.links for name in each.keys),
-        *(name for join in joins for name in (join.table, join.ref_table)),
-        *(match.table for match in mapper.matching.accepted),
-        *mapper.hints.keys,
-    }
+    planned = result._planned
+    return {*result.plan.tables, *needed_tables(planned.schema, planned.baseline, planned.hints)}
 
 
 def _whole(entry: object, tables: list[Table]) -> object:

@@ -7,7 +7,7 @@ from fairsql.metrics.measured_table import MeasuredTable
 from fairsql.metrics.measurement import Measurement, measure
 from fairsql.metrics.model_check import check_models
 from fairsql.metrics.positives import label_outcome, outcome_values
-from fairsql.plan.execution import Execution, execute
+from fairsql.plan.run.execution import Execution, execute
 from fairsql.results.integrated import Integrated
 from fairsql.sql import syntax
 
@@ -30,7 +30,7 @@ class Searched(Integrated):
         if not self._arguments.get("model_check"):
             return None
         label, is_positive = self._arguments["label"], None
-        baseline = execute(self._engine, self._mapper.baseline)
+        baseline = execute(self._engine, self._planned.baseline)
         if label is not None:
             values = outcome_values(self._engine, syntax.column(label), baseline.table)
             if outcome := label_outcome(values, ()):

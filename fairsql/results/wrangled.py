@@ -8,24 +8,23 @@ from fairsql.methods.default.default_search import EvaluatedPlans
 from fairsql.methods.default.evaluator import Evaluation
 from fairsql.methods.default.objective import Score
 from fairsql.methods.default.unmet import unmet_goals
-from fairsql.methods.listing import in_order, intervention_summary
 from fairsql.metrics.measurement import Measurement
-from fairsql.plan.build.planner import Mapper
-from fairsql.plan.describe import describe_intervention
+from fairsql.plan.interventions import in_order
 from fairsql.report.wrangle_text import LIMITS, wrangle_text
+from fairsql.results.integrated import Planned
 from fairsql.results.searched import Searched
 
 
 class Wrangled(Searched):
     def __init__(
         self,
-        mapper: Mapper,
+        planned: Planned,
         findings: EvaluatedPlans,
         evaluation: Evaluation,
         arguments: Mapping[str, Any],
     ) -> None:
-        plan = mapper.baseline.intervened(in_order(evaluation.interventions))
-        super().__init__(mapper, plan, arguments)
+        plan = planned.baseline.intervened(in_order(evaluation.interventions))
+        super().__init__(planned, plan, arguments)
         self._findings = findings
         self._evaluation = evaluation
         if evaluation is findings.best and findings.best_execution is not None:
@@ -37,7 +36,7 @@ class Wrangled(Searched):
         return tuple(
             self
             if evaluation is self._evaluation
-            else Wrangled(self._mapper, self._findings, evaluation, self._arguments)
+            else Wrangled(self._planned, self._findings, evaluation, self._arguments)
             for evaluation in self._findings.front
         )
 
@@ -61,7 +60,7 @@ class Wrangled(Searched):
         return self._findings.objective.score(self.measurement)
 
     def _heading(self) -> tuple[str, ...]:
-        changes = [f"- {describe_intervention(each)}" for each in self.plan.interventions]
+        changes = [f"- {each.describe()}" for each in self.plan.interventions]
         return (
             *super()._heading(),
             "",
@@ -88,7 +87,7 @@ class Wrangled(Searched):
             },
             "plans_evaluated": len(findings.evaluated),
             "repairs_priced": findings.repairs_priced,
-            "interventions": list(map(intervention_summary, self.plan.interventions)),
+            "interventions": [each.to_dict() for each in self.plan.interventions],
             "baseline": _figures(objective.baseline, findings.evaluated[0].score),
             "best": _figures(self.measurement, self._score),
             "loss": self._score.loss,
@@ -101,7 +100,7 @@ class Wrangled(Searched):
     def _alternative(self, evaluation: Evaluation) -> dict[str, Any]:
         return {
             "chosen": evaluation is self._evaluation,
-            "interventions": list(map(intervention_summary, in_order(evaluation.interventions))),
+            "interventions": [each.to_dict() for each in in_order(evaluation.interventions)],
             "rows": evaluation.measurement.rows,
             **_scores(evaluation.score),
         }

@@ -2,13 +2,15 @@
 
 import os
 
+from fairsql.discovery.discover import discover
+from fairsql.discovery.target.wanted import read_target
 from fairsql.engines.spark_scope import releasing
 from fairsql.options.declaration import stated
 from fairsql.options.hints import Conflicts, JoinsOption, KeysOption, MatchesOption
 from fairsql.options.kinds import OneOrMore
 from fairsql.options.verb_options import IntegrateOptions
-from fairsql.plan.build.planner import Mapper
-from fairsql.results.integrated import Integrated
+from fairsql.plan.build.planner import build_plan
+from fairsql.results.integrated import Integrated, Planned
 from fairsql.sources.loading import load
 
 
@@ -53,7 +55,9 @@ def integrate(
     options = IntegrateOptions.parse(locals())
     arguments, hints, groups = stated(options), options.hints, options.sensitive
     catalog = load(sources, options.resources)
-    mapper = Mapper(catalog, target, hints, sensitive=groups)
-    result = Integrated(mapper, mapper.baseline, arguments)
+    wanted = read_target(catalog, target, sensitive=groups, require=hints.require)
+    schema = discover(catalog, wanted, hints)
+    planned = Planned(catalog, hints, schema, build_plan(catalog, schema, wanted, hints))
+    result = Integrated(planned, planned.baseline, arguments)
     _ = result.execution  # So that a fault in the data is raised here, not on first use.
     return result

@@ -2,17 +2,13 @@
 
 import os
 
-from fairsql.discovery.example import example_target
-from fairsql.discovery.joins.infer_relations import infer_relations
-from fairsql.discovery.matches.match_columns import match_columns
-from fairsql.discovery.matches.roles import referring_columns
+from fairsql.discovery.discover import discover_matches
+from fairsql.discovery.target.wanted import read_target
 from fairsql.engines.spark_scope import releasing
 from fairsql.options.hints import MatchesOption
-from fairsql.options.target import lists_attributes, parse_target
 from fairsql.options.verb_options import MatchOptions
-from fairsql.profiling.statistics import column_statistics
 from fairsql.results.matched import Matched
-from fairsql.sources.loading import load, load_example
+from fairsql.sources.loading import load
 
 
 @releasing()
@@ -37,18 +33,10 @@ def match(
             the attributes that they name.
     """
     options = MatchOptions.parse(locals())
-    hints = options.hints
-    attributes = parse_target(target) if lists_attributes(target) else {}
     catalog = load(sources, options.resources)
     try:
-        example = None if attributes else load_example(catalog, target)
-        attributes = attributes if example is None else example_target(example)
-        plain = {name: each for name, each in attributes.items() if each.expression is None}
-        statistics = column_statistics(catalog.engine, [*catalog.tables.values()])
-        roles = referring_columns(infer_relations(catalog, statistics, hints).lookups)
-        matching = match_columns(
-            catalog, statistics, plain, given=hints.matches, example=example, roles=roles
-        )
+        wanted = read_target(catalog, target)
+        matching = discover_matches(catalog, wanted, options.hints)
     finally:
         catalog.engine.close()
-    return Matched(matching, tuple(plain), {"sources": sources, "target": target})
+    return Matched(matching, tuple(wanted.matched), {"sources": sources, "target": target})

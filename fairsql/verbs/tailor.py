@@ -6,7 +6,6 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from fairsql.discovery.example import example_target
 from fairsql.errors import OptionError
 from fairsql.options.declaration import stated
 from fairsql.options.hints import MatchesOption
@@ -86,7 +85,7 @@ def tailor(
     example = None
     if target is not None and wanted is None:
         example = load_example(Catalog(engine, {}), target)
-        wanted = example_target(example)
+        wanted = parse_target(example.column_names)
     needed = tuple(dict.fromkeys([*demand.attributes, *terms.key]))
     if wanted is not None:
         parse_target(list(dict.fromkeys([*wanted, *needed])))  # They must not differ only in case.

@@ -2,10 +2,13 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Literal
 
 from tqdm import tqdm
 
+from fairsql.discovery.discover import discover
+from fairsql.discovery.target.wanted import read_target
 from fairsql.engines.spark_scope import releasing
 from fairsql.methods.default.default_search import search
 from fairsql.methods.published import published_search
@@ -16,7 +19,8 @@ from fairsql.options.hints import Conflicts, JoinsOption, KeysOption, MatchesOpt
 from fairsql.options.kinds import OneOrMore
 from fairsql.options.published_settings import Strategy
 from fairsql.options.verb_options import WrangleOptions
-from fairsql.plan.build.planner import Mapper
+from fairsql.plan.build.planner import build_plan
+from fairsql.results.integrated import Planned
 from fairsql.results.published_result import Published
 from fairsql.results.wrangled import Wrangled
 from fairsql.sources.loading import load
@@ -94,17 +98,20 @@ def wrangle(
     with tqdm(desc="Reading", total=max_plans, bar_format=_BAR, leave=False, disable=None) as bar:
         catalog = load(sources, resources)
         bar.set_description_str("Mapping")
-        mapper = Mapper(catalog, target, hints, sensitive=goals.sensitive)
-        goals.check_attributes(list(mapper.target))
+        wanted = read_target(catalog, target, sensitive=goals.sensitive, require=hints.require)
+        schema = discover(catalog, wanted, hints)
+        planned = Planned(catalog, hints, schema, build_plan(catalog, schema, wanted, hints))
+        goals = replace(goals, sensitive=wanted.sensitive)
+        goals.check_attributes(wanted.visible)
         bar.set_description_str("Searching")
         result: Wrangled | Published
         if settings is None:
-            findings = search(catalog.engine, mapper.baseline, goals, budget, bar.update)
-            result = Wrangled(mapper, findings, findings.best, arguments)
+            findings = search(catalog.engine, planned.baseline, goals, budget, bar.update)
+            result = Wrangled(planned, findings, findings.best, arguments)
         else:
-            pipeline = published_search.Mappings(mapper)
+            pipeline = published_search.Mappings(catalog, schema, planned.baseline)
             trials = published_search.search(pipeline, goals, settings, budget, bar.update)
-            result = Published(mapper, trials, trials.best, arguments)
+            result = Published(planned, trials, trials.best, arguments)
         bar.set_description_str("Running the best plan")
         _ = result.measurement  # So that the work, and any fault in it, happens here.
     return result

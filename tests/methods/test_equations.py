@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fairsql.methods.published.equations import Equations, count_totals
+from fairsql.methods.published.remapping import remap
 from fairsql.options.goals import Goals
 from fairsql.options.published_settings import Settings
 from tests.support.by_the_paper import equations, mapped, not_subsumed
@@ -26,8 +27,8 @@ GOALS = Goals.parse(sensitive="sex", shares={"F": 0.4})
 
 def assessed(table, target=NAMES, **settings):
     columns = dict(zip(NAMES, zip(*table, strict=True), strict=True))
-    mapper = mapped({"people": pa.table(columns)}, target)
-    totals = count_totals(mapper.catalog.engine, mapper.remap([]))
+    planned = mapped({"people": pa.table(columns)}, target)
+    totals = count_totals(planned.catalog.engine, remap(*planned, []))
     return Equations(GOALS, Settings.parse(GOALS, **settings), {"F": 0.4}).assess(totals)
 
 
@@ -67,8 +68,8 @@ def test_a_sensitive_attribute_outside_the_target_adds_no_cells():
 
 
 def test_all_of_adult_before_subsumption(data):
-    mapper = mapped({"adult": adult(("adult.data",))}, ADULT_COLUMNS)
-    totals = count_totals(mapper.catalog.engine, mapper.baseline)
+    planned = mapped({"adult": adult(("adult.data",))}, ADULT_COLUMNS)
+    totals = count_totals(planned.catalog.engine, planned.baseline)
     found = Equations(GOALS, Settings.parse(GOALS), {"Female": 0.5}).assess(totals)
     assert totals.rows == 32_561
     assert found.bias == pytest.approx({"representation": 0.169205, "proxy": 0.718658}, abs=5e-7)

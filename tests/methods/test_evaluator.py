@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from fairsql.methods.default.default_search import search
 from fairsql.methods.default.evaluator import Evaluator
-from fairsql.methods.listing import in_order
 from fairsql.metrics.proxies import value_counter
 from fairsql.options.goals import Budget, Goals
 from fairsql.plan.compile import compiler
+from fairsql.plan.interventions import in_order
 from tests.support import reference
 from tests.support.people import people, shoppers
 from tests.support.plans import mapped, optimum, random_plans
@@ -21,12 +21,14 @@ from tests.support.scenarios import SPOUSE, partition, write
 GOALS = Goals.parse(sensitive="sex", label="income", shares="equal")
 
 
-def assert_scores_like_the_scripts(mapper, seed, plans=4):
-    evaluator = Evaluator(mapper.catalog.engine, mapper.baseline, GOALS, seed)
+def assert_scores_like_the_scripts(planned, seed, plans=4):
+    evaluator = Evaluator(planned.catalog.engine, planned.baseline, GOALS, seed)
     for evaluation in evaluator.evaluate(random_plans(evaluator, plans, seed)):
-        plan = mapper.baseline.intervened(in_order(evaluation.interventions))
+        plan = planned.baseline.intervened(in_order(evaluation.interventions))
         with duckdb.connect() as connection:
-            script = mapper.catalog.engine.dialect.write(compiler.script(plan, mapper.catalog, []))
+            script = planned.catalog.engine.dialect.write(
+                compiler.script(plan, planned.catalog, [])
+            )
             rows = connection.sql(script).to_arrow_table()
         expected = reference.figures(rows.to_pandas(), ["sex"])
         measured = evaluation.measurement
@@ -60,15 +62,15 @@ def test_random_plans_where_people_have_many_rows(tmp_path):
     folder = write(shoppers(), tmp_path, "parquet")
     target = ["customer_id", "sex", "aisle", "amount", "street"]
     goals = Goals.parse(sensitive="sex")
-    mapper = mapped(folder, target, goals, grain="orders")
-    evaluator = Evaluator(mapper.catalog.engine, mapper.baseline, goals)
+    planned = mapped(folder, target, goals, grain="orders")
+    evaluator = Evaluator(planned.catalog.engine, planned.baseline, goals)
     plans = [p for p in random_plans(evaluator, 30, 0) if "attribute='customer_id'" not in repr(p)][
         :8
     ]
     assert len(plans) == 8
     for evaluation in evaluator.evaluate(plans):
-        plan = mapper.baseline.intervened(in_order(evaluation.interventions))
-        rows = mapper.catalog.engine.fetch_arrow(compiler.query(plan)).to_pandas()
+        plan = planned.baseline.intervened(in_order(evaluation.interventions))
+        rows = planned.catalog.engine.fetch_arrow(compiler.query(plan)).to_pandas()
         for name, strength in reference.figures(rows, ["sex"], "customer_id")["proxies"].items():
             assert evaluation.measurement.proxies[name] == pytest.approx(strength, abs=1e-9)
 
@@ -76,15 +78,15 @@ def test_random_plans_where_people_have_many_rows(tmp_path):
 def test_random_plans_where_every_version_is_kept(tmp_path):
     table = people(600, 3)
     folder = write(partition(table, 3, 0, copies=SPOUSE), tmp_path, "parquet")
-    mapper = mapped(folder, table.column_names, GOALS, conflicts="keep")
-    assert_scores_like_the_scripts(mapper, 0, 10)
+    planned = mapped(folder, table.column_names, GOALS, conflicts="keep")
+    assert_scores_like_the_scripts(planned, 0, 10)
 
 
 def test_plans_over_narrow_attributes_need_no_query():
     table = people(900)
-    mapper = mapped(partition(table, 6, 0, copies=SPOUSE), table.column_names, GOALS)
-    evaluator = Evaluator(mapper.catalog.engine, mapper.baseline, GOALS)
-    mapper.catalog.engine.close()
+    planned = mapped(partition(table, 6, 0, copies=SPOUSE), table.column_names, GOALS)
+    evaluator = Evaluator(planned.catalog.engine, planned.baseline, GOALS)
+    planned.catalog.engine.close()
     assert len(evaluator.evaluate(random_plans(evaluator, 50, 0))) == 50
 
 
@@ -94,9 +96,9 @@ def test_the_search_finds_the_best_of_all_plans(seed):
     noisy = np.random.default_rng(seed).normal(table["height"].to_numpy(), 12).round()
     sources = partition(table, 3, seed, copies=SPOUSE)
     sources["survey"] = pa.table({"row_id": np.arange(1, 1_501), "height": noisy})
-    mapper = mapped(sources, table.column_names, GOALS)
-    engine = mapper.catalog.engine
-    best, plans = optimum(Evaluator(engine, mapper.baseline, GOALS))
-    found = search(engine, mapper.baseline, GOALS, Budget())
+    planned = mapped(sources, table.column_names, GOALS)
+    engine = planned.catalog.engine
+    best, plans = optimum(Evaluator(engine, planned.baseline, GOALS))
+    found = search(engine, planned.baseline, GOALS, Budget())
     assert found.best.rank == best.rank
     assert len(found.evaluated) < plans

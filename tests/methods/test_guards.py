@@ -111,8 +111,8 @@ def test_a_column_that_serves_another_attribute_never_stands_in():
 def test_a_switch_that_leaves_revealing_values_in_one_source_is_not_fair(left):
     rest = PEOPLE.slice(left)
     sources = {"a": PEOPLE.slice(0, left), "b": rest, "b_spouses": spouses(rest)}
-    mapper = mapped(sources, TARGET, GOALS)
-    evaluator = Evaluator(mapper.catalog.engine, mapper.baseline, GOALS)
+    planned = mapped(sources, TARGET, GOALS)
+    evaluator = Evaluator(planned.catalog.engine, planned.baseline, GOALS)
     (partial,) = evaluator.evaluate(
         [frozenset([ExcludeMatch("b", "relationship", "relationship")])]
     )
@@ -155,10 +155,10 @@ def test_a_real_source_goes_before_the_same_merge():
 
 def test_a_tie_goes_to_real_sources_even_with_more_interventions():
     sources = {"a": PEOPLE.slice(0, 900), "b": PEOPLE.slice(900), "c": spouses(PEOPLE)}
-    mapper = mapped(sources, TARGET, GOALS)
+    planned = mapped(sources, TARGET, GOALS)
     switch = frozenset(ExcludeMatch(name, "relationship", "relationship") for name in "ab")
     merge = frozenset([Merge("relationship", (("Husband", "Wife"),))])
-    evaluator = Evaluator(mapper.catalog.engine, mapper.baseline, GOALS)
+    evaluator = Evaluator(planned.catalog.engine, planned.baseline, GOALS)
     switched, merged = evaluator.evaluate([switch, merge])
     assert switched.score.cost == merged.score.cost
     assert switched.rank < merged.rank

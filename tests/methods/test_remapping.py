@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import fairsql
+from fairsql.methods.published.remapping import remap
 from fairsql.plan.interventions import ExcludeJoin, ExcludeMatch
 from tests.support import scenarios
 from tests.support.by_the_paper import mapped, not_subsumed, remapped_rows
@@ -36,10 +37,10 @@ def of(*columns):
     return list(zip(*columns, strict=True))
 
 
-def cut(mapper, *tables, column=None):
+def cut(planned, *tables, column=None):
     (join,) = (
         join
-        for join in mapper.baseline.joins
+        for join in planned.baseline.joins
         if {join.table, join.ref_table} == set(tables) and column in (None, *join.columns)
     )
     return ExcludeJoin(join)
@@ -49,12 +50,12 @@ def test_a_match_gives_way_to_another_column_of_the_source():
     other = [role.replace("Husband", "Spouse") for role in ROLE]
     people = keyed(sex=SEX, age=AGE, relationship=ROLE, role=other)
     target = {"sex": None, "age": None, "relationship": fairsql.Attribute(aliases=["role"])}
-    mapper = mapped({"people": people}, target)
+    planned = mapped({"people": people}, target)
     first = ExcludeMatch("people", "relationship", "relationship")
-    assert remapped_rows(mapper) == of(SEX, AGE, ROLE)
-    assert remapped_rows(mapper, first) == of(SEX, AGE, other)
+    assert remapped_rows(planned) == of(SEX, AGE, ROLE)
+    assert remapped_rows(planned, first) == of(SEX, AGE, other)
     second = ExcludeMatch("people", "role", "relationship")
-    assert remapped_rows(mapper, first, second) == of(SEX, AGE, NONE)
+    assert remapped_rows(planned, first, second) == of(SEX, AGE, NONE)
 
 
 @pytest.mark.parametrize("conflicts", ["prefer", "keep"])
@@ -62,29 +63,29 @@ def test_a_match_gives_way_to_another_source(conflicts):
     spouse = ["Spouse"] * len(IDS)
     sources = {"people": keyed(sex=SEX, age=AGE, role=ROLE), "copy": keyed(age=AGE, role=spouse)}
     joins = [("people", "person_id", "copy", "person_id", "same")]
-    mapper = mapped(sources, ["sex", "age", "role"], joins=joins, conflicts=conflicts)
-    assert remapped_rows(mapper, ExcludeMatch("people", "role", "role")) == of(SEX, AGE, spouse)
+    planned = mapped(sources, ["sex", "age", "role"], joins=joins, conflicts=conflicts)
+    assert remapped_rows(planned, ExcludeMatch("people", "role", "role")) == of(SEX, AGE, spouse)
 
 
 def test_a_match_gives_way_to_a_lookup():
     people = keyed(sex=SEX, town_id=TOWN, climate=["wet"] * len(IDS))
-    mapper = mapped({"people": people, "towns": TOWNS}, ["sex", "climate"])
-    assert remapped_rows(mapper, ExcludeMatch("people", "climate", "climate")) == of(SEX, CLIMATE)
+    planned = mapped({"people": people, "towns": TOWNS}, ["sex", "climate"])
+    assert remapped_rows(planned, ExcludeMatch("people", "climate", "climate")) == of(SEX, CLIMATE)
 
 
 def test_a_match_with_no_alternative_leaves_nulls():
-    mapper = mapped({"people": keyed(sex=SEX, role=ROLE)}, ["sex", "role"])
+    planned = mapped({"people": keyed(sex=SEX, role=ROLE)}, ["sex", "role"])
     role, sex = ExcludeMatch("people", "role", "role"), ExcludeMatch("people", "sex", "sex")
-    assert remapped_rows(mapper, role) == of(SEX, NONE)
-    assert remapped_rows(mapper, sex) == of(NONE, ROLE)
-    assert remapped_rows(mapper, role, sex) == of(NONE, NONE)
+    assert remapped_rows(planned, role) == of(SEX, NONE)
+    assert remapped_rows(planned, sex) == of(NONE, ROLE)
+    assert remapped_rows(planned, role, sex) == of(NONE, NONE)
 
 
 def test_a_source_that_loses_its_last_match_takes_its_rows_along():
     sources = {"people": keyed(sex=SEX, age=AGE).slice(0, 30), "pay": keyed(wage=WAGE)}
-    mapper = mapped(sources, ["sex", "age", "wage"])
-    assert len(remapped_rows(mapper)) == 40
-    assert remapped_rows(mapper, ExcludeMatch("pay", "wage", "wage")) == of(SEX, AGE, NONE)[:30]
+    planned = mapped(sources, ["sex", "age", "wage"])
+    assert len(remapped_rows(planned)) == 40
+    assert remapped_rows(planned, ExcludeMatch("pay", "wage", "wage")) == of(SEX, AGE, NONE)[:30]
 
 
 def test_a_lookup_moves_to_another_pair_of_columns():
@@ -92,13 +93,13 @@ def test_a_lookup_moves_to_another_pair_of_columns():
     moved = [town if n % 2 else 1 for n, town in zip(IDS, TOWN, strict=True)]
     codes = TOWNS["town_code"].take([town - 1 for town in moved])
     people = keyed(sex=SEX, age=AGE, town_id=TOWN, town_code=codes)
-    mapper = mapped({"people": people, "towns": TOWNS}, ["sex", "age", "climate"])
-    first = cut(mapper, "people", "towns")
+    planned = mapped({"people": people, "towns": TOWNS}, ["sex", "age", "climate"])
+    first = cut(planned, "people", "towns")
     climates = TOWNS["climate"].take([town - 1 for town in moved]).to_pylist()
-    assert remapped_rows(mapper) == of(SEX, AGE, CLIMATE)
-    assert remapped_rows(mapper, first) == of(SEX, AGE, climates)
-    (second,) = mapper.remap([first]).joins
-    assert remapped_rows(mapper, first, ExcludeJoin(second)) == of(SEX, AGE, NONE)
+    assert remapped_rows(planned) == of(SEX, AGE, CLIMATE)
+    assert remapped_rows(planned, first) == of(SEX, AGE, climates)
+    (second,) = remap(*planned, [first]).joins
+    assert remapped_rows(planned, first, ExcludeJoin(second)) == of(SEX, AGE, NONE)
 
 
 @pytest.mark.parametrize("lacking", [0, 2])
@@ -108,46 +109,48 @@ def test_a_merge_moves_to_another_pair_of_columns(lacking):
         "people": keyed(email=emails, sex=SEX, age=AGE),
         "pay": keyed(email=EMAIL, wage=WAGE),
     }
-    mapper = mapped(sources, ["sex", "age", "wage"])
-    first = cut(mapper, "people", "pay")
+    planned = mapped(sources, ["sex", "age", "wage"])
+    first = cut(planned, "people", "pay")
     apart = [*of(SEX, AGE, NONE)[:lacking], *of(NONE, NONE, WAGE)[:lacking]]
-    assert Counter(remapped_rows(mapper, first)) == Counter(of(SEX, AGE, WAGE)[lacking:] + apart)
-    (second,) = mapper.remap([first]).joins
+    assert Counter(remapped_rows(planned, first)) == Counter(of(SEX, AGE, WAGE)[lacking:] + apart)
+    (second,) = remap(*planned, [first]).joins
     assert second.columns != first.join.columns
-    assert len(remapped_rows(mapper, first, ExcludeJoin(second))) == 80
+    assert len(remapped_rows(planned, first, ExcludeJoin(second))) == 80
 
 
 def test_merged_tables_still_meet_through_a_third_until_that_is_cut_too():
     sources = {"people": keyed(sex=SEX), "ages": keyed(age=AGE), "pay": keyed(wage=WAGE)}
-    mapper = mapped(sources, ["sex", "age", "wage"])
-    direct, around = cut(mapper, "people", "pay"), cut(mapper, "ages", "pay")
-    assert remapped_rows(mapper, direct) == of(SEX, AGE, WAGE)
-    assert remapped_rows(mapper, direct, ExcludeMatch("ages", "age", "age")) == of(SEX, NONE, WAGE)
-    assert remapped_rows(mapper, direct, around) == of(SEX, AGE, NONE) + of(NONE, NONE, WAGE)
+    planned = mapped(sources, ["sex", "age", "wage"])
+    direct, around = cut(planned, "people", "pay"), cut(planned, "ages", "pay")
+    assert remapped_rows(planned, direct) == of(SEX, AGE, WAGE)
+    assert remapped_rows(planned, direct, ExcludeMatch("ages", "age", "age")) == of(SEX, NONE, WAGE)
+    assert remapped_rows(planned, direct, around) == of(SEX, AGE, NONE) + of(NONE, NONE, WAGE)
 
 
 def test_a_lookup_goes_through_a_third_table():
     firms = pa.table({"firm_id": [11, 12], "town_id": [3, 1], "trade": ["mill", "mine"]})
     people = keyed(sex=SEX, age=AGE, town_id=TOWN, firm_id=[11 + n % 2 for n in IDS])
-    mapper = mapped({"people": people, "firms": firms, "towns": TOWNS}, ["sex", "age", "climate"])
-    found = remapped_rows(mapper, cut(mapper, "people", "towns"))
+    planned = mapped({"people": people, "firms": firms, "towns": TOWNS}, ["sex", "age", "climate"])
+    found = remapped_rows(planned, cut(planned, "people", "towns"))
     assert found == of(SEX, AGE, ["wet" if n % 2 else "icy" for n in IDS])
 
 
 def test_tables_with_no_join_left_are_no_longer_aligned():
-    mapper = mapped({"a": keyed(sex=SEX, age=AGE), "b": keyed(wage=WAGE)}, ["sex", "age", "wage"])
-    found = remapped_rows(mapper, cut(mapper, "a", "b"))
+    planned = mapped({"a": keyed(sex=SEX, age=AGE), "b": keyed(wage=WAGE)}, ["sex", "age", "wage"])
+    found = remapped_rows(planned, cut(planned, "a", "b"))
     assert found == of(SEX, AGE, NONE) + of(NONE, NONE, WAGE)
 
 
 def test_an_aggregate_is_null_without_its_join_or_its_match():
     visits = pa.table({"person_id": IDS + IDS, "fee": WAGE + WAGE})
     target = {"sex": None, "age": None, "fees": "sum(fee)"}
-    mapper = mapped({"people": keyed(sex=SEX, age=AGE), "visits": visits}, target)
-    assert remapped_rows(mapper) == of(SEX, AGE, [2 * wage for wage in WAGE])
-    (fee,) = (s.exclusion for s in mapper.baseline.used_column_sources if s.match.table == "visits")
-    for exclusion in (cut(mapper, "people", "visits"), fee):
-        assert remapped_rows(mapper, exclusion) == of(SEX, AGE, NONE)
+    planned = mapped({"people": keyed(sex=SEX, age=AGE), "visits": visits}, target)
+    assert remapped_rows(planned) == of(SEX, AGE, [2 * wage for wage in WAGE])
+    (fee,) = (
+        s.exclusion for s in planned.baseline.used_column_sources if s.match.table == "visits"
+    )
+    for exclusion in (cut(planned, "people", "visits"), fee):
+        assert remapped_rows(planned, exclusion) == of(SEX, AGE, NONE)
 
 
 def test_a_grain_that_supplies_nothing_still_gives_the_rows():
@@ -178,13 +181,13 @@ def by_hand(parts, links, interventions, names):
 def test_any_exclusions_on_any_partition(pieces, seed, data):
     table = pa.table({"sex": SEX, "role": ROLE, "age": [n % 7 or None for n in IDS], "pay": WAGE})
     parts, names = scenarios.partition(table, pieces, seed), table.column_names
-    mapper = mapped(parts, names)
-    links = mapper.baseline.joins
-    matches = [source.exclusion for source in mapper.baseline.used_column_sources]
+    planned = mapped(parts, names)
+    links = planned.baseline.joins
+    matches = [source.exclusion for source in planned.baseline.used_column_sources]
     chosen = data.draw(st.sets(st.sampled_from(matches), max_size=len(matches) - 1))
     chosen |= {ExcludeJoin(link) for link in links if data.draw(st.booleans())}
     expected = by_hand(parts, links, chosen, names)
-    assert Counter(remapped_rows(mapper, *chosen)) == Counter(expected)
+    assert Counter(remapped_rows(planned, *chosen)) == Counter(expected)
 
 
 def test_no_exclusion_gives_the_integration_less_what_is_subsumed():

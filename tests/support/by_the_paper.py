@@ -3,12 +3,12 @@
 from collections import Counter
 from fractions import Fraction
 
-from fairsql.options.hints import Hints
+from fairsql.methods.published.remapping import remap
 from fairsql.options.resources import Resources
-from fairsql.plan.build.planner import Mapper
 from fairsql.plan.compile import compiler
-from fairsql.plan.execution import execute
+from fairsql.plan.run.execution import execute
 from fairsql.sources.loading import load
+from tests.support.plans import plan_for
 from tests.support.replay import rows
 
 
@@ -42,12 +42,12 @@ def equations(table, sensitive, group, share, least=Fraction(1, 2)):
 
 def mapped(sources, target, sensitive="sex", **hints):
     catalog = load(sources, Resources(threads=1))
-    return Mapper(catalog, target, Hints.parse(**hints), sensitive=[sensitive])
+    return plan_for(catalog, target, [sensitive], **hints)
 
 
-def remapped_rows(mapper, *interventions):
+def remapped_rows(planned, *interventions):
     """The plan's rows as the script gives them. The full execution must have as many."""
-    plan, engine = mapper.remap(interventions), mapper.catalog.engine
+    plan, engine = remap(*planned, interventions), planned.catalog.engine
     found = rows(engine.fetch_arrow(compiler.query(plan)))
     assert execute(engine, plan).rows == len(found)
     return found

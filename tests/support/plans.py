@@ -3,19 +3,37 @@
 import itertools
 import random
 from collections.abc import Iterator
+from typing import NamedTuple
 
+from fairsql.discovery.discover import Schema, discover
+from fairsql.discovery.target.wanted import read_target
 from fairsql.methods.default.evaluator import Evaluation, Evaluator, Interventions
 from fairsql.methods.default.guards import Guards
 from fairsql.methods.default.repairs.pricing import Repairs
 from fairsql.options.goals import Goals
 from fairsql.options.hints import Hints
-from fairsql.plan.build.planner import Mapper
+from fairsql.plan.build.planner import build_plan
 from fairsql.plan.interventions import Empty
+from fairsql.plan.model import Plan
+from fairsql.sources.catalog import Catalog
 from fairsql.sources.loading import load
 
 
-def mapped(sources, target, goals: Goals, **hints) -> Mapper:
-    return Mapper(load(sources), target, Hints.parse(**hints), sensitive=goals.sensitive)
+class Planned(NamedTuple):
+    catalog: Catalog
+    schema: Schema
+    baseline: Plan
+
+
+def plan_for(catalog, target, sensitive=(), **options) -> Planned:
+    hints = Hints.parse(**options)
+    wanted = read_target(catalog, target, sensitive=sensitive, require=hints.require)
+    schema = discover(catalog, wanted, hints)
+    return Planned(catalog, schema, build_plan(catalog, schema, wanted, hints))
+
+
+def mapped(sources, target, goals: Goals, **hints) -> Planned:
+    return plan_for(load(sources), target, goals.sensitive, **hints)
 
 
 def random_plans(evaluator: Evaluator, count: int, seed: int) -> list[Interventions]:

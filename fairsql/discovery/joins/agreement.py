@@ -17,7 +17,7 @@ from sqlglot import exp
 
 from fairsql.core.text import listing
 from fairsql.discovery.profile_index import ProfileIndex
-from fairsql.discovery.relations import Key, KeyForm, comparable
+from fairsql.profiling.keys import Key, KeyForm, comparable
 from fairsql.profiling.statistics import ColumnStatistics
 from fairsql.sql import syntax
 

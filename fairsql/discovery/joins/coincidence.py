@@ -11,8 +11,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from fairsql.discovery.joins.identifiers import Identifier, names_its_table
 from fairsql.discovery.joins.join_evidence import Clue
 from fairsql.discovery.joins.references import Overlaps, Reference
-from fairsql.discovery.profile_index import SAME_SHAPE, ProfileIndex, key_of
-from fairsql.discovery.relations import Key, KeyForm
+from fairsql.discovery.profile_index import SAME_SHAPE, ProfileIndex
+from fairsql.profiling.keys import Key, KeyForm, key_of
 from fairsql.profiling.overlap import shared_values
 from fairsql.profiling.statistics import ColumnStatistics
 from fairsql.sql import syntax

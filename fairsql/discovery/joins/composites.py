@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from fairsql.discovery.profile_index import LEAST_FILLED, ProfileIndex, has_few_repeats
-from fairsql.discovery.relations import Key
+from fairsql.profiling.keys import Key
 
 _WIDEST_KEY = 5
 # Plain numbers make a key only where they fill this much of their grid, as (state, year) do.

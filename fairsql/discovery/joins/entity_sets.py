@@ -12,8 +12,9 @@ from fairsql.discovery.joins.references import Reference
 from fairsql.discovery.joins.repeated_keys import settle_repeats
 from fairsql.discovery.joins.same_entities import Kinship, Pair
 from fairsql.discovery.profile_index import ProfileIndex
-from fairsql.discovery.relations import Doubt, EntitySet, Join, Key, KeyForm, written
+from fairsql.discovery.relations import Doubt, EntitySet, Join, written
 from fairsql.profiling.key_forms import key_forms
+from fairsql.profiling.keys import Key, KeyForm
 from fairsql.profiling.overlap import shared_values
 
 

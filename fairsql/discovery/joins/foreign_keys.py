@@ -7,7 +7,8 @@ from dataclasses import replace
 from fairsql.core.clusters import Clusters
 from fairsql.discovery.joins.identifiers import names_its_table
 from fairsql.discovery.profile_index import ProfileIndex
-from fairsql.discovery.relations import EntitySet, Join, Key, Relations, turned
+from fairsql.discovery.relations import EntitySet, Join, Relations, turned
+from fairsql.profiling.keys import Key
 
 # A table with under half of the entities is a subtype, such as the employees among all people.
 _SUBTYPE = 0.5

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from fairsql.core.clusters import Clusters
 from fairsql.discovery.joins.identifiers import Identifier, is_accident, is_borrowed
 from fairsql.discovery.profile_index import ProfileIndex
-from fairsql.discovery.relations import Key, written
+from fairsql.discovery.relations import written
 from fairsql.errors import JoinError, OptionError
 from fairsql.options.hints import GivenJoin, Hints, JoinKind
+from fairsql.profiling.keys import Key
 
 Ends = tuple[Key, Key]
 

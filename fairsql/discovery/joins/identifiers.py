@@ -8,15 +8,9 @@ from itertools import groupby
 
 from fairsql.discovery.joins.composites import composite_keys, is_designed
 from fairsql.discovery.names.key_names import abbreviates
-from fairsql.discovery.profile_index import (
-    LEAST_FILLED,
-    SAME_SHAPE,
-    ProfileIndex,
-    has_few_repeats,
-    key_of,
-)
-from fairsql.discovery.relations import Key
+from fairsql.discovery.profile_index import LEAST_FILLED, SAME_SHAPE, ProfileIndex, has_few_repeats
 from fairsql.profiling.key_forms import key_forms
+from fairsql.profiling.keys import Key, key_of
 from fairsql.profiling.overlap import shared_values, union_size
 from fairsql.profiling.statistics import ColumnStatistics
 

@@ -12,9 +12,10 @@ from fairsql.discovery.joins.lookups import LookupFinder
 from fairsql.discovery.joins.references import Overlaps, Reference, named_references
 from fairsql.discovery.names.key_names import column_name
 from fairsql.discovery.profile_index import ProfileIndex
-from fairsql.discovery.relations import EntitySet, Key, Relations
+from fairsql.discovery.relations import EntitySet, Relations
 from fairsql.options.hints import GivenMatch, Hints
 from fairsql.profiling.key_forms import key_forms
+from fairsql.profiling.keys import Key
 from fairsql.profiling.statistics import Statistics
 from fairsql.sources.catalog import Catalog
 

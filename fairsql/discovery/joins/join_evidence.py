@@ -13,8 +13,8 @@ from fairsql.discovery.joins.identifiers import (
     names_its_table,
 )
 from fairsql.discovery.names.key_names import Name, abbreviates, holds_people
-from fairsql.discovery.profile_index import ProfileIndex, key_of
-from fairsql.discovery.relations import Key
+from fairsql.discovery.profile_index import ProfileIndex
+from fairsql.profiling.keys import Key, key_of
 from fairsql.profiling.statistics import ColumnStatistics
 
 

@@ -12,8 +12,9 @@ from fairsql.discovery.joins.join_evidence import OTHER_KEY, Clue
 from fairsql.discovery.joins.references import Overlaps, Reference
 from fairsql.discovery.joins.repeated_keys import repeat_doubt
 from fairsql.discovery.profile_index import SAME_SHAPE, ProfileIndex
-from fairsql.discovery.relations import Doubt, EntitySet, Join, Key, written
+from fairsql.discovery.relations import Doubt, EntitySet, Join, written
 from fairsql.profiling.key_forms import key_forms
+from fairsql.profiling.keys import Key
 
 GIVEN = Clue(1.0, 0.0, "given")
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from fairsql.discovery.joins.identifiers import Identifier
 from fairsql.discovery.joins.join_evidence import SAME_NAMES, Clue, Clues
-from fairsql.discovery.profile_index import ProfileIndex, key_of
-from fairsql.discovery.relations import Key, KeyForm
+from fairsql.discovery.profile_index import ProfileIndex
 from fairsql.profiling.key_forms import key_forms
+from fairsql.profiling.keys import Key, KeyForm, key_of
 from fairsql.profiling.overlap import Shared, shared_values
 
 

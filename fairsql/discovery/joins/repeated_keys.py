@@ -6,7 +6,8 @@ from fairsql.discovery.joins.given_joins import Given
 from fairsql.discovery.joins.join_evidence import SAME_NAME
 from fairsql.discovery.joins.references import Reference
 from fairsql.discovery.profile_index import FEW_REPEATS, SAME_SHAPE, ProfileIndex
-from fairsql.discovery.relations import Doubt, Key, written
+from fairsql.discovery.relations import Doubt, written
+from fairsql.profiling.keys import Key
 from fairsql.profiling.overlap import Shared
 
 # A table that has under half of another's keys, with repeats, is a list of events about them.

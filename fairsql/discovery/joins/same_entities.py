@@ -11,7 +11,7 @@ from fairsql.discovery.joins.identifiers import Identifier
 from fairsql.discovery.joins.join_evidence import SAME_BARE_NAME
 from fairsql.discovery.joins.references import Reference
 from fairsql.discovery.profile_index import SAME_SHAPE, ProfileIndex
-from fairsql.discovery.relations import Key, KeyForm
+from fairsql.profiling.keys import Key, KeyForm
 from fairsql.profiling.overlap import Shared
 
 # "same": shown by the data. "open": presumed, as nothing speaks against it. "apart": shown to

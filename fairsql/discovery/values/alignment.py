@@ -21,14 +21,7 @@ from fairsql.discovery.values.variants import WELL_FILLED, respellings
 from fairsql.engines.engine import Engine
 from fairsql.errors import EngineError, MatchError, OptionError
 from fairsql.options.target import Attribute, Target
-from fairsql.profiling.domains import (
-    MOST_VALUES,
-    Domain,
-    Place,
-    fetch_domains,
-    fetch_together,
-    place,
-)
+from fairsql.profiling.domains import MOST_VALUES, Domain, Place, fetch_domains, place
 from fairsql.profiling.statistics import ColumnStatistics, Statistics
 from fairsql.sources.catalog import Catalog
 from fairsql.sql import syntax
@@ -137,9 +130,7 @@ def _choose_types(
             query.select(syntax.literal(number), copy=False)
             for number, (_, _, query) in enumerate(probes)
         ]
-        rows = sorted(
-            (n, value) for value, n in fetch_together(engine, queries) if value is not None
-        )
+        rows = sorted((n, value) for value, n in engine.fetch_many(queries) if value is not None)
         for number, value in rows:
             name, recoder, _ = probes[number]
             if attributes[name].type is not None:

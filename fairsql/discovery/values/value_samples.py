@@ -16,7 +16,7 @@ from sqlglot import exp
 from fairsql.discovery.values.casts import TEXT, converted
 from fairsql.discovery.values.variants import SEXES, loose
 from fairsql.engines.engine import Engine
-from fairsql.profiling.domains import Place, fetch_together, place
+from fairsql.profiling.domains import Place, place
 from fairsql.profiling.statistics import ColumnStatistics
 from fairsql.sql import syntax
 
@@ -107,7 +107,7 @@ def sample_values(engine: Engine, columns: Iterable[ColumnStatistics]) -> dict[P
     size = max(_FEWEST, min(_MOST, _BUDGET // max(1, len(listed))))
     queries = [_sample(number, figures, size) for number, figures in enumerate(listed)]
     samples: list[list[tuple[str, str, int]]] = [[] for _ in listed]
-    for number, value, copies, digest in fetch_together(engine, queries):
+    for number, value, copies, digest in engine.fetch_many(queries):
         samples[number].append((digest, value, copies))
     return {
         place(figures): _summary(figures, sorted(sample), size)

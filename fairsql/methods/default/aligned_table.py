@@ -12,10 +12,10 @@ from fairsql.metrics.proxies.value_counter import ValueCounter
 from fairsql.metrics.strata import find_strata
 from fairsql.plan.compile.aligned import Aligned, ChoiceColumn
 from fairsql.plan.compile.compiler import aligned
-from fairsql.plan.execution import Execution, execute_aligned
 from fairsql.plan.interventions import Cap, Intervention
 from fairsql.plan.model import ColumnSource, Plan, source_is_used
-from fairsql.plan.staging import materialise_joined
+from fairsql.plan.run.execution import Execution, execute_aligned
+from fairsql.plan.run.staging import materialise_joined
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
 

@@ -17,7 +17,6 @@ from fairsql.methods.default.repairs import binning, dilution, merging
 from fairsql.metrics.proxies.counts import NULL, Counts
 from fairsql.metrics.proxies.value_counter import CountRequest, ValueCells
 from fairsql.metrics.strata import Ints
-from fairsql.plan.compile.coarsening_sql import coarsened
 from fairsql.plan.interventions import Bin, Cap, Empty, Merge
 from fairsql.sql import syntax
 
@@ -151,7 +150,7 @@ class VariantCounter:
         column = self._aligned.columns[variant.attribute]
         value = self._aligned.value(variant.attribute, variant.selection)
         if variant.coarsening is not None:
-            value = coarsened(column, variant.coarsening).transform(
+            value = variant.coarsening.sql(column).transform(
                 partial(_column_replaced, value), copy=False
             )
         if isinstance(variant.coarsening, Merge):

@@ -13,8 +13,8 @@ from fairsql.methods.default.objective import Objective
 from fairsql.methods.front import MAX_PLANS, pareto, trade_offs
 from fairsql.methods.tabu import Limits, TabuSearch
 from fairsql.options.goals import Budget, Goals
-from fairsql.plan.execution import Execution
 from fairsql.plan.model import Plan
+from fairsql.plan.run.execution import Execution
 
 # The first plan is nearly always the best, so the search gives up early on finding a better one.
 _MAX_IDLE_JUMPS = 3

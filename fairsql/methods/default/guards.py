@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from fairsql.discovery.relations import Join
+from fairsql.discovery.relations import Join, with_key_joins
 from fairsql.options.goals import Goals
-from fairsql.plan.build.join_graph import with_key_joins
 from fairsql.plan.interventions import ExcludeJoin
 from fairsql.plan.model import Plan
 

@@ -7,16 +7,17 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from fairsql.core.text import listing
+from fairsql.discovery.discover import Schema
 from fairsql.errors import OptionError
 from fairsql.methods.front import pareto
-from fairsql.methods.listing import in_order
 from fairsql.methods.published.equations import Assessment, Equations, Totals, count_totals
+from fairsql.methods.published.remapping import remap
 from fairsql.methods.tabu import Limits, TabuSearch
 from fairsql.options.goals import Budget, Goals
 from fairsql.options.published_settings import Settings
-from fairsql.plan.build.planner import Mapper
-from fairsql.plan.interventions import ExcludeJoin, Intervention
+from fairsql.plan.interventions import ExcludeJoin, Intervention, in_order
 from fairsql.plan.model import Branch, Plan
+from fairsql.sources.catalog import Catalog
 
 Exclusions = frozenset[Intervention]
 
@@ -47,17 +48,17 @@ class AssessedPlans:
 class Mappings:
     """DATAWRANGLING of Algorithm 2. Exclusions that lead to one mapping share one run of it."""
 
-    def __init__(self, mapper: Mapper) -> None:
-        self._mapper = mapper
+    def __init__(self, catalog: Catalog, schema: Schema, baseline: Plan) -> None:
+        self._catalog, self._schema, self._baseline = catalog, schema, baseline
         self._totals: dict[tuple[Branch, ...], Totals] = {}
 
     def plan(self, exclusions: Exclusions) -> Plan:
-        return self._mapper.remap(in_order(exclusions))
+        return remap(self._catalog, self._schema, self._baseline, exclusions)
 
     def totals(self, exclusions: Exclusions) -> Totals:
         plan = self.plan(exclusions)
         if (totals := self._totals.get(plan.branches)) is None:
-            totals = self._totals[plan.branches] = count_totals(self._mapper.catalog.engine, plan)
+            totals = self._totals[plan.branches] = count_totals(self._catalog.engine, plan)
         return totals
 
 

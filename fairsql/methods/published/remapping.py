@@ -1,36 +1,41 @@
 """The paper's interventions (section V-B), which map the sources anew and may change the rows."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from fairsql.core.clusters import Clusters
+from fairsql.discovery.discover import Schema
 from fairsql.discovery.matching import Match, Recoding
-from fairsql.discovery.relations import Join, Key
-from fairsql.plan.build.join_graph import JoinGraph, Path, follows, route, with_key_joins
-from fairsql.plan.interventions import ExcludeJoin, Intervention
+from fairsql.discovery.paths.join_graph import follows, route
+from fairsql.discovery.relations import Join, Path, with_key_joins
+from fairsql.plan.interventions import ExcludeJoin, Intervention, in_order
 from fairsql.plan.model import Aggregation, Branch, ColumnSource, EntityTable, Plan
-from fairsql.profiling.statistics import Statistics
+from fairsql.profiling.keys import Key
+from fairsql.profiling.statistics import catalog_statistics
+from fairsql.sources.catalog import Catalog
 
 _THROUGH_A_THIRD = "excluded as a direct join, but they still meet through another table"
 _SECOND_KEY = "unique in both tables, whose first key is excluded"
 
 
-class Remapping:
+def remap(
+    catalog: Catalog, schema: Schema, baseline: Plan, exclusions: Iterable[Intervention]
+) -> Plan:
     """The mapping without some matches and inclusion dependencies.
 
     Its branches hold just the sources in use, so that equal branches give equal rows.
     """
+    return _Remapping(catalog, schema, tuple(in_order(exclusions))).of(baseline)
 
+
+class _Remapping:
     def __init__(
-        self,
-        interventions: tuple[Intervention, ...],
-        graph: JoinGraph,
-        matches: Sequence[Match],
-        statistics: Statistics,
+        self, catalog: Catalog, schema: Schema, interventions: tuple[Intervention, ...]
     ) -> None:
         self._interventions, self._excluded = interventions, frozenset(interventions)
-        self._graph, self._matches, self._statistics = graph, matches, statistics
+        self._graph, self._matches = schema.graph(), schema.matching.accepted
+        self._statistics = catalog_statistics(catalog)
         self._cut = {_ends(each.join) for each in interventions if isinstance(each, ExcludeJoin)}
 
     def of(self, baseline: Plan) -> Plan:

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
 from fairsql.core.text import listing
+from fairsql.discovery.paths.join_graph import follows, route
 from fairsql.discovery.profile_index import SAME_SHAPE
-from fairsql.discovery.relations import EntitySet, turned
+from fairsql.discovery.relations import EntitySet, Path, turned
+from fairsql.discovery.target.formulas import Aggregate
 from fairsql.errors import JoinError
 from fairsql.plan.build.column_sources import SourceChooser
-from fairsql.plan.build.formulas import Aggregate
-from fairsql.plan.build.join_graph import Path, follows, route
 from fairsql.plan.describe import describe_path
 from fairsql.plan.model import AggregateInput, Aggregation, ColumnSource
 

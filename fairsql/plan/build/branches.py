@@ -7,11 +7,12 @@ from dataclasses import replace
 from sqlglot import exp
 
 from fairsql.discovery.matching import Match
-from fairsql.discovery.relations import EntitySet, Join, KeyForm
+from fairsql.discovery.relations import EntitySet, Join
+from fairsql.discovery.target.formulas import Formulas
 from fairsql.plan.build.aggregations import plan_aggregations
 from fairsql.plan.build.column_sources import SourceChooser
-from fairsql.plan.build.formulas import Formulas
 from fairsql.plan.model import Aggregation, Branch, ColumnSource, EntityTable
+from fairsql.profiling.keys import KeyForm
 from fairsql.sources.catalog import Table
 
 _AS_IS: tuple[KeyForm, ...] = ("as is",)

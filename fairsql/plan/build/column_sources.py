@@ -1,15 +1,17 @@
 """Choose, for one set of entities, the columns that fill each field and their order."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
+from fairsql.discovery.discover import Schema
 from fairsql.discovery.matching import Match
-from fairsql.discovery.relations import EntitySet, Join
+from fairsql.discovery.paths.join_graph import JoinGraph, follows, route
+from fairsql.discovery.relations import EntitySet, Path
 from fairsql.errors import JoinError
-from fairsql.plan.build.join_graph import JoinGraph, Path, follows, route
 from fairsql.plan.describe import describe_path
-from fairsql.plan.model import ColumnSource
+from fairsql.plan.model import Branch, ColumnSource
 from fairsql.profiling.statistics import Statistics
 from fairsql.sources.catalog import Catalog
 
@@ -123,23 +125,24 @@ def _refuse_two_meanings(one: ColumnSource, other: ColumnSource) -> None:
     raise JoinError(f"{name!r} could be {places[0]}, or {places[1]}. Say which, as in {fix}.")
 
 
-def with_fallbacks(
-    sources: Sequence[ColumnSource], runners_up: Sequence[Match], fallbacks: Sequence[Join]
-) -> list[ColumnSource]:
-    """Each source, followed by the runner-up matches and fallback joins that can take its place."""
+def with_fallbacks(branch: Branch, schema: Schema) -> Branch:
+    """Follow each source by the runner-up matches and fallback joins that can take its place."""
     seconds = defaultdict(list)
-    for match in runners_up:
+    for match in schema.matching.runners_up:
         seconds[match.table, match.attribute].append(match)
-    result = []
-    for source in sources:
-        first = source.path[0] if source.path else None
+
+    def chain(source: ColumnSource) -> Iterator[ColumnSource]:
         others = [replace(source, match=m) for m in seconds[source.match.table, source.attribute]]
         others += [
             replace(source, path=(join, *source.path[1:]))
-            for join in fallbacks
-            if first and (join.table, join.ref_table) == (first.table, first.ref_table)
+            for first in source.path[:1]
+            for join in schema.relations.fallbacks
+            if (join.table, join.ref_table) == (first.table, first.ref_table)
         ]
-        result.append(source)
-        for other in others:
-            result.append(replace(other, fallback_for=result[-1]))
-    return result
+        return accumulate(others, lambda ahead, s: replace(s, fallback_for=ahead), initial=source)
+
+    members = (
+        replace(m, column_sources=tuple(s for first in m.column_sources for s in chain(first)))
+        for m in branch.members
+    )
+    return replace(branch, members=tuple(members))

@@ -5,11 +5,12 @@ from collections.abc import Collection, Iterable, Sequence, Set
 from dataclasses import dataclass
 
 from fairsql.core.text import listing
+from fairsql.discovery.discover import Schema
 from fairsql.discovery.matching import Match
 from fairsql.discovery.names.words import words
+from fairsql.discovery.paths.join_graph import JoinGraph
 from fairsql.discovery.relations import EntitySet
-from fairsql.errors import JoinError
-from fairsql.plan.build.join_graph import JoinGraph
+from fairsql.errors import JoinError, OptionError
 from fairsql.profiling.statistics import Statistics
 
 # A table that lacks the sensitive attribute joins the union only if it is plainly of the same
@@ -41,17 +42,19 @@ def lists_the_groups(match: Match, statistics: Statistics, graph: JoinGraph) -> 
 
 
 def choose_entities(
-    graph: JoinGraph,
-    statistics: Statistics,
-    matches: Sequence[Match],
-    sensitive: Collection[str],
-    aggregated: Set[str] = frozenset(),
+    schema: Schema, graph: JoinGraph, statistics: Statistics, attributes: Iterable[str]
 ) -> list[EntitySet]:
-    """The sets to union, given the matches of the fields that need one value for each entity.
-
-    `sensitive` are fields, and `aggregated` the tables whose columns are aggregated.
-    """
+    """The sets to union. `attributes` are the sensitive ones."""
+    formulas, matches = schema.formulas, schema.plain_matches
+    if not matches:
+        raise OptionError(
+            "Every attribute is an aggregate or a constant, so nothing says what a row stands "
+            "for. Add a plain attribute, or name a table with grain=."
+        )
     fields = {match.attribute for match in matches}
+    sensitive = {field for name in attributes for field in formulas.fields_of(name)}
+    firsts = {field for each in formulas.aggregates.values() for field in each.fields[:1]}
+    aggregated = {match.table for match in schema.matches if match.attribute in firsts - fields}
     everything = _candidates(graph, statistics, matches)
     holders = _holders(graph, statistics, [m for m in matches if m.attribute in sensitive])
     if holders:

@@ -8,10 +8,10 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from fairsql.discovery.matching import ValueAlignment
+from fairsql.discovery.target.formulas import Formulas
 from fairsql.engines.engine import Engine
 from fairsql.errors import EngineError, OptionError
 from fairsql.options.target import Attribute, Target
-from fairsql.plan.build.formulas import Formulas
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
 

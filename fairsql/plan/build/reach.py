@@ -3,50 +3,48 @@
 from collections.abc import Collection, Sequence
 
 from fairsql.core.text import listing
+from fairsql.discovery.discover import Schema
 from fairsql.discovery.matching import Match
-from fairsql.discovery.relations import Doubt
+from fairsql.discovery.paths.join_graph import JoinGraph
+from fairsql.discovery.target.formulas import Formulas
 from fairsql.errors import JoinError
-from fairsql.plan.build.formulas import Formulas
-from fairsql.plan.build.join_graph import JoinGraph
 from fairsql.plan.model import Branch
 from fairsql.profiling.statistics import Statistics
 
 
 def check_reach(
-    branches: Sequence[Branch],
-    formulas: Formulas,
-    matches: Sequence[Match],
-    graph: JoinGraph,
-    statistics: Statistics,
-    doubts: Sequence[Doubt],
+    branches: Sequence[Branch], schema: Schema, graph: JoinGraph, statistics: Statistics
 ) -> None:
     """Raise unless every field is filled, by joins that are beyond doubt."""
-    supplied = {source.attribute for branch in branches for source in branch.column_sources}
-    rolled_up = {name for b in branches for r in b.aggregations for name, _ in r.aggregates}
-    missing = [name for name in formulas.plain if name not in supplied]
-    unfed = [each for name, each in formulas.aggregates.items() if name not in rolled_up]
-    lacking = {*missing, *(name for aggregate in unfed for name in aggregate.fields)}
+    formulas, matches = schema.formulas, schema.matches
+    filled = {source.attribute for branch in branches for source in branch.column_sources}
+    aggregated = {name for b in branches for r in b.aggregations for name, _ in r.aggregates}
+    missing = [name for name in formulas.plain if name not in filled]
+    unmade = [each for name, each in formulas.aggregates.items() if name not in aggregated]
+    lacking = {*missing, *(name for aggregate in unmade for name in aggregate.fields)}
     stranded = [match for match in matches if match.attribute in lacking]
     grain = [member.table for branch in branches for member in branch.members]
 
     involved = {*grain, *(match.table for match in stranded)}
     read = {name for aggregate in formulas.aggregates.values() for name in aggregate.fields}
-    feeding = {match.table for match in matches if match.attribute in read}
+    read_tables = {match.table for match in matches if match.attribute in read}
     involved |= {j.ref_table for b in branches for source in b.column_sources for j in source.path}
-    for doubt in doubts:
+    for doubt in schema.relations.doubts:
         touched = involved.intersection(doubt.tables)
-        if touched and len(touched | feeding & set(doubt.tables)) >= min(2, len(set(doubt.tables))):
+        if touched and len(touched | read_tables & set(doubt.tables)) >= min(
+            2, len(set(doubt.tables))
+        ):
             raise JoinError(doubt.message)
 
     if missing:
         holders = [match for match in stranded if match.attribute == missing[0]]
         raise _unreached(holders, formulas, grain, graph, statistics)
-    if unfed:
-        holders = [match for match in stranded if match.attribute in unfed[0].fields]
+    if unmade:
+        holders = [match for match in stranded if match.attribute in unmade[0].fields]
         if holders and not any(_related(match.table, grain, graph) for match in holders):
             raise _no_join_path(holders[0], grain)
         raise JoinError(
-            f"{unfed[0].attribute!r} is an aggregate, but no table with its columns has many rows "
+            f"{unmade[0].attribute!r} is an aggregate, but no table with its columns has many rows "
             f"for each row of {listing(dict.fromkeys(grain))}. Drop the aggregate, or choose a "
             "coarser table with grain=."
         )

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from fairsql.core.text import in_words
-from fairsql.discovery.relations import KeyForm, comparable
-from fairsql.plan.build.join_graph import with_key_joins
-from fairsql.plan.compile.lookup_sql import Joined
+from fairsql.discovery.paths.lookup_sql import Joined
+from fairsql.discovery.relations import with_key_joins
 from fairsql.plan.compile.query_parts import Cell, NamedRows, Rows, Steps, key_cells
 from fairsql.plan.describe import join_with_evidence, source_notes
 from fairsql.plan.model import AggregateInput, Aggregation, Branch
+from fairsql.profiling.keys import KeyForm, comparable
 from fairsql.sql import syntax
 
 

@@ -6,12 +6,9 @@ from sqlglot import exp
 
 from fairsql.core.text import in_words
 from fairsql.plan.compile.aligned import Aligned, ChoiceColumn
-from fairsql.plan.compile.coarsening_sql import coarsened
 from fairsql.plan.compile.entity_sql import EntityCompiler, HelperColumns
 from fairsql.plan.compile.query_parts import UNIONS_PER_STEP, Steps
 from fairsql.plan.compile.subsumption import without_subsumed
-from fairsql.plan.describe import describe_intervention
-from fairsql.plan.interventions import Cap
 from fairsql.plan.model import Output, Plan
 from fairsql.sources.catalog import Catalog
 from fairsql.sql import syntax
@@ -63,8 +60,8 @@ class Compiler:
             "a random order that anyone can repeat."
         )
         self.source = self.steps.add("ranked", syntax.select(values, self.source), [about])
-        query = self.everything().where(self._within(cap, rank), copy=False)
-        about = f"{describe_intervention(cap)} Keep every row of any other group."
+        query = self.everything().where(cap.keeps(self.group(), syntax.column(rank)), copy=False)
+        about = f"{cap.describe()} Keep every row of any other group."
         self.source = self.steps.add("capped", query, [about])
 
     def group(self) -> exp.Expr:
@@ -74,10 +71,6 @@ class Compiler:
         assert self.entities.identity is not None
         identity = syntax.column(self.entities.identity)
         return syntax.fill("md5($seed || $row)", seed=syntax.literal(f"{seed}:"), row=identity)
-
-    def _within(self, cap: Cap, rank: str) -> exp.Expr:
-        limit = syntax.switch(self.group(), cap.limits, default=syntax.column(rank))
-        return syntax.column(rank) <= limit if cap.limits else exp.true()
 
     def everything(self) -> exp.Select:
         return syntax.select([exp.Star()], self.source)
@@ -96,7 +89,12 @@ def final_rows(
     also: Iterable[str] = (),
 ) -> exp.Select:
     changes = plan.coarsenings
-    values = [syntax.named(coarsened(o.column, changes.get(o.name)), o.name) for o in outputs]
+    values = [
+        syntax.named(changes[o.name].sql(o.column), o.name)
+        if o.name in changes
+        else syntax.named(syntax.column(o.name), o.name)
+        for o in outputs
+    ]
     rows = syntax.select([*values, *map(syntax.column, also)], source)
     rows.set("order", ascending(map(syntax.column, order)))
     return rows
@@ -106,7 +104,7 @@ def script(plan: Plan, catalog: Catalog, heading: Sequence[str]) -> Script:
     compiler, final = _emitted(plan)
     for step in compiler.steps.steps:
         _unqualify(step.query)
-    changes = [f"- {describe_intervention(change)}" for change in plan.coarsenings.values()]
+    changes = [f"- {change.describe()}" for change in plan.coarsenings.values()]
     used = set(plan.tables)
     return Script(
         tuple(heading),

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from sqlglot import exp
 
-from fairsql.discovery.relations import comparable
-from fairsql.plan.compile.lookup_sql import Joined
+from fairsql.discovery.paths.lookup_sql import Joined
 from fairsql.plan.compile.query_parts import Cell, Rows, Steps, key_cells
 from fairsql.plan.describe import source_notes
 from fairsql.plan.model import Branch, ColumnSource, EntityTable
+from fairsql.profiling.keys import comparable
 from fairsql.sql import syntax
 
 

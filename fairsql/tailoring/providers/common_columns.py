@@ -8,13 +8,13 @@ from sqlglot import exp
 from fairsql.core.text import listing, suggestion
 from fairsql.discovery.matches.match_columns import match_columns
 from fairsql.discovery.matching import Match, Recoding
+from fairsql.discovery.target.formulas import Formulas, parse_formulas
 from fairsql.discovery.values.alignment import align_all
 from fairsql.discovery.values.variants import WELL_FILLED, respellings
 from fairsql.engines.engine import Engine
 from fairsql.errors import MatchError, OptionError
 from fairsql.options.hints import GivenMatch
 from fairsql.options.target import Attribute, Target
-from fairsql.plan.build.formulas import Formulas, parse_formulas
 from fairsql.plan.build.outputs import settle_formulas
 from fairsql.plan.describe import source_notes
 from fairsql.plan.model import ColumnSource

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from sqlglot import exp
 
-from fairsql.discovery.relations import comparable
-from fairsql.plan.build.join_graph import IndirectJoin, Path
+from fairsql.discovery.relations import IndirectJoin, Path
+from fairsql.profiling.keys import comparable
 from fairsql.sql import syntax
 
 

@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 
-from fairsql.discovery.relations import Join, KeyForm
-from fairsql.plan.build.join_graph import IndirectJoin, JoinGraph
-from fairsql.plan.compile.lookup_sql import Joined
+from fairsql.discovery.paths.join_graph import JoinGraph
+from fairsql.discovery.paths.lookup_sql import Joined
+from fairsql.discovery.relations import IndirectJoin, Join
+from fairsql.profiling.keys import KeyForm
 from fairsql.sources.catalog import Catalog, Table
 from fairsql.sql import syntax
 

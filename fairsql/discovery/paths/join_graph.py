@@ -1,41 +1,18 @@
 """The tables as a graph, in which following a join never adds a row."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import TypeAlias
 
 from fairsql.discovery.matching import Match
-from fairsql.discovery.relations import EntitySet, Join, turned
-from fairsql.options.hints import GivenJoin
-
-Path: TypeAlias = tuple[Join, ...]
+from fairsql.discovery.relations import EntitySet, Join, Path, turned
 
 # Enough routes to one table to tell its roles apart, without listing every route in a dense schema.
 _PATHS_PER_TABLE = 6
 
 
-@dataclass(frozen=True)
-class IndirectJoin(Join):
-    """A lookup on a key of which the table has only a part, and its own lookups have the rest.
-
-    Attributes:
-        key_joins: For each column, the join to the table that has it. None for the table's own.
-    """
-
-    key_joins: tuple[Join | None, ...] = field(default=(), compare=False)
-
-
-def with_key_joins(joins: Iterable[Join]) -> Iterator[Join]:
-    for join in joins:
-        if isinstance(join, IndirectJoin):
-            yield from dict.fromkeys(filter(None, join.key_joins))
-        yield join
-
-
 def route(path: Path) -> tuple[tuple[str, ...], ...]:
-    """The foreign keys that a path follows. Paths to the members of one table have one route."""
+    """The foreign keys that a path follows. Paths to the parts of one table have one route."""
     return tuple(join.columns for join in path if join.kind == "lookup")
 
 
@@ -44,27 +21,18 @@ def follows(path: Path, column: str) -> bool:
 
 
 class JoinGraph:
+    """`two_way` are one-to-one lookups that may also be followed backwards."""
+
     def __init__(
-        self,
-        entity_sets: Sequence[EntitySet],
-        lookups: Iterable[Join],
-        given: Iterable[GivenJoin] = (),
+        self, entity_sets: Sequence[EntitySet], lookups: Iterable[Join], two_way: Iterable[Join]
     ) -> None:
-        # A given "same" join on a column that is not the identifier comes as a lookup.
-        self._given = tuple(given)
-        same = [join for join in self._given if join.kind == "same"]
-        both_ways = {(j.table, j.columns) for j in same} | {
-            (j.ref_table, j.ref_columns) for j in same
-        }
         self.entity_sets = entity_sets
         self.set_of = {table: each for each in entity_sets for table in each.keys}
-        self.lookups = tuple(lookups)
+        self.lookups, self._two_way = tuple(lookups), tuple(dict.fromkeys(two_way))
         self._outgoing: dict[str, list[Join]] = defaultdict(list)
         self._paths: dict[tuple[str, bool], dict[str, list[Path]]] = {}
-        for join in self.lookups:
+        for join in (*self.lookups, *map(turned, self._two_way)):
             self._outgoing[join.table].append(join)
-            if (join.table, join.columns) in both_ways and join.one_to_one:
-                self._outgoing[join.ref_table].append(turned(join))
 
     @cached_property
     def _siblings(self) -> dict[str, list[Join]]:
@@ -99,8 +67,8 @@ class JoinGraph:
         for match in matches:
             holders[match.attribute].add(match.table)
         wanted = {min(tables) for tables in holders.values() if len(tables) == 1} - reached
-        back = [turned(j) for j in self.lookups if j.one_to_one and j.table in wanted]
-        return JoinGraph(self.entity_sets, [*self.lookups, *back], self._given) if back else self
+        back = [j for j in self.lookups if j.one_to_one and j.table in wanted]
+        return JoinGraph(self.entity_sets, self.lookups, [*self._two_way, *back]) if back else self
 
     def _search(self, start: str, siblings: bool) -> dict[str, list[Path]]:
         found: dict[str, list[Path]] = {start: [()]}
@@ -112,7 +80,7 @@ class JoinGraph:
                 known, longer = found.setdefault(join.ref_table, []), (*path, join)
                 if join in path or len(known) >= _PATHS_PER_TABLE:
                     continue
-                # A second path on one route is needed only where it passes through another member.
+                # A second path on one route is needed only where it passes through another part.
                 if any(route(p) == route(longer) and len(p) < len(longer) for p in known):
                     continue
                 known.append(longer)

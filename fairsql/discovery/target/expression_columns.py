@@ -12,17 +12,31 @@ from fairsql.discovery.matches.match_columns import match_columns
 from fairsql.discovery.matching import Match
 from fairsql.discovery.names.vocabulary import IDENTIFYING
 from fairsql.discovery.names.words import words
-from fairsql.discovery.relations import EntitySet, Join
+from fairsql.discovery.relations import EntitySet, Join, Relations
+from fairsql.discovery.target.formulas import Formulas
 from fairsql.errors import MatchError
 from fairsql.options.target import Attribute, Target
-from fairsql.plan.build.formulas import Formulas
-from fairsql.profiling.statistics import Statistics
+from fairsql.profiling.statistics import catalog_statistics
 from fairsql.sources.catalog import Catalog
 
 _EVIDENCE = "named in the target"
 
 
-def referenced_columns(
+def field_matches(
+    catalog: Catalog,
+    target: Target,
+    formulas: Formulas,
+    relations: Relations,
+    accepted: Sequence[Match],
+) -> tuple[Match, ...]:
+    """The accepted matches, the keys that they refer to, and the columns that expressions read."""
+    matched = [*accepted, *_referred_keys(accepted, relations.lookups)]
+    named = _referenced_columns(catalog, target, formulas, matched)
+    renamed = _renamed_columns(catalog, relations.entity_sets, formulas, matched, named)
+    return (*matched, *named, *renamed)
+
+
+def _referenced_columns(
     catalog: Catalog, target: Target, formulas: Formulas, matched: Sequence[Match]
 ) -> list[Match]:
     """A match for each column that a reference can mean.
@@ -59,9 +73,8 @@ def referenced_columns(
     return matches
 
 
-def renamed_columns(
+def _renamed_columns(
     catalog: Catalog,
-    statistics: Statistics,
     entity_sets: Sequence[EntitySet],
     formulas: Formulas,
     matched: Sequence[Match],
@@ -90,6 +103,7 @@ def renamed_columns(
     if not sought:
         return []
     taken = {(match.table, match.column) for match in (*matched, *named)}
+    statistics = catalog_statistics(catalog)
     matching = match_columns(catalog, statistics, {fields[name]: Attribute() for name in sought})
     return [
         replace(match, attribute=name)
@@ -100,7 +114,7 @@ def renamed_columns(
     ]
 
 
-def referred_keys(matched: Sequence[Match], lookups: Iterable[Join]) -> list[Match]:
+def _referred_keys(matched: Sequence[Match], lookups: Iterable[Join]) -> list[Match]:
     """Where an attribute is a foreign key named for its table, `users.id` is the `user_id` too."""
     held = {(match.table, match.attribute) for match in matched}
     by_column = {(m.table, m.column): m for m in matched if not m.given and m.role is None}

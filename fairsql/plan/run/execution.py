@@ -12,7 +12,7 @@ from fairsql.plan.compile.aligned import Provenance
 from fairsql.plan.compile.compiler import Compiler, final_rows
 from fairsql.plan.compile.entity_sql import HelperColumns, disagree
 from fairsql.plan.model import Branch, EntityTable, Plan
-from fairsql.plan.staging import materialise_joined
+from fairsql.plan.run.staging import materialise_joined
 from fairsql.sql import syntax
 from fairsql.sql.group_keys import group_key
 

@@ -1,0 +1,1 @@
+"""The target, and the source columns that its expressions read."""

@@ -1,0 +1,1 @@
+"""Run a compiled plan on an engine."""
