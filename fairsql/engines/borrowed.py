@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import duckdb
 from sqlglot import exp
 
+from fairsql.engines.duckdb_engine import translated_errors
 from fairsql.engines.engine import Row
 from fairsql.errors import EngineError
 from fairsql.sql import syntax
@@ -24,17 +25,17 @@ class BorrowedConnection:
         self._connection = connection
 
     def fetch(self, query: exp.Query) -> list[Row]:
-        with _translated_errors():
+        with translated_errors():
             return self._connection.sql(query.sql(syntax.DIALECT)).fetchall()
 
     def describe(self, query: exp.Query) -> tuple[Column, ...]:
-        with _translated_errors():
+        with translated_errors():
             relation = self._connection.sql(query.sql(syntax.DIALECT))
             return tuple(map(Column, relation.columns, map(str, relation.types)))
 
     @contextmanager
     def stream(self, query: exp.Query) -> Iterator[pa.RecordBatchReader]:
-        with _translated_errors():
+        with translated_errors():
             batches = self._connection.sql(query.sql(syntax.DIALECT)).to_arrow_reader()
         with closing(batches):
             yield batches
@@ -60,7 +61,7 @@ def is_connection(value: object) -> bool:
 def borrowed(connection: object) -> Iterator[BorrowedConnection]:
     """The connection itself, which alone sees its temporary tables and uncommitted rows."""
     assert isinstance(connection, duckdb.DuckDBPyConnection)
-    with _translated_errors():
+    with translated_errors():
         try:
             connection.sql("SELECT 1").fetchall()
             busy = False
@@ -81,17 +82,7 @@ def is_open_in_this_process(refusal: EngineError) -> bool:
 @contextmanager
 def shared(path: Path) -> Iterator[BorrowedConnection]:
     """A second connection to a database that this process already has open for writing."""
-    with _translated_errors():
+    with translated_errors():
         connection = duckdb.connect(path)
     with connection:
         yield BorrowedConnection(connection)
-
-
-@contextmanager
-def _translated_errors() -> Iterator[None]:
-    try:
-        yield
-    except duckdb.InterruptException as error:
-        raise KeyboardInterrupt from error
-    except duckdb.Error as error:
-        raise EngineError(str(error).partition("\n\nLINE ")[0]) from error

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import copy
 import shutil
 import tempfile
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import duckdb
 from sqlglot import exp
@@ -23,6 +25,9 @@ from fairsql.sql.dialects.duckdb_dialect import DuckDBDialect
 if TYPE_CHECKING:
     import pyarrow as pa
 
+_T = TypeVar("_T")
+# Beyond this, loads wait for each other's Python.
+_MOST_WORKERS = 4
 _PURE_FUNCTIONS = """
 SELECT function_name, bool_or(function_type = 'aggregate') FROM duckdb_functions()
 WHERE internal AND function_type IN ('scalar', 'aggregate', 'window', 'macro')
@@ -106,6 +111,28 @@ class DuckDBEngine(Engine):
         self._connection.close()
         self._remove_folder()
 
+    @contextmanager
+    def side_by_side(self, tasks: Sequence[Callable[[Engine], _T]]) -> Iterator[Iterator[_T]]:
+        """Each task has its own connection, since DuckDB reads a small file with one thread."""
+        ((threads,),) = self.fetch(syntax.fill_query("SELECT current_setting('threads')"))
+        workers = min(threads, len(tasks), _MOST_WORKERS)
+        if workers < 2:
+            yield (task(self) for task in tasks)
+            return
+        twins = [copy.copy(self) for _ in tasks]
+        for twin in twins:
+            twin._connection = self._connection.cursor()
+        pool = ThreadPoolExecutor(workers)
+        try:
+            yield pool.map(lambda task, twin: task(twin), tasks, twins)
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+            for twin in twins:
+                twin._connection.interrupt()
+            pool.shutdown()
+            for twin in twins:
+                twin._connection.close()
+
     # The rest is for loading sources, which is particular to DuckDB.
 
     def execute(self, statement: exp.Expr) -> list[Row]:
@@ -122,7 +149,7 @@ class DuckDBEngine(Engine):
     def registered(self, frame: object) -> Iterator[str]:
         """Show an Arrow-compatible frame to the engine under a scratch name, without copying."""
         name = self.scratch_name("frame")
-        with _translated_errors(name):
+        with translated_errors(name):
             self._connection.register(name, frame)
         try:
             yield name
@@ -132,12 +159,12 @@ class DuckDBEngine(Engine):
     @contextmanager
     def _running(self, statement: exp.Expr) -> Iterator[str]:
         sql = statement.sql(self.dialect.name, copy=False, comments=False)
-        with _translated_errors(sql):
+        with translated_errors(sql):
             yield sql
 
 
 @contextmanager
-def _translated_errors(sql: str) -> Iterator[None]:
+def translated_errors(sql: str = "") -> Iterator[None]:
     try:
         yield
     except duckdb.OutOfMemoryException as error:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from sqlglot import exp
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 Row: TypeAlias = tuple[Any, ...]
+_T = TypeVar("_T")
 
 
 class Engine(ABC):
@@ -87,6 +88,11 @@ class Engine(ABC):
         waiting = iter(queries)
         while batch := list(itertools.islice(waiting, at_once)):
             yield from self.fetch(syntax.union_all(batch))
+
+    @contextmanager
+    def side_by_side(self, tasks: Sequence[Callable[[Engine], _T]]) -> Iterator[Iterator[_T]]:
+        """The tasks' results, in order. An engine may run several at once."""
+        yield (task(self) for task in tasks)
 
     def upload(self, rows: pa.Table, purpose: str) -> str:
         """Keep small Arrow data in a scratch table, and return its name."""

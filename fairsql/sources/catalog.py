@@ -17,13 +17,13 @@ class Table(SourceTable):
         listed: Its source's place in the user's list. A folder's or database's tables share one.
         source: What to pass to read it again with nothing left to infer, for the job file: a path
             or a `Source`. None for a frame, or a connection with no file.
-        respelled: Number columns of a text file whose values may not print as they were written.
+        reformatted: Number columns of a text file whose values may not print as they were written.
         nearly_numbers: Text columns of a text file that hold mostly numbers.
     """
 
     listed: int = 0
     source: object = None
-    respelled: tuple[str, ...] = ()
+    reformatted: tuple[str, ...] = ()
     nearly_numbers: tuple[str, ...] = ()
 
     @property

@@ -2,47 +2,38 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from fairsql.core.text import suggestion
-from fairsql.engines.borrowed import is_connection
-from fairsql.engines.duckdb_engine import DuckDBEngine
+from fairsql.engines.engine import Engine
 from fairsql.errors import OptionError, SourceError
 from fairsql.options.source import Source
 from fairsql.sources.catalog import Table
-from fairsql.sources.folders import FORMATS, data_files, name_parts
-from fairsql.sources.formats.databases import Databases, is_database
-from fairsql.sources.formats.delimited import read_delimited
-from fairsql.sources.formats.frames import is_frame, read_frame
-from fairsql.sources.formats.json_lines import read_json
-from fairsql.sources.formats.typed import read_parquet
-from fairsql.sources.formats.workbooks import sheets
-from fairsql.sources.found import Found
-from fairsql.sources.partitions import with_partition_columns
-from fairsql.sources.text.text_file import TextFile
+from fairsql.sources.folders import data_files
+from fairsql.sources.limits import empty_source
+from fairsql.sources.source_format import Format, FoundTable, name_parts
 
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://|(?:https?|s3|gs|az|ftp):/|md:")
-_OTHER_FORMATS = {".zip", ".7z", ".tar", ".pdf", ".sav", ".dta", ".xpt", ".sas7bdat", ".rds"}
-_OTHER_FORMATS |= {".rda", ".pkl", ".feather", ".arrow", ".orc", ".sqlite", ".sqlite3"}
+# Not to be tried as text, unless a format claims the suffix.
+_NOT_TEXT = {".zip", ".7z", ".tar", ".pdf", ".sav", ".dta", ".xpt", ".sas7bdat", ".rds"}
+_NOT_TEXT |= {".rda", ".pkl", ".feather", ".arrow", ".orc", ".sqlite", ".sqlite3"}
 
 
-def discover(source: Source, databases: Databases) -> list[Found]:
-    if is_connection(source.path):
-        return databases.in_connection(source)
-    if is_frame(source.path):
-        read = partial(read_frame, source=source)
-        is_plain = type(source.path).__name__ in ("Table", "DataFrame")
-        return [Found(("data",), "a frame in memory", read, is_independent=is_plain)]
-    path = local_path(source.path)
-    if not path.is_dir():
-        return _in_file(path, path.parent, source, databases)
-    return [table for file in data_files(path) for table in _in_file(file, path, source, databases)]
+def find_tables(source: Source, formats: Sequence[Format]) -> list[FoundTable]:
+    for each in formats:
+        if not isinstance(source.path, Path) and each.accepts(source.path):
+            return each.tables(source.path, source, "")
+    path = _local_path(source.path)
+    if not path.is_dir() or any(each.accepts(path) for each in formats):
+        return _in_file(path, path.name, source, formats)
+    files = {file.relative_to(path).as_posix(): file for file in data_files(path, formats)}
+    return [t for origin, file in files.items() for t in _in_file(file, origin, source, formats)]
 
 
-def local_path(given: object) -> Path:
+def _local_path(given: object) -> Path:
     if not isinstance(given, str | os.PathLike):
         raise OptionError(
             "A source is a path, a frame, a DuckDB connection or a Source, not "
@@ -70,50 +61,35 @@ def local_path(given: object) -> Path:
     return path
 
 
-def _in_file(path: Path, root: Path, source: Source, databases: Databases) -> list[Found]:
-    if not path.is_file():
+def _in_file(
+    path: Path, origin: str, source: Source, formats: Sequence[Format]
+) -> list[FoundTable]:
+    if not path.is_file() and not path.is_dir():
         raise SourceError(f"{path} is not a regular file. Save its data to one, and pass that.")
-    if not path.stat().st_size:
-        raise SourceError(f"{path.name} is empty. Export it again, or leave it out of the sources.")
-    source = replace(source, path=str(path))
-    stem, suffix = name_parts(path)
-    kind = FORMATS.get(suffix)
-    if kind in (None, "database") and is_database(path):
-        return _watched(databases.in_file(path, source), path)
-    if kind == "database" or suffix in _OTHER_FORMATS:
+    if path.is_file() and not path.stat().st_size:
+        raise empty_source(path.name)
+    suffix = name_parts(path)[1]
+    claiming = [each for each in formats if suffix in each.suffixes and path.is_file()]
+    chosen = next((each for each in claiming or formats if each.accepts(path)), None)
+    if chosen is None and (claiming or suffix in _NOT_TEXT):
         raise SourceError(
             f"{path.name} is not a DuckDB database, nor another format that fairsql reads. Unpack "
             "it, export it as CSV or Parquet, or read it into a frame and pass that."
         )
-    if kind == "workbook":
-        return _watched(sheets(path, stem, source), path)
-    origin = path.relative_to(root).as_posix()
-    read: Callable[[DuckDBEngine, str], Table]
-    if kind == "parquet":
-        read = partial(read_parquet, path=path, source=source)
-    else:
-        file = TextFile(path, origin, source.encoding)
-        read = partial(read_json if kind == "json" else read_delimited, file=file, source=source)
-    folders = [parent.name for parent in path.parents[:3]]
-    longer = ["_".join([*reversed(folders[:n]), stem]) for n in (1, 2, 3)]
-    names = (stem, longer[0], f"{stem}_{suffix[1:]}", *longer[1:])
-
-    def read_whole(engine: DuckDBEngine, name: str) -> Table:
-        return with_partition_columns(engine, read(engine, name), path)
-
-    return _watched([Found(names, origin, read_whole, path.resolve(), is_independent=True)], path)
+    source = replace(source, path=str(path))
+    return _watched((chosen or formats[0]).tables(path, source, origin), path)
 
 
-def _watched(tables: list[Found], path: Path) -> list[Found]:
+def _watched(tables: list[FoundTable], path: Path) -> list[FoundTable]:
     """Make reading fail if the file is no longer as it was when it was found."""
 
     def stamp() -> tuple[int, ...]:
         status = path.stat()
         return status.st_ino, status.st_size, status.st_mtime_ns
 
-    def read(table: Found, engine: DuckDBEngine, name: str) -> Table:
+    def load(table: FoundTable, engine: Engine, name: str) -> Table:
         try:
-            return table.read(engine, name)
+            return table.load(engine, name)
         finally:
             # A change is the true cause of whatever else went wrong.
             if stamp() != before:
@@ -123,4 +99,4 @@ def _watched(tables: list[Found], path: Path) -> list[Found]:
                 )
 
     before = stamp()
-    return [replace(table, read=partial(read, table)) for table in tables]
+    return [replace(table, load=partial(load, table)) for table in tables]

@@ -1,6 +1,6 @@
-"""How much one job may load."""
+"""How much, and how little, one job may load."""
 
-from fairsql.errors import LimitError
+from fairsql.errors import LimitError, SourceError
 
 MAX_TABLES = 2_000
 MAX_COLUMNS = 5_000
@@ -22,3 +22,7 @@ def check_columns(count: int, origin: str) -> None:
             f"{origin} has {count:,} columns, and the limit is {MAX_COLUMNS:,}. Pass a file or a "
             "frame with only the columns that the job needs."
         )
+
+
+def empty_source(origin: str) -> SourceError:
+    return SourceError(f"{origin} is empty. Export it again, or leave it out of the sources.")

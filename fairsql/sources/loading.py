@@ -1,27 +1,31 @@
 """Load what the user passed as `sources` into a new engine."""
 
 import os
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 
+from sqlglot import exp
+
+from fairsql.core.names import repeated_names
 from fairsql.core.text import listing, suggestion
 from fairsql.engines.duckdb_engine import DuckDBEngine
-from fairsql.engines.workers import side_by_side
+from fairsql.engines.engine import Engine
 from fairsql.errors import EngineError, OptionError, SourceError
 from fairsql.options.resources import Resources
 from fairsql.options.source import Source
 from fairsql.sources.catalog import Catalog, Table
-from fairsql.sources.engine_choice import is_spark, on_spark
-from fairsql.sources.finding import discover
-from fairsql.sources.formats.databases import Databases
+from fairsql.sources.finding import find_tables
 from fairsql.sources.formats.frames import is_frame
-from fairsql.sources.found import Found, table_names
+from fairsql.sources.formats.known_formats import FORMATS
+from fairsql.sources.formats.spark_frames import is_spark, spark_engine
 from fairsql.sources.limits import MAX_TABLES, check_tables
 from fairsql.sources.siblings import columns_to_keep_as_text
+from fairsql.sources.source_format import Format, FoundTable
 from fairsql.sql import syntax
 
 _BY_COLUMN = ("nulls", "types", "date_format")
@@ -30,7 +34,7 @@ _BY_COLUMN = ("nulls", "types", "date_format")
 @dataclass(frozen=True)
 class _Entry:
     source: Source
-    tables: Sequence[Found]
+    tables: Sequence[FoundTable]
 
     @property
     def is_one_file(self) -> bool:
@@ -42,18 +46,25 @@ class _Entry:
 def load(sources: object, resources: Resources | None = None) -> Catalog:
     """Copy every table into a new engine. No source stays open, and none is changed."""
     given = _given(sources)
-    if on_spark(source for _, source in given):
-        from fairsql.sources.formats.spark_frames import load_spark
-
-        return load_spark(given, resources)
-    engine = DuckDBEngine(resources)
+    listed = [source for _, source in given]
+    on_spark = any(map(is_spark, listed))
+    engine = spark_engine(listed, resources) if on_spark else DuckDBEngine(resources)
     try:
-        with ExitStack() as opened:
-            databases = Databases(engine, opened, syntax.Names())
-            entries = _entries(given, databases, named=isinstance(sources, Mapping))
-            tables = {table.name: table for table in _loaded(engine, entries)}
+        with _formats(engine) as formats:
+            entries = _entries(given, formats)
+            found = [table for entry in entries for table in entry.tables]
+            if not isinstance(sources, Mapping):
+                _check_listed_once(found)
+            elif on_spark and (twice := repeated_names([table.names[0] for table in found])):
+                # A script finds a Spark table by its name, so it cannot be given another.
+                raise OptionError(f"Two sources are named {twice[-1]!r}. SQL names ignore case.")
+            tables = {table.name: table for table in _loaded(engine, entries, found)}
             for table, source, names in columns_to_keep_as_text(list(tables.values())):
-                tables[table.name] = _read_again(table, source, names, databases)
+                engine.drop(table.name)
+                again = _read(find_tables(source, formats)[0], table.name, engine)
+                note = f"Kept as written, since another source has text there: {listing(names)}."
+                own = replace(again, listed=table.listed, origin=table.origin)
+                tables[table.name] = replace(own, notes=(*again.notes, note))
         if not any(table.rows for table in tables.values()):
             raise SourceError(f"The sources are empty: there are no rows in {listing(tables)}.")
     except BaseException:
@@ -64,26 +75,42 @@ def load(sources: object, resources: Resources | None = None) -> Catalog:
 
 def load_example(catalog: Catalog, example: object) -> Table:
     """Load an example of the target under a scratch name, without adding it to the catalog."""
-    engine = catalog.engine
-    if not isinstance(engine, DuckDBEngine):
-        from fairsql.sources.formats.spark_frames import load_spark_example
-
-        return load_spark_example(engine, example, load)
-    if is_spark(example):
+    if is_spark(example) and not catalog.on_cluster:
         raise OptionError(
             "The target's example is on Spark and the sources are not. Pass example.toArrow()."
         )
-    with ExitStack() as opened:
-        entry = _entry(None, example, Databases(engine, opened, syntax.Names()))
-        if len(entry.tables) > 1:
+    if is_spark(example) or not catalog.on_cluster:
+        return _example(catalog.engine, example)
+    # An example is small, so one on this machine can be sent to the cluster.
+    with closing(DuckDBEngine()) as local:
+        rows = local.fetch_arrow(syntax.select([exp.Star()], _example(local, example).name))
+    name = catalog.engine.upload(rows, "example")
+    return Table(name, catalog.engine.describe(syntax.select([exp.Star()], name)), len(rows))
+
+
+def _example(engine: Engine, example: object) -> Table:
+    with _formats(engine) as formats:
+        tables = _entry(None, _as_source(example), formats).tables
+        if len(tables) > 1:
+            fix = "file, or choose with Source(..., sheet=...) or Source(..., table=...)"
             raise OptionError(
-                f"An example of the target is one table, not {len(entry.tables)}. Pass one file, "
-                "or choose with Source(..., sheet=...) or Source(..., table=...)."
+                f"An example of the target is one table, not {len(tables)}. Pass one "
+                f"{'frame' if is_spark(example) else fix}."
             )
-        return _read(entry.tables[0], engine.scratch_name("example"), engine)
+        return _read(tables[0], engine.scratch_name("example"), engine)
 
 
-def _given(sources: object) -> list[tuple[object, object]]:
+@contextmanager
+def _formats(engine: Engine) -> Iterator[list[Format]]:
+    with ExitStack() as opened:
+        yield [kind(engine, opened) for kind in FORMATS]
+
+
+def _as_source(given: object) -> Source:
+    return given if isinstance(given, Source) else Source(given)
+
+
+def _given(sources: object) -> list[tuple[object, Source]]:
     """Each source with its name, or None. One past the limit is enough to refuse them."""
     given: Iterable[tuple[object, object]]
     if isinstance(sources, Mapping):
@@ -94,28 +121,23 @@ def _given(sources: object) -> list[tuple[object, object]]:
         given = ((None, source) for source in sources)
     else:
         given = [(None, sources)]
-    return list(islice(given, MAX_TABLES + 1))
+    return [(name, _as_source(source)) for name, source in islice(given, MAX_TABLES + 1)]
 
 
-def _entries(
-    given: Iterable[tuple[object, object]], databases: Databases, *, named: bool
-) -> list[_Entry]:
+def _entries(given: Iterable[tuple[object, Source]], formats: Sequence[Format]) -> list[_Entry]:
     entries, count = [], 0
     for name, source in given:
-        entries.append(_entry(name, source, databases))
+        entries.append(_entry(name, source, formats))
         count += len(entries[-1].tables)
         check_tables(count)
     if not entries:
         raise OptionError("sources is empty. Pass a file, a folder, a database or a frame.")
-    if not named:
-        _check_listed_once([table for entry in entries for table in entry.tables])
     return entries
 
 
-def _entry(name: object, given: object, databases: Databases) -> _Entry:
-    source = given if isinstance(given, Source) else Source(given)
+def _entry(name: object, source: Source, formats: Sequence[Format]) -> _Entry:
     with _explained(source.path if isinstance(source.path, str | os.PathLike) else "a source"):
-        tables = discover(source, databases)
+        tables = find_tables(source, formats)
     if name is None:
         return _Entry(source, tables)
     if not isinstance(name, str) or not name or "\0" in name:
@@ -128,7 +150,7 @@ def _entry(name: object, given: object, databases: Databases) -> _Entry:
     )
 
 
-def _check_listed_once(tables: Sequence[Found]) -> None:
+def _check_listed_once(tables: Sequence[FoundTable]) -> None:
     seen = set()
     for table in tables:
         if table.place is not None and table.place in seen:
@@ -139,11 +161,12 @@ def _check_listed_once(tables: Sequence[Found]) -> None:
         seen.add(table.place)
 
 
-def _loaded(engine: DuckDBEngine, entries: Sequence[_Entry]) -> Iterator[Table]:
-    found = [table for entry in entries for table in entry.tables]
-    named = list(zip(found, table_names(found), strict=True))
+def _loaded(
+    engine: Engine, entries: Sequence[_Entry], found: Sequence[FoundTable]
+) -> Iterator[Table]:
+    named = list(zip(found, _table_names(found), strict=True))
     tasks = [partial(_read, table, name) for table, name in named if table.is_independent]
-    with side_by_side(engine, tasks) as files:
+    with engine.side_by_side(tasks) as files:
         read = [
             next(files) if table.is_independent else _read(table, name, engine)
             for table, name in named
@@ -160,24 +183,33 @@ def _loaded(engine: DuckDBEngine, entries: Sequence[_Entry]) -> Iterator[Table]:
         yield from own
 
 
-def _with_clash_noted(table: Table, found: Found) -> Table:
+def _table_names(tables: Sequence[FoundTable]) -> list[str]:
+    """A name for each table. Those that clash all take the first longer name that parts them."""
+    wanted = Counter(table.names[0].lower() for table in tables)
+    names = [table.names[0] for table in tables]
+    for clashing in (name for name, count in wanted.items() if count > 1):
+        rivals = {i: t.names for i, t in enumerate(tables) if t.names[0].lower() == clashing}
+        choices = (
+            {i: options[min(length, len(options) - 1)] for i, options in rivals.items()}
+            for length in range(max(map(len, rivals.values())))
+        )
+        best = max(choices, key=lambda choice: len({name.lower() for name in choice.values()}))
+        for i, name in best.items():
+            names[i] = name
+    taken = syntax.Names()
+    return [taken.new(name) for name in names]
+
+
+def _with_clash_noted(table: Table, found: FoundTable) -> Table:
     if table.name == found.names[0]:
         return table
     return replace(table, notes=(f"Another source is also named {found.names[0]!r}.", *table.notes))
 
 
-def _read(found: Found, name: str, engine: DuckDBEngine) -> Table:
+def _read(found: FoundTable, name: str, engine: Engine) -> Table:
     with _explained(found.origin):
-        table = found.read(engine, name)
-    return replace(table, origin=found.origin, source=_own_source(table))
-
-
-def _read_again(table: Table, source: Source, names: Sequence[str], databases: Databases) -> Table:
-    databases.engine.drop(table.name)
-    (found,) = _entry(None, source, databases).tables
-    again = _read(found, table.name, databases.engine)
-    note = f"Kept as written, since another source has text there: {listing(names)}."
-    return replace(again, listed=table.listed, origin=table.origin, notes=(*again.notes, note))
+        table = found.load(engine, name)
+    return replace(table, origin=table.origin or found.origin, source=_own_source(table))
 
 
 def _own_source(table: Table) -> object:

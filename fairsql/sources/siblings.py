@@ -1,4 +1,4 @@
-"""One spelling for a column that several files share.
+"""One way to write the values of a column that several files share.
 
 Where `price` must stay text in one file, because it holds POA beside 1,275, its union with the
 others is text too. Had they been read as numbers, 1,275 would appear in it as 1275 as well.
@@ -22,7 +22,7 @@ def columns_to_keep_as_text(tables: Sequence[Table]) -> Iterator[tuple[Table, So
         # One shared name could be chance. A second suggests that the tables hold the same things.
         names = [
             name
-            for name in table.respelled
+            for name in table.reformatted
             if any(len(other.intersection(table.column_names)) > 1 for other in worded[name])
         ]
         if names:

@@ -1,13 +1,14 @@
 """The tables and views of a DuckDB file or connection."""
 
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from sqlglot import exp
 
+from fairsql.core.names import find_name
 from fairsql.core.text import suggestion
 from fairsql.engines import borrowed
 from fairsql.engines.borrowed import BorrowedConnection
@@ -16,9 +17,9 @@ from fairsql.engines.engine import Row
 from fairsql.errors import EngineError, SourceError
 from fairsql.options.source import Source
 from fairsql.sources.catalog import Table
-from fairsql.sources.formats.read_calls import projection
-from fairsql.sources.formats.typed import read_typed
-from fairsql.sources.found import Found
+from fairsql.sources.read_calls import projection
+from fairsql.sources.source_format import Format, FoundTable
+from fairsql.sources.typed import read_typed
 from fairsql.sql import syntax
 
 _LISTING = """
@@ -36,120 +37,107 @@ ORDER BY schema_name <> 'main', schema_name, table_name, database_name
 _SENT_AS_TEXT = ("HUGEINT", "UHUGEINT", "BIGNUM", "BIT", "TIME WITH TIME ZONE", "JSON")
 
 
-def is_database(path: Path) -> bool:
-    with path.open("rb") as file:
-        return file.read(12)[8:] == b"DUCK"
+class DuckDBDatabase(Format):
+    suffixes = (".duckdb", ".ddb", ".db")
 
+    def accepts(self, place: object) -> bool:
+        if not (isinstance(place, Path) and place.is_file()):
+            return borrowed.is_connection(place)
+        with place.open("rb") as file:
+            return file.read(12)[8:] == b"DUCK"
 
-@dataclass(frozen=True)
-class Databases:
-    """Opens databases for the length of a load. `opened` lets go of them all."""
-
-    engine: DuckDBEngine
-    opened: ExitStack
-    aliases: syntax.Names
-
-    def in_file(self, path: Path, source: Source) -> list[Found]:
-        alias = self._alias(path)
+    def tables(self, place: object, source: Source, origin: str) -> list[FoundTable]:
+        if not isinstance(place, Path):
+            return list(self._borrowed(borrowed.borrowed(place), source, None))
+        alias = self._alias(place)
         try:
-            self.engine.execute(_attach(path, alias))
+            self.engine.execute(_attach(place, alias))
         except EngineError as error:
             if borrowed.is_open_in_this_process(error):
-                return self._borrowed(
-                    self.opened.enter_context(borrowed.shared(path)), source, alias
+                return list(self._borrowed(borrowed.shared(place), source, alias))
+            fix = "Check that it is a whole DuckDB database."
+            if "lock" in str(error).lower().replace("block", ""):
+                fix = (
+                    "Another program has it open for writing. Close that, or pass a copy of the "
+                    "file."
                 )
-            locked = "lock" in str(error).lower().replace("block", "")
-            fix = (
-                "Another program has it open for writing. Close that, or pass a copy of the file."
-                if locked
-                else "Check that it is a whole DuckDB database."
-            )
-            raise SourceError(f"Cannot open {path.name}. {fix} ({error})") from error
-        detach = exp.Detach(this=syntax.identifier(alias))
-        self.opened.callback(self.engine.execute, detach)
+            raise SourceError(f"Cannot open {place.name}. {fix} ({error})") from error
+        self.opened.callback(self.engine.execute, exp.Detach(this=syntax.identifier(alias)))
         name = syntax.literal(alias)
         rows = self.engine.fetch(syntax.fill_query(_LISTING, database=name, also=name))
+        chosen = _chosen(rows, source, place.name)
         return [
-            _found(
-                schema,
-                table,
-                path,
-                partial(self._read_attached, path, alias, schema, table, source),
-            )
-            for _, schema, table, _ in _chosen(rows, source, path.name)
+            _DatabaseTable(alias, row[1], row[2], place, alias, source).found() for row in chosen
         ]
 
-    def in_connection(self, source: Source) -> list[Found]:
-        return self._borrowed(
-            self.opened.enter_context(borrowed.borrowed(source.path)), source, None
-        )
-
     def _borrowed(
-        self, connection: BorrowedConnection, source: Source, alias: str | None
-    ) -> list[Found]:
+        self, lent: AbstractContextManager[BorrowedConnection], source: Source, alias: str | None
+    ) -> Iterator[FoundTable]:
+        connection = self.opened.enter_context(lent)
         listing = syntax.fill_query(_LISTING, database=exp.Null(), also=syntax.literal("temp"))
-        found = []
-        for database, schema, table, file in _chosen(
-            connection.fetch(listing), source, "the connection"
-        ):
+        rows = _chosen(connection.fetch(listing), source, "the connection")
+        for database, schema, table, file in rows:
             path = Path(file).resolve() if file and Path(file).is_file() else None
             if path and not alias:
                 alias = self._alias(path)
-            read = partial(
-                self._read_borrowed, connection, database, path, alias, schema, table, source
-            )
-            found.append(_found(schema, table, path, read))
-        return found
+            yield _DatabaseTable(database, schema, table, path, alias, source, connection).found()
 
-    def _read_attached(
-        self,
-        path: Path,
-        alias: str,
-        schema: str,
-        table: str,
-        source: Source,
-        engine: DuckDBEngine,
-        name: str,
-    ) -> Table:
-        loaded = read_typed(engine, name, _qualified(alias, schema, table), source, repr(table))
-        return _attached(loaded, path, alias, replace(source, table=_label(schema, table)))
+    @cached_property
+    def _aliases(self) -> syntax.Names:
+        return syntax.Names()
 
-    def _read_borrowed(
-        self,
-        connection: BorrowedConnection,
-        database: str,
-        path: Path | None,
-        alias: str | None,
-        schema: str,
-        table: str,
-        source: Source,
-        engine: DuckDBEngine,
-        name: str,
-    ) -> Table:
-        theirs = _qualified(database, schema, table)
+    def _alias(self, path: Path) -> str:
+        # The suffix keeps it apart from the file's own name, which the auditor may have open.
+        return self._aliases.new(f"{path.stem}_source")
+
+
+@dataclass(frozen=True)
+class _DatabaseTable:
+    """A script attaches `path` as `alias`. Without a `connection`, so has the engine."""
+
+    database: str
+    schema: str
+    table: str
+    path: Path | None
+    alias: str | None
+    source: Source
+    connection: BorrowedConnection | None = None
+
+    def found(self) -> FoundTable:
+        schema, table, path = self.schema, self.table, self.path
+        in_schema = table if schema == "main" else f"{schema}_{table}"
+        names = (table, in_schema, f"{path.stem}_{in_schema}" if path else in_schema)
+        origin = f"{_label(schema, table)} in {path.name if path else 'a DuckDB connection'}"
+        return FoundTable(names, origin, self._load, path and (path, schema, table))
+
+    def _load(self, engine: DuckDBEngine, name: str) -> Table:
+        read = partial(read_typed, engine, name, source=self.source, origin=repr(self.table))
+        attached = self._within(self.alias or self.database)
+        if (connection := self.connection) is None:
+            return self._replayed(read(attached))
+        theirs = self._within(self.database)
         whole = syntax.select([exp.Star()], theirs.copy())
         columns = connection.describe(whole)
         awkward = [column for column in columns if column.type in _SENT_AS_TEXT]
         sent = {c.name: syntax.cast(syntax.column(c.name), "VARCHAR") for c in awkward}
         restored = {c.name: syntax.cast(syntax.column(c.name), c.type) for c in awkward}
-        replayed = _qualified(alias or database, schema, table)
-        replayable = path is not None and connection.is_committed(whole)
+        is_in_file = self.path is not None and connection.is_committed(whole)
         with (
-            connection.stream(projection(theirs, sent)) as batches,
-            engine.registered(batches) as view,
+            connection.stream(projection(theirs, sent)) as sending,
+            engine.registered(sending) as view,
         ):
             rows = syntax.subquery(projection(syntax.table(view), restored), "received")
-            loaded = read_typed(
-                engine, name, rows, source, repr(table), original=(replayed, columns)
-            )
-        if path and alias and replayable:
-            stated = replace(source, path=str(path), table=_label(schema, table))
-            return _attached(loaded, path, alias, stated)
-        return replace(loaded, reader=None, source=None)
+            table = read(rows, original=(attached, columns))
+        return self._replayed(table) if is_in_file else replace(table, reader=None, source=None)
 
-    def _alias(self, path: Path) -> str:
-        # The suffix keeps it apart from the file's own name, which the auditor may have open.
-        return self.aliases.new(f"{path.stem}_source")
+    def _replayed(self, table: Table) -> Table:
+        assert self.path and self.alias
+        source = replace(self.source, path=str(self.path), table=_label(self.schema, self.table))
+        return replace(table, setup=(_attach(self.path, self.alias),), source=source)
+
+    def _within(self, database: str) -> exp.Table:
+        catalog, schema, table = map(syntax.identifier, (database, self.schema, self.table))
+        return exp.Table(catalog=catalog, db=schema, this=table)
 
 
 def _attach(path: Path, alias: str) -> exp.Expr:
@@ -161,24 +149,8 @@ def _attach(path: Path, alias: str) -> exp.Expr:
     return exp.Attach(this=replacing, expressions=[read_only])
 
 
-def _attached(table: Table, path: Path, alias: str, source: Source) -> Table:
-    return replace(table, setup=(_attach(path, alias),), source=source)
-
-
-def _qualified(database: str, schema: str, table: str) -> exp.Table:
-    parts = map(syntax.identifier, (database, schema, table))
-    return exp.Table(**dict(zip(("catalog", "db", "this"), parts, strict=True)))
-
-
 def _label(schema: str, table: str) -> str:
     return table if schema == "main" else f"{schema}.{table}"
-
-
-def _found(schema: str, table: str, path: Path | None, read: partial[Table]) -> Found:
-    home = path.name if path else "a DuckDB connection"
-    in_schema = table if schema == "main" else f"{schema}_{table}"
-    names = (table, in_schema, f"{path.stem}_{in_schema}" if path else in_schema)
-    return Found(names, f"{_label(schema, table)} in {home}", read, path and (path, schema, table))
 
 
 def _chosen(rows: Sequence[Row], source: Source, origin: str) -> Sequence[Row]:
@@ -188,8 +160,7 @@ def _chosen(rows: Sequence[Row], source: Source, origin: str) -> Sequence[Row]:
         return rows
     labelled = {_label(row[1], row[2]): row for row in rows}
     known = {row[2]: row for row in rows} | {f"{row[1]}.{row[2]}": row for row in rows} | labelled
-    if source.table not in known:
-        raise SourceError(
-            f"No table {source.table!r} in {origin}. {suggestion(source.table, labelled)}"
-        )
-    return [known[source.table]]
+    if (name := find_name(source.table, known)) is None:
+        hint = suggestion(source.table, labelled)
+        raise SourceError(f"No table {source.table!r} in {origin}. {hint}")
+    return [known[name]]

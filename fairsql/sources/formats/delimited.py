@@ -1,204 +1,208 @@
 """CSV and its relatives.
 
-Three routes give the same table. A small regular file is judged whole in Python. A large one is
-read once, under a check that stops at the first value its head did not foresee. Any other is
-loaded as text and surveyed.
+The head of the file gives a guess at each column's type, which is checked as the file loads. If it
+fails, the cells are loaded as text and all of them decide. Python parses a file that DuckDB cannot.
 """
 
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from sqlglot import exp
 
 from fairsql.engines.duckdb_engine import DuckDBEngine
-from fairsql.errors import EngineError, SourceError
+from fairsql.errors import EngineError
 from fairsql.options.source import Source
 from fairsql.sources.catalog import Table
-from fairsql.sources.formats.read_calls import file_table, typed_reader
-from fairsql.sources.text.column_parsers import Reading, infer_reading, settled
-from fairsql.sources.text.column_rules import Rules, column_rules
-from fairsql.sources.text.column_types import cell, misfits, survey
-from fairsql.sources.text.irregular import rewrite
-from fairsql.sources.text.layout import Layout, infer_layout
-from fairsql.sources.text.reading_notes import reading_notes
-from fairsql.sources.text.stray_rows import (
-    StrayRows,
-    find_stray_rows,
-    may_be_stray,
-    may_be_stray_sql,
+from fairsql.sources.read_calls import TextScan
+from fairsql.sources.source_format import OneTableFormat, name_parts
+from fairsql.sources.text import stray_rows
+from fairsql.sources.text.column_parsers import (
+    ColumnParser,
+    check_settled,
+    infer_parser,
+    parser_notes,
+    settled,
 )
+from fairsql.sources.text.column_rules import column_rules
+from fairsql.sources.text.column_types import cell, counterexample_tests, infer_parsers
+from fairsql.sources.text.irregular import rewrite
+from fairsql.sources.text.layout import infer_layout
+from fairsql.sources.text.separators import is_uniform
+from fairsql.sources.text.stray_rows import StrayRows
 from fairsql.sources.text.text_file import TextFile
 from fairsql.sources.text.value_formats import function
 from fairsql.sql import syntax
-from fairsql.sql.columns import Column
+
+_DOCUMENT = re.compile(r"read.?me|licen[cs]e|copying|changelog|requirements", re.IGNORECASE)
+_EXTRA_ROW = "SELECT 1 FROM (SELECT * FROM $a EXCEPT ALL SELECT * FROM $b) LIMIT 1"
 
 
-@dataclass(frozen=True)
-class _Scan:
-    path: Path
-    options: Mapping[str, object]
+class DelimitedText(OneTableFormat):
+    suffixes = (".csv", ".tsv", ".tab", ".psv", ".data", ".dat", ".test", ".txt")
 
-    def __call__(self, types: Mapping[str, str], marks: Sequence[str]) -> exp.Expr:
-        nulls = {"nullstr": ["", *marks]} if marks else {}
-        fixed = {"quote": '"', "escape": '"', "auto_detect": False}
-        return file_table(
-            "read_csv", self.path, {"columns": types, **nulls, **self.options, **fixed}
-        )
+    def is_data(self, path: Path) -> bool:
+        stem, suffix = name_parts(path)
+        if suffix != ".txt":
+            return True
+        return not _DOCUMENT.match(stem) and is_uniform(TextFile(path, path.name).head().lines)
 
-    def cells(self, width: int) -> exp.Expr:
-        return self({cell(i).name: "VARCHAR" for i in range(width)}, ())
-
-
-def read_delimited(engine: DuckDBEngine, name: str, file: TextFile, source: Source) -> Table:
-    head = file.head()
-    layout = infer_layout(head, source, file.origin)
-    job = _Job(engine, name, file, source, layout, column_rules(layout.names, source))
-    scan = _direct_scan(file, layout)
-    table = None
-    if scan and layout.delimiter == " " and any("  " in line for line in head.lines):
-        scan = None  # Columns that are lined up with runs of spaces.
-    if scan:
-        with suppress(EngineError):
-            table = job.load_as_foreseen(scan, head.is_whole_file)
-        with suppress(EngineError):
-            table = table or job.load_surveyed(scan)
-    return table or job.load_irregular(scan)
+    def load(
+        self, engine: DuckDBEngine, name: str, path: Path, source: Source, origin: str
+    ) -> Table:
+        return TextLoader(engine, name, TextFile(path, origin, source.encoding), source).load()
 
 
-def _direct_scan(file: TextFile, layout: Layout) -> _Scan | None:
-    if (decoding := file.engine_options()) is None:
-        return None
-    header = layout.header is not None
-    options = {
-        "header": header,
-        **({"skip": layout.start - header} if layout.start > header else {}),
-        "delim": layout.delimiter.replace("\t", r"\t"),
-        # Otherwise DuckDB goes by a line break in a quoted name, and silently finds no rows.
-        "new_line": layout.new_line.encode("unicode_escape").decode(),
-        **decoding,
-    }
-    return _Scan(file.path, options)
+class TextLoader:
+    def __init__(self, engine: DuckDBEngine, name: str, file: TextFile, source: Source) -> None:
+        self._engine, self._name, self._file, self._source = engine, name, file, source
+        self._head = file.head()
+        self._layout = infer_layout(self._head, source, file.origin)
+        self._rules = column_rules(self._layout.names, source)
+        self._cells = engine.scratch_name("cells")
 
+    def load(self) -> Table:
+        scan = self._scan()
+        if scan and (table := self._load_as_guessed(scan)):
+            return table
+        if scan and (size := self._parse(scan)) is not None:
+            return self._load_from_cells(scan, size)
+        return self._load_irregular(scan)
 
-@dataclass(frozen=True)
-class _Job:
-    engine: DuckDBEngine
-    name: str
-    file: TextFile
-    source: Source
-    layout: Layout
-    rules: Sequence[Rules]
+    def _scan(self) -> TextScan | None:
+        """None for text that DuckDB cannot decode, and columns lined up with runs of spaces."""
+        layout, decoding = self._layout, self._file.engine_options()
+        is_lined_up = layout.delimiter == " " and any("  " in line for line in self._head.lines)
+        if decoding is None or is_lined_up:
+            return None
+        header = layout.header is not None
+        options = {
+            "header": header,
+            **({"skip": layout.start - header} if layout.start > header else {}),
+            "delim": layout.delimiter.replace("\t", r"\t"),
+            # Otherwise DuckDB goes by a line break in a quoted name, and silently finds no rows.
+            "new_line": layout.new_line.encode("unicode_escape").decode(),
+            **decoding,
+        }
+        return TextScan(self._file.path, len(layout.names), options)
 
-    def load_as_foreseen(self, scan: _Scan, is_whole_file: bool) -> Table | None:
-        """Load by the head's readings, unless the head itself shows that they may not do."""
-        layout, width = self.layout, len(self.rules)
-        rows = [row for row in layout.rows if row or width == 1]
-        if not rows or any(len(row) != width or may_be_stray(row, layout) for row in rows):
+    def _load_as_guessed(self, scan: TextScan) -> Table | None:
+        """Read the file once. None where the head, or a later row, does not bear out the guess."""
+        layout, is_whole = self._layout, self._head.is_whole_file
+        rows = [row for row in layout.rows if row or scan.width == 1]
+        if not rows or any(
+            len(r) != scan.width or stray_rows.may_be_stray(r, layout) for r in rows
+        ):
             return None
         samples = (set(column) - {""} for column in zip(*rows, strict=True))
-        try:
-            readings = self._settled(list(map(infer_reading, self.rules, samples)))
-        except SourceError:
-            return None  # Later rows may settle it.
-        reader = self._reader(scan, readings, StrayRows())
-        if is_whole_file and not layout.spaced and not any(r.needs_engine for r in readings):
-            size = self.engine.create(self.name, reader.copy())
-        else:
-            size = self.engine.create(self.name, self._guarded(scan, readings))
-        if size < len(rows) or (is_whole_file and size > len(rows)):
-            self.engine.drop(self.name)
+        parsers = self._settled(list(map(infer_parser, self._rules, samples)))
+        if any(parser.doubt for parser in parsers):
             return None
-        return self._table(readings, size, reader, ())
+        reader = self._reader(scan, parsers, StrayRows())
+        is_proven = is_whole and not layout.spaced and not any(p.needs_engine for p in parsers)
+        size = self._rows(self._name, reader.copy() if is_proven else self._checked(scan, parsers))
+        if size is not None and (size == len(rows) if is_whole else size >= len(rows)):
+            return self._table(parsers, size, reader, StrayRows())
+        self._engine.drop(self._name)
+        return None
 
-    def _guarded(self, scan: _Scan, readings: Sequence[Reading]) -> exp.Select:
-        signs = [test for _, test in misfits(dict(enumerate(readings)))]
+    def _checked(self, scan: TextScan, parsers: Sequence[ColumnParser]) -> exp.Select:
+        """The typed rows, in a query that stops at the first counterexample or stray row."""
+        signs = [test for _, test in counterexample_tests(dict(enumerate(parsers)))]
         checks = (
             syntax.case([(sign, function("error", syntax.literal("unforeseen")))], exp.true())
-            for sign in (*signs, may_be_stray_sql(self.layout, readings[0].type))
+            for sign in (*signs, stray_rows.may_be_stray_sql(self._layout, parsers[0].type))
         )
-        empty = set(self._empty_and_unnamed(readings))
         values = [
-            syntax.named(reading.value(cell(i)), reading.rules.name)
-            for i, reading in enumerate(readings)
-            if reading.rules.name not in empty
+            syntax.named(p.value(cell(i)), p.rules.name) for i, p in self._kept(parsers).items()
         ]
-        return syntax.select(values, scan.cells(len(readings))).where(*checks, copy=False)
+        return syntax.select(values, scan.cells()).where(*checks, copy=False)
 
-    def load_surveyed(self, scan: _Scan, footnotes: int = 0) -> Table:
-        engine = self.engine
-        cells = engine.scratch_name("cells")
-        size = engine.create(cells, syntax.select([exp.Star()], scan.cells(len(self.rules))))
+    def _parse(self, scan: TextScan) -> int | None:
+        """Load the cells as text, and count the rows. None where DuckDB cannot find them."""
+        size = self._rows(self._cells, syntax.select([exp.Star()], scan.cells()))
+        if size == 0 and any(map(any, self._layout.rows)):
+            self._engine.drop(self._cells)
+            return None
+        return size
+
+    def _decide(self, size: int, footnotes: int) -> tuple[list[ColumnParser], StrayRows]:
+        """Which rows are data and what each column holds, by all the cells, which are dropped."""
+        stray = stray_rows.find_stray_rows(self._engine, self._cells, size, self._layout, footnotes)
+        data = syntax.subquery(stray.removed_from(syntax.select([exp.Star()], self._cells)), "data")
+        parsers = self._settled(infer_parsers(self._engine, data, self._rules))
+        self._engine.drop(self._cells)
+        return parsers, stray
+
+    def _load_from_cells(self, scan: TextScan, size: int, footnotes: int = 0) -> Table:
+        parsers, stray = self._decide(size, footnotes)
+        check_settled(parsers)
+        reader = self._reader(scan, parsers, stray)
+        return self._table(parsers, self._engine.create(self._name, reader.copy()), reader, stray)
+
+    def _load_irregular(self, scan: TextScan | None) -> Table:
+        """Python's parser names the faulty line, or else writes a copy that DuckDB can read."""
+        path = self._engine.folder / self._engine.scratch_name("rows")
+        copy = TextScan(path, len(self._rules), {"header": False, "delim": ",", "new_line": r"\n"})
         try:
-            if not size and any(map(any, self.layout.rows)):
-                raise EngineError("The rows were not found.")
-            stray = find_stray_rows(engine, cells, size, self.layout, footnotes)
-            data = syntax.subquery(stray.removed_from(syntax.select([exp.Star()], cells)), "data")
-            readings = self._settled(survey(engine, data, self.rules))
+            footnotes = rewrite(self._file, self._layout, path)
+            size = self._engine.create(self._cells, syntax.select([exp.Star()], copy.cells()))
+            table = self._load_from_cells(copy, size, footnotes)
         finally:
-            engine.drop(cells)
-        reader = self._reader(scan, readings, stray)
-        return self._table(readings, engine.create(self.name, reader.copy()), reader, stray.notes)
+            path.unlink(missing_ok=True)
+        replayed = scan and self._read_alike(table, scan.lenient(), footnotes)
+        return replayed or replace(table, reader=None)
 
-    def load_irregular(self, scan: _Scan | None) -> Table:
-        """Load what Python parses. The script reads the file itself where DuckDB agrees."""
-        copy = self.engine.folder / self.engine.scratch_name("rows")
+    def _read_alike(self, table: Table, scan: TextScan, footnotes: int) -> Table | None:
+        """The table with a reader over `scan`, if that gives the very same rows."""
+        if (size := self._parse(scan)) is None:
+            return None
+        parsers, stray = self._decide(size, footnotes)
+        reader = self._reader(scan, parsers, stray)
+        alike = self._table(parsers, table.rows, reader, stray)
+        if alike.columns != table.columns or any(parser.doubt for parser in parsers):
+            return None
+        trial = self._engine.scratch_name("trial")
+        extra = syntax.fill_query(_EXTRA_ROW, a=syntax.table(trial), b=syntax.table(table.name))
+        is_same = self._rows(trial, reader.copy()) == table.rows and not self._engine.fetch(extra)
+        self._engine.drop(trial)
+        return alike if is_same else None
+
+    def _rows(self, name: str, query: exp.Query) -> int | None:
+        """Make a table and count its rows. An error is DuckDB's only way to stop at a bad row."""
         try:
-            footnotes = rewrite(self.file, self.layout, copy)
-            regular = _Scan(copy, {"header": False, "delim": ",", "new_line": r"\n"})
-            table = self.load_surveyed(regular, footnotes)
-        finally:
-            copy.unlink(missing_ok=True)
-        if scan:
-            options = {name: value for name, value in scan.options.items() if name != "new_line"}
-            options |= {"strict_mode": False, "null_padding": True, "parallel": False}
-            trial = replace(self, name=self.engine.scratch_name("trial"))
-            try:
-                with suppress(EngineError, SourceError):
-                    lenient = trial.load_surveyed(_Scan(scan.path, options), footnotes)
-                    if lenient.columns == table.columns and self._has_same_rows(lenient, table):
-                        return replace(lenient, name=self.name)
-            finally:
-                self.engine.drop(trial.name)
-        return replace(table, reader=None)
+            return self._engine.create(name, query)
+        except EngineError:
+            return None
 
-    def _has_same_rows(self, one: Table, other: Table) -> bool:
-        different = syntax.fill_query(
-            "SELECT 1 FROM (SELECT * FROM $a EXCEPT ALL SELECT * FROM $b) LIMIT 1",
-            a=syntax.table(one.name),
-            b=syntax.table(other.name),
-        )
-        return one.rows == other.rows and not self.engine.fetch(different)
+    def _settled(self, parsers: Sequence[ColumnParser]) -> list[ColumnParser]:
+        return settled(parsers, self._layout.delimiter, self._file.origin)
 
-    def _settled(self, readings: Sequence[Reading]) -> list[Reading]:
-        return settled(readings, self.layout.delimiter, self.file.origin)
+    def _kept(self, parsers: Sequence[ColumnParser]) -> dict[int, ColumnParser]:
+        """By position, less the blank columns that a margin or a line's last delimiter leaves."""
+        unnamed = self._layout.unnamed
+        return {i: p for i, p in enumerate(parsers) if i not in unnamed or p.only != ()}
 
-    def _empty_and_unnamed(self, readings: Sequence[Reading]) -> list[str]:
-        """What a delimiter at the end of each line, or a margin in a sheet, leaves behind."""
-        unnamed = (readings[i] for i in sorted(self.layout.unnamed))
-        return [reading.rules.name for reading in unnamed if reading.only == ()]
-
-    def _reader(self, scan: _Scan, readings: Sequence[Reading], stray: StrayRows) -> exp.Select:
-        dropped = self._empty_and_unnamed(readings)
-        reader = typed_reader(scan, readings, dropped=dropped, has_stray_rows=bool(stray.notes))
+    def _reader(
+        self, scan: TextScan, parsers: Sequence[ColumnParser], stray: StrayRows
+    ) -> exp.Select:
+        reader = scan.typed(parsers, self._kept(parsers), has_stray_rows=bool(stray.notes))
         return stray.removed_from(reader)
 
     def _table(
-        self, readings: Sequence[Reading], size: int, reader: exp.Query, notes: Sequence[str]
+        self, parsers: Sequence[ColumnParser], size: int, reader: exp.Query, stray: StrayRows
     ) -> Table:
-        empty = set(self._empty_and_unnamed(readings))
-        kept = [reading for reading in readings if reading.rules.name not in empty]
-        source = self.source
-        if self.layout.delimiter != ",":
-            source = replace(source, delimiter=self.layout.delimiter)
+        kept, source = self._kept(parsers).values(), self._source
+        if self._layout.delimiter != ",":
+            source = replace(source, delimiter=self._layout.delimiter)
         return Table(
-            self.name,
-            tuple(Column(reading.rules.name, reading.type) for reading in kept),
+            self._name,
+            tuple(parser.column for parser in kept),
             size,
             reader=reader,
-            notes=(*self.layout.notes, *notes, *reading_notes(kept)),
+            notes=(*self._layout.notes, *stray.notes, *parser_notes(kept)),
             source=source,
-            respelled=tuple(r.rules.name for r in kept if r.is_respelled),
-            nearly_numbers=tuple(r.rules.name for r in kept if not r.spelling and r.example),
+            reformatted=tuple(p.rules.name for p in kept if p.is_reformatted),
+            nearly_numbers=tuple(p.rules.name for p in kept if not p.format and p.example),
         )

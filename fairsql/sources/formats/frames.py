@@ -3,18 +3,30 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from fairsql.engines.duckdb_engine import DuckDBEngine
 from fairsql.errors import SourceError
 from fairsql.options.source import Source
 from fairsql.sources.catalog import Table
-from fairsql.sources.formats.typed import read_typed
+from fairsql.sources.source_format import Format, FoundTable
 from fairsql.sources.text.layout import distinct_names
+from fairsql.sources.typed import read_typed
 from fairsql.sql import syntax
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+
+class Frame(Format):
+    def accepts(self, place: object) -> bool:
+        return is_frame(place)
+
+    def tables(self, place: object, source: Source, origin: str) -> list[FoundTable]:
+        is_plain = type(place).__name__ in ("Table", "DataFrame")
+        load = partial(_load, source)
+        return [FoundTable(("data",), "a frame in memory", load, is_independent=is_plain)]
 
 
 def is_frame(value: object) -> bool:
@@ -24,7 +36,7 @@ def is_frame(value: object) -> bool:
     )
 
 
-def read_frame(engine: DuckDBEngine, name: str, source: Source) -> Table:
+def _load(source: Source, engine: DuckDBEngine, name: str) -> Table:
     import pyarrow as pa
 
     origin = f"the frame {name!r}"

@@ -3,22 +3,23 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 from sqlglot import exp
 
+from fairsql.core.names import repeated_names
 from fairsql.engines.duckdb_engine import DuckDBEngine
 from fairsql.errors import SourceError
 from fairsql.options.source import Source
 from fairsql.sources.catalog import Table
-from fairsql.sources.formats.read_calls import file_table, projection
 from fairsql.sources.limits import check_columns
-from fairsql.sources.text.column_parsers import Reading, settled
-from fairsql.sources.text.column_rules import Rules, column_rules
-from fairsql.sources.text.column_types import cell, survey
-from fairsql.sources.text.reading_notes import reading_notes
+from fairsql.sources.read_calls import file_table, projection
+from fairsql.sources.source_format import OneTableFormat, name_parts
+from fairsql.sources.text.column_parsers import check_settled, parser_notes, settled
+from fairsql.sources.text.column_rules import ColumnRules, column_rules
+from fairsql.sources.text.column_types import cell, infer_parsers
 from fairsql.sources.text.text_file import TextFile
 from fairsql.sql import syntax
-from fairsql.sql.columns import Column
 
 _FIELDS = """
 SELECT key, kind, min([row, place])
@@ -32,55 +33,63 @@ ORDER BY 3
 """
 
 
-def read_json(engine: DuckDBEngine, name: str, file: TextFile, source: Source) -> Table:
-    start = "".join(file.start().split())
-    if not start:
-        raise SourceError(f"{file.origin} is empty. Export it again, or leave it out.")
-    path, decoding = file.path, file.engine_options()
-    readable = decoding is not None and "encoding" not in decoding and not file.has_mark()
-    if not readable:
-        path, decoding = file.copy_as_utf8(engine.folder / engine.scratch_name("json")), {}
-    options = {"format": "array" if start[0] == "[" else "unstructured", **(decoding or {})}
+class JsonLines(OneTableFormat):
+    suffixes = (".jsonl", ".ndjson", ".json")
 
-    objects = file_table("read_json_objects", path, options)
-    kinds = defaultdict(set)
-    for key, kind, _ in engine.fetch(syntax.fill_query(_FIELDS, objects=objects)):
-        kinds[key].add(kind)
-    _check_keys(list(kinds), file.origin)
-    columns = {"columns": dict.fromkeys(kinds, "VARCHAR"), "records": "true"}
-    texts = file_table("read_json", path, {**columns, **options})
-    values = (syntax.named(syntax.column(key), cell(i).name) for i, key in enumerate(kinds))
-    cells = engine.materialise(syntax.select(values, texts.copy()), "cells")
-    rules = [_narrowed(rules, kinds) for rules in column_rules(list(kinds), source)]
-    readings = settled(survey(engine, syntax.table(cells), rules), ",", file.origin)
-    engine.drop(cells)
+    def is_data(self, path: Path) -> bool:
+        if name_parts(path)[1] != ".json":
+            return True
+        return "".join(TextFile(path, path.name).start().split()).startswith("[{")
 
-    changed = {r.rules.name: r.value(syntax.column(r.rules.name)) for r in readings if _changes(r)}
-    reader = projection(texts, changed)
-    return Table(
-        name,
-        tuple(Column(reading.rules.name, reading.type) for reading in readings),
-        engine.create(name, reader.copy()),
-        reader=reader if readable else None,
-        notes=tuple(reading_notes(readings)),
-        source=source,
-    )
+    def load(
+        self, engine: DuckDBEngine, name: str, path: Path, source: Source, origin: str
+    ) -> Table:
+        file = TextFile(path, origin, source.encoding)
+        start = "".join(file.start().split())
+        if not start:
+            raise SourceError(f"{origin} is empty. Export it again, or leave it out.")
+        decoding = file.engine_options() if file.is_plain_utf8 else None
+        if decoding is None:
+            path = file.copy_as_utf8(engine.folder / engine.scratch_name("json"))
+        options = {"format": "array" if start[0] == "[" else "unstructured", **(decoding or {})}
+
+        objects = file_table("read_json_objects", path, options)
+        kinds = defaultdict(set)
+        for key, kind, _ in engine.fetch(syntax.fill_query(_FIELDS, objects=objects)):
+            kinds[key].add(kind)
+        _check_keys(list(kinds), origin)
+        columns = {"columns": dict.fromkeys(kinds, "VARCHAR"), "records": "true"}
+        texts = file_table("read_json", path, {**columns, **options})
+        values = (syntax.named(syntax.column(key), cell(i).name) for i, key in enumerate(kinds))
+        cells = engine.materialise(syntax.select(values, texts.copy()), "cells")
+        rules = [_narrowed(rules, kinds) for rules in column_rules(list(kinds), source)]
+        parsers = settled(infer_parsers(engine, syntax.table(cells), rules), ",", origin)
+        engine.drop(cells)
+        check_settled(parsers)
+
+        typed = {p.rules.name: p.value(syntax.column(p.rules.name)) for p in parsers}
+        changed = {key: value for key, value in typed.items() if not isinstance(value, exp.Column)}
+        reader = projection(texts, changed)
+        return Table(
+            name,
+            tuple(parser.column for parser in parsers),
+            engine.create(name, reader.copy()),
+            reader=None if decoding is None else reader,
+            notes=tuple(parser_notes(parsers)),
+            source=source,
+        )
 
 
-def _narrowed(rules: Rules, kinds: Mapping[str, set[str]]) -> Rules:
+def _narrowed(rules: ColumnRules, kinds: Mapping[str, set[str]]) -> ColumnRules:
     """JSON tells numbers from strings, so a field of strings can be dates but not numbers."""
     if rules.declared or not kinds[rules.name] <= {"VARCHAR", "NULL"}:
         return rules
     return replace(rules, candidates=tuple(s for s in rules.candidates if s.kind == "date"))
 
 
-def _changes(reading: Reading) -> bool:
-    return not isinstance(reading.value(exp.Null()), exp.Null)
-
-
 def _check_keys(keys: Sequence[str], origin: str) -> None:
     check_columns(len(keys), origin)
     if not keys:
         raise SourceError(f'{origin} holds no rows. Write an object a line, as in {{"age": 30}}.')
-    if not all(keys) or len({key.lower() for key in keys}) < len(keys):
+    if not all(keys) or repeated_names(keys):
         raise SourceError(f"{origin} has keys that are blank or differ only in case. Rename them.")

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from sqlglot import exp
-
+from fairsql.core.names import repeated_names
 from fairsql.core.text import listing
-from fairsql.engines.engine import Engine
 from fairsql.engines.spark_columns import columns_of
 from fairsql.engines.spark_engine import SparkEngine
-from fairsql.engines.spark_sessions import check_usable, is_spark_session, translated_errors
+from fairsql.engines.spark_sessions import (
+    check_usable,
+    is_spark_frame,
+    is_spark_session,
+    translated_errors,
+)
 from fairsql.errors import EngineError, OptionError, SourceError
 from fairsql.options.resources import Resources
 from fairsql.options.source import Source
-from fairsql.sources.catalog import Catalog, Table
-from fairsql.sources.engine_choice import is_spark
+from fairsql.sources.catalog import Table
 from fairsql.sources.limits import check_columns, check_tables
+from fairsql.sources.source_format import Format, FoundTable
 from fairsql.sql import syntax
 from fairsql.sql.columns import ZONED
 from fairsql.sql.dialects.spark_expressions import DIALECT
@@ -27,83 +30,64 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 
-def load_spark(given: Sequence[tuple[Any, Any]], resources: Resources | None) -> Catalog:
-    """`given` has each source's name, or None, and its frame or session."""
+class SparkTables(Format):
+    def accepts(self, place: object) -> bool:
+        return is_spark(place)
+
+    def tables(self, place: Any, source: Source, origin: str) -> list[FoundTable]:
+        if source.options:
+            raise OptionError(
+                f"A Spark source takes no reading options, and has {listing(source.options)}. "
+                "Prepare the frame with Spark, as in frame.toDF(...) or frame.replace('?', None)."
+            )
+        check_usable(_session(place))
+        frames = _frames(place) if is_spark_session(place) else {"data": place}
+        return [FoundTable((name,), "", partial(_load, frame)) for name, frame in frames.items()]
+
+
+def is_spark(source: object) -> bool:
+    place = source.path if isinstance(source, Source) else source
+    return is_spark_frame(place) or is_spark_session(place)
+
+
+def spark_engine(sources: Sequence[Source], resources: Resources | None) -> SparkEngine:
+    if not all(map(is_spark, sources)):
+        raise OptionError(
+            "The sources mix Spark tables with files, frames or databases, and a job runs on one "
+            "engine. Read the others with spark.read or spark.createDataFrame, or pass "
+            "frame.toArrow() for Spark tables that fit on this machine."
+        )
     if resources not in (None, Resources()):
         raise OptionError(
             "memory_limit, threads and temp_dir are for DuckDB. Leave them out, and set "
             "spark.executor.memory, spark.executor.cores and spark.local.dir on the session."
         )
-    sources = [(name, _bare(source)) for name, source in given]
-    sessions = [each if is_spark_session(each) else each.sparkSession for _, each in sources]
-    for session in sessions:
-        check_usable(session)
-    found = [(n, *frame) for n, entry in enumerate(sources) for frame in _frames(*entry)]
-    check_tables(len(found))
-    engine, names, tables = SparkEngine(sessions[0]), syntax.Names(), {}
-    for listed, wanted, frame in found:
-        if given[listed][0] is not None and wanted in names:
-            raise OptionError(f"Two sources are named {wanted!r}. SQL names ignore case.")
-        name = names.new(wanted)
-        tables[name] = replace(_read(engine, name, frame), listed=listed)
-    if not any(table.rows for table in tables.values()):
-        raise SourceError(f"The sources are empty: there are no rows in {listing(tables)}.")
-    return Catalog(engine, tables)
+    return SparkEngine(_session(sources[0].path))
 
 
-def load_spark_example(engine: Engine, example: object, load: Callable[[object], Catalog]) -> Table:
-    """An example is small, so it may also be a file or a frame, which `load` reads."""
-    assert isinstance(engine, SparkEngine)
-    if is_spark(example):
-        frames = [frame for _, frame in _frames(None, _bare(example))]
-        _check_one(len(frames))
-        return _read(engine, engine.scratch_name("example"), frames[0])
-    local = load(example)
-    _check_one(len(local.tables))
-    (table,) = local.tables.values()
-    rows = local.engine.fetch_arrow(syntax.select([exp.Star()], table.name))
-    name = engine.upload(rows, "example")
-    return Table(name, engine.describe(syntax.select([exp.Star()], name)), table.rows)
+def _session(place: Any) -> Any:
+    return place if is_spark_session(place) else place.sparkSession
 
 
-def _check_one(tables: int) -> None:
-    if tables > 1:
-        raise OptionError(f"An example of the target is one table, not {tables}. Pass one frame.")
-
-
-def _bare(source: object) -> Any:
-    if isinstance(source, Source) and source.options:
-        raise OptionError(
-            f"A Spark source takes no reading options, and has {listing(source.options)}. Prepare "
-            "the frame with Spark, as in frame.toDF(...) or frame.replace('?', None)."
-        )
-    return source.path if isinstance(source, Source) else source
-
-
-def _frames(name: object, source: Any) -> Iterator[tuple[str, DataFrame]]:
-    if name is not None and (not isinstance(name, str) or not name or "\0" in name):
-        raise OptionError(f"The keys of sources are tables' names, not {name!r}.")
-    if not is_spark_session(source):
-        yield name or "data", source
-        return
+def _frames(session: Any) -> dict[str, DataFrame]:
     with translated_errors():
-        names = sorted({row.tableName for row in source.sql("SHOW TABLES").collect()})
+        names = sorted({row.tableName for row in session.sql("SHOW TABLES").collect()})
         check_tables(len(names))
         if not names:
             raise SourceError(
-                f"The Spark database {source.catalog.currentDatabase()!r} has no tables. Choose "
+                f"The Spark database {session.catalog.currentDatabase()!r} has no tables. Choose "
                 "another with spark.catalog.setCurrentDatabase, or pass a dict of DataFrames."
             )
-        yield from ((each, source.table(syntax.identifier(each).sql(DIALECT))) for each in names)
+        return {name: session.table(syntax.identifier(name).sql(DIALECT)) for name in names}
 
 
-def _read(engine: SparkEngine, name: str, frame: DataFrame) -> Table:
+def _load(frame: DataFrame, engine: SparkEngine, name: str) -> Table:
     origin = f"the Spark table {name!r}"
     if frame.isStreaming:
         raise SourceError(f"{name!r} is a stream. Read it with spark.read, not spark.readStream.")
     found = columns_of(frame)
     check_columns(len(found), origin)
-    if not found or len({column.name.lower() for column in found}) < len(found):
+    if not found or repeated_names(frame.columns):
         raise SourceError(
             f"The columns of {origin} need names that differ, whatever their case, and are "
             f"[{listing(frame.columns)}]. Name them with frame.toDF(...)."

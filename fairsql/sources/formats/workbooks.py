@@ -14,9 +14,9 @@ from fairsql.engines.duckdb_engine import DuckDBEngine
 from fairsql.errors import SourceError
 from fairsql.options.source import Source
 from fairsql.sources.catalog import Table
-from fairsql.sources.formats.delimited import read_delimited
-from fairsql.sources.found import Found
-from fairsql.sources.limits import check_columns
+from fairsql.sources.formats.delimited import TextLoader
+from fairsql.sources.limits import check_columns, empty_source
+from fairsql.sources.source_format import Format, FoundTable, name_parts
 from fairsql.sources.text.text_file import TextFile
 from fairsql.sql import syntax
 
@@ -32,26 +32,28 @@ END
 """
 
 
-def sheets(path: Path, stem: str, source: Source) -> list[Found]:
-    import fastexcel
+class Workbook(Format):
+    suffixes = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
-    with _translated_errors(path):
-        book = fastexcel.read_excel(path)
-        names = [source.sheet] if source.sheet is not None else _data_sheets(book)
-    if source.sheet is not None and source.sheet not in book.sheet_names:
-        hint = suggestion(source.sheet, book.sheet_names)
-        raise SourceError(f"No sheet {source.sheet!r} in {path.name}. {hint}")
-    if not names:
-        raise SourceError(f"{path.name} is empty. Export it again, or leave it out of the sources.")
-    found = []
-    for sheet in names:
-        wanted = (sheet, f"{stem}_{sheet}") if names[1:] else (stem, f"{stem}_{sheet}")
-        origin = f"sheet {sheet!r} of {path.name}"
-        read = partial(_read_sheet, book, path, origin, replace(source, sheet=sheet))
-        found.append(
-            Found((*wanted, f"{path.parent.name}_{wanted[0]}"), origin, read, (path, sheet))
-        )
-    return found
+    def tables(self, place: Path, source: Source, origin: str) -> list[FoundTable]:
+        import fastexcel
+
+        with _translated_errors(place):
+            book = fastexcel.read_excel(place)
+            sheets = [source.sheet] if source.sheet is not None else _data_sheets(book)
+        if source.sheet is not None and source.sheet not in book.sheet_names:
+            hint = suggestion(source.sheet, book.sheet_names)
+            raise SourceError(f"No sheet {source.sheet!r} in {place.name}. {hint}")
+        if not sheets:
+            raise empty_source(place.name)
+        found, stem = [], name_parts(place)[0]
+        for sheet in sheets:
+            name = sheet if sheets[1:] else stem
+            names = (name, f"{stem}_{sheet}", f"{place.parent.name}_{name}")
+            origin = f"sheet {sheet!r} of {place.name}"
+            load = partial(_read_sheet, book, place, origin, replace(source, sheet=sheet))
+            found.append(FoundTable(names, origin, load, (place, sheet)))
+        return found
 
 
 def _data_sheets(book: ExcelReader) -> list[str]:
@@ -88,16 +90,14 @@ def _read_sheet(
         rows = engine.fetch_arrow(syntax.select(named, view))
     csv.write_csv(rows, copy, csv.WriteOptions(include_header=False))
     try:
-        table = read_delimited(engine, name, TextFile(copy, origin), replace(source, delimiter=","))
+        file = TextFile(copy, origin)
+        table = TextLoader(engine, name, file, replace(source, delimiter=",")).load()
     finally:
         copy.unlink()
-    broken = len(errors.errors) if errors else 0
-    notes = (
-        [f"{counted(broken, 'cell')} with an error such as #DIV/0! read as missing."]
-        if broken
-        else []
-    )
-    return replace(table, reader=None, source=source, notes=(*table.notes, *notes))
+    notes = table.notes
+    if broken := len(errors.errors) if errors else 0:
+        notes += (f"{counted(broken, 'cell')} with an error such as #DIV/0! read as missing.",)
+    return replace(table, reader=None, source=source, notes=notes)
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from fairsql.options.source import Source
 from fairsql.sources.text import value_formats
-from fairsql.sources.text.value_formats import Spelling
+from fairsql.sources.text.value_formats import ValueFormat
 
 # What the engine's trim() removes: Unicode's spaces, but no tab or line break.
 SPACES = " \xa0\u1680\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
@@ -21,29 +21,29 @@ TYPED_MARKS = frozenset(
 
 
 @dataclass(frozen=True)
-class Rules:
+class ColumnRules:
     """`marks` are missing in any column, and `typed_marks` only in one that is not text."""
 
     name: str
-    candidates: tuple[Spelling, ...] = value_formats.SPELLINGS
+    candidates: tuple[ValueFormat, ...] = value_formats.VALUE_FORMATS
     marks: frozenset[str] = MARKS
     typed_marks: frozenset[str] = TYPED_MARKS
     declared: str | None = None
 
 
-def column_rules(names: Sequence[str], source: Source) -> list[Rules]:
+def column_rules(names: Sequence[str], source: Source) -> list[ColumnRules]:
     """Each column's share of the user's options."""
     types = by_column(source.types, names)
     nulls = by_column(source.nulls, names)
     formats = by_column(source.date_format, names)
     other_mark = {".": ",", ",": "."}.get(source.decimal or "", "")
-    usual = tuple(s for s in value_formats.SPELLINGS if s.convention != other_mark)
+    usual = tuple(s for s in value_formats.VALUE_FORMATS if s.convention != other_mark)
     listed = []
     for name in names:
-        rules = Rules(name, usual)
+        rules = ColumnRules(name, usual)
         declared = types.get(name)
         if name in formats:
-            own = value_formats.date_spelling(str(formats[name]))
+            own = value_formats.dates_written(str(formats[name]))
             named = isinstance(source.date_format, Mapping)
             rules = replace(rules, candidates=(own,) if named else (own, *usual))
             declared = declared or ("date" if named else None)

@@ -1,4 +1,4 @@
-"""Readings that hold for every row: guess from a sample, and add each value that misfits."""
+"""Parsers that hold for every row: guess from a sample, and add each counterexample to it."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,8 +7,8 @@ from dataclasses import replace
 from sqlglot import exp
 
 from fairsql.engines.engine import Engine
-from fairsql.sources.text.column_parsers import Reading, infer_reading
-from fairsql.sources.text.column_rules import Rules
+from fairsql.sources.text.column_parsers import ColumnParser, infer_parser
+from fairsql.sources.text.column_rules import ColumnRules
 from fairsql.sources.text.value_formats import function
 from fairsql.sql import syntax
 
@@ -21,38 +21,42 @@ def cell(position: int) -> exp.Column:
     return syntax.column(f"c{position}")
 
 
-def survey(engine: Engine, cells: exp.Expr, rules: Sequence[Rules]) -> list[Reading]:
-    """The readings of a table or subquery of raw text."""
+def infer_parsers(
+    engine: Engine, cells: exp.Expr, rules: Sequence[ColumnRules]
+) -> list[ColumnParser]:
+    """The parsers of a table or subquery of raw text."""
     first_rows = engine.fetch(syntax.select([exp.Star()], cells.copy()).limit(_SAMPLE_ROWS))
     samples = [{row[i] for row in first_rows} - {None} for i in range(len(rules))]
-    readings = list(map(infer_reading, rules, samples))
+    parsers = list(map(infer_parser, rules, samples))
     rules = list(rules)
     complete = len(first_rows) < _SAMPLE_ROWS
-    unsure = [i for i, reading in enumerate(readings) if not complete or reading.needs_engine]
+    unsure = [i for i, parser in enumerate(parsers) if not complete or parser.needs_engine]
     while unsure:
-        groups = list(misfits({i: readings[i] for i in unsure}))
+        groups = list(counterexample_tests({i: parsers[i] for i in unsure}))
         least = (exp.Min(this=syntax.case([(test, _cells(group))])) for group, test in groups)
         (found,) = engine.fetch(syntax.select(least, cells.copy()))
         positions = (i for group, _ in groups for i in group)
         broken = {i: value for i, value in zip(positions, found, strict=True) if value is not None}
         for i, value in broken.items():
             if value in samples[i]:
-                # Python accepts this spelling of the value and the engine does not.
-                others = tuple(s for s in rules[i].candidates if s != readings[i].spelling)
+                # Python accepts this format of the value and the engine does not.
+                others = tuple(s for s in rules[i].candidates if s != parsers[i].format)
                 rules[i] = replace(rules[i], candidates=others)
             samples[i].add(value)
-            readings[i] = infer_reading(rules[i], samples[i])
+            parsers[i] = infer_parser(rules[i], samples[i])
         unsure = sorted(broken)
-    return readings
+    return parsers
 
 
-def misfits(readings: Mapping[int, Reading]) -> Iterator[tuple[list[int], exp.Expr]]:
+def counterexample_tests(
+    parsers: Mapping[int, ColumnParser],
+) -> Iterator[tuple[list[int], exp.Expr]]:
     """Positions of columns that are read alike, with one test that the engine repeats for each."""
     groups = defaultdict(list)
-    for i, r in readings.items():
-        groups[r.spelling, r.rival, r.padded, r.nulls, r.only, r.rules.marks].append(i)
+    for i, r in parsers.items():
+        groups[r.format, r.rival, r.padded, r.nulls, r.only, r.rules.marks].append(i)
     for group in groups.values():
-        yield group, readings[group[0]].misfit(_cells(group))
+        yield group, parsers[group[0]].is_counterexample(_cells(group))
 
 
 def _cells(positions: Sequence[int]) -> exp.Expr:

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from fairsql.core.text import counted, listing
 from fairsql.errors import SourceError
 from fairsql.options.source import Source
-from fairsql.sources.limits import check_columns
+from fairsql.sources.limits import check_columns, empty_source
 from fairsql.sources.text.column_rules import MARKS, SPACES, TYPED_MARKS
 from fairsql.sources.text.separators import infer_delimiter, usual_width
 from fairsql.sources.text.text_file import Head, records
 from fairsql.sql import syntax
 
 _Row = Sequence[str]
-# Numbers and dates in any spelling. Names are neither.
+# Numbers and dates in any format. Names are neither.
 _VALUE = re.compile(r"[-+]?[.,]?\d[-+\d.,/: TZ]*(?:[eE][-+]?\d+)?")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _UNIT = re.compile(
@@ -56,7 +56,7 @@ def infer_layout(head: Head, source: Source, origin: str) -> Layout:
     lines, given = head.lines, source.columns
     skipped = source.skip or 0
     if not "".join(lines[skipped:]).strip():
-        raise SourceError(f"{origin} is empty. Export it again, or leave it out of the sources.")
+        raise empty_source(origin)
     delimiter = source.delimiter or infer_delimiter(lines[skipped:], len(given) if given else None)
     edge = re.escape(delimiter)
     text = "".join(lines)
@@ -70,7 +70,7 @@ def infer_layout(head: Head, source: Source, origin: str) -> Layout:
         raw.pop()  # The head may end inside a quoted field.
     rows = [[field.strip(_PADDING) for field in row] for row in raw[: above + 3 * _ROWS_COMPARED]]
     if not any(map(any, rows[above:])):
-        raise SourceError(f"{origin} is empty. Export it again, or leave it out of the sources.")
+        raise empty_source(origin)
     width = usual_width(rows[above:])
     check_columns(width, origin)
     headless = source.header is False or (given is not None and not source.header)

@@ -43,7 +43,7 @@ def may_be_stray(row: Sequence[str], layout: Layout) -> bool:
 
 
 def may_be_stray_sql(layout: Layout, first_type: str) -> exp.Expr:
-    """`may_be_stray` over a table of raw text. A label among numbers is caught as a misfit."""
+    """`may_be_stray` over a table of raw text. A label among numbers fails its format."""
     row = function("concat", *map(cell, range(len(layout.names))))
     labels = _first_cells(layout) if first_type == "VARCHAR" else ()
     labelled = syntax.one_of(cell(0), labels)
@@ -116,7 +116,7 @@ def _padded_footnotes(tail: Sequence[Sequence[str]]) -> int:
 
 def _is_total(engine: Engine, above: exp.Query, row: Sequence[str]) -> bool:
     """Whether a row is labelled as a total, alone of all rows, and adds up those above it."""
-    # Both decimal marks are tried, since the columns have no readings yet.
+    # Both decimal marks are tried, since the columns have no types yet.
     stated = {i: field for i, field in enumerate(row) if re.fullmatch(r"-?[\d.,]*\d", field)}
     if row[0] not in _TOTALS or not stated:
         return False

@@ -5,12 +5,14 @@ import codecs
 import csv
 import gzip
 import io
+import json
 import lzma
 import shutil
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, TextIO
 
@@ -43,20 +45,18 @@ class TextFile:
 
     def engine_options(self) -> dict[str, str] | None:
         """What DuckDB must be told to get the file's text, or None where it cannot."""
-        encodings = {"utf-8": "utf-8", "utf-8-sig": "utf-8", "iso8859-1": "latin-1"}
-        with self._bytes() as stream:
-            start = stream.read(2)
-        if start == codecs.BOM_UTF16_LE:
+        encodings = {"utf-8-sig": "utf-8", "iso8859-1": "latin-1"}
+        if self._mark.startswith(codecs.BOM_UTF16_LE):
             encodings["utf-16"] = "utf-16"
-        encoding = encodings.get(self._codec(start))
+        encoding = encodings.get(self._codec)
         if encoding is None or self.compression in ("bzip2", "xz"):
             return None
         options = {"compression": self.compression, "encoding": encoding}
         return {name: value for name, value in options.items() if value and value != "utf-8"}
 
-    def has_mark(self) -> bool:
-        with self._bytes() as stream:
-            return stream.read(3) == codecs.BOM_UTF8
+    @property
+    def is_plain_utf8(self) -> bool:
+        return self._codec == "utf-8-sig" and self._mark != codecs.BOM_UTF8
 
     def start(self) -> str:
         with self._text() as text:
@@ -87,18 +87,22 @@ class TextFile:
                     )
                 yield line
 
-    def _codec(self, start: bytes) -> str:
-        marked = start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-        name = codecs.lookup(self.encoding or ("utf-16" if marked else "utf-8")).name
+    @cached_property
+    def _mark(self) -> bytes:
+        """Room for a byte-order mark, and too little for a guess by anything else."""
+        with self._bytes() as stream:
+            return stream.read(3)
+
+    @property
+    def _codec(self) -> str:
+        name = codecs.lookup(self.encoding or json.detect_encoding(self._mark)).name
         return "utf-8-sig" if name == "utf-8" else name
 
     @contextmanager
     def _text(self) -> Iterator[TextIO]:
-        with self._bytes() as stream:
-            start = stream.read(2)
         try:
             with self._bytes() as stream:
-                yield io.TextIOWrapper(stream, self._codec(start), newline="")
+                yield io.TextIOWrapper(stream, self._codec, newline="")
         except UnicodeError as error:
             raise SourceError(
                 f"{self.origin} is not {self.encoding or 'UTF-8'} text ({error}). Name its "

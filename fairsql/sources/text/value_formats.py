@@ -20,13 +20,13 @@ INFINITY = "[-+]?(?:inf|Inf|INF|Infinity)"
 
 
 @dataclass(frozen=True)
-class Spelling:
+class ValueFormat:
     """One way to write values of `type`.
 
     Attributes:
         convention: The decimal mark or date order that it assumes, where another could fit too.
         replacements: Characters to swap before the cast.
-        formats: For `strptime`, where a cast does not understand it.
+        date_formats: For `strptime`, where a cast does not understand it.
         fallible: Text can match the pattern and still be no value, as 2021-02-30 does.
         zoned: It holds an offset from UTC.
     """
@@ -35,7 +35,7 @@ class Spelling:
     pattern: str
     convention: str | None = None
     replacements: tuple[tuple[str, str], ...] = ()
-    formats: tuple[str, ...] = ()
+    date_formats: tuple[str, ...] = ()
     fallible: bool = False
     zoned: bool = False
     note: str = ""
@@ -47,7 +47,7 @@ class Spelling:
     @property
     def is_native(self) -> bool:
         """Whether a file reader that is told the type needs no more."""
-        return not (self.replacements or self.formats or self.zoned)
+        return not (self.replacements or self.date_formats or self.zoned)
 
     @cached_property
     def _regex(self) -> re.Pattern[str]:
@@ -60,7 +60,7 @@ class Spelling:
     def _is_value(self, text: str) -> bool:
         if self.type == "BIGINT":
             return -(2**63) <= int(text) < 2**63
-        return any(_is_date(text, form) for form in self.formats or (None,))
+        return any(_is_date(text, form) for form in self.date_formats or (None,))
 
     def fitted(self, text: exp.Expr) -> exp.Expr:
         """`fits` for one value, in SQL."""
@@ -77,8 +77,10 @@ class Spelling:
         """The typed value of text that fits."""
         for old, new in self.replacements:
             text = function("replace", text, syntax.literal(old), syntax.literal(new))
-        if self.formats:
-            formats = exp.convert(list(self.formats) if self.formats[1:] else self.formats[0])
+        if self.date_formats:
+            formats = exp.convert(
+                list(self.date_formats) if self.date_formats[1:] else self.date_formats[0]
+            )
             text = function("try_strptime" if or_null else "strptime", text, formats)
         cast = syntax.cast(text, "TIMESTAMPTZ" if self.zoned else self.type)
         value = exp.TryCast(**cast.args) if or_null else cast
@@ -106,7 +108,7 @@ _WHOLE_DIGITS, _DIGITS = 15, 17
 _SMALL = rf"0|[1-9]\d{{0,{_WHOLE_DIGITS - 1}}}"
 # A whole number with a plus or a leading zero is a code, such as a telephone number.
 _DIGITS_ONLY = r"(?:0|[1-9]\d{0,17})"
-INTEGER = Spelling("BIGINT", f"-?{_DIGITS_ONLY}")
+INTEGER = ValueFormat("BIGINT", f"-?{_DIGITS_ONLY}")
 
 
 def _real(point: str) -> str:
@@ -132,38 +134,40 @@ def _grouped(mark: str, point: str | None) -> str:
     return f"-?(?:{'|'.join(forms)})"
 
 
-def _numbers() -> Iterator[Spelling]:
+def _numbers() -> Iterator[ValueFormat]:
     yield INTEGER
-    yield Spelling("BIGINT", r"-?(?:0|[1-9]\d{0,18})", fallible=True)
+    yield ValueFormat("BIGINT", r"-?(?:0|[1-9]\d{0,18})", fallible=True)
     minus = (("\N{MINUS SIGN}", "-"),)
-    yield Spelling("BIGINT", f"[-\N{MINUS SIGN}]?{_DIGITS_ONLY}", replacements=minus)
+    yield ValueFormat("BIGINT", f"[-\N{MINUS SIGN}]?{_DIGITS_ONLY}", replacements=minus)
     neutral = "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}'"
     for mark in neutral:
-        yield Spelling("BIGINT", _grouped(mark, None), None, ((mark, ""),), note=_thousands(mark))
-    yield Spelling("DOUBLE", f"-?(?:{_SMALL})|[-+]?(?:{_real('.')})|{INFINITY}", ".")
-    yield Spelling("DOUBLE", f"[-\N{MINUS SIGN}]?(?:{_SMALL}|{_real('.')})", ".", minus)
+        yield ValueFormat(
+            "BIGINT", _grouped(mark, None), None, ((mark, ""),), note=_thousands(mark)
+        )
+    yield ValueFormat("DOUBLE", f"-?(?:{_SMALL})|[-+]?(?:{_real('.')})|{INFINITY}", ".")
+    yield ValueFormat("DOUBLE", f"[-\N{MINUS SIGN}]?(?:{_SMALL}|{_real('.')})", ".", minus)
     comma, note = ((",", "."),), "a decimal comma"
-    yield Spelling("DOUBLE", f"-?(?:{_SMALL})|[-+]?(?:{_real(',')})", ",", comma, note=note)
+    yield ValueFormat("DOUBLE", f"-?(?:{_SMALL})|[-+]?(?:{_real(',')})", ",", comma, note=note)
     for point, other in (".,", ",."):
         gone = ((other, ""),)
-        yield Spelling("BIGINT", _grouped(other, None), point, gone, note=_thousands(other))
+        yield ValueFormat("BIGINT", _grouped(other, None), point, gone, note=_thousands(other))
         for mark in f"{other}{neutral} ":
             swaps = ((mark, ""), *(comma if point == "," else ()))
             said = _thousands(mark) + (f" and {note}" if point == "," else "")
-            yield Spelling("DOUBLE", _grouped(mark, point), point, swaps, note=said)
+            yield ValueFormat("DOUBLE", _grouped(mark, point), point, swaps, note=said)
 
 
 def _thousands(mark: str) -> str:
     return f"{'a space' if mark.isspace() else repr(mark)} between thousands"
 
 
-def _dates() -> Iterator[Spelling]:
+def _dates() -> Iterator[ValueFormat]:
     day, clock = r"\d{4}-\d\d-\d\d", r"[ T]\d\d:\d\d"
     seconds = r":\d\d(?:\.\d{1,6}0{0,3})?"
-    yield Spelling("DATE", day, fallible=True)
-    yield Spelling("TIMESTAMP", f"{day}(?:{clock}(?:{seconds})?)?", fallible=True)
+    yield ValueFormat("DATE", day, fallible=True)
+    yield ValueFormat("TIMESTAMP", f"{day}(?:{clock}(?:{seconds})?)?", fallible=True)
     zoned = rf"{day}{clock}{seconds}(?:Z|[-+]\d\d(?::?\d\d)?)"
-    yield Spelling("TIMESTAMP", zoned, fallible=True, zoned=True, note="times converted to UTC")
+    yield ValueFormat("TIMESTAMP", zoned, fallible=True, zoned=True, note="times converted to UTC")
     forms: dict[str, str | None] = {
         **dict.fromkeys(["%d/%m/%Y", "%d-%m-%Y"], DAY_FIRST),
         **dict.fromkeys(["%m/%d/%Y", "%m-%d-%Y"], MONTH_FIRST),
@@ -175,23 +179,27 @@ def _dates() -> Iterator[Spelling]:
     times = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
     for form, order in forms.items():
         pattern = re.sub("%(.)", lambda code: parts[code[1]], form.replace(".", "[.]"))
-        date = Spelling("DATE", pattern, order, (), (form,), True, note=f"dates written {form}")
+        date = ValueFormat("DATE", pattern, order, (), (form,), True, note=f"dates written {form}")
         yield date
         timed = pattern + r"(?: \d\d?:\d\d(?::\d\d)?(?: [AP]M)?)?"
-        yield replace(date, type="TIMESTAMP", pattern=timed, formats=tuple(form + t for t in times))
+        yield replace(
+            date, type="TIMESTAMP", pattern=timed, date_formats=tuple(form + t for t in times)
+        )
 
 
-def date_spelling(form: str) -> Spelling:
+def dates_written(form: str) -> ValueFormat:
     """Dates in a format that the user gave."""
     type_name = "TIMESTAMP" if re.search("%-?[HIMS]", form) else "DATE"
-    return Spelling(type_name, ".+", formats=(form,), fallible=True, note=f"dates written {form}")
+    return ValueFormat(
+        type_name, ".+", date_formats=(form,), fallible=True, note=f"dates written {form}"
+    )
 
 
-BOOLEAN = Spelling("BOOLEAN", "true|false|True|False|TRUE|FALSE")
-# The first that fits a column is taken, so narrower spellings come first.
-SPELLINGS = (*_numbers(), *_dates(), BOOLEAN)
+BOOLEAN = ValueFormat("BOOLEAN", "true|false|True|False|TRUE|FALSE")
+# The first that fits a column is taken, so narrower formats come first.
+VALUE_FORMATS = (*_numbers(), *_dates(), BOOLEAN)
 # What a column may hold besides, once the user has said that it is numbers.
 DECLARED = (
-    Spelling("BIGINT", r"[-+]?0*\d{1,18}(?:\.0*)?"),
-    Spelling("DOUBLE", r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?[12]?\d?\d)?", "."),
+    ValueFormat("BIGINT", r"[-+]?0*\d{1,18}(?:\.0*)?"),
+    ValueFormat("DOUBLE", r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?[12]?\d?\d)?", "."),
 )

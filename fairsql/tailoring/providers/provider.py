@@ -11,7 +11,7 @@ from fairsql.errors import LimitError, OptionError, SourceError
 from fairsql.options.resources import Resources
 from fairsql.options.tailoring import Terms
 from fairsql.sources.catalog import Table
-from fairsql.sources.engine_choice import is_spark
+from fairsql.sources.formats.spark_frames import is_spark
 from fairsql.sources.loading import load
 from fairsql.tailoring.receipts import Receipt, fingerprint
 

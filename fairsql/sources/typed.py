@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
 
 from sqlglot import exp
 
@@ -11,19 +10,15 @@ from fairsql.engines.duckdb_engine import DuckDBEngine
 from fairsql.errors import SourceError
 from fairsql.options.source import Source
 from fairsql.sources.catalog import Table
-from fairsql.sources.formats.read_calls import file_table, projection
 from fairsql.sources.limits import check_columns
+from fairsql.sources.read_calls import projection
 from fairsql.sources.text.column_rules import by_column
 from fairsql.sources.text.value_formats import function, in_utc
 from fairsql.sql import syntax
-from fairsql.sql.columns import Column
+from fairsql.sql.columns import ZONED, Column
 
 # Where pandas saves an index that has no name, and so is only a row's position.
 _POSITION = "__index_level_0__"
-
-
-def read_parquet(engine: DuckDBEngine, name: str, path: Path, source: Source) -> Table:
-    return read_typed(engine, name, file_table("read_parquet", path, {}), source, path.name)
 
 
 def read_typed(
@@ -89,7 +84,7 @@ def _conversions(
                 "types can change only to 'text'. Convert it with an expression in the target."
             )
         converted: exp.Expr = value
-        if column.type == "TIMESTAMP WITH TIME ZONE":
+        if column.type == ZONED:
             converted = in_utc(value)
             decisions["Times are converted to UTC in"].append(column.name)
         if (wanted == "text" and column.type != "VARCHAR") or column.type == '"NULL"':
