@@ -1,7 +1,7 @@
 """The loaded tables, and how a script reads each of them again."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from fairsql.core.names import resolve_name
 from fairsql.engines.engine import Engine
@@ -17,12 +17,14 @@ class Table(SourceTable):
         listed: Its source's place in the user's list. A folder's or database's tables share one.
         source: What to pass to read it again with nothing left to infer, for the job file: a path
             or a `Source`. None for a frame, or a connection with no file.
+        renamed: The engine's name for a column that differed from another only in case.
         reformatted: Number columns of a text file whose values may not print as they were written.
         nearly_numbers: Text columns of a text file that hold mostly numbers.
     """
 
     listed: int = 0
     source: object = None
+    renamed: Mapping[str, str] = field(default_factory=dict)
     reformatted: tuple[str, ...] = ()
     nearly_numbers: tuple[str, ...] = ()
 
@@ -33,7 +35,7 @@ class Table(SourceTable):
     def column(self, name: str) -> Column:
         """The column that a user's name refers to."""
         names = self.column_names
-        found = resolve_name(name, names, "column", f"table {self.name!r}")
+        found = resolve_name(self.renamed.get(name, name), names, "column", f"table {self.name!r}")
         return self.columns[names.index(found)]
 
 

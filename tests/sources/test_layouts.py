@@ -162,3 +162,15 @@ def test_a_ragged_or_cut_row_is_refused_by_its_line(read, bad, repeats):
 def test_another_encoding_is_refused_with_the_option(read, repeats):
     with pytest.raises(SourceError, match="encoding='cp1252'"):
         read(("name,age\n" + "Annabella,31\n" * repeats + "Björn,40\n").encode("cp1252"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_byte_order_mark_decides_the_encoding_of_a_short_file(read, encoding):
+    people = read("\ufeffprénom\nZoë\n".encode(encoding))
+    assert people["prénom"] == ["Zoë"]
+
+
+def test_names_that_differ_in_case_each_find_their_own_column(read, loaded):
+    frame = loaded(pa.table({"age": [1], "AGE": [2]}))["data"]
+    for people in (read("age,AGE\n1,2\n"), frame):
+        assert [people[people.table.column(name).name] for name in ("age", "AGE")] == [[1], [2]]

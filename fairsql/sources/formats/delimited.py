@@ -28,7 +28,7 @@ from fairsql.sources.text.column_parsers import (
 from fairsql.sources.text.column_rules import column_rules
 from fairsql.sources.text.column_types import cell, counterexample_tests, infer_parsers
 from fairsql.sources.text.irregular import rewrite
-from fairsql.sources.text.layout import infer_layout
+from fairsql.sources.text.layout import infer_layout, renamed_for_case
 from fairsql.sources.text.separators import is_uniform
 from fairsql.sources.text.stray_rows import StrayRows
 from fairsql.sources.text.text_file import TextFile
@@ -181,8 +181,7 @@ class TextLoader:
 
     def _kept(self, parsers: Sequence[ColumnParser]) -> dict[int, ColumnParser]:
         """By position, less the blank columns that a margin or a line's last delimiter leaves."""
-        unnamed = self._layout.unnamed
-        return {i: p for i, p in enumerate(parsers) if i not in unnamed or p.only != ()}
+        return {i: p for i, p in enumerate(parsers) if self._layout.wanted[i] or p.only != ()}
 
     def _reader(
         self, scan: TextScan, parsers: Sequence[ColumnParser], stray: StrayRows
@@ -203,6 +202,7 @@ class TextLoader:
             reader=reader,
             notes=(*self._layout.notes, *stray.notes, *parser_notes(kept)),
             source=source,
+            renamed=renamed_for_case(self._layout.wanted),
             reformatted=tuple(p.rules.name for p in kept if p.is_reformatted),
             nearly_numbers=tuple(p.rules.name for p in kept if not p.format and p.example),
         )

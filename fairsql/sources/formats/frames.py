@@ -11,7 +11,7 @@ from fairsql.errors import SourceError
 from fairsql.options.source import Source
 from fairsql.sources.catalog import Table
 from fairsql.sources.source_format import Format, FoundTable
-from fairsql.sources.text.layout import distinct_names
+from fairsql.sources.text.layout import distinct_names, renamed_for_case
 from fairsql.sources.typed import read_typed
 from fairsql.sql import syntax
 
@@ -50,7 +50,8 @@ def _load(source: Source, engine: DuckDBEngine, name: str) -> Table:
         raise SourceError(f"The frame {name!r} has no columns. Leave it out of the sources.")
     with engine.registered(_plain(batches)) as view:
         table = read_typed(engine, name, syntax.table(view), source, origin)
-    return replace(table, reader=None, source=None)
+    renamed = {} if source.columns else renamed_for_case(batches.schema.names)
+    return replace(table, reader=None, source=None, renamed=renamed)
 
 
 def _batches(frame: Any) -> pa.RecordBatchReader:

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from fairsql.core.text import counted, listing
 from fairsql.errors import SourceError
@@ -33,23 +34,24 @@ class Layout:
 
     Attributes:
         spaced: Quotes have spaces beside them, which Python and the engine may read differently.
-        top: The number of records above the table.
         start: The number of records above the first row of data.
         header: The header's cells as they are written, if there is one.
-        unnamed: The positions of columns that the header leaves blank.
+        wanted: The columns' names, of which some may be blank or repeated.
         rows: The head's records from `start`.
     """
 
     delimiter: str
     spaced: bool
     new_line: str
-    top: int
     start: int
     header: _Row | None
-    names: tuple[str, ...]
-    unnamed: frozenset[int]
+    wanted: Sequence[str]
     rows: Sequence[_Row]
     notes: tuple[str, ...]
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return distinct_names(self.wanted)
 
 
 def infer_layout(head: Head, source: Source, origin: str) -> Layout:
@@ -83,7 +85,7 @@ def infer_layout(head: Head, source: Source, origin: str) -> Layout:
             "Source(..., encoding='utf-16-le')."
         )
     has_header = _has_header(first, below, source, origin)
-    names, unnamed = _names(first, has_header, given, origin)
+    names = _names(first, has_header, given, origin)
     start = top + has_header
     notes = [f"{counted(top, 'line')} above the table skipped."] if top else []
     if has_header and below and rows[start] == below[0] and _is_units(below[0], below[1:]):
@@ -92,9 +94,7 @@ def infer_layout(head: Head, source: Source, origin: str) -> Layout:
     last = lines[-1] if lines[-1].endswith(("\n", "\r")) or len(lines) == 1 else lines[-2]
     new_line = _line_end(lines, delimiter) or last[len(last.rstrip("\r\n")) :] or "\n"
     header = raw[top] if has_header else None
-    return Layout(
-        delimiter, spaced, new_line, top, start, header, names, unnamed, raw[start:], tuple(notes)
-    )
+    return Layout(delimiter, spaced, new_line, start, header, names, raw[start:], tuple(notes))
 
 
 def _line_end(lines: Sequence[str], delimiter: str) -> str:
@@ -212,21 +212,16 @@ def _is_units(row: _Row, below: Sequence[_Row]) -> bool:
     return set(filled) <= set(_value_columns(below))
 
 
-def _names(
-    first: _Row, has_header: bool, given: Sequence[str] | None, origin: str
-) -> tuple[tuple[str, ...], frozenset[int]]:
-    if given is not None:
-        if len(given) > len(first) or any(first[len(given) :]):
-            raise SourceError(
-                f"columns has {counted(len(given), 'name')}, but the first row of {origin} has "
-                f"{counted(len(first), 'field')}: {listing(first)}. Give one name for each, or "
-                "set delimiter or skip."
-            )
-        wanted = [*given, *[""] * (len(first) - len(given))]
-    else:
-        wanted = list(first) if has_header else [f"column{n + 1}" for n in range(len(first))]
-    unnamed = frozenset(i for i, name in enumerate(wanted) if not name)
-    return distinct_names(wanted), unnamed
+def _names(first: _Row, has_header: bool, given: Sequence[str] | None, origin: str) -> _Row:
+    if given is None:
+        return first if has_header else [f"column{n + 1}" for n in range(len(first))]
+    if len(given) > len(first) or any(first[len(given) :]):
+        raise SourceError(
+            f"columns has {counted(len(given), 'name')}, but the first row of {origin} has "
+            f"{counted(len(first), 'field')}: {listing(first)}. Give one name for each, or "
+            "set delimiter or skip."
+        )
+    return [*given, *[""] * (len(first) - len(given))]
 
 
 def distinct_names(wanted: Sequence[str]) -> tuple[str, ...]:
@@ -238,3 +233,9 @@ def distinct_names(wanted: Sequence[str]) -> tuple[str, ...]:
         seen.add(name.lower())
         names.append(name if name and not repeated else taken.new(name or f"unnamed_{position}"))
     return tuple(names)
+
+
+def renamed_for_case(wanted: Sequence[str]) -> dict[str, str]:
+    """What `distinct_names` makes of a name that differs from an earlier one only in case."""
+    pairs = zip(reversed(wanted), reversed(distinct_names(wanted)), strict=True)
+    return {old: new for old, new in dict(pairs).items() if old and old != new}

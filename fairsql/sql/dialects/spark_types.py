@@ -6,9 +6,7 @@ from typing import TypeAlias
 
 from sqlglot import exp
 from sqlglot.errors import SqlglotError
-from sqlglot.optimizer.annotate_types import annotate_types
 from sqlglot.optimizer.normalize_identifiers import normalize_identifiers
-from sqlglot.optimizer.qualify import qualify
 from sqlglot.schema import MappingSchema
 
 from fairsql.sql import syntax
@@ -21,6 +19,10 @@ _NUMBER, _TYPE, _OUTPUTS = "spark number", "spark type", "spark outputs"
 
 def mark_types(query: exp.Query, tables: Tables) -> None:
     """Note on each node what sqlglot infers for a copy, since inference rewrites its input."""
+    # Slow to import, and of no use to a job that never writes Spark SQL.
+    from sqlglot.optimizer.annotate_types import annotate_types
+    from sqlglot.optimizer.qualify import qualify
+
     nodes = [node for node in query.walk() if not isinstance(node, exp.Identifier | exp.DataType)]
     for number, node in enumerate(nodes):
         node.meta[_NUMBER] = number
