@@ -6,11 +6,11 @@ from typing import Any
 
 from sqlglot import exp
 
-from fairsql.core.groups import SEPARATOR, UNKNOWN, in_order
-from fairsql.core.text import listing, suggestion
+from fairsql.core.groups import UNKNOWN, group_values, in_order
+from fairsql.core.names import name_key, resolve_name
+from fairsql.core.text import listing
 from fairsql.errors import OptionError
 from fairsql.ledger.query.traced_query import TracedQuery
-from fairsql.ledger.query.tracked_columns import column_named
 from fairsql.metrics.group_sizes import check_weights, group_sizes
 from fairsql.metrics.measurement import measure
 from fairsql.metrics.model_check import check_models
@@ -59,7 +59,6 @@ def findings(traced: TracedQuery, request: AuditRequest, goals: Goals) -> AuditF
     if request.label is not None and label is not None:
         is_positive = label.test(syntax.column(traced.held_in[request.label]))
         outcomes = Outcomes.count(data, is_positive, _prediction(traced, request, label))
-        outcomes = Outcomes({group: outcomes.groups[group] for group in in_order(outcomes.groups)})
         summary["label"] |= outcomes.of_label()
         if request.prediction is not None:
             summary["prediction"] = {"name": request.prediction, **outcomes.of_prediction()}
@@ -86,11 +85,7 @@ def _groups_and_proxies(
 ) -> dict[str, Any]:
     data, threshold = traced.data, goals.proxy_threshold
     for name in goals.keep:
-        if not column_named(name, data.attributes):
-            names = (column.name for column in data.attributes)
-            raise OptionError(
-                f"No column {name!r} in the result, for keep. {suggestion(name, names)}"
-            )
+        resolve_name(name, [x.name for x in data.attributes], "column", "the result, for keep")
     others = _without(data.attributes, request.sensitive)
     measured = measure(
         data.engine, data.table, others, data.sensitive,
@@ -108,10 +103,8 @@ def _groups_and_proxies(
     gaps = sum(g["rows"] * share for g in groups.values() for share in g["missing"].values())
     return {
         **measured,
-        "groups": {group: measured["groups"][group] for group in in_order(measured["groups"])},
-        "shares": {group: measured["shares"][group] for group in in_order(measured["shares"])},
         "null_ratio": round(gaps) / (measured["rows"] * len(data.attributes) or 1),
-        "by_group": {group: groups[group] for group in in_order(groups)},
+        "by_group": groups,
         "desired_shares": goals.desired_shares(known) if known else {},
         "tolerance": goals.tolerance,
         "proxy_threshold": threshold,
@@ -132,13 +125,13 @@ def _groups_and_proxies(
 
 def _is_whole(group: str, request: AuditRequest) -> bool:
     """Early steps may know only some of the sensitive attributes."""
-    return group.count(SEPARATOR) >= len(request.sensitive) - 1
+    return len(group_values(group)) >= len(request.sensitive)
 
 
 def _without(columns: Sequence[Column], names: Sequence[str]) -> tuple[Column, ...]:
     """The columns that none of the names refers to, with or without its table's name."""
-    spellings = {part.lower() for name in names for part in (name, name.rpartition(".")[2])}
-    return tuple(column for column in columns if column.name.lower() not in spellings)
+    keys = {name_key(part) for name in names for part in (name, name.rpartition(".")[2])}
+    return tuple(column for column in columns if name_key(column.name) not in keys)
 
 
 def _values(traced: TracedQuery, name: str) -> tuple[str, ...]:

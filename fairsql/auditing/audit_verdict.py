@@ -4,7 +4,7 @@ import operator
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from fairsql.core.groups import SEPARATOR
+from fairsql.core.groups import group_values
 from fairsql.core.text import listing
 from fairsql.metrics.representation import distances
 from fairsql.options.auditing import AuditRequest
@@ -30,7 +30,7 @@ def _of_steps(summary: Mapping[str, Any]) -> Iterator[str]:
 
 def _survives(group: str, groups: Mapping[str, int]) -> bool:
     """An early step's group may be one part of the result's intersections."""
-    return any(set(group.split(SEPARATOR)) <= set(other.split(SEPARATOR)) for other in groups)
+    return any(set(group_values(group)) <= set(group_values(other)) for other in groups)
 
 
 def _of_columns(summary: Mapping[str, Any], request: AuditRequest) -> Iterator[str]:
@@ -57,8 +57,8 @@ def _of_outcomes(summary: Mapping[str, Any], request: AuditRequest) -> Iterator[
     for metric, bound, misses, side in gates:
         if bound is None:
             continue
-        figure, subject = judged[metric], f"The {metric.replace('_', ' ')} of {judged['name']!r}"
+        figure, about = judged[metric], f"The {metric.replace('_', ' ')} of {judged['name']!r}"
         if figure is None:
-            yield f"{subject} cannot be computed from these rows."
+            yield f"{about} cannot be computed from these rows."
         elif misses(figure, bound):
-            yield f"{subject} is {figure:.3f}, {side} {bound}."
+            yield f"{about} is {figure:.3f}, {side} {bound}."

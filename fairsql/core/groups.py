@@ -4,13 +4,14 @@ No two groups of the same attributes share a label, so summaries can be keyed by
 """
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeAlias, TypeVar
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from typing import Any, TypeAlias, TypeVar
 
-from fairsql.core.values import COMPARISONS, as_text
+from fairsql.core.values import as_text, caseless, loose, untyped
 
 # None stands for a missing value.
 Group: TypeAlias = tuple[str | None, ...]
+KnownGroup: TypeAlias = tuple[str, ...]
 _Figure = TypeVar("_Figure")
 
 SEPARATOR = " & "
@@ -36,10 +37,12 @@ def group_label(group: Sequence[str | None]) -> str:
         return UNKNOWN
     if len(values) == 1:
         return values[0]
-    return SEPARATOR.join('"' + v.replace('"', '""') + '"' if needs_quotes(v) else v for v in values)
+    return SEPARATOR.join(
+        '"' + v.replace('"', '""') + '"' if needs_quotes(v) else v for v in values
+    )
 
 
-def group_values(label: str, attributes: int | None = None) -> tuple[str, ...]:
+def group_values(label: str, attributes: int | None = None) -> KnownGroup:
     """The values behind a label. That of a single attribute is never taken apart."""
     if attributes == 1:
         return (label,)
@@ -47,34 +50,41 @@ def group_values(label: str, attributes: int | None = None) -> tuple[str, ...]:
     return tuple(quoted.replace('""', '"') or bare for quoted, bare in parts)
 
 
-def typed_group(typed: object, attributes: int) -> tuple[str, ...]:
+def typed_group(typed: object, attributes: int) -> KnownGroup:
     """The values in what a user typed for a group: a value, a tuple of values, or a label."""
     if isinstance(typed, tuple):
         return tuple(map(as_text, typed))
     return group_values(as_text(typed), attributes)
 
 
-def find_group(typed: object, labels: Iterable[str], attributes: int) -> str | None:
-    """The label of the one group that a user means, by the strictest comparison that finds any.
+def find_groups(
+    typed: Iterable[KnownGroup], groups: Collection[KnownGroup]
+) -> dict[KnownGroup, KnownGroup]:
+    """The group that each typed one means. The strictest comparison that finds any decides.
 
-    >>> find_group((1, "f"), ["true & F", "true & M"], 2)
-    'true & F'
+    One that fits no group, or several alike, is left out.
+
+    >>> find_groups([("1", "f"), ("0", "f")], [("true", "F"), ("true", "M")])
+    {('1', 'f'): ('true', 'F')}
     """
-    groups = {label: group_values(label, attributes) for label in labels}
-    wanted = typed_group(typed, attributes)
-    if len(wanted) != attributes:
-        # Quotes, and the spaces around an &, may be left out where only one group fits.
-        wanted = _between_ampersands(wanted)
-        groups = {label: _between_ampersands(group) for label, group in groups.items()}
-    for compare in COMPARISONS:
-        key = list(map(compare, wanted))
-        if alike := [label for label, group in groups.items() if list(map(compare, group)) == key]:
-            return alike[0] if len(alike) == 1 else None
-    return None
+    found: dict[KnownGroup, KnownGroup] = {}
+    left = list(typed)
+    for key in (_each(str), _each(untyped), _each(caseless), _each(loose), _between_ampersands):
+        alike: dict[Hashable, list[KnownGroup]] = {}
+        for group in groups if left else ():
+            alike.setdefault(key(group), []).append(group)
+        found |= {each: alike[key(each)][0] for each in left if len(alike.get(key(each), ())) == 1}
+        left = [each for each in left if key(each) not in alike]
+    return found
 
 
-def _between_ampersands(values: Sequence[str]) -> tuple[str, ...]:
-    return tuple(part.strip() for value in values for part in value.split("&"))
+def _each(compare: Callable[[str], Hashable]) -> Callable[[KnownGroup], Hashable]:
+    return lambda group: tuple(map(compare, group))
+
+
+def _between_ampersands(group: KnownGroup) -> Hashable:
+    """For a label that was typed without its quotes, or without the spaces around an &."""
+    return tuple(loose(part) for value in group for part in value.split("&"))
 
 
 def group_order(group: Sequence[str | None]) -> list[tuple[int, float, str]]:
@@ -100,3 +110,21 @@ def in_order(labels: Iterable[str]) -> list[str]:
 
 def ordered(by_label: Mapping[str, _Figure]) -> dict[str, _Figure]:
     return {label: by_label[label] for label in in_order(by_label)}
+
+
+def labelled_totals(rows: Iterable[Sequence[Any]], attributes: int, keys: int = 0) -> list[Any]:
+    """From rows of a group's values, further keys and sums, to rows that start with its label.
+
+    They come in the groups' order, and those that lack a value are added up as the unknown group.
+
+    >>> labelled_totals([("F", None, 1), ("F", "old", 5), (None, "old", 2)], attributes=2)
+    [('F & old', 5), ('(unknown)', 3)]
+    """
+    totals: dict[str, dict[tuple[Any, ...], Sequence[Any]]] = {}
+    for row in rows:
+        own = totals.setdefault(group_label(row[:attributes]), {})
+        key, sums = tuple(row[attributes : attributes + keys]), row[attributes + keys :]
+        own[key] = [a + b for a, b in zip(own[key], sums, strict=True)] if key in own else sums
+    return [
+        (label, *key, *sums) for label, own in ordered(totals).items() for key, sums in own.items()
+    ]

@@ -1,7 +1,7 @@
 """Which of a column's values a user means. A column's values are held as the engine's text."""
 
 import re
-from collections.abc import Callable, Hashable
+from collections.abc import Collection
 from decimal import Decimal, InvalidOperation
 
 _ZEROS_AFTER_POINT = re.compile(r"^(-?\d+)(?:\.0+|(\.\d*[1-9])0+)$")
@@ -30,9 +30,14 @@ def untyped(value: object) -> str:
     return truth or plain_number(text.removesuffix(" 00:00:00"))
 
 
+def caseless(value: object) -> str:
+    """`untyped`, and blind to case and padding too."""
+    return untyped(as_text(value).strip()).casefold()
+
+
 def loose(value: object) -> Decimal | str:
-    """`untyped`, and also blind to case, padding and how a number is written."""
-    text = untyped(as_text(value).strip()).casefold()
+    """`caseless`, and blind to how a number is written too: 7, 007 and 7e0 are one."""
+    text = caseless(value)
     try:
         number = Decimal(text)
     except InvalidOperation:
@@ -40,5 +45,10 @@ def loose(value: object) -> Decimal | str:
     return number if number.is_finite() else text
 
 
-# Ways to compare a typed value with real ones. The first that finds any decides.
-COMPARISONS: tuple[Callable[[object], Hashable], ...] = (as_text, untyped, loose)
+def find_values(typed: Collection[object], values: Collection[str]) -> tuple[str, ...]:
+    """All the values that a user means, as a label may have both Yes and yes."""
+    for compare in (caseless, loose):
+        wanted = set(map(compare, typed))
+        if found := tuple(value for value in values if compare(value) in wanted):
+            return found
+    return ()

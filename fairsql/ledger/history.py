@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from sqlglot import exp
 
-from fairsql.core.groups import SEPARATOR, UNKNOWN
+from fairsql.core.groups import SEPARATOR, UNKNOWN, Group, group_label
 from fairsql.core.text import listing
 from fairsql.errors import LimitError
 from fairsql.ledger.query.tracked_columns import TrackedColumns, Values
@@ -23,7 +23,7 @@ class GroupCounts:
     """For each combination of the attributes' values: rows, inputs kept, positives, labelled."""
 
     attributes: tuple[str, ...]
-    cells: tuple[tuple[tuple[str | None, ...], tuple[int, ...]], ...]
+    cells: tuple[tuple[Group, tuple[int, ...]], ...]
     has_label: bool = False
 
     @property
@@ -38,9 +38,7 @@ class GroupCounts:
         places = [i for i, name in enumerate(self.attributes) if among is None or name in among]
         totals: Counter[str] = Counter()
         for values, figures in self.cells:
-            known = [value for i in places if (value := values[i]) is not None]
-            key = SEPARATOR.join(known) if known and len(known) == len(places) else UNKNOWN
-            totals[key] += figures[figure]
+            totals[group_label([values[i] for i in places])] += figures[figure]
         return dict(totals)
 
 

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fairsql.core.arrays import Ints, quantile_bins
 from fairsql.metrics.proxies.counts import NULL
-from fairsql.metrics.strata import Ints
 
 
 def codes(column: "pa.ChunkedArray[Any]", most: int) -> Ints:
@@ -15,9 +15,9 @@ def codes(column: "pa.ChunkedArray[Any]", most: int) -> Ints:
     present = column.is_valid().to_numpy()
     ranks = pc.rank(column.drop_null(), tiebreaker="dense").to_numpy().astype(np.int64) - 1
     sizes = np.bincount(ranks)
-    code = np.arange(len(sizes))
+    code: Ints = np.arange(len(sizes))
     if len(sizes) > most and pa.types.is_floating(column.type):
-        code = (np.cumsum(sizes) - sizes) * most // len(ranks)
+        code = quantile_bins(sizes, most, len(ranks))
     elif len(sizes) > most:
         code = np.minimum(np.argsort(np.argsort(-sizes, kind="stable")), most - 1)
     found = np.full(len(column), NULL, dtype=np.int64)

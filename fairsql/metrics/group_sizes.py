@@ -39,8 +39,8 @@ def check_weights(data: MeasuredTable, name: str) -> None:
 def group_sizes(data: MeasuredTable) -> dict[str, dict[str, Any]]:
     """By group. `missing` has the share of its rows that lack each attribute that any row lacks."""
     present = [exp.Count(this=syntax.column(column.name)) for column in data.attributes]
-    found = data.engine.fetch(data.by_group([*mass_figures(data), *present]))
-    everyone = sum((Mass(*row[1:4]) for row in found if row[0] is not None), Mass())
+    found = data.by_group([*mass_figures(data), *present])
+    everyone = sum((Mass(*row[1:4]) for row in found if row[0] != UNKNOWN), Mass())
     gappy = {
         column.name: place
         for place, column in enumerate(data.attributes, 4)
@@ -48,8 +48,8 @@ def group_sizes(data: MeasuredTable) -> dict[str, dict[str, Any]]:
     }
     groups = {}
     for row in found:
-        mass, known = Mass(*row[1:4]), row[0] is not None
-        groups[row[0] if known else UNKNOWN] = {
+        mass, known = Mass(*row[1:4]), row[0] != UNKNOWN
+        groups[row[0]] = {
             "rows": mass.rows,
             "weight": steady(float(mass.weight)),
             "share": rate(mass, everyone) if known else None,

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 
 from sqlglot import exp
 
-from fairsql.engines.engine import Engine
+from fairsql.core.groups import labelled_totals
+from fairsql.engines.engine import Engine, Row
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
-from fairsql.sql.group_keys import group_key
+from fairsql.sql.group_keys import text_of, totals_by
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -34,21 +35,16 @@ class MeasuredTable:
     weight: str | None = None
     person: str | None = None
 
-    def group(self) -> exp.Expr:
-        return group_key([syntax.column(name) for name in self.sensitive])
-
     def row_weight(self) -> exp.Expr:
         """A row with no weight counts for nothing."""
         if self.weight is None:
             return syntax.literal(1)
         return syntax.fill("coalesce(CAST($w AS DOUBLE), 0)", w=syntax.column(self.weight))
 
-    def by_group(self, figures: Sequence[exp.Expr], *keys: exp.Expr) -> exp.Select:
-        """Each group (NULL for the unknown one) and further keys, with the figures."""
-        grouped = [self.group(), *keys]
-        query = syntax.select([*(key.copy() for key in grouped), *figures], self.table)
-        query.set("group", exp.Group(expressions=[key.copy() for key in grouped]))
-        return query
+    def by_group(self, totals: Sequence[exp.Expr], *keys: exp.Expr) -> list[Row]:
+        """Each group's label and further keys, with the totals."""
+        query = totals_by([*map(text_of, self.sensitive), *keys], totals, self.table)
+        return labelled_totals(self.engine.fetch(query), len(self.sensitive), len(keys))
 
     def sample(self, values: Sequence[exp.Expr], most: int) -> pa.Table:
         """The values in at most so many rows, one for each person, as columns "0", "1", ...

@@ -13,14 +13,15 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sqlglot import exp
 
+from fairsql.core.arrays import Floats, Ints
 from fairsql.core.groups import UNKNOWN
 from fairsql.errors import OptionError
 from fairsql.metrics.coding import codes
 from fairsql.metrics.intervals import SMALL_GROUP, Mass
 from fairsql.metrics.measured_table import MeasuredTable, comparable
 from fairsql.metrics.outcomes import Outcomes
-from fairsql.metrics.strata import Floats, Ints
 from fairsql.sql import syntax
+from fairsql.sql.group_keys import group_key
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -68,7 +69,7 @@ def _scores(data: MeasuredTable, label: exp.Expr | None, seed: int) -> dict[str,
     target = syntax.cast(exp.Null() if label is None else label.copy(), "INTEGER")
     weight = syntax.cast(data.row_weight(), "DOUBLE")
     # The rows are sorted by these, so two tables that differ in a feature get much the same folds.
-    values = [data.group(), target, weight, *map(comparable, data.attributes)]
+    values = [group_key(data.sensitive), target, weight, *map(comparable, data.attributes)]
     sample = data.sample(values, SAMPLE_ROWS)
     groups = np.array([UNKNOWN if g is None else g for g in sample.column(0).to_pylist()], object)
     labels = np.nan_to_num(sample.column(1).to_numpy(), nan=-1).astype(np.int64)

@@ -12,6 +12,7 @@ from fairsql.metrics.group_sizes import mass_figures
 from fairsql.metrics.intervals import Mass, interval, rate, steady
 from fairsql.metrics.measured_table import MeasuredTable
 from fairsql.sql import syntax
+from fairsql.sql.group_keys import group_key
 
 # (label, prediction), each 1, 0 or None.
 _Cell: TypeAlias = tuple[int | None, int | None]
@@ -41,10 +42,10 @@ class Outcomes:
         """`label` and `prediction` give 1, 0 or NULL."""
         keys = [label] if prediction is None else [label, prediction]
         groups: dict[str, dict[_Cell, Mass]] = defaultdict(dict)
-        for group, *row in data.engine.fetch(data.by_group(mass_figures(data), *keys)):
+        for group, *row in data.by_group(mass_figures(data), *keys):
             cell = row[0], None if prediction is None else row[1]
-            groups[UNKNOWN if group is None else group][cell] = Mass(*row[-3:])
-        return cls(dict(sorted(groups.items())))
+            groups[group][cell] = Mass(*row[-3:])
+        return cls(dict(groups))
 
     def metric(self, name: str) -> dict[str, Any]:
         """A rate: overall, by group, and how far apart its lowest and highest groups are."""
@@ -106,15 +107,11 @@ def reweighed(
     data: MeasuredTable, label: exp.Expr, factors: Mapping[str, Mapping[int, float]]
 ) -> exp.Expr:
     """Each row's new weight. A row with no group or no label keeps the weight that it had."""
+    test = "$group = $name AND $label = $y"
+    parts = {"group": group_key(data.sensitive, among=factors), "label": label}
     branches = [
         (
-            syntax.fill(
-                "$group = $name AND $label = $y",
-                group=data.group(),
-                name=syntax.literal(group),
-                label=label,
-                y=syntax.literal(y),
-            ),
+            syntax.fill(test, name=syntax.literal(group), y=syntax.literal(y), **parts),
             syntax.cast(syntax.literal(factor), "DOUBLE"),
         )
         for group, by_label in factors.items()

@@ -6,14 +6,16 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from fairsql.core.text import listing
+from fairsql.core.values import caseless, find_values
 from fairsql.engines.engine import Engine
 from fairsql.errors import OptionError
 from fairsql.sql import syntax
 
 # An outcome with more values than this is a score or a measurement.
 _MAX_VALUES = 1000
-_YES = {"1", "true", "t", "yes", "y"}
-_NO = {"0", "-1", "false", "f", "no", "n"}
+# To `caseless`, true is 1 and false is 0.
+_YES = {"1", "t", "yes", "y"}
+_NO = {"0", "-1", "f", "no", "n"}
 _VALUES = """
 SELECT CAST($value AS VARCHAR) AS v, count(*) AS n FROM $source WHERE $value IS NOT NULL
 GROUP BY 1 ORDER BY 2, 1 DESC LIMIT $most
@@ -45,18 +47,18 @@ def label_outcome(values: tuple[str, ...], positive: Sequence[object]) -> Outcom
     if len(values) > _MAX_VALUES:
         return None
     if positive:
-        return Outcome(values, chosen) if (chosen := _among(values, positive)) else None
+        return Outcome(values, chosen) if (chosen := find_values(positive, values)) else None
     if _is_yes_or_no(values):
-        return Outcome(values, _among(values, list(_YES)))
+        return Outcome(values, find_values(_YES, values))
     return Outcome(values, values[:1]) if len(values) == 2 else None
 
 
 def prediction_outcome(name: str, values: tuple[str, ...], label: Outcome) -> Outcome:
     """A prediction is in the label's own values, or is a yes or no for its positive ones."""
-    if len(_among(values, label.values)) == len(values):
-        return Outcome(values, _among(values, label.positive))
+    if len(find_values(label.values, values)) == len(values):
+        return Outcome(values, find_values(label.positive, values))
     if _is_yes_or_no(values):
-        return Outcome(values, _among(values, list(_YES)))
+        return Outcome(values, find_values(_YES, values))
     raise OptionError(
         f"The prediction {name!r} must hold the label's values ({listing(label.values[:5])}), or "
         "true and false. To audit a score, compare it in the query: "
@@ -65,16 +67,5 @@ def prediction_outcome(name: str, values: tuple[str, ...], label: Outcome) -> Ou
 
 
 def _is_yes_or_no(values: tuple[str, ...]) -> bool:
-    words = set(map(_plain, values))
+    words = set(map(caseless, values))
     return words <= _YES | _NO and len(words & _NO) <= 1
-
-
-def _among(values: tuple[str, ...], wanted: Sequence[object]) -> tuple[str, ...]:
-    plain = set(map(_plain, wanted))
-    return tuple(value for value in values if _plain(value) in plain)
-
-
-def _plain(value: object) -> str:
-    """One spelling for 1, 1.0 and True, which differ between a file and a Python call."""
-    text = str(value).strip().lower().removesuffix(".0")
-    return {"true": "1", "false": "0"}.get(text, text)

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fairsql.metrics.strata import Floats
+from fairsql.core.arrays import Floats
 from fairsql.options.goals import SLACK
 
 # Rounding to whole rows can rule out totals near the best one. So many are tried at a time.

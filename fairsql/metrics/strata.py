@@ -1,23 +1,19 @@
 """Who is in a table: each combination of sensitive values, and the group that it belongs to."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 from sqlglot import exp
 
-from fairsql.core.groups import SEPARATOR, UNKNOWN
+from fairsql.core.arrays import Flags, Floats, Ints, add_up
+from fairsql.core.groups import UNKNOWN, Group, group_label, group_order
 from fairsql.core.text import listing
 from fairsql.engines.engine import Engine
 from fairsql.errors import LimitError
 from fairsql.sql import syntax
-
-Ints: TypeAlias = NDArray[np.int64]
-Floats: TypeAlias = NDArray[np.float64]
-Flags: TypeAlias = NDArray[np.bool_]
+from fairsql.sql.group_keys import totals_by
 
 # Far above any real set of intersections, and low enough to refuse an identifier at once.
 MAX_GROUPS = 10_000
@@ -37,8 +33,7 @@ class Grouping:
         return cls(names, np.array([numbers.get(key, -1) for key in keys], dtype=np.int64))
 
     def totals(self, by_stratum: Ints | Floats) -> Floats:
-        slots = len(self.names) + 1
-        return np.bincount(self.of_stratum + 1, by_stratum, slots)[1:].astype(np.float64)
+        return add_up(self.of_stratum + 1, by_stratum, len(self.names) + 1)[1:]
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,16 +41,15 @@ class Strata:
     """A stratum is one combination of the sensitive values as text, missing ones included."""
 
     sensitive: tuple[str, ...]
-    values: tuple[tuple[str | None, ...], ...]
+    values: tuple[Group, ...]
     rows: Ints
     weights: Floats | None = None
 
     @cached_property
     def groups(self) -> Grouping:
         """The intersections. A row that lacks any sensitive value is in none."""
-        return Grouping.by(
-            [None if None in each else SEPARATOR.join(map(str, each)) for each in self.values]
-        )
+        labels = map(group_label, self.values)
+        return Grouping.by([None if label == UNKNOWN else label for label in labels])
 
     @cached_property
     def margins(self) -> tuple[Grouping, ...]:
@@ -77,7 +71,7 @@ class Strata:
     def sizes_with_unknown(self) -> dict[str, int]:
         sizes = self.sizes
         if unknown := int(self.rows.sum()) - sum(sizes.values()):
-            sizes[UNKNOWN] = sizes.get(UNKNOWN, 0) + unknown
+            sizes[UNKNOWN] = unknown
         return sizes
 
     @property
@@ -104,16 +98,11 @@ def find_strata(
     sums = [syntax.count_rows()]
     if weight is not None:
         sums.append(syntax.fill("coalesce(sum(CAST($w AS DOUBLE)), 0)", w=syntax.column(weight)))
-    query = syntax.select([*texts, *sums], table)
-    query = query.group_by(*(text.copy() for text in texts), copy=False)
-    found = engine.fetch(query.limit(MAX_GROUPS + 1, copy=False))
+    found = engine.fetch(totals_by(texts, sums, table).limit(MAX_GROUPS + 1, copy=False))
     if len(found) > MAX_GROUPS:
-        raise LimitError(
-            f"The sensitive {listing(sensitive)} would make more than {MAX_GROUPS:,} groups, which "
-            "is the limit. Use fewer attributes, or bands such as {'over_40': 'age >= 40'}."
-        )
+        raise too_many_groups(sensitive)
     width = len(texts)
-    found.sort(key=lambda row: [_reading_order(text) for text in row[:width]])
+    found.sort(key=lambda row: group_order(row[:width]))
     return Strata(
         tuple(sensitive),
         tuple(row[:width] for row in found),
@@ -122,6 +111,8 @@ def find_strata(
     )
 
 
-def _reading_order(text: str | None) -> tuple[bool, int, str]:
-    """Whole numbers by size, other text by spelling, and a missing value last."""
-    return text is None, len(text) if text and text.isdecimal() else 0, text or ""
+def too_many_groups(sensitive: Iterable[str]) -> LimitError:
+    return LimitError(
+        f"The sensitive {listing(sensitive)} would make more than {MAX_GROUPS:,} groups, which "
+        "is the limit. Use fewer attributes, or bands such as {'over_40': 'age >= 40'}."
+    )

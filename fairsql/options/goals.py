@@ -1,12 +1,13 @@
 """What a fair result must meet, and how long to search for one."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from decimal import Decimal, InvalidOperation
-from typing import Any, Literal, TypeAlias
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self, TypeAlias
 
-from fairsql.core.text import listing, suggestion
+from fairsql.core.groups import find_groups, group_label, group_values, typed_group
+from fairsql.core.names import find_name, resolve_name
+from fairsql.core.text import listing
 from fairsql.errors import OptionError
 from fairsql.options.declaration import REQUIRED, Kind, Options, option
 from fairsql.options.kinds import FRACTION, NAME, NAMES, fraction, name_tuple, whole_from
@@ -70,14 +71,17 @@ class Goals(Options):
         """The attributes whose strength counts toward no goal."""
         return (*self.sensitive, *filter(None, [self.label]), *self.keep)
 
-    def check_attributes(self, target: Sequence[str]) -> None:
-        for role, names in (("label", filter(None, [self.label])), ("keep", self.keep)):
-            for name in names:
-                if name not in target and name not in self.sensitive:
-                    raise OptionError(
-                        f"No attribute {name!r} in the target, for {role}. "
-                        f"{suggestion(name, target)}"
-                    )
+    def for_target(self, target: Collection[str]) -> Self:
+        """With each attribute under the target's own name. A sensitive one may be outside it."""
+        sensitive = tuple(find_name(name, target) or name for name in self.sensitive)
+
+        def resolved(name: str, role: str) -> str:
+            hidden = None if find_name(name, target) else find_name(name, sensitive)
+            return hidden or resolve_name(name, target, "attribute", f"the target, for {role}")
+
+        label = self.label and resolved(self.label, "label")
+        keep = tuple(resolved(name, "keep") for name in self.keep)
+        return replace(self, sensitive=sensitive, label=label, keep=keep)
 
     def desired_shares(self, groups: Sequence[str]) -> dict[str, float]:
         """The desired share of each group that has one, under the groups' own names."""
@@ -85,9 +89,17 @@ class Goals(Options):
             return {}
         if self.shares == "equal":
             return dict.fromkeys(groups, 1 / len(groups))
+        labels = {group_values(label, len(self.sensitive)): label for label in groups}
+        typed = [typed_group(key, len(self.sensitive)) for key in self.shares]
+        found = find_groups(typed, labels)
         desired: dict[str, float] = {}
-        for key, share in self.shares.items():
-            if (group := _group_named(key, groups)) in desired:
+        for values, share in zip(typed, self.shares.values(), strict=True):
+            if values not in found:
+                raise OptionError(
+                    f"shares names {group_label(values)!r}, which is no group in the data. The "
+                    f"groups are {listing(groups)}."
+                )
+            if (group := labels[found[values]]) in desired:
                 raise OptionError(f"shares names the group {group!r} twice. Keep one of them.")
             desired[group] = share
         total = math.fsum(desired.values())
@@ -103,29 +115,3 @@ class Goals(Options):
 class Budget(Options):
     max_plans: int = option(500, whole_from(1), "How many plans the search may try.")
     seed: int = option(0, whole_from(0), "The same seed gives the same rows.")
-
-
-def _group_named(key: object, groups: Sequence[str]) -> str:
-    """The group that a user means: 1, "1" and "1.0" are one name; a tuple is an intersection."""
-    name = " & ".join(map(str, key)) if isinstance(key, tuple) else str(key)
-    if name in groups:
-        return name
-    alike = [group for group in groups if _meaning(group) == _meaning(name)]
-    if len(alike) != 1:
-        raise OptionError(
-            f"shares names {name!r}, which is no group in the data. The groups are "
-            f"{listing(groups)}."
-        )
-    return alike[0]
-
-
-def _meaning(name: str) -> list[Decimal | str]:
-    return [_value(part.strip().casefold()) for part in name.split("&")]
-
-
-def _value(text: str) -> Decimal | str:
-    try:
-        number = Decimal(text)
-    except InvalidOperation:
-        return text
-    return number if number.is_finite() else text

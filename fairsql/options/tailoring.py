@@ -7,6 +7,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any, Literal, Self, TypeAlias
 
+from fairsql.core.groups import typed_group
 from fairsql.errors import LimitError, OptionError
 from fairsql.options.declaration import Kind, Options, option
 from fairsql.options.kinds import (
@@ -137,8 +138,9 @@ def _margin(attributes: tuple[str, ...], counts: object, option: str) -> Margin:
         raise LimitError(f"{option} has {len(counts):,} groups, and the limit is {MAX_GROUPS:,}.")
     for group in counts:
         values = group if isinstance(group, tuple) else (group,)
-        joined = isinstance(group, str) and group.count(" & ") >= len(attributes) - 1
-        if None in values or not (joined or len(values) == len(attributes)):
+        # A label with too many parts may have an & in a value, which only the sources can tell.
+        spare = len(typed_group(group, len(attributes))) - len(attributes)
+        if None in values or spare < 0 or (spare and isinstance(group, tuple)):
             raise OptionError(
                 f"The group {group!r} in {option} needs a value for each of "
                 f"{', '.join(attributes)}. Join several with ' & ', as 'Female & Black'."

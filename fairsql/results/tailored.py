@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from sqlglot import exp
 
+from fairsql.core.groups import Group
 from fairsql.errors import FairSQLError, OptionError, SaveError
 from fairsql.report.tailor_text import tailor_heading, tailor_text, unmet_sentences
 from fairsql.results.dataset import Dataset
 from fairsql.results.result import Writer
 from fairsql.sql.script import Script
-from fairsql.tailoring.cells import Group
 from fairsql.tailoring.purchase import Purchase
 from fairsql.tailoring.receipts import Receipt, saved_receipts
 

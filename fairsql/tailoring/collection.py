@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from fairsql.core.arrays import Flags, Integers, Reals
+from fairsql.core.arrays import Flags, Floats, Ints
 from fairsql.tailoring.draw_counts import DrawCounts
 from fairsql.tailoring.policies.optimum import cheapest
 from fairsql.tailoring.policies.outlook import Outlook, look_ahead
@@ -43,7 +43,7 @@ class Market:
     """
 
     goal: Goal
-    costs: Reals
+    costs: Floats
     repeating: Flags
     budget: Fraction | None = None
     batch: int | None = None
@@ -127,7 +127,7 @@ class Collection:
             self._given_up[source] = self._is_hopeless(source)
         self._has_rows[source] = not sampler.is_dry
 
-    def _record(self, source: int, delivery: Delivery) -> Integers:
+    def _record(self, source: int, delivery: Delivery) -> Ints:
         fresh, entities = self.drawn.record(source, delivery)
         self._prior.strike(source, fresh, entities)
         return fresh

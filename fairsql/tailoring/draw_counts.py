@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fairsql.core.arrays import Integers
+from fairsql.core.arrays import Ints
 from fairsql.tailoring.providers.samplers import Delivery
 
 
@@ -19,19 +19,19 @@ class DrawCounts:
     """
 
     def __init__(self, sources: int, cells: int) -> None:
-        self.draws: Integers = np.zeros(sources, np.int64)
-        self.taken: Integers = np.zeros(sources, np.int64)
-        self.found: Integers = np.zeros((sources, cells + 1), np.int64)
+        self.draws: Ints = np.zeros(sources, np.int64)
+        self.taken: Ints = np.zeros(sources, np.int64)
+        self.found: Ints = np.zeros((sources, cells + 1), np.int64)
         self.exposure = np.zeros(sources)
         self._held = np.zeros(cells + 1, np.int64)
-        self.have: Integers = self._held[:-1]
+        self.have: Ints = self._held[:-1]
         self._useless = cells
         self._nobody = sources
         # For each entity: the first-listed source that has given it, and its cell there.
         self._holder = np.empty(0, np.int32)
         self._cell = np.empty(0, np.int32)
 
-    def record(self, source: int, delivery: Delivery) -> tuple[Integers, Integers | None]:
+    def record(self, source: int, delivery: Delivery) -> tuple[Ints, Ints | None]:
         """Count a delivery, and return its fresh rows by cell and the entities that are new."""
         paid, cells, entities = delivery
         self.exposure[source] += paid * (self.taken[source] + (len(cells) - 1) / 2)
@@ -45,9 +45,7 @@ class DrawCounts:
         self.found[source] += fresh
         return fresh[:-1], entities
 
-    def _identify(
-        self, source: int, cells: Integers, entities: Integers
-    ) -> tuple[Integers, Integers]:
+    def _identify(self, source: int, cells: Ints, entities: Ints) -> tuple[Ints, Ints]:
         """Where sources disagree about an entity, the first listed wins, as in the script."""
         self._make_room(int(entities.max(initial=-1)) + 1)
         entities, first = np.unique(entities, return_index=True)
@@ -67,5 +65,5 @@ class DrawCounts:
             self._holder = np.pad(self._holder, more, constant_values=self._nobody)
             self._cell = np.pad(self._cell, more)
 
-    def _by_cell(self, cells: Integers) -> Integers:
+    def _by_cell(self, cells: Ints) -> Ints:
         return np.bincount(cells, minlength=self._useless + 1)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fairsql.core.arrays import Flags, Reals
+from fairsql.core.arrays import Flags, Floats
 from fairsql.errors import OptionError
 from fairsql.tailoring.collection import Collection, Market
 from fairsql.tailoring.policies.outlook import Outlook, look_ahead
@@ -24,9 +24,9 @@ _ROWS_FOR_ALL_REHEARSALS = 20_000_000
 class Forecast:
     """For each rehearsal: its draws by source, and whether it met the counts."""
 
-    draws: Reals
+    draws: Floats
     met: Flags
-    prices: Reals
+    prices: Floats
 
     def to_dict(self, names: Sequence[str]) -> dict[str, Any]:
         costs, draws = self.draws @ self.prices, self.draws.mean(axis=0)

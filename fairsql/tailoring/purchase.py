@@ -7,10 +7,10 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from fairsql.core.groups import SEPARATOR
+from fairsql.core.groups import group_label, in_order, typed_group
 from fairsql.errors import FairSQLError, OptionError
 from fairsql.options.tailoring import Demand, Terms
-from fairsql.tailoring.cells import Cells, group_name, named_values
+from fairsql.tailoring.cells import Cells, named_values
 from fairsql.tailoring.collection import Collection, Ending, Market, money
 from fairsql.tailoring.forecast import Forecast, forecast
 from fairsql.tailoring.policies.policy_choice import choose_policy, start_policy
@@ -88,8 +88,8 @@ def purchase(
     tables = {n: each.table for n, each in enumerate(providers) if each.table is not None}
     found = count_tables(matcher, tables, demand.attributes)
     if demand.equal_size is not None:
-        demand = demand.shared_equally(_group_names(found, providers))
-    cells = Cells(demand)
+        demand = demand.shared_equally(_group_names(found, providers, len(demand.attributes)))
+    cells = Cells(demand, found.known_groups)
     matcher = replace(matcher, named_values=named_values(demand))
     seeds = {
         n: each.earlier.seed if each.earlier else terms.seed for n, each in enumerate(providers)
@@ -109,7 +109,7 @@ def purchase(
     ]
     market = _market(providers, cells, terms)
     prior = _prior(providers, draw_orders, terms)
-    refuse_shortfall(cells, prior, samplers, found)
+    refuse_shortfall(cells, prior, samplers)
     policy = choose_policy(terms.policy, market, prior)
 
     ending: Ending
@@ -137,15 +137,16 @@ def purchase(
     return Purchase(receipts, ending, policy, terms, cells, matcher, found, failure, predicted)
 
 
-def _group_names(found: CountedTables, providers: Sequence[Provider]) -> list[str]:
-    names = {SEPARATOR.join(map(str, group)) for group in found.groups if None not in group}
-    names.update(group_name(group) for each in providers for group in each.distribution or ())
+def _group_names(found: CountedTables, providers: Sequence[Provider], attributes: int) -> list[str]:
+    declared = (group for each in providers for group in each.distribution or ())
+    groups = {*found.known_groups, *(typed_group(group, attributes) for group in declared)}
+    names = set(map(group_label, groups))
     if not names:
         raise OptionError(
             "shares='equal' takes the groups from the tables, and they hold none. Name the "
             "groups, as shares={'Female': 0.5, 'Male': 0.5}."
         )
-    return sorted(names)
+    return in_order(names)
 
 
 def _sampler(

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from fairsql.core.arrays import Integers, Reals
+from fairsql.core.arrays import Floats, Ints
 from fairsql.tailoring.policies.solver import Solver, Variables
 
 
@@ -14,15 +14,15 @@ class Goal(Protocol):
     """`counts` lists every margin's counts, one margin after another."""
 
     cells: int
-    counts: Integers
+    counts: Ints
 
-    def missing(self, have: Integers, prices: Callable[[], Reals]) -> Integers:
+    def missing(self, have: Ints, prices: Callable[[], Floats]) -> Ints:
         """Rows of each cell that would complete `have`, the cheapest where there is a choice."""
 
-    def keep(self, have: Integers) -> Integers:
+    def keep(self, have: Ints) -> Ints:
         """Rows of each cell that meet as much of the counts as `have` can."""
 
-    def served(self, rows: Integers) -> Integers:
+    def served(self, rows: Ints) -> Ints:
         """What these rows of each cell give to each count."""
 
 
@@ -30,16 +30,16 @@ class GroupQuotas:
     """A count for each group, so that cells and groups are the same."""
 
     def __init__(self, counts: Sequence[int]) -> None:
-        self.counts: Integers = np.array(counts, np.int64)
+        self.counts: Ints = np.array(counts, np.int64)
         self.cells = len(counts)
 
-    def missing(self, have: Integers, prices: Callable[[], Reals]) -> Integers:
+    def missing(self, have: Ints, prices: Callable[[], Floats]) -> Ints:
         return np.asarray(np.maximum(self.counts - have, 0))
 
-    def keep(self, have: Integers) -> Integers:
+    def keep(self, have: Ints) -> Ints:
         return np.minimum(self.counts, have)
 
-    def served(self, rows: Integers) -> Integers:
+    def served(self, rows: Ints) -> Ints:
         return rows
 
 
@@ -53,7 +53,7 @@ class MarginQuotas:
 
     def __init__(self, margins: Sequence[Sequence[int]]) -> None:
         sizes = [len(margin) for margin in margins]
-        self.counts: Integers = np.concatenate(margins).astype(np.int64)
+        self.counts: Ints = np.concatenate(margins).astype(np.int64)
         places = np.array(list(itertools.product(*(range(size + 1) for size in sizes)))[:-1])
         self.cells = len(places)
         self._serves = (places < sizes).astype(float)
@@ -70,7 +70,7 @@ class MarginQuotas:
         weights = np.column_stack([-np.ones(self.cells), self._serves])
         return Variables(np.zeros(self.cells), np.inf, constraints, weights)
 
-    def missing(self, have: Integers, prices: Callable[[], Reals]) -> Integers:
+    def missing(self, have: Ints, prices: Callable[[], Floats]) -> Ints:
         each = prices()
         offered = np.isfinite(each)
         # A cell that nobody offers is chosen only when nothing else completes the counts.
@@ -84,7 +84,7 @@ class MarginQuotas:
                 break
         return rows
 
-    def keep(self, have: Integers) -> Integers:
+    def keep(self, have: Ints) -> Ints:
         # First the least shortfall, then the fewest rows, then the least excess over minimums.
         counts, margins = len(self.counts), self._serves.shape[1]
         row = 1 + self._serves.sum(axis=1) / (2 * margins * counts)
@@ -93,7 +93,7 @@ class MarginQuotas:
         solution = Solver().minimise([held, short], self.lower, self.upper, whole=True)
         return solution.values[0].astype(np.int64)
 
-    def served(self, rows: Integers) -> Integers:
+    def served(self, rows: Ints) -> Ints:
         given = (self._serves * rows[:, None]).ravel()
         return np.bincount(self._count_of.ravel(), given, len(self.counts)).astype(np.int64)
 

@@ -10,11 +10,11 @@ from typing import Any, Self
 
 import pyarrow as pa
 
+from fairsql.core.values import as_text, plain_number
 from fairsql.engines.engine import Engine
 from fairsql.errors import OptionError
 from fairsql.sources.catalog import Table
 from fairsql.sql import syntax
-from fairsql.tailoring.cells import as_text, plain_number
 from fairsql.tailoring.collection import money
 
 _FINGERPRINTED_ROWS = 1_000

@@ -8,9 +8,10 @@ from fairsql.core.groups import SEPARATOR
 from fairsql.engines.engine import Row
 from fairsql.sources.catalog import Table
 from fairsql.sql import syntax
+from fairsql.sql.group_keys import text_of
 from fairsql.sql.script import Step
 from fairsql.tailoring.providers.common_columns import CommonColumns
-from fairsql.tailoring.providers.ranking import Helpers, offered, ranked, scrambler, text_of, values
+from fairsql.tailoring.providers.ranking import Helpers, offered, ranked, scrambler, values
 from fairsql.tailoring.receipts import Receipt
 
 _STEPS = ("bill", "offered", "ranked", "paid", "distinct_paid", "quota", "kept")

@@ -8,16 +8,17 @@ from functools import cached_property
 import numpy as np
 from sqlglot import exp
 
-from fairsql.core.arrays import Integers
+from fairsql.core.arrays import Ints
+from fairsql.core.groups import Group
 from fairsql.engines.engine import Engine, Row
 from fairsql.options.tailoring import apportion
 from fairsql.sources.catalog import Table
 from fairsql.sql import syntax
+from fairsql.sql.group_keys import text_of
 from fairsql.sql.script import Script, Step
-from fairsql.tailoring.cells import Cells, Group
+from fairsql.tailoring.cells import Cells
 from fairsql.tailoring.providers.common_columns import CommonColumns
 from fairsql.tailoring.providers.group_counting import count_by_source, pooled
-from fairsql.tailoring.providers.ranking import text_of
 from fairsql.tailoring.receipts import Receipt
 from fairsql.tailoring.replay import Replay
 
@@ -48,7 +49,7 @@ class Selection:
         return self._count(syntax.subquery(self._after_payment(kept), "rows"))
 
     @cached_property
-    def kept_cells(self) -> Integers:
+    def kept_cells(self) -> Ints:
         have = np.zeros(self.cells.useless + 1, np.int64)
         for cell, groups in self._groups_by_cell.items():
             have[cell] = sum(groups.values())

@@ -4,12 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from fairsql.core.groups import SEPARATOR
 from fairsql.core.text import in_words, suggestion
 from fairsql.errors import OptionError
 from fairsql.tailoring.cells import Cells
 from fairsql.tailoring.providers.callables import CallableSampler
-from fairsql.tailoring.providers.group_counting import CountedTables
 from fairsql.tailoring.providers.known_distributions import KnownDistributions
 from fairsql.tailoring.providers.samplers import Sampler
 
@@ -22,9 +20,7 @@ class ShortfallError(OptionError):
         self.shortfall = dict(shortfall or {})
 
 
-def refuse_shortfall(
-    cells: Cells, prior: KnownDistributions, samplers: Sequence[Sampler], found: CountedTables
-) -> None:
+def refuse_shortfall(cells: Cells, prior: KnownDistributions, samplers: Sequence[Sampler]) -> None:
     goal, most = cells.goal, prior.most()
     if np.isinf(most).all():
         return
@@ -42,18 +38,10 @@ def refuse_shortfall(
         if held < wanted
     ]
     advice = "Lower the counts or add a source."
-    names = _names_in(found, cells)
+    names = cells.held
     if absent := [name for name, wanted, held in rows if wanted and not held and name not in names]:
         advice += f" No source has {absent[0]!r}. {suggestion(absent[0], names)}"
     raise ShortfallError(
         f"The sources cannot meet the counts, so nothing was bought: {in_words(parts)}. {advice}",
         shortfall,
     )
-
-
-def _names_in(found: CountedTables, cells: Cells) -> list[str]:
-    groups = [group for group in found.groups if None not in group]
-    if not cells.has_margins:
-        return sorted(SEPARATOR.join(map(str, group)) for group in groups)
-    pairs = (pair for group in groups for pair in zip(cells.attributes, group, strict=True))
-    return sorted({f"{attribute}={value}" for attribute, value in pairs})

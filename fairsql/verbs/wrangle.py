@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Literal
 
 from tqdm import tqdm
@@ -101,8 +100,7 @@ def wrangle(
         wanted = read_target(catalog, target, sensitive=goals.sensitive, require=hints.require)
         schema = discover(catalog, wanted, hints)
         planned = Planned(catalog, hints, schema, build_plan(catalog, schema, wanted, hints))
-        goals = replace(goals, sensitive=wanted.sensitive)
-        goals.check_attributes(wanted.visible)
+        goals = goals.for_target(wanted.visible)
         bar.set_description_str("Searching")
         result: Wrangled | Published
         if settings is None:

@@ -10,6 +10,7 @@ from typing import Self
 from sqlglot import exp
 
 from fairsql.core.text import listing
+from fairsql.core.values import as_text
 from fairsql.discovery.matching import Recoding
 from fairsql.discovery.values.casts import TEXT, converted, value_type
 from fairsql.profiling.domains import Domain
@@ -19,9 +20,7 @@ from fairsql.sql import syntax
 
 def label(value: object) -> str:
     """A value as it reads in a column of text."""
-    if isinstance(value, bool):
-        return str(value).lower()
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    return as_text(int(value) if isinstance(value, float) and value.is_integer() else value)
 
 
 @dataclass(frozen=True, eq=False)

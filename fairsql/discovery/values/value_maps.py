@@ -2,8 +2,10 @@
 
 import datetime
 from collections.abc import Mapping
-from decimal import Decimal, InvalidOperation
+from contextlib import suppress
+from decimal import Decimal
 
+from fairsql.core.values import as_text, caseless, loose
 from fairsql.discovery.values.variants import is_word, plain
 from fairsql.errors import OptionError
 from fairsql.profiling.domains import Domain
@@ -66,13 +68,13 @@ def replacements(
 
 def _identity(column: Column, value: object) -> Decimal | str | None:
     """A value as the column would compare it: in a column of numbers, "1" is 1 and 1.0."""
-    text = str(value).lower() if isinstance(value, bool) else str(value)
+    text = as_text(value)
     if column.kind == "boolean":
-        return {"1": "true", "0": "false"}.get(text, text.lower())
+        return {"1": "true", "0": "false"}.get(caseless(value), text)
     if not column.is_number:
         return text
-    try:
-        number = Decimal(int(value) if isinstance(value, bool) else text)
-    except InvalidOperation:
-        return None
-    return number if number.is_finite() else str(float(text.replace("s", "")))
+    if isinstance(number := loose(value), Decimal):
+        return number
+    with suppress(ValueError):
+        return str(float(number))  # Not a number, or an infinite one.
+    return None

@@ -5,6 +5,7 @@ from typing import TypeAlias
 
 from sqlglot import exp
 
+from fairsql.core.names import find_name, name_key
 from fairsql.core.text import suggestion
 from fairsql.errors import OptionError
 from fairsql.ledger.query.clauses.select_parts import is_row_wise, own_sources
@@ -43,7 +44,7 @@ class TrackedColumns:
         self._definitions = {name: _definitions(name, tables, query) for name in self.names}
         aliases = [alias for alias, _ in _aliases(query)]
         for name, found in self._definitions.items():
-            if not found and name.lower() not in map(str.lower, aliases):
+            if not found and name_key(name) not in map(name_key, aliases):
                 raise _absent(name, catalog, [*aliases, *_column_names(tables)])
             self._agree_on_type(name, found)
 
@@ -93,7 +94,8 @@ class TrackedColumns:
 
 
 def column_named(name: str, columns: tuple[Column, ...]) -> Column | None:
-    return next((column for column in columns if column.name.lower() == name.lower()), None)
+    by_name = {column.name: column for column in reversed(columns)}
+    return None if (found := find_name(name, by_name)) is None else by_name[found]
 
 
 def _definitions(name: str, tables: list[Table], query: exp.Query) -> dict[str, exp.Expr]:
@@ -106,10 +108,10 @@ def _definitions(name: str, tables: list[Table], query: exp.Query) -> dict[str, 
             found[table.name] = syntax.column(column.name)
     # `CASE code WHEN 2 THEN 'F' END AS sex` is known as early as `code` is.
     aliases = list(_aliases(query))
-    renamed = {alias.lower() for alias, _ in aliases} - {name.lower()}
+    renamed = {name_key(alias) for alias, _ in aliases} - {name_key(name)}
     derived: dict[str, list[exp.Expr]] = {}
     for alias, value in aliases:
-        if alias.lower() == name.lower() and value is not None and is_row_wise(value):
+        if name_key(alias) == name_key(name) and value is not None and is_row_wise(value):
             for table in _tables_behind(value, tables, renamed):
                 derived.setdefault(table.name, []).append(_unqualified(value))
     return found | {table: values[0] for table, values in derived.items() if len(set(values)) == 1}
@@ -127,7 +129,7 @@ def _tables_behind(value: exp.Expr, tables: list[Table], renamed: set[str]) -> l
         if not qualifiers or source.alias_or_name.lower() in qualifiers
     ]
     direct = [table for table in tables if table.name in sources]
-    indirect = None in sources and not renamed & {column.name.lower() for column in columns}
+    indirect = None in sources and not renamed & {name_key(column.name) for column in columns}
     return [
         table
         for table in (tables if indirect else direct)

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from fairsql.core.text import listing
+from fairsql.core.groups import UNKNOWN, in_order
 from fairsql.engines.engine import Engine
-from fairsql.errors import LimitError
-from fairsql.metrics.strata import MAX_GROUPS
+from fairsql.metrics.strata import MAX_GROUPS, too_many_groups
 from fairsql.options.goals import SLACK, Goals
 from fairsql.options.published_settings import NULLS, Settings
 from fairsql.plan.compile.compiler import Compiler
 from fairsql.plan.compile.entity_sql import HelperColumns
 from fairsql.plan.model import Plan
 from fairsql.sql import syntax
+from fairsql.sql.group_keys import group_key
 
 _GROUPS = "SELECT -1 AS place, g, count(*) AS n, 0 AS filled FROM $source GROUP BY g"
 # A NULL attribute is a value. A row with no sensitive value violates the dependency.
@@ -52,10 +52,7 @@ def count_totals(engine: Engine, plan: Plan) -> Totals:
     found = engine.fetch(_counting(table, len(names)).limit(most + 1, copy=False))
     engine.drop(table)
     if len(found) > most:
-        raise LimitError(
-            f"The sensitive {listing(plan.sensitive)} would make more than {MAX_GROUPS:,} groups, "
-            "which is the limit. Use fewer attributes, or bands such as {'over_40': 'age >= 40'}."
-        )
+        raise too_many_groups(plan.sensitive)
 
     sizes = {name: rows for place, name, rows, _ in found if place < 0}
     rows = sum(sizes.values())
@@ -63,7 +60,7 @@ def count_totals(engine: Engine, plan: Plan) -> Totals:
     cells = rows * len(names)
     return Totals(
         rows,
-        {name: sizes[name] for name in sorted(sizes.keys() - {None})},
+        {name: sizes[name] for name in in_order(sizes.keys() - {None, UNKNOWN})},
         {name: counts[name][0] / (rows or 1) for name in names if name not in plan.sensitive},
         (cells - sum(filled for _, filled in counts.values())) / (cells or 1),
     )
@@ -75,7 +72,7 @@ def _output(plan: Plan, names: Sequence[str]) -> exp.Query:
     compiler.require()
     compiler.subsume()
     values = [syntax.named(syntax.column(name), f"a{place}") for place, name in enumerate(names)]
-    values.append(syntax.named(compiler.group(), "g"))
+    values.append(syntax.named(group_key(plan.sensitive), "g"))
     return compiler.whole(syntax.select(values, compiler.source))
 
 

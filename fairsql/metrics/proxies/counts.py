@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fairsql.metrics.strata import Flags, Floats, Ints, Strata
+from fairsql.core.arrays import Flags, Floats, Ints, add_up, quantile_bins
+from fairsql.metrics.strata import Strata
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -105,11 +106,10 @@ class Counts:
         return self.recoded(codes) if (used[1:] == used[:-1]).any() else None
 
     def bin_codes(self, bins: int | None = None) -> Ints:
-        """Each code's quantile bin, from 1. Ties go together, where the first of them falls."""
+        """Each code's quantile bin, from 1."""
         sizes = self.measured_by_value.astype(np.int64)
         total = max(1, self.measured)
-        bins = bins or bins_for(total)
-        codes: Ints = np.minimum((np.cumsum(sizes) - sizes) * bins // total, bins - 1) + 1
+        codes = quantile_bins(sizes, bins or bins_for(total), total) + 1
         codes[NULL] = NULL
         return codes
 
@@ -133,10 +133,6 @@ class Counts:
 
 def bins_for(people: int) -> int:
     return min(MAX_BINS, math.isqrt(people))
-
-
-def add_up(places: Ints, amounts: Floats, size: int) -> Floats:
-    return np.bincount(places, amounts, size).astype(np.float64, copy=False)
 
 
 def sum_by(keys: Ints, *amounts: Floats) -> tuple[Ints, list[Floats]]:

@@ -8,8 +8,9 @@ from typing import Self
 
 import numpy as np
 
-from fairsql.metrics.proxies.counts import NULL, Counts, add_up, sum_by
-from fairsql.metrics.strata import Floats, Grouping, Ints
+from fairsql.core.arrays import Floats, Ints, add_up
+from fairsql.metrics.proxies.counts import NULL, Counts, sum_by
+from fairsql.metrics.strata import Grouping
 
 # A score must stand this many standard deviations above that of an unrelated attribute.
 NOISE_DEVIATIONS = 5

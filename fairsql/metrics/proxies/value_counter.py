@@ -12,10 +12,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from sqlglot import exp
 
+from fairsql.core.arrays import Floats, Ints
 from fairsql.engines.engine import Engine
 from fairsql.metrics.proxies import wide_domains
 from fairsql.metrics.proxies.counts import NULL, Counts
-from fairsql.metrics.strata import Floats, Ints, Strata
+from fairsql.metrics.strata import Strata
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
 

@@ -65,7 +65,9 @@ class Compiler:
         self.source = self.steps.add("capped", query, [about])
 
     def group(self) -> exp.Expr:
-        return group_key([syntax.column(name) for name in self.plan.sensitive])
+        """Each row's group. Only a cap's own groups need be told from all others."""
+        cap = self.plan.cap
+        return group_key(self.plan.sensitive, among=dict(cap.limits) if cap else None)
 
     def sample_rank(self, seed: int) -> exp.Expr:
         assert self.entities.identity is not None

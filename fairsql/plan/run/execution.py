@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
-from fairsql.core.groups import UNKNOWN
-from fairsql.engines.engine import Engine
+from fairsql.core.groups import labelled_totals
+from fairsql.engines.engine import Engine, Row
 from fairsql.errors import EngineError, OptionError
 from fairsql.plan.compile.aligned import Provenance
 from fairsql.plan.compile.compiler import Compiler, final_rows
@@ -14,7 +14,7 @@ from fairsql.plan.compile.entity_sql import HelperColumns, disagree
 from fairsql.plan.model import Branch, EntityTable, Plan
 from fairsql.plan.run.staging import materialise_joined
 from fairsql.sql import syntax
-from fairsql.sql.group_keys import group_key
+from fairsql.sql.group_keys import text_of, totals_by
 
 # The one group of a plan that has no sensitive attribute.
 EVERYONE = "all"
@@ -131,16 +131,16 @@ def _final(plan: Plan, source: exp.Expr, provenance: Provenance) -> exp.Select:
     )
 
 
-def _group(plan: Plan) -> exp.Expr:
-    if not plan.sensitive:
-        return syntax.literal(EVERYONE)
-    key = group_key([syntax.column(name) for name in plan.sensitive])
-    return syntax.coalesce([key, syntax.literal(UNKNOWN)])
+def _by_group(
+    engine: Engine, plan: Plan, source: exp.Expr, totals: list[exp.Expr], *keys: exp.Expr
+) -> list[Row]:
+    values = list(map(text_of, plan.sensitive)) or [syntax.literal(EVERYONE)]
+    rows = engine.fetch(totals_by([*values, *keys], totals, source))
+    return labelled_totals(rows, len(values), len(keys))
 
 
 def _groups(engine: Engine, plan: Plan, table: str) -> dict[str, int]:
-    counting = syntax.select([_group(plan), syntax.count_rows()], table).group_by("1")
-    return {row[0]: row[1] for row in sorted(engine.fetch(counting))}
+    return dict(_by_group(engine, plan, syntax.table(table), [syntax.count_rows()]))
 
 
 def _arrivals(
@@ -150,8 +150,8 @@ def _arrivals(
     lacks = syntax.case((syntax.is_null(syntax.column(n)), syntax.literal(n)) for n in plan.require)
     flags = map(syntax.column, provenance.conflicts.values())
     counts = [syntax.fill("count(CASE WHEN $flag THEN 1 END)", flag=flag) for flag in flags]
-    values = [syntax.column(provenance.member), _group(plan), lacks, syntax.count_rows(), *counts]
-    rows = engine.fetch(syntax.select(values, source).group_by("1", "2", "3"))
+    keys = syntax.column(provenance.member), lacks
+    rows = _by_group(engine, plan, source, [syntax.count_rows(), *counts], *keys)
     totals = {name: sum(row[at] for row in rows) for at, name in enumerate(provenance.conflicts, 4)}
-    arrivals = tuple(Arrival(*row[:4]) for row in rows)
+    arrivals = tuple(Arrival(member, group, lack, n) for group, member, lack, n, *_ in rows)
     return arrivals, {name: total for name, total in sorted(totals.items()) if total}

@@ -5,7 +5,7 @@ The constants were tuned on the benchmark's grids 0, 2 and 100 to 105. The cost 
 
 import numpy as np
 
-from fairsql.core.arrays import Reals
+from fairsql.core.arrays import Floats
 from fairsql.tailoring.policies.outlook import Outlook
 from fairsql.tailoring.policies.programme import DrawAllocation, plan_draws
 from fairsql.tailoring.policies.situation import Order, Situation
@@ -57,7 +57,7 @@ class LinearProgramme:
         return order or [(_next_source(now, allocation, gains), 1)]
 
 
-def _surest_part(now: Situation, allocation: DrawAllocation, gains: Reals) -> Reals:
+def _surest_part(now: Situation, allocation: DrawAllocation, gains: Floats) -> Floats:
     priced = now.remaining[(allocation.prices > 0) & (now.remaining > 0)]
     careful = min(_LARGEST_STEP, _STEP_PER_ROW * priced.min(initial=now.remaining.max()))
     spent, planned = float(now.drawn.draws @ now.costs), float(allocation.draws @ now.costs)
@@ -69,7 +69,7 @@ def _surest_part(now: Situation, allocation: DrawAllocation, gains: Reals) -> Re
     return np.asarray(step * allocation.draws * urgency)
 
 
-def _next_source(now: Situation, allocation: DrawAllocation, gains: Reals) -> int:
+def _next_source(now: Situation, allocation: DrawAllocation, gains: Floats) -> int:
     """The source for a single request, when no part of the plan makes a whole one."""
     planned = now.available & (allocation.draws > 1e-6)
     if not planned.any():
@@ -78,7 +78,7 @@ def _next_source(now: Situation, allocation: DrawAllocation, gains: Reals) -> in
     return int(np.where(best, allocation.draws * now.costs, -1).argmax())
 
 
-def _with_trials(now: Situation, allocation: DrawAllocation, rows: Reals) -> Reals:
+def _with_trials(now: Situation, allocation: DrawAllocation, rows: Floats) -> Floats:
     """Trust no estimate too far, and try the sources that could turn out better than the plan's."""
     outlook = now.outlook
     worth, variance, evidence = _worth_of_a_row(outlook, allocation.prices)
@@ -98,7 +98,7 @@ def _with_trials(now: Situation, allocation: DrawAllocation, rows: Reals) -> Rea
     return np.maximum(np.minimum(rows, _GROWTH * evidence + 1), trials)
 
 
-def _worth_of_a_row(outlook: Outlook, prices: Reals) -> tuple[Reals, Reals, Reals]:
+def _worth_of_a_row(outlook: Outlook, prices: Floats) -> tuple[Floats, Floats, Floats]:
     """For each source: its estimate, that estimate's variance, and the rows that it rests on."""
     worth = outlook.shares @ prices
     least = outlook.evidence.min(axis=1)

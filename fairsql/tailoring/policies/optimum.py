@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fairsql.core.arrays import Integers, Reals
+from fairsql.core.arrays import Floats, Ints
 from fairsql.errors import LimitError, OptionError
 from fairsql.options.kinds import whole_number
 from fairsql.options.tailoring import MAX_COUNT
@@ -41,14 +41,14 @@ def expected_cost(probabilities: ArrayLike, costs: ArrayLike, counts: ArrayLike)
     return float(cost)
 
 
-def row_costs(chances: Reals, costs: Reals) -> Reals:
+def row_costs(chances: Floats, costs: Floats) -> Floats:
     """The expected cost of one row of each cell from each source: C_i / P_ij."""
     each = np.full(chances.shape, np.inf)
     np.divide(costs[:, None], chances, out=each, where=chances > 0)
     return each
 
 
-def cheapest(chances: Reals, costs: Reals) -> Reals:
+def cheapest(chances: Floats, costs: Floats) -> Floats:
     """The expected cost of one row of each cell from its best source."""
     return np.asarray(row_costs(chances, costs).min(axis=0))
 
@@ -72,7 +72,7 @@ def refuse_large(counts: Sequence[int], sources: int) -> None:
 class BestSources:
     """The optimal source in every state up to `counts`."""
 
-    def __init__(self, chances: Reals, costs: Reals, counts: Integers) -> None:
+    def __init__(self, chances: Floats, costs: Floats, counts: Ints) -> None:
         self._groups = _sweep_order(counts)
         wanted = counts[self._groups]
         refuse_large(wanted.tolist(), len(costs))
@@ -81,19 +81,17 @@ class BestSources:
             table[places, last] = by_source.argmin(axis=0)
         self._table = table.reshape(wanted + 1)
 
-    def at(self, remaining: Integers) -> int:
+    def at(self, remaining: Ints) -> int:
         return int(self._table[tuple(remaining[self._groups])])
 
 
-def _sweep_order(counts: Integers) -> Integers:
+def _sweep_order(counts: Ints) -> Ints:
     """The open groups, with the largest last: the sweep keeps no axis for that one."""
     order = np.argsort(counts, kind="stable")
     return order[counts[order] > 0]
 
 
-def _sweep(
-    chances: Reals, costs: Reals, counts: Integers
-) -> Iterator[tuple[Integers, Integers, Reals]]:
+def _sweep(chances: Floats, costs: Floats, counts: Ints) -> Iterator[tuple[Ints, Ints, Floats]]:
     """Each source's expected cost, for the states in order of the rows that they still need.
 
     A state is a place on the face that all groups but the last span, and the last group's count.
@@ -130,7 +128,7 @@ def _sweep(
 
 def _checked(
     probabilities: ArrayLike, costs: ArrayLike, counts: ArrayLike
-) -> tuple[Reals, Reals, Integers]:
+) -> tuple[Floats, Floats, Ints]:
     shapes = (
         "expected_cost takes a list of probabilities for each source, a cost for each source and "
         "a count for each group, as ([[0.2, 0.8], [0.4, 0.6]], [2, 3], [1, 1])."

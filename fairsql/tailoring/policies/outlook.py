@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fairsql.core.arrays import Flags, Reals
+from fairsql.core.arrays import Flags, Floats
 from fairsql.tailoring.draw_counts import DrawCounts
 from fairsql.tailoring.providers.known_distributions import KnownDistributions
 
@@ -34,13 +34,13 @@ class Outlook:
         evidence: The rows that each share rests on, with the prior's. Infinite where it is known.
     """
 
-    shares: Reals
-    unseen: Reals
-    novelty: Reals
-    evidence: Reals
+    shares: Floats
+    unseen: Floats
+    novelty: Floats
+    evidence: Floats
 
     @cached_property
-    def chances(self) -> Reals:
+    def chances(self) -> Floats:
         """P_ij: the chance that a draw gives a fresh row of each cell."""
         return self.shares * self.novelty[:, None]
 
@@ -60,7 +60,7 @@ def look_ahead(prior: KnownDistributions, drawn: DrawCounts, repeating: Flags) -
     return Outlook(shares, unseen, novelty, evidence)
 
 
-def _posterior(found: Reals) -> tuple[Reals, Reals]:
+def _posterior(found: Floats) -> tuple[Floats, Floats]:
     """Each share's mean and weight in rows, under a beta prior that is fitted to all sources."""
     taken, cells = found.sum(axis=1, keepdims=True), found.shape[1]
     rough = (found / (taken + 3 * cells)).sum(axis=0) + 1 / cells
@@ -85,7 +85,7 @@ def _posterior(found: Reals) -> tuple[Reals, Reals]:
     return (shares / shares.sum(axis=1, keepdims=True))[:, :-1], evidence[:, :-1]
 
 
-def _estimated_sizes(drawn: DrawCounts, pooled: Flags) -> Reals:
+def _estimated_sizes(drawn: DrawCounts, pooled: Flags) -> Floats:
     """Schnabel's capture-recapture estimate, with the other sources counting as one repeat."""
     repeats = drawn.draws - drawn.taken
     if not (repeated := pooled & (repeats > 0)).any():

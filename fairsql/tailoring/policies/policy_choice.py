@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fairsql.core.arrays import Integers
+from fairsql.core.arrays import Ints
 from fairsql.errors import OptionError
 from fairsql.tailoring.collection import Market
 from fairsql.tailoring.policies.lp_policy import LinearProgramme
@@ -65,7 +65,7 @@ def start_policy(name: str, market: Market, random: np.random.Generator) -> Poli
     return RandomSource(random, stride)
 
 
-def _is_small_and_steady(counts: Integers, prior: KnownDistributions) -> bool:
+def _is_small_and_steady(counts: Ints, prior: KnownDistributions) -> bool:
     if not prior.known.all() or count_states(counts.tolist()) * len(prior.sizes) > _QUICK_WORK:
         return False
     is_table = np.isfinite(prior.sizes)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairsql.core.arrays import Reals
+from fairsql.core.arrays import Floats
 from fairsql.tailoring.policies.optimum import cheapest
 from fairsql.tailoring.policies.situation import Situation
 from fairsql.tailoring.policies.solver import Solver, Variables
@@ -24,8 +24,8 @@ _PENALTY = 1e3
 class DrawAllocation:
     """The draws from each source, and what one more row of each cell is worth."""
 
-    draws: Reals
-    prices: Reals
+    draws: Floats
+    prices: Floats
 
 
 def plan_draws(

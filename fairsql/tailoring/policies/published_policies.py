@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from fairsql.core.arrays import Integers, Reals
+from fairsql.core.arrays import Floats, Ints
 from fairsql.tailoring.policies.optimum import BestSources, row_costs
 from fairsql.tailoring.policies.situation import Order, Situation
 
@@ -21,8 +21,8 @@ _DRIFT = 0.2
 class DynamicProgramme:
     def __init__(self) -> None:
         self._best: BestSources | None = None
-        self._assumed: Reals = np.empty(0)
-        self._counts: Integers = np.empty(0, int)
+        self._assumed: Floats = np.empty(0)
+        self._counts: Ints = np.empty(0, int)
 
     def order(self, now: Situation) -> Order:
         counts = now.remaining * now.chances.any(axis=0)
@@ -101,7 +101,7 @@ class RandomSource:
         return _spread(self._random, now, _requests(now, self._stride * expected))
 
 
-def _hardest_group(now: Situation, chances: Reals, weighs_counts: bool) -> tuple[int, float]:
+def _hardest_group(now: Situation, chances: Floats, weighs_counts: bool) -> tuple[int, float]:
     """Its cheapest source, and the draws from there that would fill it."""
     costs = row_costs(chances, now.costs)
     hardness = costs.min(axis=0)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol, TypeAlias
 
-from fairsql.core.arrays import Flags, Integers, Reals
+from fairsql.core.arrays import Flags, Floats, Ints
 from fairsql.tailoring.draw_counts import DrawCounts
 from fairsql.tailoring.policies.outlook import Outlook
 from fairsql.tailoring.quotas import Goal
@@ -30,12 +30,12 @@ class Situation:
 
     goal: Goal
     drawn: DrawCounts
-    costs: Reals
-    remaining: Integers
+    costs: Floats
+    remaining: Ints
     available: Flags
     usable: Flags
     repeating: Flags
-    barren: Integers
+    barren: Ints
     batch: int
     look: Callable[[], Outlook]
 
@@ -44,7 +44,7 @@ class Situation:
         return self.look()
 
     @cached_property
-    def chances(self) -> Reals:
+    def chances(self) -> Floats:
         """P_ij, and zero for a source that cannot be used or a cell that is not needed."""
         return self.outlook.chances * self.usable[:, None] * (self.remaining > 0)
 

@@ -6,7 +6,7 @@ from typing import Any
 import highspy
 import numpy as np
 
-from fairsql.core.arrays import Integers, Reals
+from fairsql.core.arrays import Floats, Ints
 from fairsql.errors import EngineError
 
 
@@ -19,18 +19,18 @@ class Variables:
         weights: Its weight in each of them. Zeros are left out.
     """
 
-    costs: Reals
-    upper: Reals | float
-    constraints: Integers
-    weights: Reals | float
+    costs: Floats
+    upper: Floats | float
+    constraints: Ints
+    weights: Floats | float
 
 
 @dataclass(frozen=True)
 class Solution:
     """`values` has an array for each set of variables, and `prices` the constraints' duals."""
 
-    values: list[Reals]
-    prices: Reals
+    values: list[Floats]
+    prices: Floats
 
 
 class Solver:
@@ -43,7 +43,7 @@ class Solver:
         self._bases: dict[tuple[int, int], object] = {}
 
     def minimise(
-        self, variables: list[Variables], lower: Reals, upper: Reals, *, whole: bool = False
+        self, variables: list[Variables], lower: Floats, upper: Floats, *, whole: bool = False
     ) -> Solution:
         """The cheapest values that keep each constraint's sum from `lower` to `upper`."""
         model = _model(variables, lower, upper)
@@ -76,7 +76,7 @@ class Solver:
         return highs.getSolution()
 
 
-def _model(variables: list[Variables], lower: Reals, upper: Reals) -> tuple[Any, ...]:
+def _model(variables: list[Variables], lower: Floats, upper: Floats) -> tuple[Any, ...]:
     """The arguments of `passModel`, with the matrix in compressed columns."""
     lengths, constraints, weights = [np.zeros(1, int)], [], []
     for each in variables:

@@ -7,13 +7,13 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyarrow as pa
 
-from fairsql.core.arrays import Integers
+from fairsql.core.arrays import Ints
 from fairsql.errors import FairSQLError
 from fairsql.tailoring.providers.replies import as_table, is_lazy, stacked
 from fairsql.tailoring.providers.samplers import Delivery
 
 # From a source's name, a reply and the earlier ones, latest first, to its rows' cells and entities.
-Label: TypeAlias = Callable[[str, pa.Table, Iterable[pa.Table]], tuple[Integers, Integers | None]]
+Label: TypeAlias = Callable[[str, pa.Table, Iterable[pa.Table]], tuple[Ints, Ints | None]]
 
 
 class CallableError(Exception):

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
+from fairsql.core.names import find_name
 from fairsql.core.text import listing, suggestion
 from fairsql.discovery.matches.match_columns import match_columns
 from fairsql.discovery.matching import Match, Recoding
@@ -107,13 +108,12 @@ class ColumnMatcher:
         target = self._target(tables)
         attributes = self._with_needed(target)
         columns = {
-            table.name: {column.name.lower(): column for column in table.columns}
-            for table in tables
+            table.name: {column.name: column for column in table.columns} for table in tables
         }
         column_sources: dict[str, dict[str, ColumnSource]] = {table: {} for table in columns}
         types = {}
         for name in attributes:
-            found = {t: own[name.lower()] for t, own in columns.items() if name.lower() in own}
+            found = {t: own[at] for t, own in columns.items() if (at := find_name(name, own))}
             kinds = {column.type for column in found.values()}
             types[name] = kinds.pop() if len(kinds) == 1 else "VARCHAR"
             for table, column in found.items():
@@ -161,12 +161,10 @@ class ColumnMatcher:
     def _target(self, tables: Sequence[Table]) -> Target:
         if self.target is not None:
             return self.target
-        others = [{name.lower() for name in table.column_names} for table in tables[1:]]
-        spelled = {name.lower(): name for name in self.needed}
         shared = [
-            spelled.get(name.lower(), name)
+            find_name(name, self.needed) or name
             for name in (tables[0].column_names if tables else ())
-            if all(name.lower() in names for names in others)
+            if all(find_name(name, table.column_names) for table in tables[1:])
         ]
         given = [match.attribute for match in self.given]
         return dict.fromkeys([*shared, *given, *self.needed], Attribute())
@@ -204,9 +202,9 @@ class ColumnMatcher:
             found += match_columns(catalog, statistics, wanted, example=self.example).accepted
         for name, reference in formulas.references.items():
             for table in catalog.tables.values():
-                if (reference.table or table.name).lower() == table.name.lower():
-                    own = (c for c in table.column_names if c.lower() == reference.column.lower())
-                    found += [Match(table.name, column, name, evidence="named") for column in own]
+                column = find_name(reference.column, table.column_names)
+                if column and find_name(reference.table or table.name, [table.name]):
+                    found.append(Match(table.name, column, name, evidence="named"))
         matches: dict[str, dict[str, Match]] = {name: {} for name in fields}
         used = {(match.table, match.column): match.attribute for match in accepted.accepted}
         for match in found:

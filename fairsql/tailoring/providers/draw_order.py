@@ -12,11 +12,12 @@ import numpy as np
 import pyarrow as pa
 from sqlglot import exp
 
-from fairsql.core.arrays import Integers
+from fairsql.core.arrays import Ints
 from fairsql.core.text import listing
 from fairsql.engines.engine import Engine
 from fairsql.errors import LimitError
 from fairsql.sql import syntax
+from fairsql.sql.group_keys import text_of
 from fairsql.tailoring.cells import Cells
 from fairsql.tailoring.providers.group_counting import CountedTables
 from fairsql.tailoring.providers.ranking import (
@@ -26,7 +27,6 @@ from fairsql.tailoring.providers.ranking import (
     offered,
     ranked,
     scrambler,
-    text_of,
     values,
 )
 from fairsql.tailoring.providers.samplers import DrawOrder
@@ -84,7 +84,7 @@ class DrawOrders:
             own = None if entities is None else entities[span]
             self._ready[source] = DrawOrder(cells[span], own, ranks[span])
 
-    def _sorted(self, labels: pa.Table) -> tuple[Integers, Integers | None]:
+    def _sorted(self, labels: pa.Table) -> tuple[Ints, Ints | None]:
         packed = np.require(labels.column(0).to_numpy(), requirements="W")
         if not self.key:
             packed.sort()

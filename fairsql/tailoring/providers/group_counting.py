@@ -7,14 +7,15 @@ from functools import cached_property
 
 from sqlglot import exp
 
+from fairsql.core.groups import Group, KnownGroup
 from fairsql.core.text import listing
 from fairsql.engines.engine import Engine
 from fairsql.errors import LimitError
 from fairsql.sources.catalog import Table
 from fairsql.sql import syntax
-from fairsql.tailoring.cells import Group
+from fairsql.sql.group_keys import text_of
 from fairsql.tailoring.providers.common_columns import ColumnMatcher, CommonColumns
-from fairsql.tailoring.providers.ranking import Helpers, offered, text_of
+from fairsql.tailoring.providers.ranking import Helpers, offered
 
 # Pairs of a source and a group. Past this, `by` is surely an identifier or a measurement.
 MAX_GROUPS = 1_000_000
@@ -31,6 +32,10 @@ class CountedTables:
     @cached_property
     def groups(self) -> Counter[Group]:
         return pooled(self.counts.values())
+
+    @property
+    def known_groups(self) -> list[KnownGroup]:
+        return [tuple(map(str, group)) for group in self.groups if None not in group]
 
 
 def count_tables(

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from fairsql.core.arrays import Flags, Integers, Reals
+from fairsql.core.arrays import Flags, Floats, Ints
 from fairsql.tailoring.providers.samplers import DrawOrder
 
 
@@ -19,8 +19,8 @@ class Overlap:
         positions: For each row, its place in the flattened matrix of sources by cells and one more.
     """
 
-    starts: Integers
-    positions: Integers
+    starts: Ints
+    positions: Ints
 
     @classmethod
     def of(cls, tables: Mapping[int, DrawOrder], cells: int) -> Self:
@@ -31,7 +31,7 @@ class Overlap:
         starts = np.concatenate([[0], np.bincount(entities).cumsum()])
         return cls(starts, positions[entities.argsort(kind="stable")])
 
-    def rows_of(self, entities: Integers) -> Integers:
+    def rows_of(self, entities: Ints) -> Ints:
         entities = entities[entities < len(self.starts) - 1]
         first = self.starts[entities]
         sizes = self.starts[entities + 1] - first
@@ -50,8 +50,8 @@ class KnownDistributions:
     """
 
     known: Flags
-    sizes: Reals
-    fresh: Reals
+    sizes: Floats
+    fresh: Floats
     overlap: Overlap | None = None
 
     @classmethod
@@ -59,20 +59,20 @@ class KnownDistributions:
         unknown = np.zeros(sources, bool)
         return cls(unknown, np.full(sources, np.inf), np.zeros((sources, cells + 1)))
 
-    def add_table(self, source: int, rows: Integers) -> None:
+    def add_table(self, source: int, rows: Ints) -> None:
         self.known[source], self.sizes[source], self.fresh[source] = True, rows.sum(), rows
 
-    def add_endless(self, source: int, shares: Reals) -> None:
+    def add_endless(self, source: int, shares: Floats) -> None:
         self.known[source], self.fresh[source, :-1] = True, shares
 
-    def strike(self, source: int, rows: Integers, entities: Integers | None) -> None:
+    def strike(self, source: int, rows: Ints, entities: Ints | None) -> None:
         """These fresh rows by cell, or these new entities, have now been paid for."""
         if self.overlap is not None and entities is not None:
             np.subtract.at(self.fresh.reshape(-1), self.overlap.rows_of(entities), 1.0)
         elif self.sizes[source] < np.inf:
             self.fresh[source, :-1] -= rows
 
-    def most(self) -> Reals:
+    def most(self) -> Floats:
         """The rows of each cell that all sources together could give."""
         possible = ~self.known[:, None] | (self.fresh > 0)
         is_endless = (np.isinf(self.sizes)[:, None] & possible).any(axis=0)

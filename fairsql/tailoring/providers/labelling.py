@@ -7,13 +7,15 @@ import numpy as np
 import pyarrow as pa
 from sqlglot import exp
 
-from fairsql.core.arrays import Integers
+from fairsql.core.arrays import Ints
+from fairsql.core.values import as_text, plain_number
 from fairsql.engines.engine import Engine
 from fairsql.sources.catalog import Table
 from fairsql.sql import syntax
-from fairsql.tailoring.cells import Cells, as_text, plain_number
+from fairsql.sql.group_keys import text_of
+from fairsql.tailoring.cells import Cells
 from fairsql.tailoring.providers.common_columns import ColumnMatcher
-from fairsql.tailoring.providers.ranking import Helpers, offered, text_of
+from fairsql.tailoring.providers.ranking import Helpers, offered
 from fairsql.tailoring.providers.replies import stacked
 
 # A callable's columns are matched on its latest replies, up to about this many rows.
@@ -50,7 +52,7 @@ class Labeller:
 
     def __call__(
         self, source: str, reply: pa.Table, earlier: Iterable[pa.Table]
-    ) -> tuple[Integers, Integers | None]:
+    ) -> tuple[Ints, Ints | None]:
         attributes = self._cells.attributes
         is_direct = self._is_literal and set(self._matcher.needed) <= set(reply.column_names)
         if is_direct:
@@ -83,7 +85,7 @@ class Labeller:
         aligned = engine.fetch_arrow(syntax.select(texts, syntax.subquery(rows, "offered")))
         return aligned.slice(len(evidence) - len(reply))
 
-    def _cells_of(self, coded: Sequence[tuple[Sequence[str | None], Integers]]) -> Integers:
+    def _cells_of(self, coded: Sequence[tuple[Sequence[str | None], Ints]]) -> Ints:
         groups: list[tuple[str | None, ...]] = [(text,) for text in coded[0][0]]
         codes = coded[0][1]
         for texts, places in coded[1:]:
@@ -91,7 +93,7 @@ class Labeller:
             groups = [(*groups[pair // len(texts)], texts[pair % len(texts)]) for pair in pairs]
         return np.array([self._cells.of(group) for group in groups], np.uint16)[codes]
 
-    def _entities_of(self, reply: pa.Table) -> Integers:
+    def _entities_of(self, reply: pa.Table) -> Ints:
         numbers = []
         for key in zip(*(_texts(reply[name]) for name in self._key), strict=True):
             number = self._next_entity
@@ -110,7 +112,7 @@ def _texts(column: Any) -> list[str | None]:
     return [None if value is None else as_text(value) for value in column.to_pylist()]
 
 
-def _coded(column: Any) -> tuple[list[str | None], Integers]:
+def _coded(column: Any) -> tuple[list[str | None], Ints]:
     """A column's distinct values as text, and each row's place among them."""
     if pa.types.is_null(column.type):
         return [None], np.zeros(len(column), int)

@@ -1,9 +1,10 @@
 """The sources in the user's order, each with its price and what an earlier run bought from it."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from fairsql.core.names import find_name, repeated_names
 from fairsql.core.text import listing, suggestion
 from fairsql.engines.duckdb_engine import DuckDBEngine
 from fairsql.engines.engine import Engine
@@ -35,8 +36,7 @@ def load_providers(
     sources: object, terms: Terms, earlier: Sequence[Receipt], resources: Resources
 ) -> tuple[Engine, list[Provider]]:
     engine, providers = _loaded(sources, resources)
-    folded = [provider.name.lower() for provider in providers]
-    if repeats := [each.name for each in providers if folded.count(each.name.lower()) > 1]:
+    if repeats := repeated_names([each.name for each in providers]):
         raise SourceError(
             f"Several sources are named {listing(repeats[:1])}. Pass a dict from name to source."
         )
@@ -105,12 +105,11 @@ def _resumed(engine: Engine, provider: Provider | None, receipt: Receipt) -> Pro
 
 
 def _by_source(
-    option: Mapping[str, Any], names: Iterable[str], what: str
+    option: Mapping[str, Any], names: Collection[str], what: str
 ) -> Iterable[tuple[str, Any]]:
-    spelled = {name.lower(): name for name in names}
     for name, value in option.items():
-        if name.lower() not in spelled:
+        if (found := find_name(name, names)) is None:
             raise OptionError(
-                f"{what} names {name!r}, which is no source. {suggestion(name, spelled.values())}"
+                f"{what} names {name!r}, which is no source. {suggestion(name, names)}"
             )
-        yield spelled[name.lower()], value
+        yield found, value

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from fairsql.sql import syntax
-from fairsql.sql.group_keys import group_key
 from fairsql.tailoring.providers.common_columns import CommonColumns
 
 RANK_BITS = 32
@@ -102,8 +101,3 @@ def values(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> exp.Quer
     names = list(map(syntax.identifier, columns))
     alias = exp.TableAlias(this=syntax.identifier("entries"), columns=names)
     return syntax.select([exp.Star()], exp.Values(expressions=listed, alias=alias))
-
-
-def text_of(attribute: str, table: str | None = None) -> exp.Expr:
-    """An attribute's value, as it is written in a group's name."""
-    return group_key([syntax.column(attribute, table)])

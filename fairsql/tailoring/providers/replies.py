@@ -5,8 +5,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from fairsql.core.values import as_text
 from fairsql.errors import SourceError
-from fairsql.tailoring.cells import as_text
 
 _REFUSALS = (pa.ArrowException, TypeError, ValueError, OverflowError)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol, Self
 
 import numpy as np
 
-from fairsql.core.arrays import Integers, Reals
+from fairsql.core.arrays import Floats, Ints
 
 
 class Delivery(NamedTuple):
@@ -17,8 +17,8 @@ class Delivery(NamedTuple):
     """
 
     paid: int
-    cells: Integers
-    entities: Integers | None = None
+    cells: Ints
+    entities: Ints | None = None
 
 
 class Sampler(Protocol):
@@ -42,9 +42,9 @@ class Sampler(Protocol):
 class DrawOrder(NamedTuple):
     """A table's rows in the order of drawing. A simulated table needs no ranks."""
 
-    cells: Integers
-    entities: Integers | None = None
-    ranks: Integers | None = None
+    cells: Ints
+    entities: Ints | None = None
+    ranks: Ints | None = None
 
 
 @dataclass(eq=False)
@@ -63,7 +63,7 @@ class TableSampler:
     repeats: np.random.Generator | None = None
     draws: int = 0
     taken: int = 0
-    _arrivals: Integers | None = None
+    _arrivals: Ints | None = None
 
     @classmethod
     def of(cls, draw_order: DrawOrder, repeats: np.random.Generator | None = None) -> Self:
@@ -91,7 +91,7 @@ class TableSampler:
         cells, entities, _ = self.draw_order()
         return Delivery(paid, cells[span], None if entities is None else entities[span])
 
-    def _arrival_draws(self, random: np.random.Generator) -> Integers:
+    def _arrival_draws(self, random: np.random.Generator) -> Ints:
         """The number of the draw that first gives each row."""
         if self._arrivals is None:
             size = self.size
@@ -107,7 +107,9 @@ class EndlessSampler:
 
     is_dry = False
 
-    def __init__(self, shares: Reals, random: np.random.Generator, earlier: Delivery | None = None):
+    def __init__(
+        self, shares: Floats, random: np.random.Generator, earlier: Delivery | None = None
+    ):
         self._bounds = shares.cumsum()
         self._random = random
         self._earlier = earlier or Delivery(0, np.empty(0, int))

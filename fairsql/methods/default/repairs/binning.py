@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from fairsql.core.arrays import Ints
 from fairsql.metrics.proxies.counts import NULL, Counts, bins_for
 from fairsql.metrics.proxies.strength import strength
-from fairsql.metrics.strata import Ints
 from fairsql.plan.interventions import Bin
 
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from fairsql.metrics.proxies.counts import NULL, Counts, add_up
+from fairsql.core.arrays import Floats, Ints, add_up
+from fairsql.metrics.proxies.counts import NULL, Counts
 from fairsql.metrics.proxies.strength import MIN_ROWS, Crosstab, rounded, strength
-from fairsql.metrics.strata import Floats, Ints
 
 # Rows count as harmless only if their strength is this many standard errors under the threshold.
 _STANDARD_ERRORS = 3
@@ -19,7 +19,7 @@ def left_behind(before: Counts, after: Ints, source: Ints) -> float:
     `before` has unsummed cells, and `after` and `source` give each one's new value and source.
     The result is 0 where the values that gave a group away are gone, or mean nothing elsewhere.
     """
-    views = [np.arange(len(before.repeats))]
+    views: list[Ints] = [np.arange(len(before.repeats))]
     if before.ordered:
         views.append(before.bin_codes())
     return max(_left_behind(before, after, source, codes) for codes in views)

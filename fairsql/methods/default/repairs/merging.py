@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairsql.metrics.proxies.counts import Counts, add_up
+from fairsql.core.arrays import Flags, Floats, Ints, add_up
+from fairsql.metrics.proxies.counts import Counts
 from fairsql.metrics.proxies.strength import Crosstab, crosstabs, rounded
-from fairsql.metrics.strata import Flags, Floats, Ints
 from fairsql.plan.interventions import Merge
 
 # Up to this many values, every pair is weighed and one is merged at a time. With more, only the
@@ -63,7 +63,8 @@ def merge(attribute: str, counts: Counts, threshold: float) -> Merge | None:
     """The merges that bring a category's strength within the threshold, if two values remain."""
     if counts.labels is None:
         return None
-    codes, current = np.arange(len(counts.repeats)), counts
+    codes: Ints = np.arange(len(counts.repeats))
+    current = counts
     leak = _worst_leak(current, threshold)
     while leak:
         # Values seen once already count as one, and listing them would put them in the script.
