@@ -1,31 +1,32 @@
 """How lists, maps and expressions are typed in a shell.
 
-Each function takes every text that was given for one option. It raises ValueError for a text that
-does not fit, and the caller shows the option's example.
+An option's kind names one of these functions, which takes every text that was given for the option.
+It raises ValueError for a text that does not fit, and the caller shows the option's example.
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date
 from itertools import pairwise
 from pathlib import Path
 from typing import TypeAlias
 
+import click
+
 Texts: TypeAlias = Sequence[str]
-Spelling: TypeAlias = Callable[[Texts], object]
 
 # An apostrophe inside a word, as in driver's, opens no quotation.
-_PIECE = re.compile(r"""(?s)"[^"]*"|(?<!\w)'[^']*'|.""")
+_TOKEN = re.compile(r"""(?s)"[^"]*"|(?<!\w)'[^']*'|.""")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def _outside(text: str, mark: str) -> Iterator[int]:
     """The places where `mark` stands outside quotes and brackets."""
     depth = 0
-    for piece in _PIECE.finditer(text):
-        if piece[0] == mark and depth <= 0:
-            yield piece.start()
-        depth += (piece[0] in ("(", "[", "{")) - (piece[0] in (")", "]", "}"))
+    for token in _TOKEN.finditer(text):
+        if token[0] == mark and depth <= 0:
+            yield token.start()
+        depth += (token[0] in ("(", "[", "{")) - (token[0] in (")", "]", "}"))
 
 
 def _split(text: str, mark: str) -> list[str]:
@@ -67,10 +68,6 @@ def number(texts: Texts) -> float:
 
 def whole_number(texts: Texts) -> int:
     return int(texts[-1])
-
-
-def number_or_none(texts: Texts) -> float | None:
-    return None if texts[-1].lower() == "none" else number(texts)
 
 
 def names(texts: Texts) -> list[str]:
@@ -164,8 +161,8 @@ def marks(texts: Texts) -> object:
 
 
 def yes_or_no(texts: Texts) -> bool:
-    answers = ("no", "yes", "false", "true")
-    return answers.index(texts[-1].lower()) % 2 == 1
+    answers = click.Choice(["yes", "no", "true", "false"], case_sensitive=False)
+    return answers.convert(texts[-1], None, None) in ("yes", "true")
 
 
 def character(texts: Texts) -> str:

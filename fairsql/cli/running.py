@@ -9,18 +9,19 @@ from typing import Any
 
 import click
 
-from fairsql.cli.flags import OPTIONS, READING
+from fairsql.cli.flags import READING, flag_of, flag_value
 from fairsql.cli.source_arguments import named_sources, with_reading
 from fairsql.cli.status import UNMET, leave
 from fairsql.errors import OptionError
 from fairsql.options.job_file import Job
+from fairsql.options.verb_options import EVERY_OPTION
 from fairsql.results.handover import check_folder
 from fairsql.verbs.jobs import checked_verb, run_job
 
 
 def perform(verb: str | None, *, out: str | None, as_json: bool, check: bool, **given: Any) -> None:
     job = _job(verb, **given)
-    checked_verb(job, spell=_spelt)
+    checked_verb(job, as_typed=_as_typed)
     if out is not None:
         check_folder(job, out)
     with redirect_stdout(sys.stderr):  # Nothing that a library prints may get into the JSON.
@@ -38,7 +39,11 @@ def perform(verb: str | None, *, out: str | None, as_json: bool, check: bool, **
 def _job(verb: str | None, sources: Sequence[str], config: str | None, **given: Any) -> Job:
     job = Job(verb, {}) if config is None else Job.read(config)
     stated = {name: value for name, value in given.items() if value not in (None, ())}
-    options = {name: OPTIONS[name].value(stated[name]) for name in OPTIONS if name in stated}
+    options = {
+        name: flag_value(name, option, stated[name])
+        for name, option in EVERY_OPTION.items()
+        if name in stated
+    }
     if sources:
         if config is None and sources[0].lower().endswith(".toml"):
             raise OptionError(f"A job file is no source. Write --config {sources[0]}.")
@@ -46,13 +51,13 @@ def _job(verb: str | None, sources: Sequence[str], config: str | None, **given: 
     job = replace(job.overridden(options), verb=verb or job.verb)
     if "alternative" in stated:
         job = replace(job, alternative=stated["alternative"])
-    for option in READING:
-        if option.name in stated:
-            job = with_reading(job, option, stated[option.name])
+    for name in READING:
+        if name in stated:
+            job = with_reading(job, name, stated[name])
     return job
 
 
-def _spelt(name: str) -> str:
-    if name in OPTIONS:
-        return f"{OPTIONS[name].flag}, as in {OPTIONS[name].flag} '{OPTIONS[name].example}'"
-    return "a SOURCE: a data file, a folder or a DuckDB file"
+def _as_typed(name: str) -> str:
+    if name == "sources":
+        return "a SOURCE: a data file, a folder or a DuckDB file"
+    return f"{flag_of(name)}, as in {flag_of(name)} '{EVERY_OPTION[name].example}'"

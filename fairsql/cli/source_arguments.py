@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from fairsql.cli.flags import Option
+from fairsql.cli.flags import READING, flag_of, flag_value
 from fairsql.core.text import suggestion
 from fairsql.errors import OptionError
 from fairsql.options.job_file import Job, path_of
@@ -39,7 +39,7 @@ def _table_name(path: Path) -> str:
     return Path(path.stem).stem if path.suffix.lower() in (".gz", ".zst") else path.stem
 
 
-def with_reading(job: Job, option: Option, texts: Sequence[str]) -> Job:
+def with_reading(job: Job, option: str, texts: Sequence[str]) -> Job:
     """The job with a `Source` setting on its files: on one for `TABLE:...`, and else on all."""
     known: list[str] = []
 
@@ -54,7 +54,9 @@ def with_reading(job: Job, option: Option, texts: Sequence[str]) -> Job:
         if rest and scope in known:
             scoped.setdefault(scope, []).append(rest)
         elif rest and re.fullmatch(r"[\w. -]+", scope):
-            raise OptionError(f"No source {scope!r} for {option.flag}. {suggestion(scope, known)}")
+            raise OptionError(
+                f"No source {scope!r} for {flag_of(option)}. {suggestion(scope, known)}"
+            )
         else:
             scoped.setdefault(None, []).append(text)
 
@@ -64,7 +66,9 @@ def with_reading(job: Job, option: Option, texts: Sequence[str]) -> Job:
         everywhere = [] if table is job.options.get("target") else [None]
         for scope in (*_aliases(name, path), *everywhere):
             if scope in scoped:
-                setting: dict[str, Any] = {option.name: option.value(scoped[scope])}
+                setting: dict[str, Any] = {
+                    option: flag_value(option, READING[option], scoped[scope])
+                }
                 return replace(table if isinstance(table, Source) else Source(table), **setting)
         return table
 

@@ -93,13 +93,13 @@ def declared(owner: Any) -> dict[str, Option]:
     return found
 
 
-def check_fields(values: object) -> None:
-    """Put each declared field of a frozen dataclass in its one form."""
+def check_fields(values: object, prefix: str = "") -> None:
+    """Put each declared field of a dataclass in its one form. Errors start with `prefix`."""
     for name, declaration, value in _own_options(values):
         if value is None and (declaration.default is None or declaration.can_be_off):
             checked = declaration.kind.empty()
         else:
-            checked = declaration.kind.check(value, name)
+            checked = declaration.kind.check(value, prefix + name)
         object.__setattr__(values, name, checked)
 
 

@@ -1,11 +1,13 @@
 """How to read one source, where the file does not say."""
 
 import io
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields
 
 from fairsql.core.text import listing
 from fairsql.errors import OptionError
+from fairsql.options.declaration import Kind, check_fields, option
+from fairsql.options.kinds import is_list, is_text, valid_if
 
 _TYPES = {
     **dict.fromkeys(["text", "varchar", "string", "str"], "text"),
@@ -16,68 +18,8 @@ _TYPES = {
 }
 
 
-@dataclass(frozen=True)
-class Source:
-    """A path or a frame, with reading options. Each option is inferred where it is None.
-
-    Attributes:
-        columns: Names for the columns of a file with no header, or with `header=True` new names.
-        nulls: Marks for a missing value: a list for all columns, or a list by column.
-        types: "text", "integer", "real", "date" or "boolean": one for all columns, or by column.
-        header: Whether the table's first row holds the names of its columns.
-        skip: The number of lines above the table, its header being part of the table.
-        delimiter: The character between fields.
-        decimal: The decimal mark, "." or ",".
-        date_format: A `strptime` format, for every column that it fits or by column.
-        encoding: Any encoding that Python knows. The default is UTF-8, or UTF-16 with its mark.
-        sheet: The one sheet to read from a workbook.
-        table: The one table to read from a database, as `name` or `schema.name`.
-    """
-
-    path: object
-    _: KW_ONLY
-    columns: Sequence[str] | None = None
-    nulls: Sequence[str] | Mapping[str, Sequence[str]] | None = None
-    types: str | Mapping[str, str] | None = None
-    header: bool | None = None
-    skip: int | None = None
-    delimiter: str | None = None
-    decimal: str | None = None
-    date_format: str | Mapping[str, str] | None = None
-    encoding: str | None = None
-    sheet: str | None = None
-    table: str | None = None
-
-    def __post_init__(self) -> None:
-        tidiers = {"columns": _names, "nulls": _marks, "types": _type, "date_format": _date_format}
-        for option, tidy in tidiers.items():
-            value = getattr(self, option)
-            if isinstance(value, Mapping) and option != "columns":
-                object.__setattr__(self, option, {str(k): tidy(v) for k, v in value.items()})
-            elif value is not None:
-                object.__setattr__(self, option, tidy(value))
-        for option, valid, wanted in (
-            ("header", isinstance(self.header, bool), "True or False"),
-            ("skip", type(self.skip) is int and self.skip >= 0, "a number of lines from 0"),
-            ("delimiter", _is_delimiter(self.delimiter), "one character, such as ';' or '\\t'"),
-            ("decimal", self.decimal in (".", ","), "'.' or ','"),
-            ("encoding", _is_encoding(self.encoding), "a name such as 'cp1252'"),
-            ("sheet", isinstance(self.sheet, str), "a sheet's name"),
-            ("table", isinstance(self.table, str), "a table's name"),
-        ):
-            if not valid and (value := getattr(self, option)) is not None:
-                raise OptionError(f"A source's {option} is {wanted}, not {value!r}.")
-
-    @property
-    def options(self) -> dict[str, object]:
-        """The options that are set, as plain values."""
-        values = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
-        return {name: value for name, value in values.items() if value is not None}
-
-
-def _names(value: object) -> list[str]:
-    listed = isinstance(value, Iterable) and not isinstance(value, str | Mapping)
-    names = list(value) if listed and isinstance(value, Iterable) else []
+def _names(value: object, _: str) -> list[str]:
+    names = list(value) if is_list(value) else []
     if not names or not all(isinstance(name, str) and name and "\0" not in name for name in names):
         raise OptionError(f"A source's columns are a list of names, not {value!r}.")
     if len({name.lower() for name in names}) < len(names):
@@ -115,3 +57,78 @@ def _is_encoding(value: object) -> bool:
         return isinstance(value, str) and bool(io.TextIOWrapper(io.BytesIO(), value))
     except (LookupError, ValueError):
         return False
+
+
+def _by_column(check: Callable[[object], object], syntax: str = "by_column") -> Kind:
+    """One value for all columns, or a map with one for each."""
+
+    def check_each(value: object, _: str) -> object:
+        if isinstance(value, Mapping):
+            return {str(column): check(each) for column, each in value.items()}
+        return check(value)
+
+    return Kind(check_each, syntax)
+
+
+_HEADER = valid_if(lambda value: isinstance(value, bool), "is True or False", "yes_or_no")
+_SKIP = valid_if(lambda n: type(n) is int and n >= 0, "is a number of lines from 0", "whole_number")
+_DELIMITER = valid_if(_is_delimiter, "is one character, such as ';' or '\\t'", "character")
+_DECIMAL = valid_if(lambda mark: mark in (".", ","), "is '.' or ','")
+_ENCODING = valid_if(_is_encoding, "is a name such as 'cp1252'")
+_SHEET = valid_if(is_text, "is a sheet's name")
+_TABLE = valid_if(is_text, "is a table's name")
+
+
+@dataclass(frozen=True)
+class Source:
+    """A path or a frame, with reading options. Each option is inferred where it is None.
+
+    Attributes:
+        columns: Names for the columns of a file with no header, or with `header=True` new names.
+        nulls: Marks for a missing value: a list for all columns, or a list by column.
+        types: "text", "integer", "real", "date" or "boolean": one for all columns, or by column.
+        header: Whether the table's first row holds the names of its columns.
+        skip: The number of lines above the table, its header being part of the table.
+        delimiter: The character between fields.
+        decimal: The decimal mark, "." or ",".
+        date_format: A `strptime` format, for every column that it fits or by column.
+        encoding: Any encoding that Python knows. The default is UTF-8, or UTF-16 with its mark.
+        sheet: The one sheet to read from a workbook.
+        table: The one table to read from a database, as `name` or `schema.name`.
+    """
+
+    path: object
+    _: KW_ONLY
+    columns: Sequence[str] | None = option(
+        None, Kind(_names, "names"), "The column names of a file with no header.", "A,B,C"
+    )
+    nulls: Sequence[str] | Mapping[str, Sequence[str]] | None = option(
+        None,
+        _by_column(_marks, "marks"),
+        "Marks of a missing value, for all columns or one.",
+        "NA|age=-1",
+    )
+    types: str | Mapping[str, str] | None = option(
+        None, _by_column(_type), "A type, for all columns or by column.", "text|zip=text"
+    )
+    header: bool | None = option(None, _HEADER, "Whether the first row holds the names.", "yes|no")
+    skip: int | None = option(None, _SKIP, "The number of lines above the table.", "N")
+    delimiter: str | None = option(None, _DELIMITER, "The character between fields.", ";|tab")
+    decimal: str | None = option(None, _DECIMAL, "The decimal mark.", ".|,")
+    date_format: str | Mapping[str, str] | None = option(
+        None, _by_column(_date_format), "A format, for all columns or by column.", "%d/%m/%Y"
+    )
+    encoding: str | None = option(
+        None, _ENCODING, "The text's encoding, where it is not UTF-8.", "cp1252"
+    )
+    sheet: str | None = option(None, _SHEET, "The one sheet to read from a workbook.", "NAME")
+    table: str | None = option(None, _TABLE, "The one table to read from a database.", "NAME")
+
+    def __post_init__(self) -> None:
+        check_fields(self, prefix="A source's ")
+
+    @property
+    def options(self) -> dict[str, object]:
+        """The options that are set, as plain values."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)[1:]}
+        return {name: value for name, value in values.items() if value is not None}

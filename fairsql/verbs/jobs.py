@@ -1,17 +1,18 @@
 """Run a job file, and open what an earlier run saved."""
 
-import inspect
 import json
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-import fairsql
 from fairsql.core.text import listing, suggestion
 from fairsql.errors import OptionError
-from fairsql.options.job_file import VERBS, Absent, Job, check_format
+from fairsql.options.declaration import REQUIRED
+from fairsql.options.job_file import Absent, Job, check_format
+from fairsql.options.verb_options import VERBS
 from fairsql.results.result import SUMMARY_FORMAT, Result
 
 
@@ -46,24 +47,23 @@ def _alternative(result: Result, number: object) -> Result:
     return front[number]
 
 
-def checked_verb(job: Job, spell: Callable[[str], str] = str) -> Callable[..., Result]:
-    """The job's verb, once it is known to take the job's arguments. `spell` names a missing one."""
-    if job.verb not in VERBS:
+def checked_verb(job: Job, as_typed: Callable[[str], str] = str) -> Callable[..., Result]:
+    """The job's verb, once it is known to take its options. `as_typed` names a missing one."""
+    if job.verb is None or job.verb not in list(VERBS):
         raise OptionError(f'The job needs a line such as verb = "wrangle": {listing(VERBS)}.')
-    verb: Callable[..., Result] = getattr(fairsql, job.verb)
-    parameters = inspect.signature(verb).parameters
+    options = VERBS[job.verb]
     where = f" in {job.file}" if job.file else ""
     for name in job.options:
-        if name not in parameters:
+        if name not in options:
             raise OptionError(
-                f"{job.verb} has no option {name!r}{where}. {suggestion(name, parameters)}"
+                f"{job.verb} has no option {name!r}{where}. {suggestion(name, options)}"
             )
-    for name, parameter in parameters.items():
-        if parameter.default is parameter.empty and job.options.get(name) is None:
+    for name, option in options.items():
+        if option.default is REQUIRED and job.options.get(name) is None:
             raise OptionError(
                 f"{job.verb} needs {name}. Add it{where}, above the first [section]."
                 if job.file
-                else f"{job.verb} needs {spell(name)}."
+                else f"{job.verb} needs {as_typed(name)}."
             )
     for table in job.tables:
         if isinstance(table, Absent):
@@ -71,6 +71,8 @@ def checked_verb(job: Job, spell: Callable[[str], str] = str) -> Callable[..., R
                 f"A table{where} is marked absent, because it was {table.what}. Write a file's "
                 "path in its place, or pass it again, as in fairsql.run(job, sources=...)."
             )
+    # Only this verb is imported, as each needs libraries of its own.
+    verb: Callable[..., Result] = getattr(import_module(f"fairsql.verbs.{job.verb}"), job.verb)
     return verb
 
 
@@ -79,7 +81,7 @@ def open_summary(path: str | os.PathLike[str]) -> dict[str, Any]:
     file = Path(path) / "summary.json" if Path(path).is_dir() else Path(path)
     try:
         summary = json.loads(file.read_bytes())
-        if not isinstance(summary, dict) or summary.get("verb") not in VERBS:
+        if not isinstance(summary, dict) or summary.get("verb") not in list(VERBS):
             raise OptionError("It is not a summary that fairsql saved.")
         check_format(summary.get("format"), SUMMARY_FORMAT)
     except OSError as error:

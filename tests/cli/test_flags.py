@@ -9,27 +9,25 @@ from hypothesis import strategies as st
 import fairsql
 from fairsql import Attribute, OptionError, Source
 from fairsql.cli import main
-from fairsql.cli.flags import OPTIONS, READING
+from fairsql.cli.flags import READING, flag_of, flag_value
 from fairsql.cli.source_arguments import named_sources, with_reading
-from fairsql.options.job_file import SWITCHABLE, VERBS, Job
+from fairsql.options.job_file import Job
+from fairsql.options.verb_options import EVERY_OPTION, VERBS
 
-EVERY = OPTIONS | {option.name: option for option in READING}
+EVERY = EVERY_OPTION | READING
+
+
+def value_of(name, texts):
+    return flag_value(name, EVERY[name], texts)
 
 
 @pytest.mark.parametrize("verb", VERBS)
 def test_the_options_are_exactly_those_of_python(verb):
-    offered = {parameter.name for parameter in main.commands[verb].params}
+    offered = {each.name for section in main.commands[verb].sections.values() for each in section}
     own = {"out", "as_json", "check", "config", "alternative"}
     reading = {field.name for field in fields(Source)} - {"path"}
     assert reading <= offered
     assert offered - own - reading == set(inspect.signature(getattr(fairsql, verb)).parameters)
-
-
-@pytest.mark.parametrize("verb", VERBS)
-def test_a_job_file_can_say_none_wherever_that_is_not_the_default(verb):
-    for name, parameter in inspect.signature(getattr(fairsql, verb)).parameters.items():
-        if "None" in str(parameter.annotation) and parameter.default is not None:
-            assert name in SWITCHABLE
 
 
 @pytest.mark.parametrize(
@@ -67,25 +65,25 @@ def test_a_job_file_can_say_none_wherever_that_is_not_the_default(verb):
         ("header", ["No"], False),
     ],
 )
-def test_a_spelling_gives_the_python_value(name, texts, value):
-    assert EVERY[name].value(texts) == value
+def test_a_typed_text_gives_the_python_value(name, texts, value):
+    assert value_of(name, texts) == value
 
 
-def test_a_misspelling_shows_the_right_one():
+def test_a_mistyped_value_shows_an_example():
     with pytest.raises(OptionError, match=r"--shares Female=0\.5"):
-        OPTIONS["shares"].value(["Female:0.5"])
+        value_of("shares", ["Female:0.5"])
 
 
 @settings(max_examples=150)
 @given(
-    st.sampled_from([name for name, option in EVERY.items() if option.spelling]),
+    st.sampled_from([name for name, option in EVERY.items() if option.kind.syntax != "switch"]),
     st.lists(st.text(alphabet="ab1 ,.=:+'\"()[]{}%\0", max_size=10), min_size=1, max_size=2),
 )
 def test_any_text_is_understood_or_refused_by_its_flag(name, texts):
     try:
-        EVERY[name].value(texts)
+        value_of(name, texts)
     except OptionError as error:
-        assert EVERY[name].flag in str(error)
+        assert flag_of(name) in str(error)
 
 
 def test_a_source_can_be_named_unless_the_name_is_part_of_its_path(tmp_path, monkeypatch):
@@ -97,10 +95,10 @@ def test_a_source_can_be_named_unless_the_name_is_part_of_its_path(tmp_path, mon
 
 def test_a_reading_option_is_for_every_file_or_for_one():
     job = Job("integrate", {"sources": ["a.data", "b.data"], "target": "example.csv"})
-    assert with_reading(job, EVERY["columns"], ["x,y", "b:p,q"]).tables == [
+    assert with_reading(job, "columns", ["x,y", "b:p,q"]).tables == [
         Source("a.data", columns=["x", "y"]),
         Source("b.data", columns=["p", "q"]),
         "example.csv",
     ]
     with pytest.raises(OptionError, match="No source 'c' for --columns"):
-        with_reading(job, EVERY["columns"], ["c:p,q"])
+        with_reading(job, "columns", ["c:p,q"])
