@@ -12,7 +12,7 @@ from fairsql.sql.columns import ZONED, Column
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
-_SPELLINGS = {
+_DUCKDB_TYPES = {
     **dict.fromkeys(["string", "varchar", "char"], "VARCHAR"),
     **{name: name.upper() for name in ("tinyint", "smallint", "bigint", "float", "double")},
     "int": "INTEGER",
@@ -23,15 +23,15 @@ _SPELLINGS = {
 
 
 def columns_of(frame: DataFrame) -> tuple[Column, ...]:
-    return tuple(Column(name, _spelled(kind)) for name, kind in frame.dtypes)
+    return tuple(Column(name, _duckdb_type(kind)) for name, kind in frame.dtypes)
 
 
-def _spelled(kind: str) -> str:
+def _duckdb_type(kind: str) -> str:
     if kind.startswith("decimal"):
         return kind.upper()
     if kind.startswith("array<"):
-        return f"{_spelled(kind.removeprefix('array<')[:-1])}[]"
-    plain = _SPELLINGS.get(kind.partition("(")[0])
+        return f"{_duckdb_type(kind.removeprefix('array<')[:-1])}[]"
+    plain = _DUCKDB_TYPES.get(kind.partition("(")[0])
     return plain or exp.DataType.build(kind, dialect="spark", udt=True).sql(syntax.DIALECT)
 
 

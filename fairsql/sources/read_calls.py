@@ -9,8 +9,8 @@ from sqlglot import exp
 
 from fairsql.sources.text.column_parsers import ColumnParser
 from fairsql.sources.text.column_types import cell
-from fairsql.sources.text.value_formats import function
 from fairsql.sql import syntax
+from fairsql.sql.syntax import function
 
 
 def file_table(reader: str, path: Path, options: Mapping[str, object]) -> exp.Expr:

@@ -13,9 +13,10 @@ from fairsql.sources.catalog import Table
 from fairsql.sources.limits import check_columns
 from fairsql.sources.read_calls import projection
 from fairsql.sources.text.column_rules import by_column
-from fairsql.sources.text.value_formats import function, in_utc
+from fairsql.sources.text.value_formats import in_utc
 from fairsql.sql import syntax
 from fairsql.sql.columns import ZONED, Column
+from fairsql.sql.syntax import function
 
 # Where pandas saves an index that has no name, and so is only a row's position.
 _POSITION = "__index_level_0__"

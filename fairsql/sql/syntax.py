@@ -79,19 +79,28 @@ def _data_type(name: str) -> exp.DataType:
     return parsed
 
 
-def _prints_bare_text(data_type: exp.DataType) -> bool:
+def _prints_bare_text(parsed: exp.DataType) -> bool:
     """sqlglot prints an unknown type's name without its quotes, and it would become SQL."""
-    names = (node.args.get("kind") for node in data_type.find_all(exp.DataType))
+    names = (node.args.get("kind") for node in parsed.find_all(exp.DataType))
     return any(name is not None and not str(name).isidentifier() for name in names)
 
 
+def data_type(name: str) -> exp.DataType:
+    return _data_type(name).copy()
+
+
 def cast(value: exp.Expr, type_name: str) -> exp.Expr:
-    return exp.Cast(this=value, to=_data_type(type_name).copy())
+    return exp.Cast(this=value, to=data_type(type_name))
 
 
 def call(function: str, *arguments: exp.Expr) -> exp.Expr:
     """A DuckDB function by name, as the node that sqlglot can translate where it knows one."""
     return exp.func(function, *arguments, dialect=DIALECT, copy=False)
+
+
+def function(name: str, *arguments: exp.Expr) -> exp.Expr:
+    """A call that is printed just as it is named, in SQL that only one engine runs."""
+    return exp.Anonymous(this=name, expressions=list(arguments))
 
 
 def count_rows() -> exp.Expr:
@@ -176,17 +185,17 @@ def with_steps(steps: Iterable[tuple[str, exp.Query]], query: exp.Query) -> exp.
 
 
 @cache
-def _parsed(pattern: str) -> exp.Expr:
-    return sqlglot.parse_one(pattern, dialect=DIALECT)
+def _parsed(pattern: str, dialect: str) -> exp.Expr:
+    return sqlglot.parse_one(pattern, dialect=dialect)
 
 
-def fill(pattern: str, /, **parts: exp.Expr) -> exp.Expr:
+def fill(pattern: str, dialect: str = DIALECT, /, **parts: exp.Expr) -> exp.Expr:
     """A constant pattern's tree, with a copy of each part where the pattern has `$name`.
 
     >>> fill("round($x / 2)", x=column("pay-grade")).sql(DIALECT)
     'ROUND("pay-grade" / 2)'
     """
-    return substitute(_parsed(pattern), **parts)
+    return substitute(_parsed(pattern, dialect), **parts)
 
 
 def substitute(pattern: exp.Expr, /, **parts: exp.Expr) -> exp.Expr:

@@ -32,8 +32,8 @@ from fairsql.sources.text.layout import infer_layout, renamed_for_case
 from fairsql.sources.text.separators import is_uniform
 from fairsql.sources.text.stray_rows import StrayRows
 from fairsql.sources.text.text_file import TextFile
-from fairsql.sources.text.value_formats import function
 from fairsql.sql import syntax
+from fairsql.sql.syntax import function
 
 _DOCUMENT = re.compile(r"read.?me|licen[cs]e|copying|changelog|requirements", re.IGNORECASE)
 _EXTRA_ROW = "SELECT 1 FROM (SELECT * FROM $a EXCEPT ALL SELECT * FROM $b) LIMIT 1"

@@ -12,9 +12,10 @@ from fairsql.core.text import listing
 from fairsql.errors import SourceError
 from fairsql.sources.text import value_formats
 from fairsql.sources.text.column_rules import SPACES, ColumnRules
-from fairsql.sources.text.value_formats import ValueFormat, function
+from fairsql.sources.text.value_formats import ValueFormat
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
+from fairsql.sql.syntax import function
 
 # trim() is slow, and only text that starts or ends in a space, or is not ASCII, needs it.
 _IS_PADDED = """

@@ -9,8 +9,8 @@ from sqlglot import exp
 from fairsql.engines.engine import Engine
 from fairsql.sources.text.column_parsers import ColumnParser, infer_parser
 from fairsql.sources.text.column_rules import ColumnRules
-from fairsql.sources.text.value_formats import function
 from fairsql.sql import syntax
+from fairsql.sql.syntax import function
 
 # Enough to make a second round rare. The result does not depend on it.
 _SAMPLE_ROWS = 200

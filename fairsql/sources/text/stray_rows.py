@@ -12,8 +12,8 @@ from fairsql.engines.engine import Engine
 from fairsql.sources.text.column_rules import SPACES
 from fairsql.sources.text.column_types import cell
 from fairsql.sources.text.layout import Layout
-from fairsql.sources.text.value_formats import function
 from fairsql.sql import syntax
+from fairsql.sql.syntax import function
 
 FOOTNOTE_LINES = 20
 _TOTALS = ("Total", "TOTAL", "total", "Totals", "Total:", "Grand Total", "Grand total", "Sum")

@@ -14,6 +14,7 @@ from sqlglot import exp
 
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
+from fairsql.sql.syntax import function
 
 DAY_FIRST, MONTH_FIRST = "day first", "month first"
 INFINITY = "[-+]?(?:inf|Inf|INF|Infinity)"
@@ -85,11 +86,6 @@ class ValueFormat:
         cast = syntax.cast(text, "TIMESTAMPTZ" if self.zoned else self.type)
         value = exp.TryCast(**cast.args) if or_null else cast
         return in_utc(value) if self.zoned else value
-
-
-def function(name: str, *arguments: exp.Expr) -> exp.Expr:
-    """A call that is printed as it is named. Readers run on DuckDB alone."""
-    return exp.Anonymous(this=name, expressions=list(arguments))
 
 
 def in_utc(instant: exp.Expr) -> exp.Expr:

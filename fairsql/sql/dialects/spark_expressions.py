@@ -4,13 +4,12 @@ Each rule takes a node whose children are rewritten already, and returns it or i
 """
 
 import re
-from functools import cache
 
-import sqlglot
 from sqlglot import exp
 
 from fairsql.sql import syntax
 from fairsql.sql.dialects.spark_types import is_binary, is_text, type_of
+from fairsql.sql.syntax import function
 
 DIALECT = "spark"
 
@@ -36,32 +35,20 @@ THEN AGGREGATE(:sorted, CAST(0 AS DOUBLE), (total, term) -> total + term) END
 """
 
 
-@cache
-def _parsed(pattern: str) -> exp.Expr:
-    return sqlglot.parse_one(pattern, dialect=DIALECT)
-
-
 def fill(pattern: str, /, **parts: exp.Expr) -> exp.Expr:
     """`syntax.fill` for a constant pattern in Spark SQL, whose holes are `:name`."""
-    return syntax.substitute(_parsed(pattern), **parts)
-
-
-def _call(name: str, *arguments: exp.Expr) -> exp.Expr:
-    """A Spark function that is printed just as it is named."""
-    return exp.Anonymous(this=name, expressions=list(arguments))
+    return syntax.fill(pattern, DIALECT, **parts)
 
 
 def data_type(node: exp.DataType) -> exp.Expr:
-    if node.this not in _STAND_INS:
-        return node
-    return syntax.cast(exp.Null(), _STAND_INS[node.this]).args["to"]  # type: ignore[no-any-return]
+    return syntax.data_type(_STAND_INS[node.this]) if node.this in _STAND_INS else node
 
 
 def literal(node: exp.Literal) -> exp.Expr:
     """Spark puts settings and environment variables in place of `${name}`, even inside quotes."""
     if not node.is_string or "${" not in node.name:
         return node
-    return _call("CONCAT", *map(exp.Literal.string, re.split(r"(?<=\$)(?=\{)", node.name)))
+    return function("CONCAT", *map(exp.Literal.string, re.split(r"(?<=\$)(?=\{)", node.name)))
 
 
 def cast(node: exp.Cast) -> exp.Expr:
@@ -78,7 +65,7 @@ def cast(node: exp.Cast) -> exp.Expr:
     if goal in exp.DataType.INTEGER_TYPES:
         # Spark cuts a fraction off, and refuses one in text. DuckDB rounds.
         if is_binary(value):
-            value = _call("RINT", value)
+            value = function("RINT", value)
         elif is_text(value) or type_of(value) == _T.DECIMAL:
             value = to(value, exp.DataType.build(_WIDE))
     if tried and goal in exp.DataType.NUMERIC_TYPES and _is_temporal(type_of(value)):
@@ -108,7 +95,7 @@ def attempt(node: exp.Try) -> exp.Expr:
 
 def concatenation(node: exp.Concat | exp.ConcatWs | exp.DPipe) -> exp.Expr:
     if isinstance(node, exp.ConcatWs):
-        return _call("CONCAT_WS", *map(_as_text, node.expressions))
+        return function("CONCAT_WS", *map(_as_text, node.expressions))
     for part in list(node.iter_expressions()):
         if is_binary(part):
             part.replace(_as_text(part.copy()))
@@ -154,45 +141,45 @@ def percentile(node: exp.WithinGroup) -> exp.Expr:
     if not isinstance(node.this, exp.PercentileDisc):
         return node
     (key,) = node.expression.expressions
-    values = _call(
-        "SORT_ARRAY", _call("COLLECT_LIST", key.this), exp.convert(not key.args.get("desc"))
+    values = function(
+        "SORT_ARRAY", function("COLLECT_LIST", key.this), exp.convert(not key.args.get("desc"))
     )
     place = fill("CAST(GREATEST(1, CEIL(:p * COUNT(:x))) AS INT)", p=node.this.this, x=key.this)
-    return _call("TRY_ELEMENT_AT", values, place)
+    return function("TRY_ELEMENT_AT", values, place)
 
 
 def aggregate(node: exp.AggFunc | exp.Filter) -> exp.Expr:
     """Spark has no ORDER BY inside an aggregate, so the values are sorted in an array."""
     if isinstance(node.parent, exp.Filter | exp.Window) and node.arg_key == "this":
         return node
-    function = node.this if isinstance(node, exp.Filter) else node
-    order = function.this
-    if isinstance(order, exp.Order) and not isinstance(function, exp.GroupConcat):
-        if (ordered := _in_order(function, order, node)) is not None:
+    call = node.this if isinstance(node, exp.Filter) else node
+    order = call.this
+    if isinstance(order, exp.Order) and not isinstance(call, exp.GroupConcat):
+        if (ordered := _in_order(call, order, node)) is not None:
             return ordered
-        function.set("this", order.this)
-    if isinstance(function, exp.Avg) and type_of(function.this) == _T.DECIMAL:
-        function.set("this", syntax.cast(function.this, "DOUBLE"))
+        call.set("this", order.this)
+    if isinstance(call, exp.Avg) and type_of(call.this) == _T.DECIMAL:
+        call.set("this", syntax.cast(call.this, "DOUBLE"))
     return node
 
 
-def _in_order(function: exp.Expr, order: exp.Order, whole: exp.Expr) -> exp.Expr | None:
+def _in_order(call: exp.Expr, order: exp.Order, whole: exp.Expr) -> exp.Expr | None:
     """None where the order cannot change the answer by more than a rounding error."""
 
     def collected(value: exp.Expr) -> exp.Expr:
-        values = _call("COLLECT_LIST", value.copy())
+        values = function("COLLECT_LIST", value.copy())
         if isinstance(whole, exp.Filter):
             values = exp.Filter(this=values, expression=whole.expression.copy())
         return values
 
     value = order.this
-    if isinstance(function, exp.Sum | exp.Avg) and is_binary(value):
-        values = _call("SORT_ARRAY", collected(value))
+    if isinstance(call, exp.Sum | exp.Avg) and is_binary(value):
+        values = function("SORT_ARRAY", collected(value))
         total = fill(_SUM_IN_ORDER, sorted=values)
-        if isinstance(function, exp.Avg):
+        if isinstance(call, exp.Avg):
             return fill("(:total / NULLIF(SIZE(:sorted), 0))", total=total, sorted=values)
         return total
-    if not isinstance(function, exp.First | exp.Last | exp.AnyValue | exp.ArrayAgg):
+    if not isinstance(call, exp.First | exp.Last | exp.AnyValue | exp.ArrayAgg):
         return None
     falling = {bool(key.args.get("desc")) for key in order.expressions}
     if len(falling) > 1:
@@ -202,16 +189,16 @@ def _in_order(function: exp.Expr, order: exp.Order, whole: exp.Expr) -> exp.Expr
         nulls_high = bool(key.args.get("nulls_first")) == bool(key.args.get("desc"))
         fields += [(syntax.is_null if nulls_high else syntax.not_null)(key.this.copy()), key.this]
     named = [syntax.named(field, f"key{n}") for n, field in enumerate(fields)]
-    rows = collected(_call("STRUCT", *named, syntax.named(value, "item")))
+    rows = collected(function("STRUCT", *named, syntax.named(value, "item")))
     items: exp.Expr = exp.Dot(
-        this=_call("SORT_ARRAY", rows, exp.convert(falling == {False})),
+        this=function("SORT_ARRAY", rows, exp.convert(falling == {False})),
         expression=syntax.identifier("item"),
     )
-    if isinstance(function, exp.ArrayAgg):
+    if isinstance(call, exp.ArrayAgg):
         return items
-    if isinstance(function, exp.AnyValue):
-        items = _call("ARRAY_COMPACT", items)
-    return _call("TRY_ELEMENT_AT", items, exp.convert(-1 if isinstance(function, exp.Last) else 1))
+    if isinstance(call, exp.AnyValue):
+        items = function("ARRAY_COMPACT", items)
+    return function("TRY_ELEMENT_AT", items, exp.convert(-1 if isinstance(call, exp.Last) else 1))
 
 
 def ignoring_nulls(node: exp.IgnoreNulls) -> exp.Expr:

@@ -89,5 +89,4 @@ def _folded(name: str) -> str:
 def _data_type(column: Column) -> exp.Expr:
     if column.kind == "other":
         return exp.DataType(this=exp.DType.UNKNOWN)
-    spelling = "VARCHAR" if column.kind == "text" else column.type
-    return syntax.cast(exp.Null(), spelling).args["to"]  # type: ignore[no-any-return]
+    return syntax.data_type("VARCHAR" if column.kind == "text" else column.type)
