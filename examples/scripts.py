@@ -1,11 +1,11 @@
-"""Write the examples' audit scripts into sql/ again: python -m examples.scripts"""
+"""Write the examples' audit scripts into sql/ again: python -m examples.scripts DATA_FOLDER"""
 
+import argparse
 import tempfile
 from pathlib import Path
 
 import fairsql
 from examples import heart, hiring, nhanes, oulad
-from tests.support.data import data_folder
 
 SQL = Path(__file__).resolve().parents[1] / "sql"
 REAL_JOBS = {"heart": heart.job, "nhanes": nhanes.job, "oulad": oulad.job}
@@ -23,7 +23,10 @@ def write(name: str, job, folder: Path) -> None:
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder of real data, as in FAIRSQL_DATA")
+    data = parser.parse_args().data
     with tempfile.TemporaryDirectory() as tables:
         write("hiring", hiring_job, Path(tables))
     for name, job in REAL_JOBS.items():
-        write(name, job, data_folder() / name)
+        write(name, job, data / name)

@@ -10,7 +10,7 @@ from tests.support.replay import rows
 def check(name, job, folder, monkeypatch):
     result = job(folder)
     script = (SQL / f"{name}.sql").read_text(encoding="utf-8")
-    assert script == result.to_sql(relative_to=folder), "Run: python -m examples.scripts"
+    assert script == result.to_sql(relative_to=folder), "Run: python -m examples.scripts DATA"
     monkeypatch.chdir(folder)
     with duckdb.connect() as connection:
         assert rows(connection.sql(script).to_arrow_table()) == rows(result)

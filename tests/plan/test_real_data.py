@@ -3,8 +3,8 @@
 import pytest
 
 import fairsql
-from benchmarks.mapping import realestate, schools
 from tests.support.data import ADULT_COLUMNS, HEART_COLUMNS, heart_sources
+from tests.support.known_rows import realestate, schools
 from tests.support.replay import assert_replays, rows
 
 

@@ -163,7 +163,7 @@ def test_versions_and_unmatched_rows_agree(spark, options):
 
 
 def test_a_neighbourhood_takes_one_job_at_most(spark, monkeypatch):
-    from benchmarks.spark import traffic
+    from tests.support.local_spark import traffic
 
     evaluate, seen = Evaluator.evaluate, []
 

@@ -5,8 +5,8 @@ import pyarrow as pa
 import pytest
 
 import fairsql
-from benchmarks import tailoring as benchmark
 from fairsql.tailoring import expected_cost
+from tests.support import tailoring_costs
 
 POLICIES = ["auto", "lp", "dp", "binary", "coupon", "ratio", "ucb", "epsilon", "random"]
 
@@ -74,18 +74,21 @@ def test_an_unknown_source_shows_only_the_rows_paid_for(people, policy):
 def test_one_good_source_among_many_poor_ones_is_found():
     shares = np.tile([0.002, 0.998], (50, 1))
     shares[37] = 0.5
-    case = benchmark.Instance("equal", np.ones(50), np.array([1000, 1000]), shares, None)
+    case = tailoring_costs.Instance("equal", np.ones(50), np.array([1000, 1000]), shares, None)
     runs = [
-        benchmark.simulated_cost(case, "lp", finite=False, known=False, seed=s) for s in range(5)
+        tailoring_costs.simulated_cost(case, "lp", finite=False, known=False, seed=s)
+        for s in range(5)
     ]
     assert np.mean(runs) < 1.2 * 2000
 
 
 def test_the_coupon_collector_stays_within_its_cost_bound():
-    case = benchmark.instance((5, 4, 30), "Dirichlet(0.5)", "uniform", np.random.default_rng(1))
+    case = tailoring_costs.instance(
+        (5, 4, 30), "Dirichlet(0.5)", "uniform", np.random.default_rng(1)
+    )
     one_group_at_a_time = case.counts @ (case.costs[:, None] / case.shares).min(axis=0)
     runs = [
-        benchmark.simulated_cost(case, "coupon", finite=False, known=True, seed=s)
+        tailoring_costs.simulated_cost(case, "coupon", finite=False, known=True, seed=s)
         for s in range(30)
     ]
     assert expected_cost(case.shares, case.costs, case.counts) < np.mean(runs) < one_group_at_a_time
@@ -110,8 +113,8 @@ def test_the_benchmarks_bounds_are_below_the_exact_optimum(seed):
     random = np.random.default_rng(seed)
     rows, costs = random.integers(1, 6, (2, 2)), random.uniform(0.5, 2, 2)
     counts, shares = random.integers(1, rows.sum(axis=0) + 1), rows / rows.sum(axis=1)[:, None]
-    endless = benchmark.endless_bound(shares, costs, counts)
-    finite = benchmark.finite_bound(rows, costs, counts)
+    endless = tailoring_costs.endless_bound(shares, costs, counts)
+    finite = tailoring_costs.finite_bound(rows, costs, counts)
     assert endless <= expected_cost(shares, costs, counts) + 1e-9
     assert endless - 1e-6 <= finite <= finite_optimum(rows, costs, counts) + 1e-6
 
@@ -123,13 +126,19 @@ def test_the_benchmarks_bounds_are_below_the_exact_optimum(seed):
 )
 def test_the_cost_over_the_bound_on_the_whole_grid(finite, known, most):
     def ratio(n, case):
-        seeds = ([0, n, run] for run in range(benchmark.REPEATS["lp"]))
+        seeds = ([0, n, run] for run in range(tailoring_costs.REPEATS["lp"]))
         runs = [
-            benchmark.simulated_cost(case, "lp", finite=finite, known=known, seed=s) for s in seeds
+            tailoring_costs.simulated_cost(case, "lp", finite=finite, known=known, seed=s)
+            for s in seeds
         ]
-        return np.mean(runs) / benchmark.bound(case, finite)
+        return np.mean(runs) / tailoring_costs.bound(case, finite)
 
-    assert benchmark.geometric_mean([ratio(*each) for each in enumerate(benchmark.grid(0))]) <= most
+    assert (
+        tailoring_costs.geometric_mean(
+            [ratio(*each) for each in enumerate(tailoring_costs.grid(0))]
+        )
+        <= most
+    )
 
 
 @pytest.mark.slow
@@ -139,8 +148,10 @@ def test_the_cost_over_the_bound_on_the_whole_grid(finite, known, most):
 def test_keeping_a_choice_for_a_few_draws_costs_a_published_policy_little(policy, known):
     def cost(batch):
         options = {"finite": False, "known": known, "batch": batch}
-        cases = enumerate(benchmark.grid(0, [(5, 2, 100), (10, 4, 100)]))
-        runs = [benchmark.simulated_cost(case, policy, seed=n, **options) for n, case in cases]
-        return benchmark.geometric_mean(runs)
+        cases = enumerate(tailoring_costs.grid(0, [(5, 2, 100), (10, 4, 100)]))
+        runs = [
+            tailoring_costs.simulated_cost(case, policy, seed=n, **options) for n, case in cases
+        ]
+        return tailoring_costs.geometric_mean(runs)
 
     assert cost(None) < 1.03 * cost(1)

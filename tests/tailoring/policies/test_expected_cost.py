@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import fairsql
-from benchmarks.tailoring import Instance, simulated_cost
 from fairsql.tailoring import expected_cost
+from tests.support.tailoring_costs import Instance, simulated_cost
 
 SLIDES = [[0.2, 0.8], [0.4, 0.6]], [2, 3]
 
