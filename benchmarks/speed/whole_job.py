@@ -11,11 +11,15 @@ from pyarrow import csv
 
 import fairsql
 from benchmarks.evaluator import KEY, in_pandas
+from fairsql.methods.default.default_search import search
+from fairsql.options.goals import Budget, Goals
 from tests.support import scenarios
 from tests.support.data import ADULT_COLUMNS, adult
+from tests.support.plans import mapped
 
 _RUNS = 3
 _PLANS_TIMED = 6
+_GOALS = {"sensitive": "sex", "label": "income", "shares": "equal"}
 
 
 def _timed(work: Callable[[], object]) -> float:
@@ -33,11 +37,16 @@ def _twenty_five_files(rows: int, folder: Path) -> Path:
     raise AssertionError("No seed gives 25 files.")
 
 
-def _pandas_seconds(folder: Path, result) -> float:
+def _pandas_seconds(folder: Path) -> float:
     """Read, find the keys and their overlaps, and score the plans that the search scored.
 
     pandas is handed the mapping and the plans. The first few plans are timed, and scaled up.
     """
+    goals = Goals.parse(**_GOALS)
+    planned = mapped(folder, ADULT_COLUMNS, goals)
+    evaluated = search(planned.catalog.engine, planned.baseline, goals, Budget()).evaluated
+    plans = [planned.baseline.intervened(each.interventions) for each in evaluated]
+
     start = time.perf_counter()
     options = csv.ConvertOptions(strings_can_be_null=True)
     tables = {f.stem: csv.read_csv(f, convert_options=options) for f in sorted(folder.iterdir())}
@@ -45,11 +54,8 @@ def _pandas_seconds(folder: Path, result) -> float:
     keys = [frame[KEY] for frame in frames if (frame.nunique() == len(frame))[KEY]]
     overlaps = [one.isin(other).mean() for n, one in enumerate(keys) for other in keys[:n]]
     assert max(overlaps) > 0
-    score = in_pandas(result._planned, tables)
+    score = in_pandas(planned, tables)
     set_up = time.perf_counter() - start
-    plans = [
-        result._planned.baseline.intervened(e.interventions) for e in result._findings.evaluated
-    ]
     sample = plans[:: max(1, len(plans) // _PLANS_TIMED)]
     return set_up + _timed(lambda: [score(plan) for plan in sample]) * len(plans) / len(sample)
 
@@ -58,12 +64,10 @@ def compare(folder: Path, rows: int) -> None:
     files = _twenty_five_files(rows, folder)
 
     def job():
-        result = fairsql.wrangle(
-            files, ADULT_COLUMNS, sensitive="sex", label="income", shares="equal"
-        )
-        return result, result.to_arrow(), result.sql, result.to_dict()
+        result = fairsql.wrangle(files, ADULT_COLUMNS, **_GOALS)
+        return result.to_arrow(), result.sql, result.to_dict()
 
-    result, table, sql, summary = job()
+    table, sql, summary = job()
 
     def script() -> pa.Table:
         with duckdb.connect() as connection:
@@ -72,7 +76,7 @@ def compare(folder: Path, rows: int) -> None:
     assert script().equals(table)
     pairs = [(_timed(job), _timed(script)) for _ in range(_RUNS)]
     whole, alone = map(statistics.median, zip(*pairs, strict=True))
-    pandas = _pandas_seconds(files, result)
+    pandas = _pandas_seconds(files)
     print("| Rows | Plans | `wrangle`, s | Its script, s | Ratio | pandas, s | Speed-up |")
     print("|--:|--:|--:|--:|--:|--:|--:|")
     print(

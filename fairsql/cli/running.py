@@ -15,7 +15,7 @@ from fairsql.cli.status import UNMET, leave
 from fairsql.errors import OptionError
 from fairsql.options.job_file import Job
 from fairsql.options.verb_options import EVERY_OPTION
-from fairsql.results.handover import check_folder
+from fairsql.results.saving import check_folder
 from fairsql.verbs.jobs import checked_verb, run_job
 
 

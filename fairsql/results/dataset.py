@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import os
-from abc import abstractmethod
-from collections.abc import Mapping
-from functools import cached_property, partial
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from sqlglot import exp
 
 from fairsql.engines.engine import Engine
-from fairsql.engines.spark_scope import releasing
-from fairsql.results.result import Result, Writer
-from fairsql.sql import syntax
+from fairsql.results.deferred import MaybeDeferred, value_of
+from fairsql.results.files import DATA, SCRIPT, Writer, rows_writer, table_writer, text_writer
+from fairsql.results.rerun import SavedJob, saved_job
+from fairsql.results.result import Result
+from fairsql.sources.catalog import Catalog
 from fairsql.sql.dialects.known import dialect_named
 from fairsql.sql.script import Script
 
@@ -23,36 +24,33 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Dataset(Result):
-    """The rows stay in the engine until they are asked for."""
+    """The rows stay in the engine until they are asked for.
 
-    _engine: Engine
+    Attributes:
+        rows: A query for them, in order.
+        catalog: The tables to name one by one in a saved job, which copies only the `needed`.
+    """
 
-    @abstractmethod
-    def _build_script(self) -> Script: ...
+    catalog: Catalog
+    needed: Collection[str]
+    rows: MaybeDeferred[exp.Query]
+    script: MaybeDeferred[Script]
 
-    def _rows(self) -> exp.Query:
-        """A query for the rows, in order."""
-        return self._script.query()
+    @property
+    def engine(self) -> Engine:
+        return self.catalog.engine
 
-    @cached_property
-    def _script(self) -> Script:
-        return self._build_script()
-
-    @releasing()
-    def to_dict(self) -> dict[str, Any]:
-        return super().to_dict()
-
-    @releasing()
     def save(self, folder: str | os.PathLike[str]) -> Path:
-        return super().save(folder)
+        with self.engine.scope():
+            return super().save(folder)
 
     @property
     def sql(self) -> str:
         """The audit script, for the engine that made the result."""
         return self.to_sql()
 
-    @releasing()
     def to_sql(
         self,
         dialect: Literal["duckdb", "spark"] | None = None,
@@ -66,35 +64,37 @@ class Dataset(Result):
                 views that have the sources' names.
             relative_to: Write files' paths relative to this folder.
         """
-        writer = self._engine.dialect if dialect is None else dialect_named(dialect)
+        writer = self.engine.dialect if dialect is None else dialect_named(dialect)
         base = None if relative_to is None else Path(relative_to).resolve()
-        return writer.write(self._script, relative_to=base)
+        return writer.write(value_of(self.script), relative_to=base)
 
-    @releasing()
     def to_arrow(self) -> pa.Table:
-        return self._engine.fetch_arrow(self._rows())
+        with self.engine.scope():
+            return self.engine.fetch_arrow(value_of(self.rows).copy())
 
-    @releasing()
     def to_spark(self) -> DataFrame:
         """The rows as a DataFrame. Those that DuckDB holds are copied to the running session."""
-        return self._engine.to_spark(self._rows())
+        with self.engine.scope():
+            return self.engine.to_spark(value_of(self.rows).copy())
 
     def release(self) -> None:
-        """Free what Spark still caches, as after an alternative's `fair`. The rows stay usable."""
-        self._engine.release()
+        """Free whatever Spark still caches. The rows stay usable."""
+        self.engine.release()
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """Lets a result stand wherever a frame can, such as among another job's sources."""
         return self.to_arrow().__arrow_c_stream__(requested_schema)  # type: ignore[no-untyped-call]
 
+    def _saved_job(self, folder: Path) -> SavedJob:
+        copies = {table.name: file for file, table in value_of(self.script).copied_tables.items()}
+        # Tables on a cluster are too large to copy.
+        tables = {} if self.catalog.on_cluster else self.catalog.tables
+        return saved_job(self.job, folder, self.engine, tables, self.needed, copies)
+
     def _files(self, folder: Path) -> Mapping[str, Writer]:
-        write = self._engine.write_parquet
-        script = self._engine.dialect.write(self._script, folder=folder)
+        engine, script = self.engine, value_of(self.script)
         return {
-            "data.parquet": partial(write, self._rows()),
-            "plan.sql": lambda path: path.write_text(script, encoding="utf-8", newline=""),
-            **{
-                file: partial(write, syntax.select([exp.Star()], table.name))
-                for file, table in self._script.copied_tables.items()
-            },
+            DATA: rows_writer(engine, value_of(self.rows)),
+            SCRIPT: text_writer(engine.dialect.write(script, folder=folder)),
+            **{file: table_writer(engine, t.name) for file, t in script.copied_tables.items()},
         }

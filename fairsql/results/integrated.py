@@ -1,85 +1,52 @@
-"""The result of `integrate`: a plan, run in full."""
+"""What `integrate` and `wrangle` return."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar
 
-from sqlglot import exp
-
-from fairsql.core.text import counted
-from fairsql.discovery.discover import Schema
-from fairsql.ledger.plan_steps import plan_ledger
-from fairsql.options.hints import Hints
-from fairsql.plan.compile import compiler
-from fairsql.plan.decisions import decided_options, decisions
+from fairsql.core.summary import Summary
 from fairsql.plan.model import Plan
-from fairsql.plan.run.execution import Execution, execute
 from fairsql.report.integrate_text import integrate_text
+from fairsql.report.wrangle_text import wrangle_text
 from fairsql.results.dataset import Dataset
-from fairsql.sources.catalog import Catalog
-from fairsql.sql import syntax
-from fairsql.sql.script import RUNS_IN, Script
 
 
-@dataclass(frozen=True, eq=False)
-class Planned:
-    """A job's baseline plan, and what it was built from."""
-
-    catalog: Catalog
-    hints: Hints
-    schema: Schema
-    baseline: Plan
-
-
+@dataclass(frozen=True, eq=False, repr=False)
 class Integrated(Dataset):
-    """`arguments` are the verb's own, as the user gave them."""
-
-    verb: ClassVar[str] = "integrate"
-
-    def __init__(self, planned: Planned, plan: Plan, arguments: Mapping[str, Any]) -> None:
-        self.plan = plan
-        self._planned = planned
-        self._arguments = arguments
-        self._engine = planned.catalog.engine
-
-    @cached_property
-    def execution(self) -> Execution:
-        return execute(self._engine, self.plan)
+    plan: Plan
 
     def __str__(self) -> str:
-        return integrate_text(self.to_dict())
+        return integrate_text(self._summary())
 
-    def _rows(self) -> exp.Query:
-        return syntax.select(self._visible(), self.execution.table)
 
-    def _visible(self) -> list[exp.Column]:
-        return list(map(syntax.column, self.plan.attributes))
+@dataclass(frozen=True, eq=False, repr=False)
+class Wrangled(Integrated):
+    """One of the plans that a method found.
 
-    def _heading(self) -> tuple[str, ...]:
-        size = counted(self.execution.rows, "row")
-        return (
-            f"A training table of {size}, made by fairsql {self.verb}.",
-            RUNS_IN,
+    Attributes:
+        verdict: The part of the summary that is known even before the plan is run.
+        front: A result for each of those plans. They have no front, so that none refers to itself.
+        place: This one's place in it.
+    """
+
+    verdict: Summary
+    place: int
+    front: tuple["Wrangled", ...] = ()
+
+    @cached_property
+    def alternatives(self) -> tuple["Wrangled", ...]:
+        """The Pareto front of bias against loss, least biased first. This result is among them."""
+        return tuple(
+            self if each.place == self.place else replace(each, front=self.front)
+            for each in self.front
         )
 
-    def _build_script(self) -> Script:
-        return compiler.script(self.plan, self._planned.catalog, self._heading())
+    @property
+    def fair(self) -> bool:
+        return bool(self.verdict["fair"])
 
-    def _summary(self) -> dict[str, Any]:
-        return {
-            "rows": self.execution.rows,
-            "sensitive": list(self.plan.sensitive),
-            "groups": dict(self.execution.groups),
-            **decisions(self._planned.catalog, self._planned.schema, self.plan),
-            "conflicts": dict(self.execution.conflicts),
-            "plan": self._script.outline(),
-            "steps": [step.to_dict() for step in plan_ledger(self.plan, self.execution)],
-        }
+    @property
+    def unmet(self) -> tuple[str, ...]:
+        return tuple(self.verdict["unmet"])
 
-    def _options(self) -> dict[str, Any]:
-        planned = self._planned
-        return {
-            **self._arguments,
-            **decided_options(planned.schema, planned.baseline, planned.hints),
-        }
+    def __str__(self) -> str:
+        return wrangle_text(self._summary())

@@ -1,22 +1,16 @@
 """The job that gives a result again, with a file in place of each table that was in memory."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
+from typing import NamedTuple
 
-from sqlglot import exp
-
+from fairsql.engines.engine import Engine
 from fairsql.options.job_file import Absent, Job, path_of
-from fairsql.plan.decisions import needed_tables
-from fairsql.results.dataset import Dataset
-from fairsql.results.integrated import Integrated
-from fairsql.results.published_result import Published
-from fairsql.results.result import Result, Writer
-from fairsql.results.saving import COPY_SUFFIX
-from fairsql.results.wrangled import Wrangled
+from fairsql.results.files import COPY_SUFFIX, Writer, table_writer
 from fairsql.sources.catalog import Catalog, Table
 from fairsql.sources.loading import load_example
 from fairsql.sql import syntax
@@ -26,95 +20,98 @@ _EXAMPLE_COPY = f"target.example{COPY_SUFFIX}"
 _FILE_STEM = re.compile(r"[^\W_][\w -]{0,59}")
 
 
-class Rerun:
-    """How a result that is saved in `folder` can be run again.
+class _Connection(NamedTuple):
+    """The tables to copy from the source at this place in the job."""
+
+    place: int
+    tables: list[Table]
+
+
+class SavedJob(NamedTuple):
+    """How a saved result can be run again.
 
     Attributes:
         job: What to write in the job file.
-        files: The copies that it reads, besides those that the result itself saves.
+        files: Writes each copy that it reads, besides those that the result itself saves.
         reads: The files and folders that the result was made from.
     """
 
-    def __init__(self, result: Result, folder: Path) -> None:
-        self._result, self._folder = result, folder
-        self._copies = dict(result._copies())
-        self.files: dict[str, Writer] = {}
-        job = _job_of(result)
-        self.reads = job.reads
-        # Tables on a cluster are too large to copy.
-        if isinstance(result, Integrated) and not result._planned.catalog.on_cluster:
-            sources = dict(self._named_sources(result, job))
-            job = replace(job, options={**job.options, "sources": sources})
-        self.job = job.with_tables(partial(self._on_disk, example=job.options.get("target")))
+    job: Job
+    files: Mapping[str, Writer]
+    reads: list[Path]
 
-    def _named_sources(self, result: Integrated, job: Job) -> Iterator[tuple[str, object]]:
-        """Each source under its table's name. A folder or a database stays one source, because
-        its tables are preferred by their contents and not by their order."""
-        tables = result._planned.catalog.tables
-        self.reads += [path for table in tables.values() if (path := path_of(table.source))]
-        needed = _needed_tables(result)
-        given, entries = job.options["sources"], job.tables
-        names = syntax.Names(tables)
-        for place, grouped in groupby(tables.values(), key=lambda table: table.listed):
-            group = list(grouped)
-            whole = _whole(entries[place] if place < len(entries) else None, group)
-            if len(group) > 1 and (path := path_of(whole)):
-                name = list(given)[place] if isinstance(given, Mapping) else path.resolve().stem
-                yield names.new(name or "data"), whole
-                continue
-            group = [t for t in group if t.source is not None or t.name in needed]
-            if len(group) > 1 and all(_FILE_STEM.fullmatch(table.name) for table in group):
-                # A folder that is read as a source passes over names that start like this one.
-                copies = f"__connection_{place + 1}{COPY_SUFFIX}"
-                self.files[copies] = partial(_write_folder, result, group)
-                yield names.new("connection"), self._folder / copies
-            else:
-                for table in sorted(group, key=lambda table: (-table.rows, table.name)):
-                    yield table.name, table.source or self._copy(result, table)
 
-    def _copy(self, result: Integrated, table: Table) -> Path:
-        if table.name not in self._copies:
-            file = self._copies[table.name] = f"other.{len(self.files) + 1}{COPY_SUFFIX}"
-            self.files[file] = _writer(result, table)
-        return self._folder / self._copies[table.name]
+def saved_job(
+    job: Job,
+    folder: Path,
+    engine: Engine | None,
+    tables: Mapping[str, Table],
+    needed: Collection[str],
+    copies: Mapping[str, str],
+) -> SavedJob:
+    """The job as it can be run from `folder`.
 
-    def _on_disk(self, name: str | None, table: object, example: object) -> object:
+    Args:
+        engine: None for a result that has no rows, which is saved without any of its sources' rows.
+        tables: The loaded sources. With none, the job's sources stay as they were given.
+        needed: The only tables of a connection to copy: it may hold a great many.
+        copies: The file of each table that the result itself saves.
+    """
+    files: dict[str, Writer] = {}
+    reads = [*job.reads, *(path for table in tables.values() if (path := path_of(table.source)))]
+    example = job.options.get("target")
+
+    def on_disk(name: str | None, table: object) -> object:
         if path_of(table):
             return table
-        if callable(table):
-            return Absent("a function")
-        if name in self._copies:
-            return self._folder / self._copies[name]
-        # A result that has no rows of its own is saved without any of its sources' rows.
-        if table is example and table is not None and isinstance(self._result, Dataset):
-            loaded = load_example(Catalog(self._result._engine, {}), table)
-            self.files[_EXAMPLE_COPY] = _writer(self._result, loaded)
-            return self._folder / _EXAMPLE_COPY
-        return Absent("a frame or a connection")
+        if name is not None and name in copies and not callable(table):
+            return folder / copies[name]
+        if engine and isinstance(table, _Connection):
+            # A folder that is read as a source passes over names that start like this one.
+            file = f"__connection_{table.place + 1}{COPY_SUFFIX}"
+            files[file] = partial(_write_folder, engine, table.tables)
+        elif engine and isinstance(table, Table):
+            file = f"other.{len(files) + 1}{COPY_SUFFIX}"
+            files[file] = table_writer(engine, table.name)
+        elif engine and table is example and table is not None:
+            file = _EXAMPLE_COPY
+            files[file] = table_writer(engine, load_example(Catalog(engine, {}), table).name)
+        else:
+            return Absent("a function" if callable(table) else "a frame or a connection")
+        return folder / file
+
+    if tables:
+        sources = dict(_named_sources(job, tables, needed))
+        job = replace(job, options={**job.options, "sources": sources})
+    return SavedJob(job.with_tables(on_disk), files, reads)
 
 
-def _writer(result: Dataset, table: Table) -> Writer:
-    return partial(result._engine.write_parquet, syntax.select([exp.Star()], table.name))
+def _named_sources(
+    job: Job, tables: Mapping[str, Table], needed: Collection[str]
+) -> Iterator[tuple[str, object]]:
+    """Each source under its table's name. A folder or a database stays one source, because its
+    tables are preferred by their contents and not by their order."""
+    given, entries = job.options["sources"], job.tables
+    names = syntax.Names(tables)
+    for place, grouped in groupby(tables.values(), key=lambda table: table.listed):
+        group = list(grouped)
+        whole = _whole(entries[place] if place < len(entries) else None, group)
+        if len(group) > 1 and (path := path_of(whole)):
+            name = list(given)[place] if isinstance(given, Mapping) else path.resolve().stem
+            yield names.new(name or "data"), whole
+            continue
+        group = [table for table in group if table.source is not None or table.name in needed]
+        if len(group) > 1 and all(_FILE_STEM.fullmatch(table.name) for table in group):
+            yield names.new("connection"), _Connection(place, group)
+        else:
+            for table in sorted(group, key=lambda table: (-table.rows, table.name)):
+                yield table.name, table.source or table
 
 
-def _write_folder(result: Dataset, tables: list[Table], folder: Path) -> None:
+def _write_folder(engine: Engine, tables: list[Table], folder: Path) -> None:
     folder.mkdir()
     for table in tables:
-        _writer(result, table)(folder / f"{table.name}.parquet")
-
-
-def _job_of(result: Result) -> Job:
-    if isinstance(result, Wrangled | Published) and result._evaluation is not result._findings.best:
-        # Only the same search gives the same front, so no decision is filled in.
-        number = [each is result._evaluation for each in result._findings.front].index(True)
-        return Job(result.verb, result._arguments, alternative=number)
-    return Job(result.verb, result._options())
-
-
-def _needed_tables(result: Integrated) -> set[str]:
-    """A table that the job does without is not copied: a connection may hold a great many."""
-    planned = result._planned
-    return {*result.plan.tables, *needed_tables(planned.schema, planned.baseline, planned.hints)}
+        table_writer(engine, table.name)(folder / f"{table.name}.parquet")
 
 
 def _whole(entry: object, tables: list[Table]) -> object:

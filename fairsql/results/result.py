@@ -1,36 +1,42 @@
 """What every verb's result can do."""
 
+import copy
 import json
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, TypeAlias
+from typing import Any
 
-# Writes one file at the path that it is given.
-Writer: TypeAlias = Callable[[Path], object]
+from fairsql.core.summary import SUMMARY_FORMAT, Summary
+from fairsql.options.job_file import Job
+from fairsql.options.job_writing import job_text
+from fairsql.results.deferred import MaybeDeferred, value_of
+from fairsql.results.files import JOB, REPORT, SUMMARY, Writer, text_writer
+from fairsql.results.rerun import SavedJob, saved_job
 
-SUMMARY_FORMAT = 1
 
-
+@dataclass(frozen=True, eq=False, repr=False)
 class Result(ABC):
-    verb: ClassVar[str]
-    # The job file that this result was run from, which `save` must leave as the user wrote it.
-    _job_file: Path | None = None
+    """`job` gives the result again. Its `file`, if any, is the job file that was run."""
+
+    job: Job
+    summary: MaybeDeferred[Summary]
 
     def to_dict(self) -> dict[str, Any]:
         """A summary that is ready for JSON. It holds counts, never individual rows."""
-        return {"format": SUMMARY_FORMAT, "verb": self.verb, **self._summary()}
+        return copy.deepcopy(self._summary())
 
     def to_json(self) -> str:
         """The text of `summary.json`."""
-        return json.dumps(self.to_dict(), indent=2, ensure_ascii=False) + "\n"
+        return json.dumps(self._summary(), indent=2, ensure_ascii=False) + "\n"
 
     def to_html(self) -> str:
         """The text of `report.html`."""
-        from fairsql.report.page import report_html
+        from fairsql.report.page import report_html  # Only a report needs Jinja.
 
-        return report_html(self.to_dict(), sql=getattr(self, "sql", None), unmet=self.unmet)
+        return report_html(self._summary(), sql=getattr(self, "sql", None), unmet=self.unmet)
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write the result's files in `folder`, in place of any earlier result, and return it.
@@ -39,9 +45,15 @@ class Result(ABC):
             SaveError: The files cannot be written, or would replace a source or a file that
                 fairsql did not write. The folder is then as it was.
         """
-        from fairsql.results.handover import hand_over
+        from fairsql.results.saving import Destination, output_folder  # Only saving needs a lock.
 
-        return hand_over(self, folder)
+        place = output_folder(folder)
+        saved = self._saved_job(place)
+        texts = {JOB: job_text(saved.job, place), REPORT: self.to_html(), SUMMARY: self.to_json()}
+        files = {name: text_writer(text) for name, text in texts.items()}
+        destination = Destination(place, saved.reads, self.job.file)
+        destination.write({**self._files(place), **saved.files, **files})
+        return place
 
     @property
     def unmet(self) -> tuple[str, ...]:
@@ -60,12 +72,11 @@ class Result(ABC):
 
         return framed(self.to_html())
 
-    @abstractmethod
-    def _summary(self) -> dict[str, Any]: ...
+    def _summary(self) -> dict[str, Any]:
+        return {"format": SUMMARY_FORMAT, "verb": self.job.verb, **value_of(self.summary)}
 
-    @abstractmethod
-    def _options(self) -> dict[str, Any]:
-        """The verb's arguments, `sources` among them, with the inferred decisions filled in."""
+    def _saved_job(self, folder: Path) -> SavedJob:
+        return saved_job(self.job, folder, None, {}, (), {})
 
     def _files(self, folder: Path) -> Mapping[str, Writer]:
         """What `save` writes besides the summary, job file and report, by file name.
@@ -73,8 +84,3 @@ class Result(ABC):
         `folder` is where the files will end up, which is not where they are written.
         """
         return {}
-
-    def _copies(self) -> Mapping[str, str]:
-        """The Parquet copies among `_files`: a table's name to its file's name."""
-        script = getattr(self, "_script", None)
-        return {table.name: file for file, table in script.copied_tables.items()} if script else {}

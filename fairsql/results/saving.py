@@ -21,14 +21,25 @@ from filelock import FileLock, Timeout
 
 from fairsql.core.text import listing
 from fairsql.errors import EngineError, SaveError
-from fairsql.results.result import Writer
+from fairsql.options.job_file import Job, expanded
+from fairsql.results.files import (
+    COPY_SUFFIX,
+    DATA,
+    JOB,
+    REPORT,
+    RESOLVED_JOB,
+    SCRIPT,
+    SUMMARY,
+    SURPLUS,
+    Writer,
+)
 
-SUMMARY = "summary.json"
-REPORT = "report.html"
-JOB = "job.toml"
-# Where the job goes when `JOB` is the user's own and is the one being run.
-RESOLVED_JOB = "job.resolved.toml"
-COPY_SUFFIX = ".source.parquet"
+# The files with rows that each verb saves.
+_ROW_FILES = {
+    "integrate": (DATA, SCRIPT),
+    "wrangle": (DATA, SCRIPT),
+    "tailor": (DATA, SCRIPT, SURPLUS),
+}
 
 # Long enough for another run to write tens of millions of rows.
 LOCK_SECONDS = 120.0
@@ -177,6 +188,18 @@ class Destination:
         pending.unlink(missing_ok=True)
         for leftover in (old, new):
             shutil.rmtree(leftover, ignore_errors=True)
+
+
+def output_folder(given: object) -> Path:
+    if not isinstance(given, str | os.PathLike) or not str(given) or "\0" in str(given):
+        raise SaveError(f"Name a folder to save in, such as 'out', not {given!r}.")
+    return Path(os.path.realpath(expanded(given)))
+
+
+def check_folder(job: Job, where: str | os.PathLike[str]) -> None:
+    """Refuse, before the work is done or paid for, a folder in which the job could not be saved."""
+    names = _ROW_FILES.get(str(job.verb), (DATA,) if job.options.get("reweigh") else ())
+    Destination(output_folder(where), job.reads, job.file).check(names)
 
 
 def _cause(error: Exception) -> str:

@@ -3,20 +3,21 @@
 import os
 from collections.abc import Mapping, Sequence
 
+from sqlglot import exp
+
 from fairsql.auditing.audit_findings import findings
 from fairsql.auditing.audit_verdict import unmet_goals
-from fairsql.engines.spark_scope import releasing
 from fairsql.ledger.query.traced_query import traced_query
 from fairsql.metrics.model_check import require_scikit_learn
-from fairsql.options.declaration import stated
 from fairsql.options.goals import Shares
+from fairsql.options.job_file import Job
 from fairsql.options.kinds import OneOrMore
 from fairsql.options.verb_options import AuditOptions
 from fairsql.results.audited import Audited
 from fairsql.sources.loading import load
+from fairsql.sql import syntax
 
 
-@releasing()
 def audit(
     sources: object,
     *,
@@ -61,21 +62,27 @@ def audit(
         model_check: Fit an adversary and a standard model, with the proxies and without them.
     """
     options = AuditOptions.parse(locals())
-    given, goals, request = stated(options), options.goals, options.request
+    goals, request = options.goals, options.request
     if model_check:
         require_scikit_learn()
-    ledger = traced_query(load(sources, options.resources), request)
-    found = findings(ledger, request, goals)
+    catalog = load(sources, options.resources)
+    with catalog.engine.scope():
+        traced = traced_query(catalog, request)
+        found = findings(traced, request, goals)
     summary = {"unmet": unmet_goals(found.summary, request), **found.summary}
     edges = {
-        name: list(cuts)
-        for name, cuts in ledger.tracked.edges.items()
-        if cuts or name in request.bands
+        n: list(cuts) for n, cuts in traced.tracked.edges.items() if cuts or n in request.bands
     }
-    settled = {
-        "sensitive": list(goals.sensitive),
-        "keep": list(goals.keep) or None,
-        "bands": edges or None,
-        "positive": (summary["label"] or {}).get("positive") or None,
-    }
-    return Audited(ledger.data, summary, given | settled, found.weights)
+    job = Job.of(
+        options,
+        sensitive=list(goals.sensitive),
+        keep=list(goals.keep) or None,
+        bands=edges or None,
+        positive=(summary["label"] or {}).get("positive") or None,
+    )
+    names = [column.name for column in traced.data.attributes]
+    columns: list[exp.Expr] = list(map(syntax.column, names))
+    if found.weights is not None:
+        name = summary["reweighing"]["column"] = syntax.Names(names).new("fair_weight")
+        columns.append(syntax.named(found.weights, name))
+    return Audited(job, summary, catalog.engine, syntax.select(columns, traced.data.table))

@@ -4,17 +4,22 @@ import os
 
 from fairsql.discovery.discover import discover
 from fairsql.discovery.target.wanted import read_target
-from fairsql.engines.spark_scope import releasing
-from fairsql.options.declaration import stated
 from fairsql.options.hints import Conflicts, JoinsOption, KeysOption, MatchesOption
+from fairsql.options.job_file import Job
 from fairsql.options.kinds import OneOrMore
 from fairsql.options.verb_options import IntegrateOptions
 from fairsql.plan.build.planner import build_plan
-from fairsql.results.integrated import Integrated, Planned
+from fairsql.plan.compile import compiler
+from fairsql.plan.decisions import decided_options, needed_tables
+from fairsql.plan.run.execution import execute, output_rows
+from fairsql.results.integrated import Integrated
 from fairsql.sources.loading import load
+from fairsql.summaries.plan_summary import (
+    integrate_summary,
+    script_heading,
+)
 
 
-@releasing()
 def integrate(
     sources: object,
     target: object,
@@ -53,11 +58,19 @@ def integrate(
         temp_dir: The system's temporary folder by default.
     """
     options = IntegrateOptions.parse(locals())
-    arguments, hints, groups = stated(options), options.hints, options.sensitive
-    catalog = load(sources, options.resources)
-    wanted = read_target(catalog, target, sensitive=groups, require=hints.require)
-    schema = discover(catalog, wanted, hints)
-    planned = Planned(catalog, hints, schema, build_plan(catalog, schema, wanted, hints))
-    result = Integrated(planned, planned.baseline, arguments)
-    _ = result.execution  # So that a fault in the data is raised here, not on first use.
-    return result
+    catalog, hints = load(sources, options.resources), options.hints
+    with catalog.engine.scope():
+        wanted = read_target(catalog, target, sensitive=options.sensitive, require=hints.require)
+        schema = discover(catalog, wanted, hints)
+        plan = build_plan(catalog, schema, wanted, hints)
+        execution = execute(catalog.engine, plan)
+        script = compiler.script(plan, catalog, script_heading("integrate", execution.rows))
+        return Integrated(
+            job=Job.of(options, **decided_options(schema, plan, hints)),
+            summary=integrate_summary(catalog, schema, plan, execution, script),
+            catalog=catalog,
+            needed=needed_tables(schema, plan, hints),
+            rows=output_rows(plan, execution),
+            script=script,
+            plan=plan,
+        )

@@ -8,12 +8,13 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
+from fairsql.core.summary import SUMMARY_FORMAT
 from fairsql.core.text import listing, suggestion
 from fairsql.errors import OptionError
 from fairsql.options.declaration import REQUIRED
 from fairsql.options.job_file import Absent, Job, check_format
 from fairsql.options.verb_options import VERBS
-from fairsql.results.result import SUMMARY_FORMAT, Result
+from fairsql.results.result import Result
 
 
 def run(job: str | os.PathLike[str], /, **overrides: Any) -> Result:
@@ -32,8 +33,7 @@ def run_job(job: Job) -> Result:
     result = checked_verb(job)(**job.options)
     if job.alternative is not None:
         result = _alternative(result, job.alternative)
-    object.__setattr__(result, "_job_file", job.file)  # A result may be a frozen dataclass.
-    return result
+    return replace(result, job=replace(result.job, file=job.file))
 
 
 def _alternative(result: Result, number: object) -> Result:
@@ -42,7 +42,7 @@ def _alternative(result: Result, number: object) -> Result:
         raise OptionError(
             f"alternative is a whole number from 0 to {len(front) - 1}, not {number!r}."
             if front
-            else f"{result.verb} has no alternatives. Remove alternative from the job."
+            else f"{result.job.verb} has no alternatives. Remove alternative from the job."
         )
     return front[number]
 

@@ -1,17 +1,18 @@
 """The verb `match`."""
 
 import os
+from contextlib import closing
 
 from fairsql.discovery.discover import discover_matches
 from fairsql.discovery.target.wanted import read_target
-from fairsql.engines.spark_scope import releasing
 from fairsql.options.hints import MatchesOption
+from fairsql.options.job_file import Job
 from fairsql.options.verb_options import MatchOptions
-from fairsql.results.matched import Matched
+from fairsql.results.discovered import Matched
 from fairsql.sources.loading import load
+from fairsql.summaries.discovery_summary import match_summary
 
 
-@releasing()
 def match(
     sources: object,
     target: object,
@@ -34,9 +35,10 @@ def match(
     """
     options = MatchOptions.parse(locals())
     catalog = load(sources, options.resources)
-    try:
+    with closing(catalog.engine):
         wanted = read_target(catalog, target)
         matching = discover_matches(catalog, wanted, options.hints)
-    finally:
-        catalog.engine.close()
-    return Matched(matching, tuple(wanted.matched), {"sources": sources, "target": target})
+    decided = [(each.table, each.column, each.attribute) for each in matching.accepted]
+    summary = match_summary(matching, list(wanted.matched))
+    job = Job.of(options, matches=decided)
+    return Matched(job, summary, matching.accepted, matching.runners_up, matching.doubtful)

@@ -1,18 +1,29 @@
 """The verb `profile`."""
 
 import os
+from collections.abc import Sequence
 
+from fairsql.core.names import name_key
 from fairsql.core.text import suggestion
-from fairsql.engines.spark_scope import releasing
+from fairsql.discovery.discover import discover_relations
+from fairsql.discovery.joins.foreign_keys import foreign_keys
+from fairsql.discovery.profile_index import ProfileIndex
+from fairsql.discovery.relations import Join
 from fairsql.errors import OptionError
 from fairsql.options.hints import JoinsOption, KeysOption
+from fairsql.options.job_file import Job
 from fairsql.options.kinds import OneOrMore
 from fairsql.options.verb_options import ProfileOptions
-from fairsql.results.profiled import Profiled
+from fairsql.profiling.dependencies import Dependency, dependencies
+from fairsql.profiling.inclusions import inclusions
+from fairsql.profiling.keys import Inclusion
+from fairsql.results.deferred import Deferred
+from fairsql.results.discovered import Profiled
+from fairsql.sources.catalog import Catalog
 from fairsql.sources.loading import load
+from fairsql.summaries.discovery_summary import profile_outline, profile_summary
 
 
-@releasing()
 def profile(
     sources: object,
     *,
@@ -38,16 +49,41 @@ def profile(
         dependents: Measure how well each column determines these, and no others.
     """
     options = ProfileOptions.parse(locals())
-    hints, resources, wanted = options.hints, options.resources, options.dependents
-    catalog = load(sources, resources)
-    known = {name.lower(): name for table in catalog.tables.values() for name in table.column_names}
-    for name in wanted:
-        if name.lower() not in known:
+    catalog = load(sources, options.resources)
+    with catalog.engine.scope():
+        _check_columns(catalog, options.dependents)
+        index, relations = discover_relations(catalog, options.hints)
+        found = foreign_keys(index, relations)
+    outline = profile_outline(index, relations, found)
+    lists = (
+        Deferred(catalog.engine, ProfileIndex.candidate_keys, index, relations),
+        Deferred(catalog.engine, _inclusions, index, found, min_overlap),
+        Deferred(catalog.engine, _dependencies, index, options.dependents),
+    )
+    summary = Deferred(catalog.engine, profile_summary, outline, *lists)
+    decided = [(j.table, list(j.columns), j.ref_table, list(j.ref_columns), j.kind) for j in found]
+    job = Job.of(options, joins=decided, infer_joins=False)
+    return Profiled(job, summary, outline, found, relations.doubts, *lists)
+
+
+def _check_columns(catalog: Catalog, names: Sequence[str]) -> None:
+    known = {name_key(n): n for table in catalog.tables.values() for n in table.column_names}
+    for name in names:
+        if name_key(name) not in known:
             raise OptionError(
                 f"No source has a column {name!r}. {suggestion(name, known.values())}"
             )
-    result = Profiled(sources, catalog, hints, min_overlap, wanted)
-    if hints.keys or hints.joins:
-        # A mistake in a hint is reported by the call that made it.
-        _ = result.joins
-    return result
+
+
+def _inclusions(index: ProfileIndex, joins: Sequence[Join], least: float) -> tuple[Inclusion, ...]:
+    found = inclusions(index, least)
+    found += [
+        Inclusion(join.table, join.columns, join.ref_table, join.ref_columns, join.overlap)
+        for join in joins
+        if len(join.columns) > 1 and join.overlap >= least
+    ]
+    return tuple(sorted(found, key=lambda each: (-each.overlap, -index.distinct(each.key))))
+
+
+def _dependencies(index: ProfileIndex, dependents: Sequence[str]) -> tuple[Dependency, ...]:
+    return tuple(sorted(dependencies(index, dependents), key=lambda each: -each.coefficient))

@@ -4,23 +4,30 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from operator import attrgetter
 from typing import Any
 
 from fairsql.errors import OptionError
-from fairsql.options.declaration import stated
 from fairsql.options.hints import MatchesOption
+from fairsql.options.job_file import Job
 from fairsql.options.kinds import OneOrMore
 from fairsql.options.tailoring import CountsOption, PolicyName, SharesOption
 from fairsql.options.target import lists_attributes, parse_target
 from fairsql.options.verb_options import TailorOptions
+from fairsql.report.tailor_text import tailor_heading
+from fairsql.results.deferred import Deferred, value_of
 from fairsql.results.tailored import Tailored
 from fairsql.sources.catalog import Catalog
 from fairsql.sources.loading import load_example
+from fairsql.summaries.tailor_summary import tailor_bill, tailor_outcome, tailor_summary
 from fairsql.tailoring.cells import named_values
 from fairsql.tailoring.providers.common_columns import ColumnMatcher
 from fairsql.tailoring.providers.provider import load_providers
-from fairsql.tailoring.purchase import purchase
+from fairsql.tailoring.purchase import Purchase, purchase
 from fairsql.tailoring.receipts import Receipt, saved_receipts
+from fairsql.tailoring.selection import Selection
 
 
 def tailor(
@@ -76,12 +83,10 @@ def tailor(
         OptionError: The sources are known not to hold the counts. Nothing has been paid.
     """
     options = TailorOptions.parse(locals())
-    arguments, demand, terms = stated(options), options.demand, options.terms
-    given = options.hints.matches
+    demand, terms, given = options.demand, options.terms, options.hints.matches
     wanted = parse_target(target) if lists_attributes(target) else None
-    resources = options.resources
 
-    engine, providers = load_providers(sources, terms, _earlier(resume), resources)
+    engine, providers = load_providers(sources, terms, _earlier(resume), options.resources)
     example = None
     if target is not None and wanted is None:
         example = load_example(Catalog(engine, {}), target)
@@ -91,19 +96,38 @@ def tailor(
         parse_target(list(dict.fromkeys([*wanted, *needed])))  # They must not differ only in case.
     names = [provider.name for provider in providers]
     matcher = ColumnMatcher(engine, wanted, needed, named_values(demand), names, given, example)
-    arguments["sources"] = {
-        each.name: each.table.source if each.table else each.function for each in providers
+    bought = purchase(matcher, providers, demand, terms)
+    job = Job.of(
+        options,
+        sources={p.name: p.table.source if p.table else p.function for p in providers},
+        resume=None if isinstance(resume, Tailored) else resume,  # A job can name only a folder.
+    )
+    return _result(job, bought)
+
+
+def _result(job: Job, bought: Purchase) -> Tailored:
+    engine = bought.matcher.engine
+    later = partial(Deferred, engine)
+    outcome, selection = later(tailor_outcome, bought), later(attrgetter("selection"), bought)
+    script = later(Selection.script, selection, later(tailor_heading, outcome))
+    parts: dict[str, Any] = {
+        "receipts": later(attrgetter("fingerprinted"), bought),
+        "summary": later(tailor_summary, bought, outcome, script),
+        "script": script,
+        "rows": later(Selection.rows, selection),
+        "surplus_rows": later(Selection.surplus, selection),
     }
-    if isinstance(resume, Tailored):
-        arguments["resume"] = None  # A job file can name only a folder.
-    return Tailored(purchase(matcher, providers, demand, terms), arguments)
+    # Raising now would take the paid rows with it. What failed is tried again when it is read.
+    with suppress(Exception, KeyboardInterrupt):
+        parts = {name: part.value for name, part in parts.items()}
+    return Tailored(job=job, catalog=Catalog(engine, {}), needed=(), **tailor_bill(bought), **parts)
 
 
 def _earlier(resume: object) -> Sequence[Receipt]:
     if resume is None:
         return ()
     if isinstance(resume, Tailored):
-        return resume.receipts
+        return value_of(resume.receipts)
     if isinstance(resume, str | os.PathLike):
         return saved_receipts(resume)
     raise OptionError(

@@ -2,32 +2,43 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 from tqdm import tqdm
 
 from fairsql.discovery.discover import discover
 from fairsql.discovery.target.wanted import read_target
-from fairsql.engines.spark_scope import releasing
-from fairsql.methods.default.default_search import search
-from fairsql.methods.published import published_search
+from fairsql.methods.default.default_method import DefaultMethod
+from fairsql.methods.measuring import compare_models, measure_output
+from fairsql.methods.method import Candidate, Problem, SearchMethod, SearchResult
+from fairsql.methods.published.published_method import PublishedMethod
 from fairsql.metrics.model_check import require_scikit_learn
-from fairsql.options.declaration import stated
 from fairsql.options.goals import Shares
 from fairsql.options.hints import Conflicts, JoinsOption, KeysOption, MatchesOption
+from fairsql.options.job_file import Job
 from fairsql.options.kinds import OneOrMore
 from fairsql.options.published_settings import Strategy
 from fairsql.options.verb_options import WrangleOptions
 from fairsql.plan.build.planner import build_plan
-from fairsql.results.integrated import Planned
-from fairsql.results.published_result import Published
-from fairsql.results.wrangled import Wrangled
+from fairsql.plan.compile import compiler
+from fairsql.plan.decisions import decided_options, needed_tables
+from fairsql.plan.run.execution import execute, output_rows
+from fairsql.report.wrangle_text import wrangle_heading
+from fairsql.results.deferred import run_or_defer, value_of
+from fairsql.results.integrated import Wrangled
 from fairsql.sources.loading import load
+from fairsql.summaries.plan_summary import (
+    integrate_summary,
+    script_heading,
+    wrangle_summary,
+    wrangle_verdict,
+)
 
 _BAR = "{desc}: {n_fmt} of at most {total_fmt} plans |{bar:20}| {elapsed}"
 
 
-@releasing()
 def wrangle(
     sources: object,
     target: object,
@@ -59,7 +70,7 @@ def wrangle(
     memory_limit: str | None = None,
     threads: int | None = None,
     temp_dir: str | os.PathLike[str] | None = None,
-) -> Wrangled | Published:
+) -> Wrangled:
     """Integrate the sources into the fairest training table that loses the least data.
 
     The arguments that are not listed here are those of `integrate`.
@@ -88,28 +99,58 @@ def wrangle(
         max_attempts: The most tries at finding a plan to jump to. By default 10.
     """
     options = WrangleOptions.parse(locals())
-    arguments, goals, settings = stated(options), options.goals, options.published
-    budget, hints, resources = options.budget, options.hints, options.resources
+    goals, hints, settings = options.goals, options.hints, options.published
+    searcher: SearchMethod = DefaultMethod() if settings is None else PublishedMethod(settings)
     if model_check:
         require_scikit_learn()
 
     # With disable=None, the bar shows only on a terminal.
     with tqdm(desc="Reading", total=max_plans, bar_format=_BAR, leave=False, disable=None) as bar:
-        catalog = load(sources, resources)
-        bar.set_description_str("Mapping")
-        wanted = read_target(catalog, target, sensitive=goals.sensitive, require=hints.require)
-        schema = discover(catalog, wanted, hints)
-        planned = Planned(catalog, hints, schema, build_plan(catalog, schema, wanted, hints))
-        goals = goals.for_target(wanted.visible)
-        bar.set_description_str("Searching")
-        result: Wrangled | Published
-        if settings is None:
-            findings = search(catalog.engine, planned.baseline, goals, budget, bar.update)
-            result = Wrangled(planned, findings, findings.best, arguments)
-        else:
-            pipeline = published_search.Mappings(catalog, schema, planned.baseline)
-            trials = published_search.search(pipeline, goals, settings, budget, bar.update)
-            result = Published(planned, trials, trials.best, arguments)
-        bar.set_description_str("Running the best plan")
-        _ = result.measurement  # So that the work, and any fault in it, happens here.
-    return result
+        catalog = load(sources, options.resources)
+        with catalog.engine.scope():
+            bar.set_description_str("Mapping")
+            wanted = read_target(catalog, target, sensitive=goals.sensitive, require=hints.require)
+            schema = discover(catalog, wanted, hints)
+            baseline = build_plan(catalog, schema, wanted, hints)
+            goals = goals.for_target(wanted.visible)
+            problem = Problem(catalog, schema, baseline, goals, options.budget)
+            bar.set_description_str("Searching")
+            found = searcher.search(problem, bar.update)
+            bar.set_description_str("Running the best plan")
+            front = tuple(_result(options, problem, found, each) for each in found.front)
+    return replace(front[found.front.index(found.best)], front=front)
+
+
+def _result(
+    options: WrangleOptions, problem: Problem, found: SearchResult, candidate: Candidate
+) -> Wrangled:
+    """The best plan is run now. Any other is judged by the search's figures, and run on demand."""
+    catalog, schema, plan = problem.catalog, problem.schema, candidate.plan
+    engine, place, is_best = catalog.engine, found.front.index(candidate), candidate is found.best
+    stage = partial(run_or_defer, is_best, engine)
+
+    execution = found.execution if is_best and found.execution else stage(execute, engine, plan)
+    measured = stage(measure_output, engine, plan, execution)
+    models = stage(compare_models, problem, execution) if options.model_check else None
+    verdict = wrangle_verdict(found, candidate, value_of(measured) if is_best else None)
+    heading = script_heading("wrangle", candidate.outline()["rows"])
+    script = stage(compiler.script, plan, catalog, (*heading, "", *wrangle_heading(verdict)))
+    integration = stage(integrate_summary, catalog, schema, plan, execution, script)
+
+    job = Job.of(options)
+    if not is_best:
+        # Only the same search gives the same front, so no decision is filled in.
+        job = replace(job, alternative=place)
+    elif not found.needs_inference:
+        job = Job.of(options, **decided_options(schema, problem.baseline, options.hints))
+    return Wrangled(
+        job=job,
+        summary=stage(wrangle_summary, found, candidate, measured, models, integration),
+        catalog=catalog,
+        needed={*plan.tables, *needed_tables(schema, problem.baseline, options.hints)},
+        rows=stage(output_rows, plan, execution),
+        script=script,
+        plan=plan,
+        verdict=verdict,
+        place=place,
+    )

@@ -11,6 +11,7 @@ import pytest
 from filelock import FileLock
 
 from fairsql import EngineError, SaveError
+from fairsql.options.job_file import Job
 from fairsql.results import saving
 from fairsql.results.result import Result
 
@@ -18,22 +19,18 @@ from fairsql.results.result import Result
 class Stamped(Result):
     """A result whose every file holds its stamp, so that a mixture shows."""
 
-    verb = "stamp"
-
-    def __init__(self, stamp, names=("data.parquet", "plan.sql"), sources=(), fault=None):
-        self.stamp, self.names, self.sources, self.fault = stamp, names, list(sources), fault
+    def __init__(
+        self, stamp, names=("data.parquet", "plan.sql"), sources=(), fault=None, file=None
+    ):
+        job = Job("stamp", {"sources": list(sources), "label": stamp}, file)
+        super().__init__(job, {"stamp": stamp})
+        self.stamp, self.names, self.fault = stamp, names, fault
 
     def __str__(self):
         return self.stamp
 
     def to_html(self):
         return self.stamp
-
-    def _summary(self):
-        return {"stamp": self.stamp}
-
-    def _options(self):
-        return {"sources": self.sources, "label": self.stamp}
 
     def _files(self, folder):
         return dict.fromkeys(self.names, self._write)
@@ -99,9 +96,7 @@ def test_a_file_that_appears_during_the_save_is_not_overwritten(tmp_path):
 
 def test_the_edited_job_that_is_being_run_stays_and_the_new_one_goes_beside_it(out):
     (out / "job.toml").write_text("# mine")
-    result = Stamped("LATER")
-    result._job_file = out / "job.toml"
-    result.save(out)
+    Stamped("LATER", file=out / "job.toml").save(out)
     assert contents(out)["job.toml"] == "# mine"
     assert "LATER" in contents(out)["job.resolved.toml"]
 

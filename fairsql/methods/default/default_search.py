@@ -1,16 +1,26 @@
 """The default method: Tabu search over priced repairs, and the front of what it saw."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Iterator
 from dataclasses import dataclass
+
+import numpy as np
 
 from fairsql.engines.engine import Engine
 from fairsql.methods.default.balance import Balance
-from fairsql.methods.default.evaluator import Evaluation, Evaluator, split, tie_breakers
+from fairsql.methods.default.evaluator import (
+    Evaluation,
+    Evaluator,
+    Interventions,
+    split,
+    tie_breakers,
+)
 from fairsql.methods.default.guards import Guards
 from fairsql.methods.default.moves import Moves
 from fairsql.methods.default.objective import Objective
-from fairsql.methods.front import MAX_PLANS, pareto, trade_offs
+from fairsql.methods.default.repairs.pricing import Repair, Repairs
+from fairsql.methods.front import pareto
+from fairsql.methods.method import Progress
 from fairsql.methods.tabu import Limits, TabuSearch
 from fairsql.options.goals import Budget, Goals
 from fairsql.plan.model import Plan
@@ -18,6 +28,8 @@ from fairsql.plan.run.execution import Execution
 
 # The first plan is nearly always the best, so the search gives up early on finding a better one.
 _MAX_IDLE_JUMPS = 3
+# With many proxies the front is vast. So many evenly spaced plans stand for each part of it.
+MAX_PLANS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +50,7 @@ def search(
     baseline: Plan,
     goals: Goals,
     budget: Budget,
-    progress: Callable[[int], object] = lambda plans: None,
+    progress: Progress = lambda plans: None,
 ) -> EvaluatedPlans:
     evaluator = Evaluator(engine, baseline, goals, budget.seed)
     moves = Moves(evaluator, Guards(baseline, goals))
@@ -49,7 +61,7 @@ def search(
     shared, _ = split(tabu.run())
     shared_sets = dict.fromkeys([shared, moves.capped, frozenset()])
     others = (
-        p for each in shared_sets for p in trade_offs(moves.repairs, each) if p not in tabu.tabu
+        p for each in shared_sets for p in _trade_offs(moves.repairs, each) if p not in tabu.tabu
     )
     plans = list(itertools.islice(others, budget.max_plans - len(tabu.tabu)))
     evaluated = (*tabu.tabu.values(), *evaluator.evaluate(plans))
@@ -69,3 +81,28 @@ def search(
 def _point(evaluation: Evaluation) -> tuple[float, ...]:
     score = evaluation.score
     return (score.bias, score.loss, *tie_breakers(evaluation.interventions))
+
+
+def _trade_offs(repairs: Repairs, shared: Interventions) -> Iterator[Interventions]:
+    """The front of the plans with these `shared` interventions, built up an attribute at a time."""
+    front = [Repair(shared, 0.0, 0.0)]
+    for attribute in repairs.proxies(shared):
+        sums = (
+            Repair(
+                one.interventions | other.interventions,
+                one.bias + other.bias,
+                one.loss + other.loss,
+            )
+            for other in pareto(repairs.of(attribute, shared), _repair_point)
+            for one in front
+        )
+        front = pareto(sums, _repair_point)
+        if len(front) > MAX_PLANS:
+            front = [
+                front[i] for i in np.linspace(0, len(front) - 1, MAX_PLANS).round().astype(int)
+            ]
+    return (repair.interventions for repair in front)
+
+
+def _repair_point(repair: Repair) -> tuple[float, ...]:
+    return (repair.bias, repair.loss, *tie_breakers(repair.interventions))

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from fairsql.methods.front import DIGITS
 from fairsql.metrics.measurement import Figures, Measurement
 from fairsql.metrics.representation import distances
 from fairsql.options.goals import Goals
@@ -14,8 +15,6 @@ BIAS_WEIGHT = 0.7
 LOSS_WEIGHT = 0.3
 # An excess is divided by its baseline value, or by this, so that a tiny one does not dominate.
 MIN_SCALE = 0.05
-# Two ways to the same counts must tie, whatever the order of adding.
-DIGITS = 10
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,92 @@
-"""What the published method says about a plan."""
+"""The published method as `wrangle` sees it: its search, and what it says about each plan."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
+from fairsql.core.summary import Summary
 from fairsql.core.text import in_words
+from fairsql.methods.measuring import measure_output
+from fairsql.methods.method import Problem, Progress, SearchResult
 from fairsql.methods.published.equations import Assessment, Equations, Totals
+from fairsql.methods.published.published_search import Mappings, search
+from fairsql.metrics.measurement import Measurement
+from fairsql.options.published_settings import Settings
+from fairsql.plan.model import Plan
+from fairsql.plan.run.execution import execute
 
 
-def unmet_thresholds(equations: Equations, assessment: Assessment) -> Iterator[str]:
+@dataclass(frozen=True)
+class PublishedMethod:
+    settings: Settings
+
+    def search(self, problem: Problem, progress: Progress) -> SearchResult:
+        goals, settings, engine = problem.goals, self.settings, problem.catalog.engine
+        mappings = Mappings(problem.catalog, problem.schema, problem.baseline)
+        found = search(mappings, goals, settings, problem.budget, progress)
+        equations, first = found.equations, found.evaluated[0].assessment
+        front = {
+            each: _Assessed(mappings.plan(each.interventions), each.assessment, first, equations)
+            for each in found.front
+        }
+        # The equations read few counts, so the baseline is run again for the summary's figures.
+        best, changed = front[found.best], bool(found.best.interventions)
+        baseline = mappings.plan(frozenset()) if changed else best.plan
+        execution = execute(engine, baseline)
+        details = {
+            "method": "published",
+            "goals": {
+                "label": goals.label,
+                "keep": list(goals.keep),
+                "shares": dict(equations.desired),
+                "tolerance": goals.tolerance,
+                "max_proxy_bias": goals.proxy_threshold,
+            },
+            "settings": {**vars(settings), "weights": dict(settings.weights)},
+            "plans_evaluated": len(found.evaluated),
+            "baseline": {**measure_output(engine, baseline, execution).to_dict(), **_scores(first)},
+        }
+        if changed:
+            engine.drop(execution.table)
+        # Spelling out the matches and joins would change what the search can exclude.
+        return SearchResult(
+            tuple(front.values()), best, details, None if changed else execution, True
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class _Assessed:
+    plan: Plan
+    assessment: Assessment
+    baseline: Assessment
+    equations: Equations
+
+    def outline(self) -> Summary:
+        totals = self.assessment.totals
+        return {"rows": totals.rows, "null_ratio": totals.null_ratio, **_scores(self.assessment)}
+
+    def verdict(self, measured: Measurement | None) -> Summary:
+        """The search ran every plan in full, so its own figures are those of the real rows."""
+        return {
+            "fair": not self.assessment.unmet,
+            "unmet": list(_unmet_thresholds(self.equations, self.assessment)),
+            "side_effects": list(_side_effects(self.baseline.totals, self.assessment.totals)),
+        }
+
+    def figures(self, measured: Measurement) -> Summary:
+        return {"best": {**measured.to_dict(), **_scores(self.assessment)}}
+
+
+def _scores(assessment: Assessment) -> Summary:
+    return {
+        "fair": not assessment.unmet,
+        "ratio": assessment.ratio,
+        "bias": dict(assessment.bias),
+        "weighted_bias": assessment.weighted_bias,
+        "cost": assessment.cost,
+    }
+
+
+def _unmet_thresholds(equations: Equations, assessment: Assessment) -> Iterator[str]:
     goals = equations.goals
     if "representation" in assessment.unmet:
         for group, share in equations.desired.items():
@@ -21,7 +101,7 @@ def unmet_thresholds(equations: Equations, assessment: Assessment) -> Iterator[s
         )
 
 
-def side_effects(before: Totals, after: Totals) -> Iterator[str]:
+def _side_effects(before: Totals, after: Totals) -> Iterator[str]:
     """What a plan did that the paper's cost does not see."""
     was, now = (each.rows - sum(each.groups.values()) for each in (before, after))
     if now > was:

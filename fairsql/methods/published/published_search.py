@@ -1,7 +1,7 @@
 """The published method: Tabu search over exclusions, each plan mapped anew and run in full."""
 
 import random
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 
 from sqlglot import exp
@@ -10,6 +10,7 @@ from fairsql.core.text import listing
 from fairsql.discovery.discover import Schema
 from fairsql.errors import OptionError
 from fairsql.methods.front import pareto
+from fairsql.methods.method import Progress
 from fairsql.methods.published.equations import Assessment, Equations, Totals, count_totals
 from fairsql.methods.published.remapping import remap
 from fairsql.methods.tabu import Limits, TabuSearch
@@ -111,7 +112,7 @@ def search(
     goals: Goals,
     settings: Settings,
     budget: Budget,
-    progress: Callable[[int], object] = lambda plans: None,
+    progress: Progress = lambda plans: None,
 ) -> AssessedPlans:
     groups = list(mappings.totals(frozenset()).groups)
     if not groups:

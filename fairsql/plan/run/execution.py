@@ -155,3 +155,8 @@ def _arrivals(
     totals = {name: sum(row[at] for row in rows) for at, name in enumerate(provenance.conflicts, 4)}
     arrivals = tuple(Arrival(member, group, lack, n) for group, member, lack, n, *_ in rows)
     return arrivals, {name: total for name, total in sorted(totals.items()) if total}
+
+
+def output_rows(plan: Plan, execution: Execution) -> exp.Select:
+    """A query for the result's rows, in order, without the hidden outputs."""
+    return syntax.select(map(syntax.column, plan.attributes), execution.table)

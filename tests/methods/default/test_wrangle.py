@@ -99,7 +99,7 @@ def test_the_text_says_what_was_done_and_what_fair_does_not_mean(result):
     assert "Husband | Wife" in result.sql
 
 
-def test_alternatives_trade_bias_for_loss_and_run_only_when_asked(result, tmp_path):
+def test_alternatives_trade_bias_for_loss(result, tmp_path):
     front = result.to_dict()["alternatives"]
     biases, losses = ([each[name] for each in front] for name in ("scaled_bias", "loss"))
     assert len(front) > 3
@@ -108,7 +108,6 @@ def test_alternatives_trade_bias_for_loss_and_run_only_when_asked(result, tmp_pa
     assert result.alternatives[0] is result
     assert bag(result.alternatives[-1]) == bag(PEOPLE)
     other = result.alternatives[1]
-    assert "execution" not in vars(other)
     assert other.to_dict()["best"]["loss"] == pytest.approx(losses[1])
     assert other.unmet
     assert_replays(other, tmp_path)

@@ -43,7 +43,7 @@ def wrangled(given=None, target=TARGET, **options):
 
 @pytest.fixture(scope="module")
 def mappings():
-    return Mappings(mapped(sources(), TARGET, joins=JOINS))
+    return Mappings(*mapped(sources(), TARGET, joins=JOINS))
 
 
 def searched(mappings, plans, seed=0, goals=None, **settings):

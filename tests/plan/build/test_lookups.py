@@ -4,6 +4,7 @@ import pyarrow as pa
 import pytest
 
 import fairsql
+from fairsql.plan.run.execution import execute
 from tests.support.replay import assert_replays, rows
 
 table = pa.table
@@ -70,4 +71,4 @@ def test_a_code_table_of_the_groups_is_not_the_grain():
         {"people": people, "genders": genders}, ["gender", "age"], sensitive="gender"
     )
     assert result.to_dict()["groups"] == {"man": 8, "woman": 4}
-    assert result.execution.person is None
+    assert execute(result.engine, result.plan).person is None

@@ -1,0 +1,38 @@
+"""Measure the real rows of a plan that has been run."""
+
+from fairsql.core.summary import Summary
+from fairsql.engines.engine import Engine
+from fairsql.methods.method import Problem
+from fairsql.metrics.measured_table import MeasuredTable
+from fairsql.metrics.measurement import Measurement, measure
+from fairsql.metrics.model_check import check_models
+from fairsql.metrics.positives import label_outcome, outcome_values
+from fairsql.plan.model import Plan
+from fairsql.plan.run.execution import Execution, execute, output_rows
+from fairsql.sql import syntax
+
+
+def measure_output(engine: Engine, plan: Plan, execution: Execution) -> Measurement:
+    columns = engine.describe(output_rows(plan, execution))
+    return measure(engine, execution.table, columns, plan.sensitive, person=execution.person)
+
+
+def compare_models(problem: Problem, execution: Execution) -> Summary:
+    """What models make of the baseline's rows, and of these."""
+    engine, label = problem.catalog.engine, problem.goals.label
+    baseline, is_positive = execute(engine, problem.baseline), None
+    if label is not None:
+        values = outcome_values(engine, syntax.column(label), baseline.table)
+        if outcome := label_outcome(values, ()):
+            is_positive = outcome.test(syntax.column(label))
+    before, after = (_features(problem, each) for each in (baseline, execution))
+    checked = check_models(before, after, is_positive, problem.budget.seed)
+    engine.drop(baseline.table)
+    return checked
+
+
+def _features(problem: Problem, execution: Execution) -> MeasuredTable:
+    engine, sensitive = problem.catalog.engine, problem.baseline.sensitive
+    columns = engine.describe(output_rows(problem.baseline, execution))
+    features = tuple(c for c in columns if c.name not in (problem.goals.label, *sensitive))
+    return MeasuredTable(engine, execution.table, features, sensitive, person=execution.person)

@@ -1,0 +1,71 @@
+"""The summaries of `integrate` and `wrangle`, and the headings of their scripts."""
+
+from fairsql.core.summary import Summary
+from fairsql.core.text import counted
+from fairsql.discovery.discover import Schema
+from fairsql.ledger.plan_steps import plan_ledger
+from fairsql.methods.method import Candidate, SearchResult
+from fairsql.metrics.measurement import Measurement
+from fairsql.plan.decisions import decisions
+from fairsql.plan.model import Plan
+from fairsql.plan.run.execution import Execution
+from fairsql.sources.catalog import Catalog
+from fairsql.sql.script import RUNS_IN, Script
+
+# What a method may say, in the order of the summary. Each method has only some of them.
+_METHOD_KEYS = (
+    *("fair", "unmet", "side_effects", "method", "goals", "settings"),
+    *("plans_evaluated", "repairs_priced", "interventions", "baseline", "best"),
+    *("loss", "losses", "needed", "alternatives"),
+)
+
+
+def integrate_summary(
+    catalog: Catalog, schema: Schema, plan: Plan, execution: Execution, script: Script
+) -> Summary:
+    return {
+        "rows": execution.rows,
+        "sensitive": list(plan.sensitive),
+        "groups": dict(execution.groups),
+        **decisions(catalog, schema, plan),
+        "conflicts": dict(execution.conflicts),
+        "plan": script.outline(),
+        "steps": [step.to_dict() for step in plan_ledger(plan, execution)],
+    }
+
+
+def wrangle_summary(
+    found: SearchResult,
+    chosen: Candidate,
+    measured: Measurement,
+    model_check: Summary | None,
+    integration: Summary,
+) -> Summary:
+    alternatives = [
+        {"chosen": each is chosen, "interventions": _interventions(each.plan), **each.outline()}
+        for each in found.front
+    ]
+    parts = {
+        **found.details,
+        **wrangle_verdict(found, chosen, measured),
+        **chosen.figures(measured),
+        "alternatives": alternatives,
+    }
+    ordered = {key: parts[key] for key in sorted(parts, key=_METHOD_KEYS.index)}
+    return {**ordered, "model_check": model_check, **integration}
+
+
+def wrangle_verdict(
+    found: SearchResult, chosen: Candidate, measured: Measurement | None = None
+) -> Summary:
+    """What was done and whether it is fair: by the real rows, or else by the search's figures."""
+    done = {"method": found.details["method"], "interventions": _interventions(chosen.plan)}
+    return {**done, **chosen.verdict(measured)}
+
+
+def script_heading(verb: str, rows: int) -> tuple[str, ...]:
+    return f"A training table of {counted(rows, 'row')}, made by fairsql {verb}.", RUNS_IN
+
+
+def _interventions(plan: Plan) -> list[Summary]:
+    return [each.to_dict() for each in plan.interventions]
