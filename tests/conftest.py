@@ -1,7 +1,9 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.support.data import data_folder
+from tests.support.data import FOLDERS, data_folder
 
 settings.register_profile(
     "quick",
@@ -20,3 +22,38 @@ def data():
     if not data_folder().is_dir():
         pytest.skip("The real data is absent. Set FAIRSQL_DATA to its folder.")
     return data_folder()
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--no-skips",
+        action="store_true",
+        help="where the real data is present, fail if any of it is missing or any test skips",
+    )
+
+
+def pytest_configure(config):
+    # A FAIRSQL_DATA that leads nowhere is a mistake, and no reason to skip.
+    if config.getoption("--no-skips") and ("FAIRSQL_DATA" in os.environ or data_folder().is_dir()):
+        # A test that loops over the files of an empty folder would pass.
+        if missing := [name for name in FOLDERS if not any((data_folder() / name).glob("*"))]:
+            raise pytest.UsageError(f"The real data in {data_folder()} lacks {', '.join(missing)}.")
+        config.pluginmanager.register(NoSkips())
+
+
+class NoSkips:
+    """Fails every skip, since one of a whole module does not tell whether it needed the data."""
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self):
+        return self._refused((yield))
+
+    @pytest.hookimpl(wrapper=True, tryfirst=True)
+    def pytest_make_collect_report(self):
+        return self._refused((yield))
+
+    def _refused(self, report):
+        if report.skipped and not hasattr(report, "wasxfail"):
+            report.outcome = "failed"
+            report.longrepr = f"Under --no-skips no test may skip. {report.longrepr[-1]}"
+        return report

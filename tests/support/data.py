@@ -8,6 +8,7 @@ from pyarrow import csv
 
 from fairsql import Source
 
+FOLDERS = ("adult", "german", "heart", "joins", "mapping", "matching", "nhanes", "oulad")
 ADULT_COLUMNS = [
     "age", "workclass", "fnlwgt", "education", "education_num", "marital_status", "occupation",
     "relationship", "race", "sex", "capital_gain", "capital_loss", "hours_per_week",
