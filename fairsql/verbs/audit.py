@@ -3,10 +3,6 @@
 import os
 from collections.abc import Mapping, Sequence
 
-from sqlglot import exp
-
-from fairsql.auditing.audit_findings import findings
-from fairsql.auditing.audit_verdict import unmet_goals
 from fairsql.ledger.query.traced_query import traced_query
 from fairsql.metrics.model_check import require_scikit_learn
 from fairsql.options.goals import Shares
@@ -15,7 +11,7 @@ from fairsql.options.kinds import OneOrMore
 from fairsql.options.verb_options import AuditOptions
 from fairsql.results.audited import Audited
 from fairsql.sources.loading import load
-from fairsql.sql import syntax
+from fairsql.summaries.audit_summary import audit_summary
 
 
 def audit(
@@ -68,8 +64,7 @@ def audit(
     catalog = load(sources, options.resources)
     with catalog.engine.scope():
         traced = traced_query(catalog, request)
-        found = findings(traced, request, goals)
-    summary = {"unmet": unmet_goals(found.summary, request), **found.summary}
+        summary, rows = audit_summary(traced, request, goals)
     edges = {
         n: list(cuts) for n, cuts in traced.tracked.edges.items() if cuts or n in request.bands
     }
@@ -80,9 +75,4 @@ def audit(
         bands=edges or None,
         positive=(summary["label"] or {}).get("positive") or None,
     )
-    names = [column.name for column in traced.data.attributes]
-    columns: list[exp.Expr] = list(map(syntax.column, names))
-    if found.weights is not None:
-        name = summary["reweighing"]["column"] = syntax.Names(names).new("fair_weight")
-        columns.append(syntax.named(found.weights, name))
-    return Audited(job, summary, catalog.engine, syntax.select(columns, traced.data.table))
+    return Audited(job, summary, catalog.engine, rows)

@@ -2,19 +2,19 @@
 
 import operator
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from fairsql.core.groups import group_values
+from fairsql.core.summary import Summary
 from fairsql.core.text import listing
 from fairsql.metrics.representation import distances
 from fairsql.options.auditing import AuditRequest
 
 
-def unmet_goals(summary: Mapping[str, Any], request: AuditRequest) -> list[str]:
+def unmet_goals(summary: Summary, request: AuditRequest) -> list[str]:
     return [*_of_steps(summary), *_of_columns(summary, request), *_of_outcomes(summary, request)]
 
 
-def _of_steps(summary: Mapping[str, Any]) -> Iterator[str]:
+def _of_steps(summary: Summary) -> Iterator[str]:
     for step in summary["steps"]:
         # A group that one branch of a union leaves out may come through another.
         gone = [g for g in step["erased"] if not _survives(g, summary["groups"])]
@@ -33,7 +33,7 @@ def _survives(group: str, groups: Mapping[str, int]) -> bool:
     return any(set(group_values(group)) <= set(group_values(other)) for other in groups)
 
 
-def _of_columns(summary: Mapping[str, Any], request: AuditRequest) -> Iterator[str]:
+def _of_columns(summary: Summary, request: AuditRequest) -> Iterator[str]:
     shares, desired = summary["shares"], summary["desired_shares"]
     for group in distances(shares, desired, summary["tolerance"]):
         yield (
@@ -48,7 +48,7 @@ def _of_columns(summary: Mapping[str, Any], request: AuditRequest) -> Iterator[s
         yield f"{first!r} with {second!r} is a proxy of strength {pair['strength']:.2f}, {above}."
 
 
-def _of_outcomes(summary: Mapping[str, Any], request: AuditRequest) -> Iterator[str]:
+def _of_outcomes(summary: Summary, request: AuditRequest) -> Iterator[str]:
     judged = summary["prediction"] or summary["label"]
     gates = (
         ("disparate_impact_ratio", request.min_impact_ratio, operator.lt, "below"),

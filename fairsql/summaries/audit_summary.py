@@ -1,13 +1,14 @@
 """Everything that an audit measures in the table that it was given, as its summary."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 from sqlglot import exp
 
 from fairsql.core.groups import UNKNOWN, group_values, in_order
 from fairsql.core.names import name_key, resolve_name
+from fairsql.core.summary import Summary
 from fairsql.core.text import listing
 from fairsql.errors import OptionError
 from fairsql.ledger.query.traced_query import TracedQuery
@@ -22,18 +23,17 @@ from fairsql.options.auditing import AuditRequest
 from fairsql.options.goals import Goals
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
+from fairsql.summaries.audit_verdict import unmet_goals
 
 _PROXIES_EXPLAINED = 20
 _PAIRS_LISTED = 100
+_WEIGHT_COLUMN = "fair_weight"
 
 
-@dataclass(frozen=True, eq=False)
-class AuditFindings:
-    summary: dict[str, Any]
-    weights: exp.Expr | None
-
-
-def findings(traced: TracedQuery, request: AuditRequest, goals: Goals) -> AuditFindings:
+def audit_summary(
+    traced: TracedQuery, request: AuditRequest, goals: Goals
+) -> tuple[Summary, exp.Query]:
+    """The summary, and a query for the audited rows, with their weights after `reweigh`."""
     data = traced.data
     if request.weight is not None:
         check_weights(data, request.weight)
@@ -53,7 +53,8 @@ def findings(traced: TracedQuery, request: AuditRequest, goals: Goals) -> AuditF
         **_groups_and_proxies(traced, request, goals, features),
         **dict.fromkeys(["label", "prediction", "reweighing", "model_check"]),
     }
-    is_positive = weights = None
+    names = [column.name for column in data.attributes]
+    rows, is_positive = syntax.select(map(syntax.column, names), data.table), None
     if request.label is not None:
         summary["label"] = {"name": request.label, "positive": label and list(label.positive)}
     if request.label is not None and label is not None:
@@ -63,13 +64,14 @@ def findings(traced: TracedQuery, request: AuditRequest, goals: Goals) -> AuditF
         if request.prediction is not None:
             summary["prediction"] = {"name": request.prediction, **outcomes.of_prediction()}
         if request.reweigh:
-            factors = outcomes.reweighing()
-            weights = reweighed(data, is_positive, factors)
+            factors, column = outcomes.reweighing(), syntax.Names(names).new(_WEIGHT_COLUMN)
+            rows = rows.select(syntax.named(reweighed(data, is_positive, factors), column))
             summary["reweighing"] = {
                 "factors": {
                     group: {"positive": by_label.get(1), "negative": by_label.get(0)}
                     for group, by_label in factors.items()
-                }
+                },
+                "column": column,
             }
     if request.model_check:
         removed = summary["over_threshold"]
@@ -77,7 +79,7 @@ def findings(traced: TracedQuery, request: AuditRequest, goals: Goals) -> AuditF
         after = replace(data, attributes=_without(features, removed)) if removed else None
         checked = check_models(before, after, is_positive, request.seed)
         summary["model_check"] = {"removed": removed, **checked}
-    return AuditFindings(summary, weights)
+    return {"unmet": unmet_goals(summary, request), **summary}, rows
 
 
 def _groups_and_proxies(

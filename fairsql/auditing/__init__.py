@@ -1,1 +1,0 @@
-"""What an audit finds in a traced query, and which goals that misses."""
