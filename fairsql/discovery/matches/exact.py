@@ -32,6 +32,11 @@ def exact_matches(catalog: Catalog, target: Target) -> Iterator[list[Match]]:
         for column in table.column_names:
             for name, order in claims(column):
                 found[name].append((order, column))
+        # Beside age, the column AGE was loaded under another name, and is still the better match.
+        for written, column in table.renamed.items():
+            for name, order in claims(written):
+                if not order[1]:
+                    found[name].append((order, column))
         for name, columns in found.items():
             matches = (
                 Match(

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from fairsql.core.names import find_name
 from fairsql.core.text import suggestion
 from fairsql.discovery.matching import Match
 from fairsql.errors import OptionError
@@ -12,11 +13,10 @@ from fairsql.sources.catalog import Catalog
 def given_matches(
     catalog: Catalog, attributes: Collection[str], given: Sequence[GivenMatch]
 ) -> list[Match]:
-    spelled = {name.lower(): name for name in attributes}
     matches = []
     for entry in given:
         where = f"In the match {(entry.table, entry.column, entry.attribute)!r}:"
-        if (attribute := spelled.get(entry.attribute.lower())) is None:
+        if (attribute := find_name(entry.attribute, attributes)) is None:
             raise OptionError(
                 f"{where} No attribute {entry.attribute!r} in the target takes a column. "
                 f"{suggestion(entry.attribute, attributes)}"

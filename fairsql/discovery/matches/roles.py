@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from fairsql.core.names import find_name
 from fairsql.core.text import suggestion
 from fairsql.discovery.matching import Match
 from fairsql.discovery.names.vocabulary import IDENTIFYING
@@ -95,8 +96,7 @@ class Roles:
 
     def _column(self, attribute: str, via: str) -> str:
         known = [name for table in self._catalog.tables.values() for name in table.column_names]
-        spelled = {name.lower(): name for name in known} | {name: name for name in known}
-        if (found := spelled.get(via, spelled.get(via.lower()))) is None:
+        if (found := find_name(via, known)) is None:
             raise OptionError(
                 f"{attribute!r} has via={via!r}, but no table has such a column. "
                 f"{suggestion(via, self._referred or known)}"
