@@ -1,11 +1,12 @@
 """What an audit was asked to measure."""
 
 import datetime
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, Self
 
+from fairsql.core.names import find_name, repeated_names
 from fairsql.core.text import suggestion
 from fairsql.errors import OptionError
 from fairsql.options.declaration import Options, option, same_as
@@ -66,7 +67,7 @@ class AuditRequest(Options):
             raise OptionError(f"{needs[0]} needs the outcome's column, such as label='hired'.")
         if self.max_odds_gap is not None and self.prediction is None:
             raise OptionError("max_odds_gap needs a prediction, such as prediction='predicted'.")
-        if len({name.lower() for name in self.names}) < len(self.names):
+        if repeated_names(self.names):
             raise OptionError("sensitive, label, prediction and weight must be different columns.")
 
     @classmethod
@@ -79,6 +80,13 @@ class AuditRequest(Options):
         """Every column that has a role."""
         others = (self.label, self.prediction, self.weight)
         return (*self.sensitive, *(name for name in others if name is not None))
+
+    def renamed(self, own: Callable[[str], str]) -> Self:
+        """With each column under the name that `own` gives it."""
+        roles = {"label": self.label, "prediction": self.prediction, "weight": self.weight}
+        changes: dict[str, Any] = {role: name and own(name) for role, name in roles.items()}
+        bands = {own(name): edges for name, edges in self.bands.items()}
+        return replace(self, sensitive=tuple(map(own, self.sensitive)), bands=bands, **changes)
 
     @property
     def options_on_label(self) -> tuple[str, ...]:
@@ -98,12 +106,14 @@ def _band_edges(bands: object, sensitive: tuple[str, ...]) -> dict[str, tuple[ob
         if len(sensitive) != 1:
             raise OptionError("Say which attribute the bands are for: bands={'age': [18, 65]}.")
         bands = {sensitive[0]: bands}
-    for name in bands:
-        if name not in sensitive:
+    found = {}
+    for name, edges in bands.items():
+        if (attribute := find_name(str(name), sensitive)) is None:
             raise OptionError(
                 f"bands names {name!r}, which is not sensitive. {suggestion(str(name), sensitive)}"
             )
-    return {name: _edges(name, edges) for name, edges in bands.items()}
+        found[attribute] = _edges(name, edges)
+    return found
 
 
 def _edges(name: str, given: Any) -> tuple[object, ...]:

@@ -4,6 +4,7 @@ import io
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields
 
+from fairsql.core.names import repeated_names
 from fairsql.core.text import listing
 from fairsql.errors import OptionError
 from fairsql.options.declaration import Kind, check_fields, option
@@ -22,7 +23,7 @@ def _names(value: object, _: str) -> list[str]:
     names = list(value) if is_list(value) else []
     if not names or not all(isinstance(name, str) and name and "\0" not in name for name in names):
         raise OptionError(f"A source's columns are a list of names, not {value!r}.")
-    if len({name.lower() for name in names}) < len(names):
+    if repeated_names(names):
         raise OptionError(f"A source's columns need names that differ: {listing(names)}.")
     return list(map(str, names))
 

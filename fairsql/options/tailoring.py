@@ -58,6 +58,11 @@ class Demand:
     def attributes(self) -> tuple[str, ...]:
         return tuple(name for margin in self.margins for name in margin.attributes)
 
+    def renamed(self, own: Callable[[str], str]) -> Self:
+        """With each attribute under the name that `own` gives it."""
+        margins = (Margin(tuple(map(own, each.attributes)), each.counts) for each in self.margins)
+        return type(self)(tuple(margins), self.equal_size)
+
     def shared_equally(self, groups: list[str]) -> Self:
         assert self.equal_size is not None
         counts = apportion(self.equal_size, dict.fromkeys(groups, 1))

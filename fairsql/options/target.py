@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from typing import TypeAlias
 
+from fairsql.core.names import repeated_names
 from fairsql.core.text import listing
 from fairsql.errors import OptionError
 from fairsql.options.kinds import name_tuple
@@ -53,9 +54,7 @@ def parse_target(target: object) -> Target:
     if not isinstance(target, Iterable) or not (names := list(target)):
         raise OptionError("The target is empty. List the attributes that you want.")
     name_tuple(names, "target")
-    folded = [name.lower() for name in names]
-    if len(set(folded)) < len(folded):
-        repeats = [name for name in names if folded.count(name.lower()) > 1]
+    if repeats := repeated_names(names):
         raise OptionError(f"The target repeats {listing(repeats)}. SQL names ignore case.")
     details = target if isinstance(target, Mapping) else {}
     return {name: _attribute(name, details.get(name)) for name in names}

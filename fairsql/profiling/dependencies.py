@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from fairsql.core.names import name_key
 from fairsql.engines.engine import Engine
 from fairsql.profiling.keys import KeyCounts
 from fairsql.profiling.statistics import ColumnStatistics
@@ -53,13 +54,13 @@ class Dependency:
 def dependencies(counts: KeyCounts, dependents: Sequence[str] = ()) -> list[Dependency]:
     """With `dependents`, every column against the columns of those names, and no bound."""
     budget = min(PAIRS_PER_TABLE, PAIRS_IN_ALL // len(counts.tables))
-    wanted = {name.lower() for name in dependents}
+    wanted = {name_key(name) for name in dependents}
     found: list[Dependency] = []
     for table, columns in counts.statistics.items():
         pairs = list(_pairs(list(columns.values()), wanted, budget))
         with _coded(counts.engine, table, pairs) as source:
             found += _measure(counts.engine, source, pairs)
-    return [each for each in found if not wanted or each.dependent.lower() in wanted]
+    return [each for each in found if not wanted or name_key(each.dependent) in wanted]
 
 
 def _measure(engine: Engine, source: str, pairs: Sequence[_Pair]) -> Iterator[Dependency]:
@@ -99,8 +100,8 @@ def _pairs(columns: Sequence[ColumnStatistics], wanted: set[str], budget: int) -
         c for c in columns if c.column.kind != "other" and 1 < c.distinct + bool(c.nulls) < c.rows
     ]
     if wanted:
-        usable.sort(key=lambda column: column.column.name.lower() not in wanted)
-        count = sum(column.column.name.lower() in wanted for column in usable)
+        usable.sort(key=lambda column: name_key(column.column.name) not in wanted)
+        count = sum(name_key(column.column.name) in wanted for column in usable)
     else:
         # The columns with the fewest values are the likeliest to name groups of people.
         usable.sort(key=lambda column: column.distinct)

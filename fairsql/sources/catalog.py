@@ -1,6 +1,6 @@
 """The loaded tables, and how a script reads each of them again."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from fairsql.core.names import resolve_name
@@ -53,3 +53,10 @@ class Catalog:
     def table(self, name: str) -> Table:
         """The table that a user's name refers to."""
         return self.tables[resolve_name(name, self.tables, "table", "the sources")]
+
+
+def loaded_name(name: str, tables: Collection[Table]) -> str:
+    """A column's name in the engine. It differs for AGE beside age, since SQL ignores case."""
+    if any(name in table.column_names for table in tables):
+        return name
+    return next((table.renamed[name] for table in tables if name in table.renamed), name)

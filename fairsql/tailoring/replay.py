@@ -11,7 +11,7 @@ from fairsql.sql import syntax
 from fairsql.sql.group_keys import text_of
 from fairsql.sql.script import Step
 from fairsql.tailoring.providers.common_columns import CommonColumns
-from fairsql.tailoring.providers.ranking import Helpers, offered, ranked, scrambler, values
+from fairsql.tailoring.providers.ranking import WorkingColumns, offered, ranked, scrambler, values
 from fairsql.tailoring.receipts import Receipt
 
 _STEPS = ("bill", "offered", "ranked", "paid", "distinct_paid", "quota", "kept")
@@ -37,7 +37,7 @@ class Replay:
         self._tables, self._receipts, self._shape = tables, receipts, shape
         self._by, self._key = by, key
         self._attributes = list(dict.fromkeys([*shape.outputs, *by, *key]))
-        self.helpers = Helpers.beside(shape)
+        self.helpers = WorkingColumns.beside(shape)
         self._working = [self.helpers.source, self.helpers.turn, *self._attributes]
         names = syntax.Names(table.name for table in tables.values())
         self.names = {step: names.new(step) for step in _STEPS}

@@ -22,6 +22,7 @@ PEOPLE = pa.table(
 SOURCES = {"people": PEOPLE}
 TARGET = ["sex", "paid", "hours"]
 COUNTS = {"F": 5, "M": 5}
+PUBLISHED = {"method": "published", "strategy": "proxy", "max_plans": 1}
 
 
 def rows(result):
@@ -56,6 +57,7 @@ NAMED = {
     "audit label": lambda n: audited(label=n("paid"))["label"]["base_rate"],
     "audit keep": lambda n: audited(keep=n("hours"))["pair_search"],
     "audit weight": lambda n: audited(weight=n("hours"))["shares"],
+    "audit bands": lambda n: audited(sensitive="hours", bands={n("hours"): [2]})["groups"],
     "profile keys": lambda n: fairsql.profile(SOURCES, keys={n("people"): n("id")}).keys,
     "profile dependents": lambda n: fairsql.profile(SOURCES, dependents=n("sex")).dependencies,
     "tailor by": lambda n: rows(tailored(by=n("sex"))),
@@ -110,12 +112,12 @@ DAY = datetime.datetime(2020, 1, 1)
     ],
 )
 def test_a_value_means_the_same_in_shares_counts_and_positive(meant, other, typed):
-    table = pa.table({"g": [meant, other, other] * 20, "side": ["l", "r"] * 30})
+    table = pa.table({"g": [meant, other, other] * 20, "side": ["l", "r"] * 30, "id": range(60)})
     result = fairsql.wrangle(table, ["g"], sensitive="g", shares={typed: 0.5}, tolerance=0)
     assert Counter(result.to_arrow()["g"].to_pylist()) == {meant: 20, other: 20}
     assert not fairsql.audit(table, sensitive="g", shares={typed: 1 / 3}).unmet
     bought = fairsql.tailor(table, by="g", counts={typed: 20})
-    assert bought.to_arrow()["g"].to_pylist() == [meant] * 20
+    assert sorted(bought.to_arrow()["id"].to_pylist()) == list(range(0, 60, 3))
     label = fairsql.audit(table, sensitive="side", label="g", positive=typed).to_dict()["label"]
     assert label["base_rate"]["overall"] == pytest.approx(1 / 3)
 
@@ -134,7 +136,7 @@ def intersections(table):
 
 def test_intersections_that_read_alike_are_two_groups():
     assert fairsql.integrate(ALIKE, BY, sensitive=BY).to_dict()["groups"] == SIZES
-    published = fairsql.wrangle(ALIKE, BY, sensitive=BY, method="published", max_plans=1)
+    published = fairsql.wrangle(ALIKE, BY, sensitive=BY, **PUBLISHED)
     assert published.to_dict()["groups"] == SIZES
     summary = fairsql.audit(ALIKE, sensitive=BY, label="paid").to_dict()
     assert summary["groups"] == summary["steps"][-1]["groups"] == SIZES
@@ -173,7 +175,7 @@ def test_a_label_needs_no_quotes_unless_two_groups_fit():
 def test_groups_come_in_one_order():
     table = pa.table({"grade": [10, 9, -1, 2] * 30, "paid": [0, 1, 1] * 40})
     fair = fairsql.wrangle(table, ["grade"], sensitive="grade", shares="equal").to_dict()
-    published = fairsql.wrangle(table, ["grade"], sensitive="grade", method="published").to_dict()
+    published = fairsql.wrangle(table, ["grade"], sensitive="grade", **PUBLISHED).to_dict()
     audit = fairsql.audit(table, sensitive="grade", label="paid").to_dict()
     listings = [
         fairsql.integrate(table, ["grade"], sensitive="grade").to_dict()["groups"],

@@ -61,7 +61,11 @@ def _referenced_columns(
         else:
             # Where a table has both spellings, the exact one comes last and wins.
             alike = by_name[_folded(reference.column)]
-            places = list(dict(sorted(alike, key=lambda p: p[1] == reference.column)).items())
+            by_table = dict(sorted(alike, key=lambda p: p[1] == reference.column))
+            places = [
+                (table, catalog.tables[table].renamed.get(reference.column, column))
+                for table, column in by_table.items()
+            ]
         if not places:
             known = dict.fromkeys(column for places in by_name.values() for _, column in places)
             raise MatchError(

@@ -28,7 +28,7 @@ _REFUSED: dict[type[exp.Expr] | tuple[type[exp.Expr], ...], str] = {
 
 
 @dataclass(frozen=True)
-class Reference:
+class ColumnReference:
     """A source column as an expression names it."""
 
     column: str
@@ -64,7 +64,7 @@ class Formulas:
     """
 
     matched: list[str] = field(default_factory=list)
-    references: dict[str, Reference] = field(default_factory=dict)
+    references: dict[str, ColumnReference] = field(default_factory=dict)
     aggregates: dict[str, Aggregate] = field(default_factory=dict)
     expressions: dict[str, exp.Expr] = field(default_factory=dict)
     plain: list[str] = field(default_factory=list)
@@ -77,10 +77,10 @@ class Formulas:
 
 def parse_formulas(target: Target, engine: Engine) -> Formulas:
     formulas, names = Formulas(), syntax.Names(target)
-    fields: dict[Reference, str] = {}
+    fields: dict[ColumnReference, str] = {}
 
     def field_for(node: exp.Column) -> str:
-        reference = Reference(node.name, node.table or None)
+        reference = ColumnReference(node.name, node.table or None)
         if reference not in fields:
             taken = str(reference).lower() in map(str.lower, target)
             fields[reference] = names.new(f"{reference} (source)" if taken else str(reference))
@@ -94,7 +94,7 @@ def parse_formulas(target: Target, engine: Engine) -> Formulas:
             continue
         root = exp.Paren(this=_parsed(name, attribute.expression, engine))
         if isinstance(root.this, exp.Column):
-            formulas.references[name] = Reference(root.this.name, root.this.table or None)
+            formulas.references[name] = ColumnReference(root.this.name, root.this.table or None)
             formulas.plain.append(name)
             continue
         for column in list(root.find_all(exp.Column)):

@@ -6,6 +6,7 @@ import sqlglot
 from sqlglot import Token, TokenType, exp
 from sqlglot.errors import ParseError, SqlglotError
 
+from fairsql.core.names import find_name
 from fairsql.core.text import suggestion
 from fairsql.errors import LimitError, OptionError
 from fairsql.sources.catalog import Catalog
@@ -137,9 +138,8 @@ def _resolve(table: exp.Table, catalog: Catalog) -> None:
     if len(parts) == 1 and (cte := _visible_cte(table)):
         table.meta["cte"] = cte.meta["place"]
         return
-    loaded = {name.lower(): name for name in catalog.tables}
-    spellings = (".".join(parts[start:]) for start in range(len(parts)))
-    if not (found := next((loaded[name] for name in spellings if name in loaded), None)):
+    names = (".".join(part.name for part in table.parts[start:]) for start in range(len(parts)))
+    if not (found := next(filter(None, (find_name(name, catalog.tables) for name in names)), None)):
         written = ".".join(part.name for part in table.parts)
         raise OptionError(
             f"The query reads {written!r}, which is not a table in sources. "

@@ -10,6 +10,7 @@ from fairsql.metrics.bands import MAX_EXACT_VALUES, banded, quantile_edges
 from fairsql.metrics.measured_table import MeasuredTable
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
+from fairsql.sql.group_keys import text_of
 
 MISSING = "(missing)"
 # A value is named only if this many people have it.
@@ -59,8 +60,7 @@ def _shown(data: MeasuredTable, column: Column, strength: float) -> exp.Expr:
 def _telling(
     data: MeasuredTable, value: exp.Expr, sensitive: str
 ) -> Iterator[tuple[float, dict[str, Any]]]:
-    group = syntax.cast(syntax.column(sensitive), "VARCHAR")
-    inputs = [syntax.named(value.copy(), "v"), syntax.named(group, "g")]
+    inputs = [syntax.named(value.copy(), "v"), syntax.named(text_of(sensitive), "g")]
     people = syntax.count_rows()
     if data.person is not None:
         inputs.append(syntax.named(syntax.column(data.person), "person"))

@@ -14,8 +14,8 @@ from fairsql.metrics.measured_table import MeasuredTable, comparable
 from fairsql.metrics.proxies.counts import NULL, sum_by
 from fairsql.metrics.proxies.strength import Crosstab
 from fairsql.metrics.strata import MAX_GROUPS
-from fairsql.sql import syntax
 from fairsql.sql.columns import Column
+from fairsql.sql.group_keys import text_of
 
 # At this size a strength near the threshold is good to about 0.01.
 SAMPLE_ROWS = 20_000
@@ -59,7 +59,7 @@ def pair_proxies(
     if len(weak) < 2:
         return PairSearch()
     weak.sort(key=lambda column: (-strengths[column.name], column.name))
-    groups = [syntax.cast(syntax.column(name), "VARCHAR") for name in data.sensitive]
+    groups = list(map(text_of, data.sensitive))
     sample = data.sample([*groups, *map(comparable, weak)], SAMPLE_ROWS)
     margins = [codes(column, MAX_GROUPS) for column in sample.columns[: len(groups)]]
     bins = max(2, math.isqrt(sample.num_rows // _ROWS_PER_CELL))

@@ -89,7 +89,6 @@ class ColumnMatcher:
     sources: Sequence[str]
     given: Sequence[GivenMatch] = ()
     example: Table | None = None
-    _statistics: dict[Table, Mapping[str, ColumnStatistics]] = field(default_factory=dict)
 
     def is_literal(self, attribute: str) -> bool:
         """Whether a column of this very name needs nothing done to it but aligning its values."""
@@ -132,7 +131,7 @@ class ColumnMatcher:
                 "tailor collects rows and cannot aggregate them. Run integrate first, and pass "
                 "its result as a source."
             )
-        statistics = self._statistics_of(tables)
+        statistics = column_statistics(self.engine, [*tables, *filter(None, [self.example])])
         fields = {name: attributes.get(name, Attribute()) for name in formulas.plain}
         matches = self._matches(catalog, statistics, formulas, fields)
         self._require(tables, formulas, matches)
@@ -181,13 +180,6 @@ class ColumnMatcher:
             return {k: v for k, v in entries if not (k in absent and isinstance(v, Mapping))}
 
         return {name: replace(each, values=present(each)) for name, each in target.items()}
-
-    def _statistics_of(self, tables: Sequence[Table]) -> Statistics:
-        listed = [*tables, *filter(None, [self.example])]
-        new = [table for table in listed if table not in self._statistics]
-        measured = column_statistics(self.engine, new) if new else {}
-        self._statistics.update({table: measured[table.name] for table in new})
-        return {table.name: self._statistics[table] for table in listed}
 
     def _matches(
         self, catalog: Catalog, statistics: Statistics, formulas: Formulas, fields: Target

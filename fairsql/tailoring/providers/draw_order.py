@@ -23,7 +23,7 @@ from fairsql.tailoring.providers.group_counting import CountedTables
 from fairsql.tailoring.providers.ranking import (
     MAX_ROWS,
     RANK_BITS,
-    Helpers,
+    WorkingColumns,
     offered,
     ranked,
     scrambler,
@@ -106,7 +106,7 @@ class DrawOrders:
 
     def _labels(self, sources: Sequence[int]) -> exp.Query:
         shape, attributes = self.counted.shape, self.cells.attributes
-        helpers = Helpers.beside(shape)
+        helpers = WorkingColumns.beside(shape)
         names = [(source, self.counted.tables[source].name) for source in sources]
         rows = offered(shape, names, list(dict.fromkeys([*attributes, *self.key])), helpers)
         entries = ((source, *scrambler(self.seeds[source], name), 0) for source, name in names)

@@ -15,7 +15,7 @@ from fairsql.sources.catalog import Table
 from fairsql.sql import syntax
 from fairsql.sql.group_keys import text_of
 from fairsql.tailoring.providers.common_columns import ColumnMatcher, CommonColumns
-from fairsql.tailoring.providers.ranking import Helpers, offered
+from fairsql.tailoring.providers.ranking import WorkingColumns, offered
 
 # Pairs of a source and a group. Past this, `by` is surely an identifier or a measurement.
 MAX_GROUPS = 1_000_000
@@ -59,7 +59,7 @@ def count_groups(
 ) -> CountedTables:
     if not tables:
         return CountedTables(tables, shape, {})
-    helpers = Helpers.beside(shape)
+    helpers = WorkingColumns.beside(shape)
     rows = offered(shape, _named(tables), attributes, helpers, numbered=False)
     counts = count_by_source(engine, syntax.subquery(rows, "offered"), helpers, attributes)
     return CountedTables(
@@ -68,7 +68,7 @@ def count_groups(
 
 
 def count_by_source(
-    engine: Engine, rows: exp.Expr, helpers: Helpers, attributes: Sequence[str]
+    engine: Engine, rows: exp.Expr, helpers: WorkingColumns, attributes: Sequence[str]
 ) -> dict[int, Counter[Group]]:
     figures = [syntax.column(helpers.source), syntax.count_rows(), *map(text_of, attributes)]
     grouping = map(syntax.column, [helpers.source, *attributes])

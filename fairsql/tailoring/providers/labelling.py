@@ -15,7 +15,7 @@ from fairsql.sql import syntax
 from fairsql.sql.group_keys import text_of
 from fairsql.tailoring.cells import Cells
 from fairsql.tailoring.providers.common_columns import ColumnMatcher
-from fairsql.tailoring.providers.ranking import Helpers, offered
+from fairsql.tailoring.providers.ranking import WorkingColumns, offered
 from fairsql.tailoring.providers.replies import stacked
 
 # A callable's columns are matched on its latest replies, up to about this many rows.
@@ -80,7 +80,7 @@ class Labeller:
         evidence = stacked(latest[::-1])
         engine, needed = self._matcher.engine, self._matcher.needed
         shape = self._matcher.matched([*self._tables.values(), hold(engine, source, evidence)])
-        rows = offered(shape, [(0, source)], needed, Helpers.beside(shape), numbered=False)
+        rows = offered(shape, [(0, source)], needed, WorkingColumns.beside(shape), numbered=False)
         texts = [syntax.named(text_of(name), name) for name in needed]
         aligned = engine.fetch_arrow(syntax.select(texts, syntax.subquery(rows, "offered")))
         return aligned.slice(len(evidence) - len(reply))

@@ -29,7 +29,7 @@ def scrambler(seed: int, source: str) -> tuple[int, int]:
 
 
 @dataclass(frozen=True)
-class Helpers:
+class WorkingColumns:
     """Names for the working columns that no attribute has."""
 
     source: str
@@ -43,7 +43,7 @@ class Helpers:
     last_turn: str
 
     @classmethod
-    def beside(cls, shape: CommonColumns) -> "Helpers":
+    def beside(cls, shape: CommonColumns) -> "WorkingColumns":
         names = syntax.Names([*shape.types, *shape.expressions])
         return cls(*map(names.new, cls.__annotations__))
 
@@ -52,7 +52,7 @@ def offered(
     shape: CommonColumns,
     tables: Iterable[tuple[int, str]],
     attributes: Sequence[str],
-    helpers: Helpers,
+    helpers: WorkingColumns,
     *,
     numbered: bool = True,
 ) -> exp.Query:
@@ -73,7 +73,7 @@ def offered(
     return syntax.select([*kept, *computed], syntax.subquery(rows, "fields"))
 
 
-def ranked(rows: exp.Expr, bill: exp.Expr, helpers: Helpers) -> exp.Select:
+def ranked(rows: exp.Expr, bill: exp.Expr, helpers: WorkingColumns) -> exp.Select:
     """`rows` with their ranks. A source with no multiplier in `bill` keeps the order it has."""
     seeded = syntax.fill(
         _SEEDED,
