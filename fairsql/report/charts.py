@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from fairsql.core.groups import UNKNOWN
+from fairsql.core.groups import UNKNOWN, in_order
 from fairsql.core.summary import Summary
 
 # More colours than this cannot be told apart in a thin bar.
@@ -60,7 +60,7 @@ def ledger(steps: Sequence[Summary]) -> Ledger:
         sizes |= Counter(step["groups"])
     harmed = {step["worst_group"] for step in steps}
     known = sorted(sizes.keys() - {UNKNOWN}, key=lambda g: (g not in harmed, -sizes[g], g))
-    colours = {group: f"g{place}" for place, group in enumerate(sorted(known[:_COLOURS]))}
+    colours = {group: f"g{place}" for place, group in enumerate(in_order(known[:_COLOURS]))}
     if UNKNOWN in sizes:
         colours[UNKNOWN] = "unknown"
 

@@ -67,11 +67,11 @@ def tailor_summary(purchase: Purchase, outcome: Summary, script: Script) -> Summ
             "paid_groups": _served(cells, selection.paid.get(source, {})),
             "kept_groups": _served(cells, selection.kept.get(source, {})),
             "copy": copies.get(receipt.source),
-            "notes": selection.shape.notes(receipt.source) if source in selection.tables else [],
+            "notes": selection.common.notes(receipt.source) if source in selection.tables else [],
         }
         for source, receipt in enumerate(purchase.fingerprinted)
     ]
-    return {**outcome, "columns": list(selection.shape.outputs), "sources": sources}
+    return {**outcome, "columns": list(selection.common.outputs), "sources": sources}
 
 
 def _by_name(cells: Cells, rows: Ints) -> dict[str, int]:

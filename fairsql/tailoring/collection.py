@@ -27,7 +27,7 @@ _LEAST_COST = 1e-6
 _LARGEST_REQUEST = 100_000
 
 
-def money(amount: float) -> Fraction:
+def exact_amount(amount: float) -> Fraction:
     """The amount as it was written, so that three rows at 0.1 fit a budget of 0.3."""
     return Fraction(repr(float(amount)))
 
@@ -62,7 +62,7 @@ class Collection:
             if sampler.taken:
                 self._record(source, sampler.delivered())
         self._costs = np.maximum(market.costs / (market.costs.max() or 1), _LEAST_COST)
-        self._prices = [money(cost) for cost in market.costs]
+        self._prices = [exact_amount(cost) for cost in market.costs]
         self._left = market.budget
         self._batch = market.batch or 1
         self._has_rows = np.array([not sampler.is_dry for sampler in samplers])

@@ -11,7 +11,7 @@ from fairsql.core.groups import group_label, in_order, typed_group
 from fairsql.errors import FairSQLError, OptionError
 from fairsql.options.tailoring import Demand, Terms
 from fairsql.tailoring.cells import Cells, named_values
-from fairsql.tailoring.collection import Collection, Ending, Market, money
+from fairsql.tailoring.collection import Collection, Ending, Market, exact_amount
 from fairsql.tailoring.forecast import Forecast, forecast
 from fairsql.tailoring.policies.policy_choice import choose_policy, start_policy
 from fairsql.tailoring.providers.callables import CallableError, CallableSampler
@@ -67,7 +67,7 @@ class Purchase:
 
     @cached_property
     def _selected(self) -> tuple[Selection, FairSQLError | None]:
-        engine, shape, mismatch = self.matcher.engine, self.counted.shape, None
+        engine, common, mismatch = self.matcher.engine, self.counted.common, None
         copies = {
             source: hold(engine, receipt.source, receipt.copy)
             for source, receipt in enumerate(self.receipts)
@@ -76,10 +76,12 @@ class Purchase:
         tables = dict(sorted({**self.counted.tables, **copies}.items()))
         if copies:
             try:
-                shape = count_tables(self.matcher, tables, self.cells.attributes).shape
+                common = count_tables(self.matcher, tables, self.cells.attributes).common
             except FairSQLError as error:
-                shape, mismatch = self.matcher.by_name(list(tables.values())), error
-        return Selection(engine, tables, self.receipts, shape, self.cells, self.terms.key), mismatch
+                common, mismatch = self.matcher.by_name(list(tables.values())), error
+        return Selection(
+            engine, tables, self.receipts, common, self.cells, self.terms.key
+        ), mismatch
 
 
 def purchase(
@@ -163,7 +165,7 @@ def _sampler(
 
 def _market(providers: Sequence[Provider], cells: Cells, terms: Terms) -> Market:
     spent = sum((each.earlier.spent for each in providers if each.earlier), Fraction(0))
-    left = None if terms.budget is None else money(terms.budget) - spent
+    left = None if terms.budget is None else exact_amount(terms.budget) - spent
     if left is not None and left < 0:
         raise OptionError(
             f"budget covers the run to resume too, which has cost {float(spent):,g}. Raise it to "
@@ -197,7 +199,7 @@ def _prior(
 def _receipt(provider: Provider, sampler: Sampler, seed: int) -> Receipt:
     copy = sampler.rows() if isinstance(sampler, CallableSampler) else None
     earlier = provider.earlier or Receipt(provider.name)
-    spent = earlier.spent + (sampler.draws - earlier.draws) * money(provider.price)
+    spent = earlier.spent + (sampler.draws - earlier.draws) * exact_amount(provider.price)
     bill = Receipt(provider.name, provider.price, sampler.draws, spent, sampler.taken, seed=seed)
     if not isinstance(sampler, TableSampler):
         return replace(bill, last_rank=sampler.taken, copy=copy)

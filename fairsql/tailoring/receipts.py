@@ -15,7 +15,7 @@ from fairsql.engines.engine import Engine
 from fairsql.errors import OptionError
 from fairsql.sources.catalog import Table
 from fairsql.sql import syntax
-from fairsql.tailoring.collection import money
+from fairsql.tailoring.collection import exact_amount
 
 _FINGERPRINTED_ROWS = 1_000
 
@@ -79,7 +79,7 @@ class Receipt:
                 raise ValueError(f"{entry['copy']} has changed")
         size = None if entry["rows"] is None else int(entry["rows"])
         draws, taken, seed = (int(entry[name]) for name in ("draws", "taken", "seed"))
-        price, spent = float(entry["price"]), money(entry["cost"])
+        price, spent = float(entry["price"]), exact_amount(entry["cost"])
         if not 0 <= taken <= (taken if size is None else min(size, draws)) or spent < 0:
             raise ValueError(f"the bill of {entry['name']!r} does not add up")
         figures = price, draws, spent, taken, size, seed

@@ -30,14 +30,14 @@ class Replay:
         self,
         tables: Mapping[int, Table],
         receipts: Sequence[Receipt],
-        shape: CommonColumns,
+        common: CommonColumns,
         by: Sequence[str],
         key: Sequence[str],
     ) -> None:
-        self._tables, self._receipts, self._shape = tables, receipts, shape
+        self._tables, self._receipts, self._common = tables, receipts, common
         self._by, self._key = by, key
-        self._attributes = list(dict.fromkeys([*shape.outputs, *by, *key]))
-        self.helpers = WorkingColumns.beside(shape)
+        self._attributes = list(dict.fromkeys([*common.outputs, *by, *key]))
+        self.helpers = WorkingColumns.beside(common)
         self._working = [self.helpers.source, self.helpers.turn, *self._attributes]
         names = syntax.Names(table.name for table in tables.values())
         self.names = {step: names.new(step) for step in _STEPS}
@@ -63,10 +63,10 @@ class Replay:
             ),
             Step(
                 names["offered"],
-                offered(self._shape, used, self._attributes, helpers),
+                offered(self._common, used, self._attributes, helpers),
                 (
                     "Each source's rows, with their positions.",
-                    *(note for _, table in used for note in self._shape.notes(table)),
+                    *(note for _, table in used for note in self._common.notes(table)),
                 ),
             ),
             Step(
@@ -124,7 +124,7 @@ class Replay:
         ]
 
     def final(self) -> exp.Query:
-        query = syntax.select(map(syntax.column, self._shape.outputs), self.names["kept"])
+        query = syntax.select(map(syntax.column, self._common.outputs), self.names["kept"])
         return query.order_by(syntax.column(self.helpers.turn), copy=False)
 
     def surplus(self, paid: str) -> exp.Query:

@@ -34,7 +34,7 @@ class Selection:
     engine: Engine
     tables: Mapping[int, Table]
     receipts: Sequence[Receipt]
-    shape: CommonColumns
+    common: CommonColumns
     cells: Cells
     key: Sequence[str]
 
@@ -70,7 +70,7 @@ class Selection:
 
     @cached_property
     def _replay(self) -> Replay:
-        return Replay(self.tables, self.receipts, self.shape, self.cells.attributes, self.key)
+        return Replay(self.tables, self.receipts, self.common, self.cells.attributes, self.key)
 
     @cached_property
     def _held_paid(self) -> str:

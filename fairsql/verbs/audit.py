@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 
 from fairsql.ledger.query.traced_query import traced_query
 from fairsql.metrics.model_check import require_scikit_learn
@@ -10,6 +12,7 @@ from fairsql.options.job_file import Job
 from fairsql.options.kinds import OneOrMore
 from fairsql.options.verb_options import AuditOptions
 from fairsql.results.audited import Audited
+from fairsql.sources.catalog import loaded_name
 from fairsql.sources.loading import load
 from fairsql.summaries.audit_summary import audit_summary
 
@@ -58,10 +61,13 @@ def audit(
         model_check: Fit an adversary and a standard model, with the proxies and without them.
     """
     options = AuditOptions.parse(locals())
-    goals, request = options.goals, options.request
     if model_check:
         require_scikit_learn()
     catalog = load(sources, options.resources)
+    own = partial(loaded_name, tables=catalog.tables.values())
+    request = options.request.renamed(own)
+    keep = tuple(map(own, options.goals.keep))
+    goals = replace(options.goals, sensitive=request.sensitive, keep=keep)
     with catalog.engine.scope():
         traced = traced_query(catalog, request)
         summary, rows = audit_summary(traced, request, goals)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from fairsql.core.names import name_key
+from fairsql.core.names import find_name
 from fairsql.core.text import suggestion
 from fairsql.discovery.discover import discover_relations
 from fairsql.discovery.joins.foreign_keys import foreign_keys
@@ -19,7 +19,7 @@ from fairsql.profiling.inclusions import inclusions
 from fairsql.profiling.keys import Inclusion
 from fairsql.results.deferred import Deferred
 from fairsql.results.discovered import Profiled
-from fairsql.sources.catalog import Catalog
+from fairsql.sources.catalog import Catalog, loaded_name
 from fairsql.sources.loading import load
 from fairsql.summaries.discovery_summary import profile_outline, profile_summary
 
@@ -51,14 +51,14 @@ def profile(
     options = ProfileOptions.parse(locals())
     catalog = load(sources, options.resources)
     with catalog.engine.scope():
-        _check_columns(catalog, options.dependents)
+        dependents = [_column(catalog, name) for name in options.dependents]
         index, relations = discover_relations(catalog, options.hints)
         found = foreign_keys(index, relations)
     outline = profile_outline(index, relations, found)
     lists = (
         Deferred(catalog.engine, ProfileIndex.candidate_keys, index, relations),
         Deferred(catalog.engine, _inclusions, index, found, min_overlap),
-        Deferred(catalog.engine, _dependencies, index, options.dependents),
+        Deferred(catalog.engine, _dependencies, index, dependents),
     )
     summary = Deferred(catalog.engine, profile_summary, outline, *lists)
     decided = [(j.table, list(j.columns), j.ref_table, list(j.ref_columns), j.kind) for j in found]
@@ -66,13 +66,14 @@ def profile(
     return Profiled(job, summary, outline, found, relations.doubts, *lists)
 
 
-def _check_columns(catalog: Catalog, names: Sequence[str]) -> None:
-    known = {name_key(n): n for table in catalog.tables.values() for n in table.column_names}
-    for name in names:
-        if name_key(name) not in known:
-            raise OptionError(
-                f"No source has a column {name!r}. {suggestion(name, known.values())}"
-            )
+def _column(catalog: Catalog, typed: str) -> str:
+    """It stands for that column in every table that has one."""
+    tables = catalog.tables.values()
+    name = loaded_name(typed, tables)
+    if not any(find_name(name, table.column_names) for table in tables):
+        known = (column for table in tables for column in table.column_names)
+        raise OptionError(f"No source has a column {typed!r}. {suggestion(typed, known)}")
+    return name
 
 
 def _inclusions(index: ProfileIndex, joins: Sequence[Join], least: float) -> tuple[Inclusion, ...]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -9,17 +10,18 @@ from functools import partial
 from operator import attrgetter
 from typing import Any
 
+from fairsql.core.names import find_name
 from fairsql.errors import OptionError
 from fairsql.options.hints import MatchesOption
 from fairsql.options.job_file import Job
 from fairsql.options.kinds import OneOrMore
 from fairsql.options.tailoring import CountsOption, PolicyName, SharesOption
-from fairsql.options.target import lists_attributes, parse_target
+from fairsql.options.target import Target, lists_attributes, parse_target
 from fairsql.options.verb_options import TailorOptions
 from fairsql.report.tailor_text import tailor_heading
 from fairsql.results.deferred import Deferred, value_of
 from fairsql.results.tailored import Tailored
-from fairsql.sources.catalog import Catalog
+from fairsql.sources.catalog import Catalog, Table, loaded_name
 from fairsql.sources.loading import load_example
 from fairsql.summaries.tailor_summary import tailor_bill, tailor_outcome, tailor_summary
 from fairsql.tailoring.cells import named_values
@@ -91,6 +93,8 @@ def tailor(
     if target is not None and wanted is None:
         example = load_example(Catalog(engine, {}), target)
         wanted = parse_target(example.column_names)
+    own = partial(_attribute, target=wanted, tables=[p.table for p in providers if p.table])
+    demand, terms = demand.renamed(own), dataclasses.replace(terms, key=tuple(map(own, terms.key)))
     needed = tuple(dict.fromkeys([*demand.attributes, *terms.key]))
     if wanted is not None:
         parse_target(list(dict.fromkeys([*wanted, *needed])))  # They must not differ only in case.
@@ -103,6 +107,10 @@ def tailor(
         resume=None if isinstance(resume, Tailored) else resume,  # A job can name only a folder.
     )
     return _result(job, bought)
+
+
+def _attribute(name: str, target: Target | None, tables: Sequence[Table]) -> str:
+    return loaded_name(name, tables) if target is None else find_name(name, target) or name
 
 
 def _result(job: Job, bought: Purchase) -> Tailored:

@@ -95,7 +95,7 @@ class ColumnMatcher:
         is_plain = (self.target or {}).get(attribute, Attribute()) == Attribute()
         return is_plain and all(match.attribute != attribute for match in self.given)
 
-    def shape(self, tables: Sequence[Table]) -> CommonColumns:
+    def common(self, tables: Sequence[Table]) -> CommonColumns:
         """Tables with the same columns and types stay as they are, unless the user says more."""
         layouts = {frozenset(table.columns) for table in tables}
         has_all = all(set(self.needed) <= set(table.column_names) for table in tables)

@@ -105,10 +105,10 @@ class DrawOrders:
         return self.engine.upload(rows, "cells")
 
     def _labels(self, sources: Sequence[int]) -> exp.Query:
-        shape, attributes = self.counted.shape, self.cells.attributes
-        helpers = WorkingColumns.beside(shape)
+        common, attributes = self.counted.common, self.cells.attributes
+        helpers = WorkingColumns.beside(common)
         names = [(source, self.counted.tables[source].name) for source in sources]
-        rows = offered(shape, names, list(dict.fromkeys([*attributes, *self.key])), helpers)
+        rows = offered(common, names, list(dict.fromkeys([*attributes, *self.key])), helpers)
         entries = ((source, *scrambler(self.seeds[source], name), 0) for source, name in names)
         bill = values(("source", "multiplier", "increment", "last_rank"), entries)
         ordered = ranked(syntax.subquery(rows, "offered"), syntax.subquery(bill, "bill"), helpers)

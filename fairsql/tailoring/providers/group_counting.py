@@ -26,7 +26,7 @@ class CountedTables:
     """`counts` has, for each table's place among the sources, its rows by their group's values."""
 
     tables: Mapping[int, Table]
-    shape: CommonColumns
+    common: CommonColumns
     counts: Mapping[int, Counter[Group]]
 
     @cached_property
@@ -41,13 +41,13 @@ class CountedTables:
 def count_tables(
     matcher: ColumnMatcher, tables: Mapping[int, Table], attributes: Sequence[str]
 ) -> CountedTables:
-    """Shape the tables and count their groups. Like tables may still differ in spelling."""
+    """Find the tables' common columns and count their groups. Like tables may still differ in spelling."""
     listed = list(tables.values())
-    found = count_groups(matcher.engine, tables, matcher.shape(listed), attributes)
-    if found.shape.is_matched:
+    found = count_groups(matcher.engine, tables, matcher.common(listed), attributes)
+    if found.common.is_matched:
         return found
     for place, name in enumerate(attributes):
-        if found.shape.types[name] == "VARCHAR":
+        if found.common.types[name] == "VARCHAR":
             domains = [_domain(counts, place) for counts in found.counts.values()]
             if any(old in own for old in matcher.variants(name, domains) for own in domains):
                 return count_groups(matcher.engine, tables, matcher.matched(listed), attributes)
@@ -55,15 +55,15 @@ def count_tables(
 
 
 def count_groups(
-    engine: Engine, tables: Mapping[int, Table], shape: CommonColumns, attributes: Sequence[str]
+    engine: Engine, tables: Mapping[int, Table], common: CommonColumns, attributes: Sequence[str]
 ) -> CountedTables:
     if not tables:
-        return CountedTables(tables, shape, {})
-    helpers = WorkingColumns.beside(shape)
-    rows = offered(shape, _named(tables), attributes, helpers, numbered=False)
+        return CountedTables(tables, common, {})
+    helpers = WorkingColumns.beside(common)
+    rows = offered(common, _named(tables), attributes, helpers, numbered=False)
     counts = count_by_source(engine, syntax.subquery(rows, "offered"), helpers, attributes)
     return CountedTables(
-        tables, shape, {source: counts.get(source, Counter()) for source in tables}
+        tables, common, {source: counts.get(source, Counter()) for source in tables}
     )
 
 

@@ -79,8 +79,8 @@ class Labeller:
             rows_in_all += len(table)
         evidence = stacked(latest[::-1])
         engine, needed = self._matcher.engine, self._matcher.needed
-        shape = self._matcher.matched([*self._tables.values(), hold(engine, source, evidence)])
-        rows = offered(shape, [(0, source)], needed, WorkingColumns.beside(shape), numbered=False)
+        common = self._matcher.matched([*self._tables.values(), hold(engine, source, evidence)])
+        rows = offered(common, [(0, source)], needed, WorkingColumns.beside(common), numbered=False)
         texts = [syntax.named(text_of(name), name) for name in needed]
         aligned = engine.fetch_arrow(syntax.select(texts, syntax.subquery(rows, "offered")))
         return aligned.slice(len(evidence) - len(reply))

@@ -43,13 +43,13 @@ class WorkingColumns:
     last_turn: str
 
     @classmethod
-    def beside(cls, shape: CommonColumns) -> "WorkingColumns":
-        names = syntax.Names([*shape.types, *shape.expressions])
+    def beside(cls, common: CommonColumns) -> "WorkingColumns":
+        names = syntax.Names([*common.types, *common.expressions])
         return cls(*map(names.new, cls.__annotations__))
 
 
 def offered(
-    shape: CommonColumns,
+    common: CommonColumns,
     tables: Iterable[tuple[int, str]],
     attributes: Sequence[str],
     helpers: WorkingColumns,
@@ -57,19 +57,19 @@ def offered(
     numbered: bool = True,
 ) -> exp.Query:
     """The rows of these tables, each with its source's number and its position there."""
-    fields = shape.fields_of(attributes)
+    fields = common.fields_of(attributes)
     position = syntax.named(syntax.fill("row_number() OVER ()"), helpers.position)
 
     def branch(source: int, table: str) -> exp.Select:
         number = syntax.named(syntax.literal(source), helpers.source)
         positions = [position.copy()] if numbered else []
-        return syntax.select([number, *positions, *shape.fields(table, fields)], table)
+        return syntax.select([number, *positions, *common.fields(table, fields)], table)
 
     rows = syntax.union_all([branch(source, table) for source, table in tables])
-    if not shape.expressions.keys() & set(attributes):
+    if not common.expressions.keys() & set(attributes):
         return rows
     kept = map(syntax.column, [helpers.source, helpers.position][: 1 + numbered])
-    computed = (syntax.named(shape.value(name), name) for name in attributes)
+    computed = (syntax.named(common.value(name), name) for name in attributes)
     return syntax.select([*kept, *computed], syntax.subquery(rows, "fields"))
 
 
