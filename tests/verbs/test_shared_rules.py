@@ -3,6 +3,7 @@
 import datetime
 from collections import Counter
 from decimal import Decimal
+from functools import partial
 
 import duckdb
 import numpy as np
@@ -93,22 +94,23 @@ def test_an_exact_name_beats_one_in_another_case(name):
 
 
 DAY = datetime.datetime(2020, 1, 1)
+slowly = partial(pytest.param, marks=pytest.mark.slow)
 
 
 @pytest.mark.parametrize(
     ("meant", "other", "typed"),
     [
         (True, False, 1),
-        (True, False, "1.0"),
+        slowly(True, False, "1.0"),
         (1, 2, True),
-        (1, 2, np.True_),
-        (1.0, 2.5, "1"),
-        (Decimal("1.50"), Decimal("2.00"), 1.5),
-        ("1", "other", 1.0),
+        slowly(1, 2, np.True_),
+        slowly(1.0, 2.5, "1"),
+        slowly(Decimal("1.50"), Decimal("2.00"), 1.5),
+        slowly("1", "other", 1.0),
         ("k", "q", "K"),
-        ("007", "other", 7),
+        slowly("007", "other", 7),
         ("01", "1", "01"),
-        (DAY, DAY.replace(day=2), DAY.date()),
+        slowly(DAY, DAY.replace(day=2), DAY.date()),
     ],
 )
 def test_a_value_means_the_same_in_shares_counts_and_positive(meant, other, typed):

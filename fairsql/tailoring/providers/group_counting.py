@@ -41,7 +41,7 @@ class CountedTables:
 def count_tables(
     matcher: ColumnMatcher, tables: Mapping[int, Table], attributes: Sequence[str]
 ) -> CountedTables:
-    """Find the tables' common columns and count their groups. Like tables may still differ in spelling."""
+    """Count the tables' groups. Tables with the same columns may still differ in spelling."""
     listed = list(tables.values())
     found = count_groups(matcher.engine, tables, matcher.common(listed), attributes)
     if found.common.is_matched:
