@@ -1,9 +1,19 @@
 """Things that have been merged into groups."""
 
-from collections.abc import Hashable, Iterable
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
 from typing import Generic, TypeVar
 
 Item = TypeVar("Item", bound=Hashable)
+Value = TypeVar("Value")
+
+
+def grouped(values: Iterable[Value], key: Callable[[Value], Item]) -> dict[Item, list[Value]]:
+    """The values under each key, in their order. Any other key has an empty list."""
+    groups: dict[Item, list[Value]] = defaultdict(list)
+    for value in values:
+        groups[key(value)].append(value)
+    return groups
 
 
 class Clusters(Generic[Item]):

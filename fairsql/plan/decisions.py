@@ -38,7 +38,7 @@ def decisions(catalog: Catalog, schema: Schema, plan: Plan) -> dict[str, Any]:
 
 def decided_options(schema: Schema, plan: Plan, hints: Hints) -> dict[str, Any]:
     """Options under which nothing is left to infer, and the plan is the same."""
-    keyed = {p.table: p.key for branch in plan.branches for p in branch.members if p.key}
+    keyed = [m for b in plan.branches for m in b.members if m.key and m.table in hints.keys]
     links = [link for each in schema.relations.entity_sets for link in each.links]
     joins = [*links, *schema.relations.lookups]
     matched = {match.attribute for match in schema.matching.accepted}
@@ -49,11 +49,7 @@ def decided_options(schema: Schema, plan: Plan, hints: Hints) -> dict[str, Any]:
             (j.table, list(j.columns), j.ref_table, list(j.ref_columns), j.kind)
             for j in _spanning(joins)
         ],
-        "keys": {
-            table: [column.name for column in key]
-            for table, key in keyed.items()
-            if table in hints.keys
-        },
+        "keys": {member.table: [column.name for column in member.key] for member in keyed},
         "infer_joins": False,
     }
 
@@ -85,5 +81,4 @@ def _spanning(joins: Sequence[Join]) -> list[Join]:
 
 def _join(join: Join) -> dict[str, Any]:
     names = ("table", "ref_table", "overlap", "kind", "score", "evidence", "given")
-    columns = {"columns": list(join.columns), "ref_columns": list(join.ref_columns)}
-    return {name: getattr(join, name) for name in names} | columns
+    return {name: getattr(join, name) for name in names} | join.ends()

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain
+from typing import TypeVar
 
 from sqlglot import exp
 
@@ -100,12 +100,19 @@ class Aggregation:
     """Aggregates for each entity, over the rows of one or more like tables.
 
     Attributes:
-        aggregates: Each field that it fills, with its SQL over fields. A field that no child
-            sources is the entity's own, such as a cut-off date.
+        aggregates: Each field that it fills, with its SQL over fields. A field that no input
+            holds is the entity's own, such as a cut-off date.
     """
 
     inputs: tuple[AggregateInput, ...]
     aggregates: tuple[tuple[str, exp.Expr], ...]
+
+    @property
+    def fields(self) -> list[str]:
+        return [name for name, _ in self.aggregates]
+
+
+_Holder = TypeVar("_Holder", EntityTable, AggregateInput)
 
 
 @dataclass(frozen=True)
@@ -132,20 +139,15 @@ class Branch:
         self, change: Callable[[ColumnSource], ColumnSource], calls: Mapping[str, exp.Expr]
     ) -> Branch:
         """The branch with each source changed, and each aggregate's SQL taken from `calls`."""
-        members = (
-            replace(p, column_sources=tuple(map(change, p.column_sources))) for p in self.members
+
+        def changed(holder: _Holder) -> _Holder:
+            return replace(holder, column_sources=tuple(map(change, holder.column_sources)))
+
+        aggregations = tuple(
+            Aggregation(tuple(map(changed, a.inputs)), tuple((n, calls[n]) for n in a.fields))
+            for a in self.aggregations
         )
-        aggregations = (
-            Aggregation(
-                tuple(
-                    replace(f, column_sources=tuple(map(change, f.column_sources)))
-                    for f in aggregation.inputs
-                ),
-                tuple((name, calls[name]) for name, _ in aggregation.aggregates),
-            )
-            for aggregation in self.aggregations
-        )
-        return replace(self, members=tuple(members), aggregations=tuple(aggregations))
+        return replace(self, members=tuple(map(changed, self.members)), aggregations=aggregations)
 
     @property
     def column_sources(self) -> Iterator[ColumnSource]:
@@ -156,9 +158,8 @@ class Branch:
         return (child for aggregation in self.aggregations for child in aggregation.inputs)
 
     @property
-    def every_source(self) -> Iterator[ColumnSource]:
-        """Its members' sources, then those that its aggregates read."""
-        return chain(self.column_sources, *(child.column_sources for child in self.inputs))
+    def aggregated_sources(self) -> Iterator[ColumnSource]:
+        return (source for child in self.inputs for source in child.column_sources)
 
 
 @dataclass(frozen=True)
@@ -215,6 +216,10 @@ class Plan:
         return [output.name for output in self.outputs if not output.hidden]
 
     @cached_property
+    def sensitive_fields(self) -> set[str]:
+        return {f for each in self.outputs if each.name in self.sensitive for f in each.fields}
+
+    @cached_property
     def column_sources(self) -> tuple[ColumnSource, ...]:
         """Every source of every branch, in use or not."""
         return tuple(dict.fromkeys(s for branch in self.branches for s in branch.column_sources))
@@ -232,7 +237,7 @@ class Plan:
     @cached_property
     def used_column_sources(self) -> tuple[ColumnSource, ...]:
         """The sources in use, those that aggregates read among them."""
-        read = (s for b in self.branches for child in b.inputs for s in child.column_sources)
+        read = (source for branch in self.branches for source in branch.aggregated_sources)
         return tuple(dict.fromkeys([*filter(self.uses, self.column_sources), *read]))
 
     @cached_property

@@ -1,11 +1,9 @@
 """Approximate functional dependencies between single columns, measured by g3."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-
-from sqlglot import exp
 
 from fairsql.core.names import name_key
 from fairsql.engines.engine import Engine
@@ -28,7 +26,7 @@ FROM (SELECT DISTINCT $value AS v FROM $table) AS different
 # For each value of one column, the rows with the commonest value of the other are kept. One count
 # of the pairs of values gives both directions.
 _KEPT = """
-SELECT $number, backward, CAST(sum(kept) AS BIGINT) FROM (
+SELECT $n, backward, CAST(sum(kept) AS BIGINT) FROM (
     SELECT GROUPING(x) AS backward, max(n) AS kept
     FROM (SELECT $x AS x, $y AS y, count(*) AS n FROM $table GROUP BY 1, 2) AS pairs
     GROUP BY GROUPING SETS ((x), (y))
@@ -57,14 +55,17 @@ def dependencies(counts: KeyCounts, dependents: Sequence[str] = ()) -> list[Depe
     wanted = {name_key(name) for name in dependents}
     found: list[Dependency] = []
     for table, columns in counts.statistics.items():
-        pairs = list(_pairs(list(columns.values()), wanted, budget))
+        pairs = list(_pairs(columns.values(), wanted, budget))
         with _coded(counts.engine, table, pairs) as source:
             found += _measure(counts.engine, source, pairs)
     return [each for each in found if not wanted or name_key(each.dependent) in wanted]
 
 
 def _measure(engine: Engine, source: str, pairs: Sequence[_Pair]) -> Iterator[Dependency]:
-    queries = [_kept(source, number, *pair) for number, pair in enumerate(pairs)]
+    table, queries = syntax.table(source), []
+    for number, pair in enumerate(pairs):
+        x, y = (syntax.column(each.column.name, source) for each in pair)
+        queries.append(syntax.fill_query(_KEPT, n=syntax.literal(number), table=table, x=x, y=y))
     for number, backward, kept in sorted(engine.fetch_many(queries, at_once=_PAIRS_PER_QUERY)):
         column, dependent = pairs[number][::-1] if backward else pairs[number]
         names = column.column.name, dependent.column.name
@@ -94,7 +95,7 @@ def _coded(engine: Engine, table: str, pairs: Sequence[_Pair]) -> Iterator[str]:
         engine.drop(scratch)
 
 
-def _pairs(columns: Sequence[ColumnStatistics], wanted: set[str], budget: int) -> Iterator[_Pair]:
+def _pairs(columns: Iterable[ColumnStatistics], wanted: set[str], budget: int) -> Iterator[_Pair]:
     """Unique and constant columns are left out, since their dependencies are trivial."""
     usable = [
         c for c in columns if c.column.kind != "other" and 1 < c.distinct + bool(c.nulls) < c.rows
@@ -109,15 +110,3 @@ def _pairs(columns: Sequence[ColumnStatistics], wanted: set[str], budget: int) -
         count = len(usable) if every else max(budget // len(usable), 1)
     for place, dependent in enumerate(usable[:count]):
         yield from ((column, dependent) for column in usable[place + 1 :])
-
-
-def _kept(
-    source: str, number: int, column: ColumnStatistics, dependent: ColumnStatistics
-) -> exp.Query:
-    return syntax.fill_query(
-        _KEPT,
-        number=syntax.literal(number),
-        table=syntax.table(source),
-        x=syntax.column(column.column.name, source),
-        y=syntax.column(dependent.column.name, source),
-    )

@@ -52,8 +52,6 @@ def _might_hold(column: ColumnStatistics, target: ColumnStatistics, least_overla
         (low, high), (start, end) = column.span, target.span
         room = min(room, min(high, end) - max(low, start) + 1)
     elif column.column.type == target.column.type == "VARCHAR" and not column.span:
-        apart = str(column.minimum) > str(target.maximum) or str(column.maximum) < str(
-            target.minimum
-        )
-        room = 0 if apart else room
+        pairs = (column, target), (target, column)
+        room = 0 if any(str(a.minimum) > str(b.maximum) for a, b in pairs) else room
     return column is not target and room / column.distinct >= least_overlap

@@ -10,8 +10,6 @@ from fairsql.profiling.statistics import ColumnStatistics, Statistics
 from fairsql.sources.catalog import Catalog
 from fairsql.sql import syntax
 
-_KEY_COUNTS = "SELECT $number, count(*), coalesce(sum(n), 0) FROM $groups"
-
 # How a key column is compared: as it is, as a whole number ('00123' = 123), as text, as text
 # without leading zeros (where only some of the values are numbers), or without spaces around it.
 KeyForm: TypeAlias = Literal["as is", "number", "text", "unpadded", "trimmed"]
@@ -127,6 +125,5 @@ def _key_counts(number: int, key: Key) -> exp.Query:
     groups = syntax.select([syntax.named(syntax.count_rows(), "n")], key.table)
     groups.where(is_filled(key), copy=False)
     groups.group_by(*(syntax.column(name, key.table) for name in key.columns), copy=False)
-    return syntax.fill_query(
-        _KEY_COUNTS, number=syntax.literal(number), groups=syntax.subquery(groups, "groups")
-    )
+    totals = [syntax.literal(number), syntax.count_rows(), syntax.fill("coalesce(sum(n), 0)")]
+    return syntax.select(totals, syntax.subquery(groups, "groups"))

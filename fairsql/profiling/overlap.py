@@ -96,16 +96,14 @@ def _fill_words(
 
 def _words(keys: Sequence[Key]) -> exp.Query:
     return syntax.union_all(
-        [
-            syntax.fill_query(
-                _WORDS,
-                member=syntax.literal(number),
-                value=comparable(syntax.column(key.columns[0]), "number"),
-                shift=syntax.literal(_LARGEST_IN_WORDS),
-                table=syntax.table(key.table),
-            )
-            for number, key in enumerate(keys)
-        ]
+        syntax.fill_query(
+            _WORDS,
+            member=syntax.literal(number),
+            value=comparable(syntax.column(key.columns[0]), "number"),
+            shift=syntax.literal(_LARGEST_IN_WORDS),
+            table=syntax.table(key.table),
+        )
+        for number, key in enumerate(keys)
     )
 
 
@@ -125,19 +123,13 @@ def _signatures(keys: Sequence[Key], forms: Sequence[KeyForm]) -> exp.Query:
 def _by_value(
     figure: exp.Expr, keys: Sequence[Key], forms: Sequence[KeyForm], marks: Sequence[int]
 ) -> exp.Query:
-    parts = [syntax.column(f"part{position}") for position in range(len(forms))]
-    return syntax.select([figure], _marked(keys, forms, marks)).group_by(*parts, copy=False)
-
-
-def _marked(keys: Sequence[Key], forms: Sequence[KeyForm], marks: Sequence[int]) -> exp.Subquery:
-    """Every key's values, one after another, each with its key's mark."""
+    """A figure for each value of the keys, over the marks of the keys that hold it."""
+    parts = [f"part{position}" for position in range(len(forms))]
     branches: list[exp.Query] = []
     for key, mark in zip(keys, marks, strict=True):
-        values = [
-            syntax.named(comparable(syntax.column(column), form), f"part{position}")
-            for position, (column, form) in enumerate(zip(key.columns, forms, strict=True))
-        ]
+        values = map(syntax.named, map(comparable, map(syntax.column, key.columns), forms), parts)
         marked = syntax.named(syntax.cast(syntax.literal(mark), "BIGINT"), "mark")
         branch = syntax.select([*values, marked], key.table)
         branches.append(branch.where(is_filled(key), copy=False))
-    return syntax.subquery(syntax.union_all(branches), "marked")
+    query = syntax.select([figure], syntax.subquery(syntax.union_all(branches), "marked"))
+    return query.group_by(*map(syntax.column, parts), copy=False)

@@ -4,6 +4,8 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
+from fairsql.core.clusters import grouped
+from fairsql.core.names import find_name
 from fairsql.discovery.matching import Match
 from fairsql.discovery.relations import EntitySet, Join, Path, turned
 
@@ -17,7 +19,7 @@ def route(path: Path) -> tuple[tuple[str, ...], ...]:
 
 
 def follows(path: Path, column: str) -> bool:
-    return any(name.lower() == column.lower() for columns in route(path) for name in columns)
+    return any(find_name(column, columns) for columns in route(path))
 
 
 class JoinGraph:
@@ -29,20 +31,19 @@ class JoinGraph:
         self.entity_sets = entity_sets
         self.set_of = {table: each for each in entity_sets for table in each.keys}
         self.lookups, self._two_way = tuple(lookups), tuple(dict.fromkeys(two_way))
-        self._outgoing: dict[str, list[Join]] = defaultdict(list)
         self._paths: dict[tuple[str, bool], dict[str, list[Path]]] = {}
-        for join in (*self.lookups, *map(turned, self._two_way)):
-            self._outgoing[join.table].append(join)
+        self._outgoing = grouped((*self.lookups, *map(turned, self._two_way)), lambda j: j.table)
 
     @cached_property
     def _siblings(self) -> dict[str, list[Join]]:
         """Made only when needed, since hundreds of partitions have many thousands of links."""
-        siblings = defaultdict(list)
-        for each in self.entity_sets:
-            for join in (*each.links, *map(turned, each.links)):
-                if join.ref_table not in each.repeating:
-                    siblings[join.table].append(join)
-        return siblings
+        links = (
+            join
+            for each in self.entity_sets
+            for join in (*each.links, *map(turned, each.links))
+            if join.ref_table not in each.repeating
+        )
+        return grouped(links, lambda join: join.table)
 
     def outgoing(self, table: str) -> Sequence[Join]:
         return self._outgoing.get(table, ())

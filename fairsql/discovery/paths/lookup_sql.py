@@ -32,7 +32,7 @@ class Joined:
         ]
 
     def select(self, values: Iterable[exp.Expr], source: str | None = None) -> exp.Select:
-        """`source` names a step that stands in for the table."""
+        """With the joins made so far. `source` names a step that stands in for the table."""
         query = syntax.select(values, syntax.table(source or self._table, self._table))
         query.set("joins", self._joins)
         return query

@@ -1,11 +1,12 @@
 """The source columns that an expression's names refer to."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 
+from fairsql.core.clusters import grouped
+from fairsql.core.names import find_name, name_key
 from fairsql.core.text import suggestion
 from fairsql.discovery.matches.counterparts import are_alike
 from fairsql.discovery.matches.match_columns import match_columns
@@ -45,36 +46,37 @@ def _referenced_columns(
     """
     if not formulas.references:
         return []
-    by_name = defaultdict(list)
-    for table in catalog.tables.values():
-        for column in table.column_names:
-            by_name[_folded(column)].append((table.name, column))
+    columns = [(table.name, c) for table in catalog.tables.values() for c in table.column_names]
+    by_name = grouped(columns, lambda place: _folded(place[1]))
     matches = []
     for name, reference in formulas.references.items():
-        role = target[name].via if name in target else None
+        role, typed = target[name].via if name in target else None, reference.column
         if reference.table is not None:
             table = catalog.table(reference.table)
-            places = [(table.name, table.column(reference.column).name)]
-        elif inherited := [m for m in matched if m.attribute.lower() == reference.column.lower()]:
-            matches += [replace(m, attribute=name, role=role or m.role) for m in inherited]
-            continue
+            found = [Match(table.name, table.column(typed).name, name, 1.0, _EVIDENCE, given=True)]
+        elif attribute := find_name(typed, formulas.matched):
+            found = [match for match in matched if match.attribute == attribute]
+            found = found if attribute == typed else [_exact(catalog, m, typed) for m in found]
         else:
             # Where a table has both spellings, the exact one comes last and wins.
-            alike = by_name[_folded(reference.column)]
-            by_table = dict(sorted(alike, key=lambda p: p[1] == reference.column))
-            places = [
-                (table, catalog.tables[table].renamed.get(reference.column, column))
-                for table, column in by_table.items()
-            ]
-        if not places:
-            known = dict.fromkeys(column for places in by_name.values() for _, column in places)
+            places = dict(sorted(by_name[_folded(typed)], key=lambda place: place[1] == typed))
+            named = (Match(*place, name, 1.0, _EVIDENCE) for place in places.items())
+            found = [_exact(catalog, match, typed) for match in named]
+        if not found:
+            known = (column for _, column in columns)
             raise MatchError(
-                f"An expression in the target reads {reference.column!r}, but no source has such a "
-                f"column. {suggestion(reference.column, known)} Text goes in 'single quotes'."
+                f"An expression in the target reads {typed!r}, but no source has such a "
+                f"column. {suggestion(typed, known)} Text goes in 'single quotes'."
             )
-        given = reference.table is not None
-        matches += [Match(*place, name, 1.0, _EVIDENCE, given, role) for place in places]
+        matches += [replace(match, attribute=name, role=role or match.role) for match in found]
     return matches
+
+
+def _exact(catalog: Catalog, match: Match, typed: str) -> Match:
+    """In a source with both `age` and `AGE`, each name means its own column."""
+    table = catalog.tables[match.table]
+    has_twins = name_key(typed) in map(name_key, table.renamed)
+    return replace(match, column=table.column(typed).name) if has_twins else match
 
 
 def _renamed_columns(
@@ -85,17 +87,13 @@ def _renamed_columns(
     named: Sequence[Match],
 ) -> list[Match]:
     """The `gender` that an expression's `sex` is, in a like table about other entities."""
-    attributes = {match.attribute.lower() for match in matched}
     fields = {
         name: reference.column
         for name, reference in formulas.references.items()
-        if reference.table is None and reference.column.lower() not in attributes
+        if reference.table is None and not find_name(reference.column, formulas.matched)
     }
     set_of = {table: each for each in entity_sets for table in each.keys}
-    holders = defaultdict(list)
-    for match in named:
-        if match.attribute in fields:
-            holders[match.attribute].append(match.table)
+    holders = grouped((m for m in named if m.attribute in fields), lambda match: match.attribute)
 
     @cache
     def lacking(tables: tuple[str, ...]) -> set[str]:
@@ -103,7 +101,7 @@ def _renamed_columns(
         others = (table for table in catalog.tables.values() if set_of[table.name] not in sets)
         return {table.name for table in others if are_alike(table.column_names, model)}
 
-    sought = {name: found for name, own in holders.items() if (found := lacking(tuple(own)))}
+    sought = {n: ts for n, own in holders.items() if (ts := lacking(tuple(m.table for m in own)))}
     if not sought:
         return []
     taken = {(match.table, match.column) for match in (*matched, *named)}
@@ -135,4 +133,4 @@ def _referred_keys(matched: Sequence[Match], lookups: Iterable[Join]) -> list[Ma
 
 
 def _folded(name: str) -> str:
-    return re.sub(r"[\s_-]+", "_", name.strip().lower())
+    return re.sub(r"[\s_-]+", "_", name_key(name))

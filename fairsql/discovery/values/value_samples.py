@@ -20,7 +20,7 @@ from fairsql.profiling.domains import Place, place
 from fairsql.profiling.statistics import ColumnStatistics
 from fairsql.sql import syntax
 
-# All summaries of a job share this many values, within the bounds for one column.
+# All samples of a job share this many values, within the bounds for one column.
 _BUDGET, _FEWEST, _MOST = 60_000, 64, 1000
 _LONGEST_VALUE = 100
 _ABOVE_ALL = "g"
@@ -102,7 +102,7 @@ class ValueSample:
 
 
 def sample_values(engine: Engine, columns: Iterable[ColumnStatistics]) -> dict[Place, ValueSample]:
-    """A summary of each column that has values."""
+    """A sample of each column that has values."""
     listed = list({place(figures): figures for figures in columns if figures.distinct}.values())
     size = max(_FEWEST, min(_MOST, _BUDGET // max(1, len(listed))))
     queries = [_sample(number, figures, size) for number, figures in enumerate(listed)]
@@ -110,7 +110,7 @@ def sample_values(engine: Engine, columns: Iterable[ColumnStatistics]) -> dict[P
     for number, value, copies, digest in engine.fetch_many(queries):
         samples[number].append((digest, value, copies))
     return {
-        place(figures): _summary(figures, sorted(sample), size)
+        place(figures): _value_sample(figures, sorted(sample), size)
         for figures, sample in zip(listed, samples, strict=True)
     }
 
@@ -128,7 +128,7 @@ def _sample(number: int, figures: ColumnStatistics, size: int) -> exp.Query:
     )
 
 
-def _summary(
+def _value_sample(
     figures: ColumnStatistics, sample: list[tuple[str, str, int]], size: int
 ) -> ValueSample:
     counts: Counter[str] = Counter()

@@ -5,10 +5,10 @@ A wrong merge changes data, so each rule asks for evidence that chance would rar
 
 import re
 import unicodedata
-from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import pairwise, permutations
 
+from fairsql.core.clusters import grouped
 from fairsql.profiling.domains import MOST_VALUES, Domain
 
 # A column with this many values shows its real domain, where a shorter one may lack some by chance.
@@ -72,9 +72,7 @@ def respellings(
     for sides in (SEXES, ANSWERS):
         _merge_vocabulary(groups, domains, sides)
 
-    members = defaultdict(list)
-    for value, group in groups.items():
-        members[group].append(value)
+    members = grouped(groups, groups.__getitem__)
     merged = [values for values in members.values() if len(values) > 1]
     ranks = _ranks(domains, {value for values in merged for value in values})
     changes: dict[str, str] = {}
@@ -106,9 +104,7 @@ def _regroup(
 
 def _alike(groups: Mapping[str, str], key: Callable[[str], str]) -> list[list[str]]:
     """The sets of values that share a key, and are not yet one group."""
-    alike = defaultdict(list)
-    for value in groups:
-        alike[key(value)].append(value)
+    alike = grouped(groups, key)
     return [members for members in alike.values() if len({groups[v] for v in members}) > 1]
 
 

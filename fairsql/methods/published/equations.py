@@ -69,8 +69,7 @@ def count_totals(engine: Engine, plan: Plan) -> Totals:
 def _output(plan: Plan, names: Sequence[str]) -> exp.Query:
     """The plan's rows in no order: the attributes as `a0`, `a1` and so on, and the group as `g`."""
     compiler = Compiler(plan, HelperColumns())
-    compiler.require()
-    compiler.subsume()
+    compiler.drop_rows()
     values = [syntax.named(syntax.column(name), f"a{place}") for place, name in enumerate(names)]
     values.append(syntax.named(group_key(plan.sensitive), "g"))
     return compiler.whole(syntax.select(values, compiler.source))

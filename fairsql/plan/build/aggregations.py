@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 from fairsql.core.text import listing
 from fairsql.discovery.paths.join_graph import follows, route
@@ -34,21 +35,18 @@ def plan_aggregations(
         for join in (link, turned(link))
         if join.table not in describing and join.ref_table in describing
     }
-    grouped = defaultdict(list)
+    # Aggregates over the same rows share one pass, which reads the columns of them all.
+    grouped: dict[tuple[tuple[str, Path], ...], Aggregation] = {}
     for name, aggregate in aggregates.items():
         own = {t: paths for t, paths in children.items() if aggregate.via or t not in entities.keys}
         inputs = _inputs(chooser, entities, own, aggregate)
         if not inputs and aggregate.fields:
             inputs = _inputs(chooser, entities, merged, aggregate)
-        if inputs:
-            grouped[tuple((child.table, child.path) for child in inputs)].append((name, inputs))
-    return [
-        Aggregation(
-            tuple(map(_combined, zip(*(inputs for _, inputs in members), strict=True))),
-            tuple((name, aggregates[name].call) for name, _ in members),
-        )
-        for members in grouped.values()
-    ]
+        if rows := tuple((child.table, child.path) for child in inputs):
+            earlier = grouped.get(rows, Aggregation(tuple(inputs), ()))
+            combined = tuple(map(_combined, earlier.inputs, inputs))
+            grouped[rows] = Aggregation(combined, (*earlier.aggregates, (name, aggregate.call)))
+    return list(grouped.values())
 
 
 def _children(chooser: SourceChooser, entities: EntitySet) -> dict[str, list[Path]]:
@@ -68,25 +66,22 @@ def _inputs(
     aggregate: Aggregate,
 ) -> list[AggregateInput]:
     by_distance = defaultdict(list)
+    routes = {}
     for table, paths in children.items():
-        if aggregate.via is not None:
-            paths = [path for path in paths if follows(path, aggregate.via)]
+        routes[table] = [p for p in paths if aggregate.via is None or follows(p, aggregate.via)]
         sources = _sources(chooser, entities, table, aggregate.fields)
-        if paths and (sources or not aggregate.fields):
-            lookups = tuple(len(source.path) for source in sources)
-            by_distance[-len(sources), lookups, len(paths[0])].append((table, paths, sources))
+        if routes[table] and (sources or not aggregate.fields):
+            path, lookups = routes[table][0], tuple(len(source.path) for source in sources)
+            child = AggregateInput(table, path, entities.keys[path[-1].ref_table], sources)
+            by_distance[-len(sources), lookups, len(path)].append(child)
     if not by_distance:
         return []
     nearest = by_distance[min(by_distance)]
-    _check_alike(chooser, [table for table, _, _ in nearest], aggregate)
-    _check_complete(chooser, entities, [sources for _, _, sources in nearest], aggregate)
-    inputs = []
-    for table, paths, sources in nearest:
-        _check_one_route(paths, aggregate)
-        inputs.append(
-            AggregateInput(table, paths[0], entities.keys[paths[0][-1].ref_table], sources)
-        )
-    return inputs
+    _check_alike(chooser, [child.table for child in nearest], aggregate)
+    _check_complete(chooser, entities, nearest, aggregate)
+    for child in nearest:
+        _check_one_route(routes[child.table], aggregate)
+    return nearest
 
 
 def _sources(
@@ -95,11 +90,10 @@ def _sources(
     """The nearest column for each field, short of the entities, which bring their own."""
     found: dict[str, list[ColumnSource]] = {name: [] for name in fields}
     for other, paths in chooser.graph.paths(table, siblings=table not in entities.keys).items():
-        for path in paths[:1]:
-            if not any(join.ref_table in entities.keys for join in path):
-                for match in chooser.by_table.get(other, ()):
-                    if match.attribute in found:
-                        found[match.attribute].append(ColumnSource(table, path, match))
+        if paths and not any(join.ref_table in entities.keys for join in paths[0]):
+            for match in chooser.by_table.get(other, ()):
+                if match.attribute in found:
+                    found[match.attribute].append(ColumnSource(table, paths[0], match))
     ranked = [chooser.ranked(sources) for sources in found.values() if sources]
     return tuple(s for each in ranked for s in each if route(s.path) == route(each[0].path))
 
@@ -119,18 +113,15 @@ def _check_alike(chooser: SourceChooser, tables: list[str], aggregate: Aggregate
 
 
 def _check_complete(
-    chooser: SourceChooser,
-    entities: EntitySet,
-    supplied: Sequence[Sequence[ColumnSource]],
-    aggregate: Aggregate,
+    chooser: SourceChooser, entities: EntitySet, inputs: list[AggregateInput], aggregate: Aggregate
 ) -> None:
     """A column that neither the rows nor their entity has would be NULL in every row."""
     reached = chooser.graph.reached(entities)
     own = {match.attribute for table in reached for match in chooser.by_table.get(table, ())}
-    for sources in supplied:
-        if lacking := set(aggregate.fields) - own - {source.attribute for source in sources}:
+    for child in inputs:
+        if lacking := set(aggregate.fields) - own - {s.attribute for s in child.column_sources}:
             raise JoinError(
-                f"The aggregate for {aggregate.attribute!r} runs over {sources[0].table!r}, whose "
+                f"The aggregate for {aggregate.attribute!r} runs over {child.table!r}, whose "
                 f"rows have no one value of {min(lacking)!r}. Aggregate each table on its own, as "
                 "in 'sum(a) * sum(b)', or give the join that leads there with joins=."
             )
@@ -148,6 +139,6 @@ def _check_one_route(paths: list[Path], aggregate: Aggregate) -> None:
             )
 
 
-def _combined(inputs: Sequence[AggregateInput]) -> AggregateInput:
-    sources = dict.fromkeys(source for child in inputs for source in child.column_sources)
-    return AggregateInput(inputs[0].table, inputs[0].path, inputs[0].ref_key, tuple(sources))
+def _combined(one: AggregateInput, other: AggregateInput) -> AggregateInput:
+    sources = dict.fromkeys((*one.column_sources, *other.column_sources))
+    return replace(one, column_sources=tuple(sources))

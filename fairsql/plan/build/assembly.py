@@ -26,7 +26,7 @@ def assemble(
     branches: Sequence[Branch],
 ) -> Plan:
     statistics, attributes = catalog_statistics(catalog), target.attributes
-    sources = (source for branch in branches for source in branch.every_source)
+    sources = (s for b in branches for s in (*b.column_sources, *b.aggregated_sources))
     matches: dict[str, dict[Match, None]] = defaultdict(dict)
     for source in sorted(sources, key=lambda source: source.fallback_for is not None):
         matches[source.attribute][source.match] = None

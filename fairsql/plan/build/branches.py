@@ -1,11 +1,11 @@
 """Build the branches for a set of entities."""
 
-from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from sqlglot import exp
 
+from fairsql.core.clusters import grouped
 from fairsql.discovery.matching import Match
 from fairsql.discovery.relations import EntitySet, Join
 from fairsql.discovery.target.formulas import Formulas
@@ -13,7 +13,6 @@ from fairsql.plan.build.aggregations import plan_aggregations
 from fairsql.plan.build.column_sources import SourceChooser
 from fairsql.plan.model import Aggregation, Branch, ColumnSource, EntityTable
 from fairsql.profiling.keys import KeyForm
-from fairsql.sources.catalog import Table
 
 _AS_IS: tuple[KeyForm, ...] = ("as is",)
 
@@ -33,12 +32,19 @@ def entity_branches(
     if read := _own_fields_read(aggregations):
         sources = chooser.choose(entities, {*formulas.plain, *read})
     tables = _contributing(entities, sources, grain)
-    by_table = defaultdict(list)
-    for source in _with_every_key(entities, sources, tables):
-        by_table[source.table].append(source)
+    by_table = grouped(_with_every_key(entities, sources, tables), lambda source: source.table)
+    listed = [chooser.catalog.tables[name] for name in tables]
     members = [
-        _member(chooser, entities, table, by_table[table], adds_rows=not grain or table in grain)
-        for table in sorted(tables, key=lambda name: _preference(chooser.catalog.tables[name]))
+        EntityTable(
+            table.name,
+            tuple(map(table.column, key := entities.keys[table.name])),
+            tuple(by_table[table.name]),
+            table.column_names,
+            adds_rows=not grain or table.name in grain,
+            some_lack_key=any(chooser.statistics[table.name][column].nulls for column in key),
+            repeats=table.name in entities.repeating,
+        )
+        for table in sorted(listed, key=lambda table: (table.listed, -table.rows, table.name))
     ]
     if len(members) == 1 and not aggregations and not members[0].repeats:
         # With nothing to merge, a key that some rows lack is of no use.
@@ -47,19 +53,15 @@ def entity_branches(
         return [Branch((lone,), _AS_IS * len(lone.key), unreferenced=tuple(unreferenced))]
     links = tuple(link for link in entities.links if {link.table, link.ref_table} <= tables)
     keyless = [
-        replace(p, key=(), some_lack_key=False, repeats=False, lacking=entities.keys[p.table])
-        for p in members
-        if p.some_lack_key and p.adds_rows
+        replace(m, key=(), some_lack_key=False, repeats=False, lacking=entities.keys[m.table])
+        for m in members
+        if m.some_lack_key and m.adds_rows
     ]
     forms = entities.forms or _AS_IS * len(members[0].key)
     return [
         Branch(tuple(members), forms, links, tuple(aggregations), tuple(unreferenced)),
         *(Branch((member,)) for member in keyless),
     ]
-
-
-def _preference(table: Table) -> tuple[int, int, str]:
-    return table.listed, -table.rows, table.name
 
 
 def _own_fields_read(aggregations: Sequence[Aggregation]) -> set[str]:
@@ -89,7 +91,7 @@ def _with_every_key(
 ) -> list[ColumnSource]:
     """Where an attribute is the key, every table has it, under whatever name."""
     kept = [source for source in sources if source.table in tables]
-    supplied = {(source.table, source.attribute) for source in kept}
+    filled = {(source.table, source.attribute) for source in kept}
     positions: Mapping[str, int] = {
         source.attribute: entities.keys[source.table].index(source.match.column)
         for source in sources
@@ -97,26 +99,7 @@ def _with_every_key(
     }
     for attribute, position in positions.items():
         for table, key in entities.keys.items():
-            if table in tables and (table, attribute) not in supplied:
+            if table in tables and (table, attribute) not in filled:
                 match = Match(table, key[position], attribute, 1.0, "the key that it is joined on")
                 kept.append(ColumnSource(table, (), match))
     return [replace(source, rank=rank) for rank, source in enumerate(kept)]
-
-
-def _member(
-    chooser: SourceChooser,
-    entities: EntitySet,
-    name: str,
-    sources: Sequence[ColumnSource],
-    adds_rows: bool,
-) -> EntityTable:
-    table, key = chooser.catalog.tables[name], entities.keys[name]
-    return EntityTable(
-        name,
-        tuple(map(table.column, key)),
-        tuple(sources),
-        table.column_names,
-        adds_rows=adds_rows,
-        some_lack_key=any(chooser.statistics[name][column].nulls for column in key),
-        repeats=name in entities.repeating,
-    )

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
+from fairsql.core.clusters import grouped
 from fairsql.discovery.discover import Schema
 from fairsql.discovery.matching import Match
 from fairsql.discovery.paths.join_graph import JoinGraph, follows, route
@@ -59,9 +60,7 @@ class SourceChooser:
         self, found: list[ColumnSource], linked: set[frozenset[str]]
     ) -> list[ColumnSource]:
         """A name can mean the customer's city or their agent's. No entity gets a mix of the two."""
-        meanings = defaultdict(list)
-        for source in found:
-            meanings[route(source.path)].append(source)
+        meanings = grouped(found, lambda source: route(source.path))
         chosen: list[ColumnSource] = []
         for sources in sorted(meanings.values(), key=_merit, reverse=True):
             earlier = list(chosen)
@@ -127,9 +126,7 @@ def _refuse_two_meanings(one: ColumnSource, other: ColumnSource) -> None:
 
 def with_fallbacks(branch: Branch, schema: Schema) -> Branch:
     """Follow each source by the runner-up matches and fallback joins that can take its place."""
-    seconds = defaultdict(list)
-    for match in schema.matching.runners_up:
-        seconds[match.table, match.attribute].append(match)
+    seconds = grouped(schema.matching.runners_up, lambda match: (match.table, match.attribute))
 
     def chain(source: ColumnSource) -> Iterator[ColumnSource]:
         others = [replace(source, match=m) for m in seconds[source.match.table, source.attribute]]

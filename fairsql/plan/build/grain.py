@@ -1,9 +1,10 @@
 """Choose the entities: the sets of tables whose rows become the output's rows."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence, Set
+from collections.abc import Collection, Iterable, Mapping, Set
 from dataclasses import dataclass
 
+from fairsql.core.clusters import grouped
 from fairsql.core.text import listing
 from fairsql.discovery.discover import Schema
 from fairsql.discovery.matching import Match
@@ -55,7 +56,8 @@ def choose_entities(
     sensitive = {field for name in attributes for field in formulas.fields_of(name)}
     firsts = {field for each in formulas.aggregates.values() for field in each.fields[:1]}
     aggregated = {match.table for match in schema.matches if match.attribute in firsts - fields}
-    everything = _candidates(graph, statistics, matches)
+    by_table = grouped(matches, lambda match: match.table)
+    everything = [_candidate(each, graph, statistics, by_table) for each in graph.entity_sets]
     holders = _holders(graph, statistics, [m for m in matches if m.attribute in sensitive])
     if holders:
         holding = [each for each in everything if each.tables & holders]
@@ -78,7 +80,7 @@ def _of_the_kind_meant(
 
     Sets are of different kinds where other tables refer to them under different names.
     """
-    fed = {table for child in aggregated for table in graph.paths(child, siblings=True)}
+    parents = {table for child in aggregated for table in graph.paths(child, siblings=True)}
     names = defaultdict(set)
     for join in graph.lookups:
         if join.table != join.ref_table:
@@ -87,9 +89,9 @@ def _of_the_kind_meant(
     def outranks(one: _Candidate, other: _Candidate) -> bool:
         if not names[one.entities].isdisjoint(names[other.entities]):
             return False
-        is_fed, other_is_fed = (not each.tables.isdisjoint(fed) for each in (one, other))
-        if is_fed != other_is_fed:
-            return is_fed
+        is_aggregated, other_is = (not each.tables.isdisjoint(parents) for each in (one, other))
+        if is_aggregated != other_is:
+            return is_aggregated
         return other.covered < one.covered and not telling.isdisjoint(one.covered - other.covered)
 
     kinds = [each for each in chosen if names[each.entities]]
@@ -97,34 +99,29 @@ def _of_the_kind_meant(
     return [each for each in chosen if each not in beaten]
 
 
-def _candidates(
-    graph: JoinGraph, statistics: Statistics, matches: Sequence[Match]
-) -> list[_Candidate]:
-    by_table = defaultdict(list)
-    for match in matches:
-        by_table[match.table].append(match)
-    candidates = []
-    for entities in graph.entity_sets:
-        held = [m for table in entities.keys for m in by_table[table] if m.role is None]
-        # A key says which entity a row is about, not what kind of entity it is.
-        own = [m for m in held if not _is_key(m, graph)]
-        reached = graph.reached(entities)
-        columns = {name.lower() for table in entities.keys for name in statistics[table]}
-        candidates.append(
-            _Candidate(
-                entities,
-                set(entities.keys),
-                reached,
-                {m.attribute: m.score for m in sorted(own, key=lambda m: m.score)},
-                {m.attribute for table in reached for m in by_table[table]},
-                columns,
-                # In a schema with lookups, unrelated tables often share a name such as `name`.
-                not graph.lookups
-                or any(m.given for m in own)
-                or 2 * len({m.attribute for m in held}) > len(columns),
-            )
-        )
-    return candidates
+def _candidate(
+    entities: EntitySet,
+    graph: JoinGraph,
+    statistics: Statistics,
+    by_table: Mapping[str, list[Match]],
+) -> _Candidate:
+    held = [m for table in entities.keys for m in by_table[table] if m.role is None]
+    # A key says which entity a row is about, not what kind of entity it is.
+    own = [m for m in held if not _is_key(m, graph)]
+    reached = graph.reached(entities)
+    columns = {name.lower() for table in entities.keys for name in statistics[table]}
+    return _Candidate(
+        entities,
+        set(entities.keys),
+        reached,
+        {m.attribute: m.score for m in sorted(own, key=lambda m: m.score)},
+        {m.attribute for table in reached for m in by_table[table]},
+        columns,
+        # In a schema with lookups, unrelated tables often share a name such as `name`.
+        not graph.lookups
+        or any(m.given for m in own)
+        or 2 * len({m.attribute for m in held}) > len(columns),
+    )
 
 
 def _is_key(match: Match, graph: JoinGraph) -> bool:

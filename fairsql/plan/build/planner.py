@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from fairsql.core.clusters import grouped
 from fairsql.discovery.discover import Schema
 from fairsql.discovery.paths.join_graph import JoinGraph
 from fairsql.discovery.relations import EntitySet, Join
@@ -11,10 +12,9 @@ from fairsql.discovery.target.wanted import Wanted
 from fairsql.options.hints import Hints
 from fairsql.plan.build.assembly import assemble
 from fairsql.plan.build.branches import entity_branches
+from fairsql.plan.build.checks import check_reach, check_repeats
 from fairsql.plan.build.column_sources import SourceChooser, with_fallbacks
 from fairsql.plan.build.grain import choose_entities
-from fairsql.plan.build.reach import check_reach
-from fairsql.plan.build.repeat_check import check_repeats
 from fairsql.plan.model import Branch, Plan
 from fairsql.profiling.statistics import catalog_statistics
 from fairsql.sources.catalog import Catalog
@@ -28,9 +28,7 @@ def build_plan(catalog: Catalog, schema: Schema, target: Wanted, hints: Hints) -
     roots = roots or choose_entities(schema, graph, statistics, target.sensitive)
     roots.sort(key=lambda each: min((catalog.tables[t].listed, t) for t in each.keys))
 
-    by_table = defaultdict(list)
-    for match in schema.matches:
-        by_table[match.table].append(match)
+    by_table = grouped(schema.matches, lambda match: match.table)
     graph = graph.reaching(roots, schema.plain_matches)
     chooser = SourceChooser(catalog, statistics, graph, by_table)
     branches = [b for each in roots for b in entity_branches(chooser, each, formulas, grain=grain)]

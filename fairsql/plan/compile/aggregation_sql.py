@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
+from fairsql.core.clusters import grouped
 from fairsql.core.text import in_words
 from fairsql.discovery.paths.lookup_sql import Joined
 from fairsql.discovery.relations import with_key_joins
@@ -16,26 +17,19 @@ from fairsql.sql import syntax
 
 def with_aggregations(steps: Steps, branch: Branch, entities: NamedRows) -> Rows:
     """The entities and their aggregates. With no rows, a count is 0 and the rest are NULL."""
-    rows = entities.rows()
-    joins = []
+    rows = entities.rows("Add the aggregates. No entity is repeated or lost.")
     for aggregation in branch.aggregations:
         forms = _forms(aggregation.inputs[0], branch.forms)
         step = _aggregated(steps, aggregation, forms, branch, entities)
         on = _same_entity(entities, step, forms, branch)
-        joins.append(exp.Join(this=syntax.table(step.step), side="LEFT", on=on))
+        rows.query.append("joins", exp.Join(this=syntax.table(step.step), side="LEFT", on=on))
         for name, call in aggregation.aggregates:
             value: exp.Expr = step.column(Cell("value", name))
             counts = isinstance(call.this if isinstance(call, exp.Filter) else call, exp.Count)
             if counts or call.find(exp.CountIf):
                 value = syntax.coalesce([value, syntax.literal(0)])
             rows.cells[Cell("value", name)] = value
-
-    def select(values: list[exp.Expr]) -> exp.Select:
-        query = syntax.select(values, entities.step)
-        query.set("joins", joins)
-        return query
-
-    return Rows(rows.cells, select, ["Add the aggregates. No entity is repeated or lost."])
+    return rows
 
 
 def _refers_to_key(child: AggregateInput) -> bool:
@@ -72,50 +66,32 @@ def _child_rows(child: AggregateInput, forms: Sequence[KeyForm], branch: Branch)
         cell: value if isinstance(value, exp.Cast) else comparable(value, form)
         for cell, value, form in zip(key_cells(branch), key, forms, strict=True)
     }
-    for name in dict.fromkeys(source.attribute for source in child.column_sources):
-        cells[Cell("value", name)] = syntax.coalesce(
-            [
-                source.recoding.apply(joined.column(source.path, source.match.column))
-                for source in child.column_sources
-                if source.attribute == name
-            ]
-        )
+    for name, sources in grouped(child.column_sources, lambda source: source.attribute).items():
+        values = [s.recoding.apply(joined.column(s.path, s.match.column)) for s in sources]
+        cells[Cell("value", name)] = syntax.coalesce(values)
     route = [f"- Follow {join_with_evidence(join)}" for join in with_key_joins(child.path)]
-    return Rows(cells, joined.select, [*route, *source_notes(child.column_sources)])
+    return Rows(cells, joined.select([]), [*route, *source_notes(child.column_sources)])
 
 
 def _aggregated(
-    steps: Steps,
-    aggregation: Aggregation,
-    forms: Sequence[KeyForm],
-    branch: Branch,
-    entities: NamedRows,
+    steps: Steps, made: Aggregation, forms: Sequence[KeyForm], branch: Branch, entities: NamedRows
 ) -> NamedRows:
-    tables = [child.table for child in aggregation.inputs]
+    tables = [child.table for child in made.inputs]
     about = f"The rows of {in_words(tables)}, each with the key of its entity."
-    parts = [_child_rows(child, forms, branch) for child in aggregation.inputs]
-    fed = steps.stack(f"{tables[0]} keyed", parts, [about])
-    own = entities.rows()
-    needs_entity = False
+    parts = [_child_rows(child, forms, branch) for child in made.inputs]
+    keyed = steps.stack(f"{tables[0]} keyed", parts, [about])
+    rows = keyed.rows(f"{in_words(made.fields)}, per entity.")
+    rows.query.group_by(*rows.keys, copy=False)
 
     def located(node: exp.Expr) -> exp.Expr:
-        nonlocal needs_entity
         if not isinstance(node, exp.Column):
             return node
-        if Cell("value", node.name) in fed.columns:
-            return fed.column(Cell("value", node.name))
-        needs_entity = True
-        return syntax.coalesce(own.candidates().get(node.name, [exp.Null()]))
+        if Cell("value", node.name) in keyed.columns:
+            return keyed.column(Cell("value", node.name))
+        on = _same_entity(entities, keyed, forms, branch)
+        rows.query.set("joins", [exp.Join(this=syntax.table(entities.step), on=on)])
+        return syntax.coalesce(entities.rows().candidates().get(node.name, [exp.Null()]))
 
-    cells: dict[Cell, exp.Expr] = {key: fed.column(key) for key in key_cells(branch)}
-    cells |= {Cell("value", name): call.transform(located) for name, call in aggregation.aggregates}
-
-    def select(values: list[exp.Expr]) -> exp.Select:
-        query = syntax.select(values, fed.step).group_by(*fed.rows().keys, copy=False)
-        if needs_entity:
-            on = _same_entity(entities, fed, forms, branch)
-            query.append("joins", exp.Join(this=syntax.table(entities.step), on=on))
-        return query
-
-    names = in_words(name for name, _ in aggregation.aggregates)
-    return steps.stack(f"{tables[0]} aggregated", [Rows(cells, select, [f"{names}, per entity."])])
+    rows.cells = {key: keyed.column(key) for key in key_cells(branch)}
+    rows.cells |= {Cell("value", name): call.transform(located) for name, call in made.aggregates}
+    return steps.stack(f"{tables[0]} aggregated", [rows])

@@ -9,7 +9,8 @@ from fairsql.plan.compile.aligned import Aligned, ChoiceColumn
 from fairsql.plan.compile.entity_sql import EntityCompiler, HelperColumns
 from fairsql.plan.compile.query_parts import UNIONS_PER_STEP, Steps
 from fairsql.plan.compile.subsumption import without_subsumed
-from fairsql.plan.model import Output, Plan
+from fairsql.plan.interventions import Cap
+from fairsql.plan.model import Plan
 from fairsql.sources.catalog import Catalog
 from fairsql.sql import syntax
 from fairsql.sql.group_keys import group_key
@@ -37,37 +38,33 @@ class Compiler:
             about = f"Compute {in_words(name for name, _ in computed)} as the target says."
             self.source = self.steps.add("computed", syntax.select(values, self.source), [about])
 
-    def require(self) -> None:
+    def drop_rows(self) -> None:
+        """Those that lack a required attribute, that another subsumes, or that the cap leaves."""
         if names := self.plan.require:
             query = self.everything().where(*(syntax.not_null(syntax.column(n)) for n in names))
             about = f"Keep only the rows that have {in_words(names)}, as required."
             self.source = self.steps.add("complete", query, [about])
-
-    def subsume(self) -> None:
         if self.plan.subsume:
-            names = [output.name for output in self.plan.outputs]
+            names = tuple(output.name for output in self.plan.outputs)
             self.source = without_subsumed(self.steps, self.source, names)
+        if self.plan.cap is not None:
+            self._cap(self.plan.cap)
 
-    def cap(self) -> None:
-        if (cap := self.plan.cap) is None:
-            return
+    def _cap(self, cap: Cap) -> None:
+        # Only the cap's own groups need be told from all others.
+        group = group_key(self.plan.sensitive, among=dict(cap.limits))
         rank = self.entities.names.new("rank")
-        order = ascending([self.sample_rank(cap.seed), *map(syntax.column, self.entities.order)])
-        place = exp.Window(this=exp.RowNumber(), partition_by=[self.group()], order=order)
+        order = _ascending([self.sample_rank(cap.seed), *map(syntax.column, self.entities.order)])
+        place = exp.Window(this=exp.RowNumber(), partition_by=[group.copy()], order=order)
         values = [exp.Star(), syntax.named(place, rank)]
         about = (
             f"Rank each group's rows by the md5 of the seed, {cap.seed}, and the row's identity: "
             "a random order that anyone can repeat."
         )
         self.source = self.steps.add("ranked", syntax.select(values, self.source), [about])
-        query = self.everything().where(cap.keeps(self.group(), syntax.column(rank)), copy=False)
+        query = self.everything().where(cap.keeps(group, syntax.column(rank)), copy=False)
         about = f"{cap.describe()} Keep every row of any other group."
         self.source = self.steps.add("capped", query, [about])
-
-    def group(self) -> exp.Expr:
-        """Each row's group. Only a cap's own groups need be told from all others."""
-        cap = self.plan.cap
-        return group_key(self.plan.sensitive, among=dict(cap.limits) if cap else None)
 
     def sample_rank(self, seed: int) -> exp.Expr:
         assert self.entities.identity is not None
@@ -77,33 +74,26 @@ class Compiler:
     def everything(self) -> exp.Select:
         return syntax.select([exp.Star()], self.source)
 
-    def whole(self, query: exp.Query) -> exp.Query:
-        """The query with the steps so far, which are thereby used up."""
+    def whole(self, query: exp.Query | None = None) -> exp.Query:
+        """The query, by default for everything, with the steps so far, which it uses up."""
         steps, self.steps.steps = self.steps.steps, []
-        return syntax.with_steps(((step.name, step.query) for step in steps), query)
+        return syntax.with_steps(((s.name, s.query) for s in steps), query or self.everything())
 
 
 def final_rows(
-    plan: Plan,
-    outputs: Iterable[Output],
-    source: str | exp.Expr,
-    order: Iterable[str],
-    also: Iterable[str] = (),
+    plan: Plan, names: Iterable[str], source: str | exp.Expr, order: Iterable[str]
 ) -> exp.Select:
+    """The named columns, coarsened as the plan says, and the rows in order."""
     changes = plan.coarsenings
-    values = [
-        syntax.named(changes[o.name].sql(o.column), o.name)
-        if o.name in changes
-        else syntax.named(syntax.column(o.name), o.name)
-        for o in outputs
-    ]
-    rows = syntax.select([*values, *map(syntax.column, also)], source)
-    rows.set("order", ascending(map(syntax.column, order)))
+    coarse = {o.name: changes[o.name].sql(o.column) for o in plan.outputs if o.name in changes}
+    values = (syntax.named(coarse.get(name) or syntax.column(name), name) for name in names)
+    rows = syntax.select(values, source)
+    rows.set("order", _ascending(map(syntax.column, order)))
     return rows
 
 
 def script(plan: Plan, catalog: Catalog, heading: Sequence[str]) -> Script:
-    compiler, final = _emitted(plan)
+    compiler, final = _compiled(plan)
     for step in compiler.steps.steps:
         _unqualify(step.query)
     changes = [f"- {change.describe()}" for change in plan.coarsenings.values()]
@@ -127,24 +117,21 @@ def _unqualify(step: exp.Query) -> None:
 
 def query(plan: Plan) -> exp.Query:
     """The script's rows, from the tables that the engine holds."""
-    compiler, final = _emitted(plan)
+    compiler, final = _compiled(plan)
     return compiler.whole(final)
 
 
-def _emitted(plan: Plan) -> tuple[Compiler, exp.Select]:
+def _compiled(plan: Plan) -> tuple[Compiler, exp.Select]:
     compiler = Compiler(plan, HelperColumns(identity=plan.cap is not None))
-    compiler.require()
-    compiler.subsume()
-    compiler.cap()
-    visible = (output for output in plan.outputs if not output.hidden)
-    return compiler, final_rows(plan, visible, compiler.source, compiler.entities.order)
+    compiler.drop_rows()
+    return compiler, final_rows(plan, plan.attributes, compiler.source, compiler.entities.order)
 
 
 def aligned(plan: Plan, seed: int | None = None, unions_per_step: int = UNIONS_PER_STEP) -> Aligned:
     """Every entity of the plan with all its candidate values, whatever its interventions."""
-    helpers = HelperColumns(identity=seed is not None, person=True, candidates=True, trace=True)
+    helpers = HelperColumns(identity=seed is not None, choices=True, trace=True)
     compiler = Compiler(plan.intervened(()), helpers, unions_per_step)
-    compiler.require()
+    compiler.drop_rows()
     entities = compiler.entities
     choices = {
         output.name: tuple(entities.choices.get(output.name, [ChoiceColumn(output.name, None, ())]))
@@ -154,16 +141,15 @@ def aligned(plan: Plan, seed: int | None = None, unions_per_step: int = UNIONS_P
     names = list(dict.fromkeys([*names, *entities.provenance.columns]))
     values: list[exp.Expr] = [syntax.column(name) for name in names if name is not None]
     group = entities.names.new("group")
-    values.append(syntax.named(compiler.group(), group))
+    values.append(syntax.named(group_key(plan.sensitive), group))
     sample_rank = None
     if seed is not None:
-        sample_rank = entities.names.new("sample_rank"), entities.names.new("tie")
-        values += map(
-            syntax.named, (compiler.sample_rank(seed), entities.tie_breaker()), sample_rank
-        )
+        sample_rank = entities.names.new("sample rank"), entities.names.new("tie")
+        ranks = compiler.sample_rank(seed), entities.tie_breaker()
+        values += map(syntax.named, ranks, sample_rank)
     rows = compiler.whole(syntax.select(values, compiler.source))
     return Aligned(rows, choices, group, sample_rank, entities.provenance)
 
 
-def ascending(values: Iterable[exp.Expr]) -> exp.Order:
+def _ascending(values: Iterable[exp.Expr]) -> exp.Order:
     return exp.Order(expressions=[exp.Ordered(this=value) for value in values])

@@ -28,9 +28,8 @@ def stack_members(branch: Branch) -> list[list[EntityTable]]:
         fitting = [
             (members, tables, fields)
             for members, tables, fields in unions
-            if members[0].adds_rows == member.adds_rows
-            and tables.isdisjoint(overlaps[member.table])
-            if own & fields
+            if members[0].adds_rows == member.adds_rows and own & fields
+            if tables.isdisjoint(overlaps[member.table])
         ]
         if not fitting:
             unions.append(([], set(), set()))

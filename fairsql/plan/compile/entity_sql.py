@@ -2,7 +2,7 @@
 
 import sys
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from sqlglot import exp
@@ -11,8 +11,8 @@ from fairsql.core.text import in_words
 from fairsql.plan.compile.aggregation_sql import with_aggregations
 from fairsql.plan.compile.aligned import ChoiceColumn, Provenance
 from fairsql.plan.compile.disjoint_unions import assign_choices, stack_members
-from fairsql.plan.compile.query_parts import Cell, Rows, Steps, key_name
-from fairsql.plan.compile.table_sql import as_text, member_rows
+from fairsql.plan.compile.query_parts import Cell, NamedRows, Rows, Steps, key_name
+from fairsql.plan.compile.table_sql import key_text, member_rows
 from fairsql.plan.compile.versions import version_rows
 from fairsql.plan.describe import join_with_evidence
 from fairsql.plan.model import Branch, ColumnSource, EntityTable, Plan
@@ -30,14 +30,12 @@ class HelperColumns:
 
     Attributes:
         identity: What the cap ranks a row by.
-        person: Who the row is about, where the sensitive attribute is looked up.
-        candidates: Each field's choices, with every source, in use or not.
-        trace: The first member that has the row, and a flag for each field whose sources disagree.
+        choices: Each field's choices, with every source, in use or not.
+        trace: Those that `Provenance` names.
     """
 
     identity: bool = False
-    person: bool = False
-    candidates: bool = False
+    choices: bool = False
     trace: bool = False
 
 
@@ -48,22 +46,19 @@ class EntityCompiler:
         self._plan, self._steps, self._helpers = plan, steps, helpers
         self.names = syntax.Names(c.name for c in (*plan.fields, *(o.column for o in plan.outputs)))
         self.identity = self.names.new("identity") if helpers.identity else None
-        self._person_field = _looked_up_field(plan) if helpers.person else None
+        self._person_field = _looked_up_field(plan) if helpers.trace else None
         self.person = self.names.new("person") if self._person_field else None
         self.member = self.names.new("member") if helpers.trace else None
         self.members = [(b, member) for b in plan.branches for member in _sensitive_first(plan, b)]
-        self._member_numbers = {(id(b), p.table): n for n, (b, p) in enumerate(self.members)}
+        self._member_numbers = {(id(b), m.table): n for n, (b, m) in enumerate(self.members)}
         self._choices = [assign_choices(branch, self._sources(branch)) for branch in plan.branches]
-        self._fillers: dict[Cell, list[ColumnSource]] = {}
-        for choices in self._choices:
-            for source, choice in choices.items():
-                self._fillers.setdefault(Cell("value", source.attribute, choice), []).append(source)
-        depth = Counter(cell.field for cell in self._fillers)
-        contested = [
-            f for f, choices in depth.items() if choices > 1 and plan.conflicts == "prefer"
-        ]
-        self.choices = self._choice_columns(depth) if helpers.candidates else {}
-        flagged = (field for field in contested if helpers.trace and field not in self.choices)
+        fillers: dict[Cell, list[ColumnSource]] = {}
+        for source, number in (pair for choices in self._choices for pair in choices.items()):
+            fillers.setdefault(Cell("value", source.attribute, number), []).append(source)
+        # Versions are rows of their own, so that they leave nothing to choose or to flag.
+        depth = Counter(cell.field for cell in fillers if plan.conflicts == "prefer")
+        self.choices = self._choice_columns(fillers, depth) if helpers.choices else {}
+        flagged = (f for f in depth if helpers.trace and depth[f] > 1 and f not in self.choices)
         self.conflicts = {field: self.names.new(f"{field} conflict") for field in flagged}
         self._source_numbers = {source: number for number, source in enumerate(plan.column_sources)}
         self._branch = self.names.new("branch") if len(plan.branches) > 1 else None
@@ -97,37 +92,32 @@ class EntityCompiler:
         return syntax.fill(pattern, branch=branch, position=position)
 
     def _sources(self, branch: Branch) -> list[ColumnSource]:
-        everything = self._helpers.candidates and self._plan.conflicts == "prefer"
+        everything = self._helpers.choices and self._plan.conflicts == "prefer"
         return [source for source in branch.column_sources if everything or self._plan.uses(source)]
 
-    def _choice_columns(self, depth: Counter[str]) -> dict[str, list[ChoiceColumn]]:
-        if self._plan.conflicts == "keep":
-            return {}
+    def _choice_columns(
+        self, fillers: Mapping[Cell, list[ColumnSource]], depth: Counter[str]
+    ) -> dict[str, list[ChoiceColumn]]:
         choices: dict[str, list[ChoiceColumn]] = {}
-        for field in (output.name for output in self._plan.outputs if output.name in depth):
+        for field in (output.name for output in self._plan.outputs):
             for number in range(depth[field]):
-                sources = tuple(dict.fromkeys(self._fillers[Cell("value", field, number)]))
+                sources = tuple(dict.fromkeys(fillers[Cell("value", field, number)]))
                 name = f"{field} (choice {number + 1})"
                 value = self.names.new(name) if depth[field] > 1 else field
-                source_number = (
-                    self.names.new(f"{name} source_number") if len(sources) > 1 else None
-                )
-                choices.setdefault(field, []).append(ChoiceColumn(value, source_number, sources))
+                which = self.names.new(f"{name} source") if len(sources) > 1 else None
+                choices.setdefault(field, []).append(ChoiceColumn(value, which, sources))
         return choices
 
     def _union(self) -> str:
         plan = self._plan
-        parts = [
-            self._rows(b, choices) for b, choices in zip(plan.branches, self._choices, strict=True)
-        ]
-        orders = [self._order(b, rows) for b, rows in zip(plan.branches, parts, strict=True)]
+        parts = list(map(self._rows, plan.branches, self._choices))
+        orders = list(map(self._order, plan.branches, parts))
         names = []
         for number, (branch, rows) in enumerate(zip(plan.branches, parts, strict=True)):
             values = {name: orders[number].get(name, exp.Null()) for name in self.order}
             if self._branch:
                 values[self._branch] = syntax.literal(number + 1)
-            values |= self._values(rows)
-            query = rows.select([syntax.named(value, name) for name, value in values.items()])
+            query = rows.select((values | self._values(rows)).items())
             name = "entities" if len(parts) == 1 else f"entities of {branch.members[0].table}"
             names.append(self._steps.add(name, query, [*_about(branch), *rows.comments]))
         if len(names) == 1:
@@ -142,51 +132,40 @@ class EntityCompiler:
         if branch.is_lone:
             return parts[first.table]
         if self._plan.conflicts == "keep" and (branch.links or first.repeats):
-            rows = version_rows(steps, [(parts[p.table], p.adds_rows) for p in branch.members])
+            rows = version_rows(steps, [(parts[m.table], m.adds_rows) for m in branch.members])
         else:
-            unions = [
-                (
-                    members[0].adds_rows,
-                    steps.stack(
-                        _name(members), [parts[p.table] for p in members], _stacked(members)
-                    ),
-                )
-                for members in stack_members(branch)
-            ]
-            adding = [union for adds_rows, union in unions if adds_rows]
-            if len(unions) == 1 and branch.aggregations:
-                return with_aggregations(steps, branch, adding[0])
-            rows = steps.merge(adding, [union for adds_rows, union in unions if not adds_rows])
+            unions: dict[bool, list[NamedRows]] = {True: [], False: []}
+            for members in stack_members(branch):
+                unions[members[0].adds_rows].append(self._stack(members, parts))
+            if len(unions[True]) == 1 and not unions[False] and branch.aggregations:
+                return with_aggregations(steps, branch, unions[True][0])
+            rows = steps.merge(unions[True], unions[False])
             if any(choice > 0 for choice in choices.values()):
                 rows.comments.append("Where tables differ, the first value that is not NULL wins.")
         if branch.aggregations:
-            return with_aggregations(
-                steps, branch, steps.stack("merged", [rows], ["Merge key to key."])
-            )
+            merged = steps.stack("merged", [rows], ["Merge key to key."])
+            return with_aggregations(steps, branch, merged)
         return rows
 
-    def _member(
-        self, branch: Branch, member: EntityTable, choices: dict[ColumnSource, int]
-    ) -> Rows:
-        rows = member_rows(
-            self._steps,
-            branch,
-            member,
-            choices,
-            identified=self.identity is not None,
-            person_field=self._person_field,
-        )
+    def _stack(self, members: Sequence[EntityTable], parts: Mapping[str, Rows]) -> NamedRows:
+        tables = [member.table for member in members]
+        name, about = "columns", f"What the target needs from {tables[0]}."
+        if len(tables) > 1:
+            name = "stacked"
+            about = f"{in_words(tables)} share no key value, so their rows are stacked."
+        return self._steps.stack(f"{tables[0]} {name}", [parts[t] for t in tables], [about])
+
+    def _member(self, branch: Branch, each: EntityTable, choices: dict[ColumnSource, int]) -> Rows:
+        identified = self.identity is not None
+        rows = member_rows(self._steps, branch, each, choices, identified, self._person_field)
+        numbers = {}
         if self.member:
-            rows.cells[Cell("member")] = syntax.literal(
-                self._member_numbers[id(branch), member.table]
-            )
-        for source in member.column_sources:
-            if (
-                source.attribute in self.choices
-                and self.choices[source.attribute][choices[source]].source_number
-            ):
-                number = syntax.literal(self._source_numbers[source])
-                rows.cells[Cell("source_number", source.attribute, choices[source])] = number
+            numbers[Cell("member")] = self._member_numbers[id(branch), each.table]
+        for source in each.column_sources:
+            field = source.attribute
+            if field in self.choices and self.choices[field][choices[source]].source_number:
+                numbers[Cell("source", field, choices[source])] = self._source_numbers[source]
+        rows.cells |= {cell: syntax.literal(number) for cell, number in numbers.items()}
         return rows
 
     def _order(self, branch: Branch, rows: Rows) -> dict[str, exp.Expr]:
@@ -205,9 +184,8 @@ class EntityCompiler:
 
     def _values(self, rows: Rows) -> dict[str, exp.Expr]:
         def cell(key: Cell, type_name: str) -> exp.Expr:
-            return (
-                rows.cells[key].copy() if key in rows.cells else syntax.cast(exp.Null(), type_name)
-            )
+            found = rows.cells.get(key)
+            return syntax.cast(exp.Null(), type_name) if found is None else found.copy()
 
         candidates = rows.candidates()
         values = {
@@ -218,34 +196,32 @@ class EntityCompiler:
             for number, choice in enumerate(choices):
                 values[choice.value] = cell(Cell("value", field, number), self._types[field])
                 if choice.source_number:
-                    values[choice.source_number] = cell(
-                        Cell("source_number", field, number), "INTEGER"
-                    )
+                    values[choice.source_number] = cell(Cell("source", field, number), "INTEGER")
         if self.identity:
             keys = rows.keys
-            values[self.identity] = as_text(keys) if keys else cell(Cell("identity"), "VARCHAR")
+            values[self.identity] = key_text(keys) if keys else cell(Cell("identity"), "VARCHAR")
         if self.person:
             values[self.person] = cell(Cell("person"), "VARCHAR")
         if self.member:
             values[self.member] = cell(Cell("member"), "INTEGER")
         for field, name in self.conflicts.items():
-            values[name] = disagree([value.copy() for value in candidates.get(field, ())])
+            values[name] = disagree(candidates.get(field, ()))
         return values
 
 
 def _looked_up_field(plan: Plan) -> str | None:
-    fields = [f for output in plan.outputs if output.name in plan.sensitive for f in output.fields]
-    sources = [source for source in plan.column_sources if source.attribute in fields]
+    sources = [
+        source for source in plan.column_sources if source.attribute in plan.sensitive_fields
+    ]
     if not sources or not all(source.path_to_person for source in sources):
         return None
     return min(sources, key=lambda source: len(source.path_to_person)).attribute
 
 
 def _sensitive_first(plan: Plan, branch: Branch) -> list[EntityTable]:
-    fields = {f for output in plan.outputs if output.name in plan.sensitive for f in output.fields}
-
     def place(member: EntityTable) -> tuple[bool, bool]:
-        return not member.adds_rows, all(s.attribute not in fields for s in member.column_sources)
+        fields = (source.attribute for source in member.column_sources)
+        return not member.adds_rows, plan.sensitive_fields.isdisjoint(fields)
 
     return sorted(branch.members, key=place)
 
@@ -258,22 +234,11 @@ def _sort_type(column: Column, form: str) -> str:
 
 
 def disagree(values: Sequence[exp.Expr]) -> exp.Expr:
-    """Whether any candidate differs from the one that is taken."""
+    """Whether any candidate differs from the one that is taken. The values are copied."""
     if len(values) < 2:
         return exp.false()
     first = syntax.coalesce([value.copy() for value in values])
     return syntax.any_of(exp.NEQ(this=exp.paren(v), expression=first.copy()) for v in values[1:])
-
-
-def _name(members: Sequence[EntityTable]) -> str:
-    return f"{members[0].table} {'stacked' if len(members) > 1 else 'columns'}"
-
-
-def _stacked(members: Sequence[EntityTable]) -> list[str]:
-    tables = in_words(member.table for member in members)
-    if len(members) == 1:
-        return [f"What the target needs from {tables}."]
-    return [f"{tables} share no key value, so their rows are stacked."]
 
 
 def _about(branch: Branch) -> Iterator[str]:

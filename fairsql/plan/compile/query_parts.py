@@ -1,7 +1,7 @@
 """A query under construction: a FROM clause, and the values that can be selected from it."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -18,18 +18,22 @@ UNIONS_PER_STEP = 8
 class Cell(NamedTuple):
     """What a column is for. Stacked or merged rows share a column for each cell."""
 
-    kind: Literal[
-        "key", "position", "identity", "person", "member", "origin", "value", "source_number"
-    ]
+    kind: Literal["key", "position", "identity", "person", "member", "origin", "value", "source"]
     field: str = ""
-    choice: int = 0
+    number: int = 0
 
 
 @dataclass(eq=False)
 class Rows:
+    """`query` is complete but for its values. It goes into one step, and so is not copied."""
+
     cells: dict[Cell, exp.Expr]
-    select: Callable[[list[exp.Expr]], exp.Select]
+    query: exp.Select
     comments: list[str]
+
+    def select(self, values: Iterable[tuple[str, exp.Expr]]) -> exp.Select:
+        self.query.set("expressions", [syntax.named(value, name) for name, value in values])
+        return self.query
 
     @property
     def keys(self) -> list[exp.Expr]:
@@ -54,9 +58,9 @@ class NamedRows:
     def column(self, cell: Cell) -> exp.Column:
         return syntax.column(self.columns[cell], self.step)
 
-    def rows(self) -> Rows:
+    def rows(self, *comments: str) -> Rows:
         cells: dict[Cell, exp.Expr] = {cell: self.column(cell) for cell in self.columns}
-        return Rows(cells, lambda values: syntax.select(values, self.step), [])
+        return Rows(cells, syntax.select([], self.step), list(comments))
 
 
 class Steps:
@@ -78,9 +82,7 @@ class Steps:
         """A step that is the parts' rows, one after the other."""
         columns = self._column_names(dict.fromkeys(cell for part in parts for cell in part.cells))
         query = syntax.union_all(
-            part.select(
-                [syntax.named(part.cells.get(c, exp.Null()), n) for c, n in columns.items()]
-            )
+            part.select((name, part.cells.get(cell, exp.Null())) for cell, name in columns.items())
             for part in parts
         )
         notes = [*comments, *(comment for part in parts for comment in part.comments)]
@@ -92,37 +94,24 @@ class Steps:
             adding = self._staged(adding)
         while len(others) > self._unions_per_step:
             others = self._staged(others)
-        first = adding[0]
+        first, *rest = unions = [*adding, *others]
         keys = {cell: name for cell, name in first.columns.items() if cell.kind == "key"}
-        joins = [
-            exp.Join(
-                this=syntax.table(union.step),
-                side=side,
-                using=[syntax.identifier(name) for name in keys.values()],
-            )
-            for side, unions in (("FULL", adding[1:]), ("LEFT", others))
-            for union in unions
-        ]
-        found: dict[Cell, list[exp.Expr]] = {}
-        for union in (*adding, *others):
-            for cell in union.columns:
-                found.setdefault(cell, []).append(union.column(cell))
-        cells = {cell: _first(cell, values) for cell, values in found.items()}
-        if joins:
+        query = syntax.select([], first.step)
+        for number, union in enumerate(rest, 1):
+            side = "FULL" if number < len(adding) else "LEFT"
+            using = list(map(syntax.identifier, keys.values()))
+            query.append("joins", exp.Join(this=syntax.table(union.step), side=side, using=using))
+        cells = {
+            cell: _first(cell, [union.column(cell) for union in unions if cell in union.columns])
+            for cell in dict.fromkeys(cell for union in unions for cell in union.columns)
+        }
+        if rest:
             cells |= {cell: syntax.column(name) for cell, name in keys.items()}
-
-        def select(values: list[exp.Expr]) -> exp.Select:
-            query = syntax.select(values, first.step)
-            query.set("joins", joins)
-            return query
-
-        return Rows(cells, select, [])
+        return Rows(cells, query, [])
 
     def _staged(self, unions: Sequence[NamedRows]) -> list[NamedRows]:
-        groups = [
-            unions[i : i + self._unions_per_step]
-            for i in range(0, len(unions), self._unions_per_step)
-        ]
+        size = self._unions_per_step
+        groups = [unions[start : start + size] for start in range(0, len(unions), size)]
         about = "Some of the tables, merged key to key."
         return [self.stack("partly merged", [self.merge(group)], [about]) for group in groups]
 
@@ -133,9 +122,9 @@ class Steps:
         for cell in sorted(listed, key=lambda cell: cell.kind != "key"):
             if cell.kind == "value" and choices[cell.field] == 1:
                 columns[cell] = cell.field
-            elif cell.kind in ("value", "source_number"):
-                word = "choice" if cell.kind == "value" else "source_number"
-                columns[cell] = names.new(f"{cell.field} ({word} {cell.choice + 1})")
+            elif cell.kind in ("value", "source"):
+                word = "choice" if cell.kind == "value" else "source"
+                columns[cell] = names.new(f"{cell.field} ({word} {cell.number + 1})")
             elif cell.kind == "key":
                 columns[cell] = key_name(names, cell.field)
             else:
@@ -144,7 +133,7 @@ class Steps:
 
 
 def key_cells(branch: Branch) -> list[Cell]:
-    return [Cell("key", column.name, choice) for choice, column in enumerate(branch.members[0].key)]
+    return [Cell("key", column.name, number) for number, column in enumerate(branch.members[0].key)]
 
 
 def key_name(names: syntax.Names, name: str) -> str:

@@ -12,7 +12,7 @@ from fairsql.profiling.keys import comparable
 from fairsql.sql import syntax
 
 
-def as_text(values: Sequence[exp.Expr]) -> exp.Expr:
+def key_text(values: Sequence[exp.Expr]) -> exp.Expr:
     if len(values) == 1:
         return syntax.cast(values[0], "VARCHAR")
     return syntax.call("concat_ws", syntax.literal("|"), *values)
@@ -23,7 +23,6 @@ def member_rows(
     branch: Branch,
     member: EntityTable,
     choices: Mapping[ColumnSource, int],
-    *,
     identified: bool,
     person_field: str | None,
 ) -> Rows:
@@ -44,30 +43,24 @@ def member_rows(
             # A join or a window may reorder the rows, so they are numbered first.
             name = syntax.Names(member.columns).new("position")
             query = syntax.select([exp.Star(), syntax.named(position, name)], member.table)
-            numbered = steps.add(
-                f"{member.table} numbered", query, ["The rows in the source's order."]
-            )
+            about = "The rows in the source's order."
+            numbered = steps.add(f"{member.table} numbered", query, [about])
             position = joined.column((), name)
         cells[Cell("position")] = position
         if needs_identity:
             cells[Cell("identity")] = syntax.fill(
                 "concat_ws('#', $row, row_number() OVER (PARTITION BY $row ORDER BY $position))",
-                row=as_text([joined.column((), name) for name in member.columns]),
+                row=key_text([joined.column((), name) for name in member.columns]),
                 position=position,
             )
     for source in sources:
         value = source.recoding.apply(joined.column(source.path, source.match.column))
         cells[Cell("value", source.attribute, choices[source])] = value
         if source.attribute == person_field and (path := source.path_to_person):
-            cells.setdefault(Cell("person"), as_text(joined.foreign_key(path)))
-
-    def select(values: list[exp.Expr]) -> exp.Select:
-        query = joined.select(values, numbered)
-        if conditions:
-            query.where(*conditions, copy=False)
-        return query.distinct(copy=False) if member.repeats else query
-
-    return Rows(cells, select, list(source_notes(sources)))
+            cells.setdefault(Cell("person"), key_text(joined.foreign_key(path)))
+    query = joined.select([], numbered).where(*conditions, copy=False)
+    query.distinct(distinct=member.repeats, copy=False)
+    return Rows(cells, query, list(source_notes(sources)))
 
 
 def _conditions(joined: Joined, branch: Branch, member: EntityTable) -> Iterator[exp.Expr]:

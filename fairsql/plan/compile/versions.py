@@ -24,7 +24,7 @@ def version_rows(steps: Steps, parts: Sequence[tuple[Rows, bool]]) -> Rows:
         for field, candidates in part.candidates().items():
             cells[Cell("value", field)] = syntax.coalesce(candidates)
         cells[position] = syntax.literal(preference if adds_rows else preference + len(parts))
-        flat.append(Rows(cells, part.select, part.comments))
+        flat.append(Rows(cells, part.query, part.comments))
     stacked = steps.stack("statements", flat, ["What each table says about each entity."])
 
     rows = stacked.rows()
@@ -66,27 +66,21 @@ def _completed(versions: NamedRows, members: int) -> Rows:
             value=other.column(cell),
             rank=rank,
         )
-
-    def select(selected: list[exp.Expr]) -> exp.Select:
-        query = syntax.select(selected, syntax.table(versions.step, "this"))
-        on = syntax.all_of(syntax.equal(this.column(key), other.column(key)) for key in keys)
-        query.append("joins", exp.Join(this=syntax.table(versions.step, "other"), on=on))
-        if Cell("origin") in versions.columns:
-            query.where(this.column(Cell("origin")) < members, copy=False)
-        return query.group_by(*map(this.column, (*keys, position, *values)), copy=False)
-
+    query = syntax.select([], syntax.table(versions.step, "this"))
+    on = syntax.all_of(syntax.equal(this.column(key), other.column(key)) for key in keys)
+    query.append("joins", exp.Join(this=syntax.table(versions.step, "other"), on=on))
+    if Cell("origin") in versions.columns:
+        query.where(this.column(Cell("origin")) < members, copy=False)
+    query.group_by(*map(this.column, (*keys, position, *values)), copy=False)
     about = "Fill each version's gaps, first from the versions that agree with it."
-    return Rows(cells, select, [about])
+    return Rows(cells, query, [about])
 
 
 def _distinct(completed: NamedRows) -> Rows:
-    rows = completed.rows()
-    grouped = [cell for cell in completed.columns if cell.kind in ("key", "value")]
-    for cell in completed.columns.keys() - grouped:
-        rows.cells[cell] = exp.Min(this=completed.column(cell))
-
-    def select(values: list[exp.Expr]) -> exp.Select:
-        query = syntax.select(values, completed.step)
-        return query.group_by(*map(completed.column, grouped), copy=False)
-
-    return Rows(rows.cells, select, ["One row for each distinct version of an entity."])
+    rows = completed.rows("One row for each distinct version of an entity.")
+    for cell in completed.columns:
+        if cell.kind in ("key", "value"):
+            rows.query.group_by(completed.column(cell), copy=False)
+        else:
+            rows.cells[cell] = exp.Min(this=completed.column(cell))
+    return rows

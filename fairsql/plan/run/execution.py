@@ -56,30 +56,22 @@ class Execution:
 
 
 def execute(engine: Engine, plan: Plan) -> Execution:
-    helpers = HelperColumns(identity=plan.cap is not None, person=True, trace=True)
+    helpers = HelperColumns(identity=plan.cap is not None, trace=True)
     compiler = Compiler(plan, helpers)
-    entities = compiler.entities
 
     def in_stages(unions: int) -> exp.Query:
-        staged = Compiler(plan, helpers, unions)
-        return staged.whole(staged.everything())
+        return Compiler(plan, helpers, unions).whole()
 
     try:
-        gathered = materialise_joined(
-            engine, compiler.whole(compiler.everything()), in_stages, "entities"
-        )
+        gathered = materialise_joined(engine, compiler.whole(), in_stages, "entities")
     except EngineError as error:
-        computes = any(o.expression for o in plan.outputs) or any(
-            b.aggregations for b in plan.branches
-        )
-        if not computes:
+        aggregates = any(branch.aggregations for branch in plan.branches)
+        if not aggregates and not any(output.expression for output in plan.outputs):
             raise
         raise OptionError(f"An expression in the target failed on the data. {error}") from error
-    provenance, compiler.source = entities.provenance, gathered
+    provenance, compiler.source = compiler.entities.provenance, gathered
     arrivals, conflicts = _arrivals(engine, plan, syntax.table(gathered), provenance)
-    compiler.require()
-    compiler.subsume()
-    compiler.cap()
+    compiler.drop_rows()
     rows = compiler.whole(_final(plan, syntax.table(compiler.source), provenance))
     table = engine.materialise(rows, "result")
     engine.drop(gathered)
@@ -103,32 +95,21 @@ def execute_aligned(
     """
     names = syntax.Names([*candidates, *provenance.columns])
     flags = {name: names.new("conflict") for name, values in candidates.items() if len(values) > 1}
-
-    def rows(condition: exp.Expr) -> exp.Expr:
-        values = [
-            *(
-                syntax.named(syntax.coalesce([v.copy() for v in vs]), n)
-                for n, vs in candidates.items()
-            ),
-            *(
-                syntax.named(disagree([v.copy() for v in candidates[n]]), f)
-                for n, f in flags.items()
-            ),
-            *map(syntax.column, provenance.columns),
-        ]
-        return syntax.subquery(syntax.select(values, table).where(condition), "entities")
-
+    values = {name: syntax.coalesce([v.copy() for v in vs]) for name, vs in candidates.items()}
+    values |= {flag: disagree(candidates[name]) for name, flag in flags.items()}
+    values |= {name: syntax.column(name) for name in provenance.columns}
+    everyone = syntax.select(map(syntax.named, values.values(), values), table)
+    capped = syntax.subquery(everyone.where(kept, copy=True), "entities")
     flagged = replace(provenance, conflicts={**flags, **provenance.conflicts})
-    arrivals, conflicts = _arrivals(engine, plan, rows(exp.true()), flagged)
-    result = engine.materialise(_final(plan, rows(kept), provenance), "result")
+    arrivals, conflicts = _arrivals(engine, plan, syntax.subquery(everyone, "entities"), flagged)
+    result = engine.materialise(_final(plan, capped, provenance), "result")
     groups = _groups(engine, plan, result)
     return Execution(result, provenance.person, groups, provenance.members, arrivals, conflicts)
 
 
 def _final(plan: Plan, source: exp.Expr, provenance: Provenance) -> exp.Select:
-    return final_rows(
-        plan, plan.outputs, source, provenance.order, also=filter(None, [provenance.person])
-    )
+    names = [*(output.name for output in plan.outputs), *filter(None, [provenance.person])]
+    return final_rows(plan, names, source, provenance.order)
 
 
 def _by_group(

@@ -1,15 +1,18 @@
 """Errors for a plan that cannot be made without guessing, inventing or repeating rows."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Iterable, Sequence
 
-from fairsql.core.text import listing
+from fairsql.core.text import in_words, listing
 from fairsql.discovery.discover import Schema
 from fairsql.discovery.matching import Match
 from fairsql.discovery.paths.join_graph import JoinGraph
 from fairsql.discovery.target.formulas import Formulas
+from fairsql.engines.engine import Engine
 from fairsql.errors import JoinError
 from fairsql.plan.model import Branch
+from fairsql.profiling.keys import Key, is_filled
 from fairsql.profiling.statistics import Statistics
+from fairsql.sql import syntax
 
 
 def check_reach(
@@ -18,7 +21,7 @@ def check_reach(
     """Raise unless every field is filled, by joins that are beyond doubt."""
     formulas, matches = schema.formulas, schema.matches
     filled = {source.attribute for branch in branches for source in branch.column_sources}
-    aggregated = {name for b in branches for r in b.aggregations for name, _ in r.aggregates}
+    aggregated = {name for b in branches for each in b.aggregations for name in each.fields}
     missing = [name for name in formulas.plain if name not in filled]
     unmade = [each for name, each in formulas.aggregates.items() if name not in aggregated]
     lacking = {*missing, *(name for aggregate in unmade for name in aggregate.fields)}
@@ -30,10 +33,8 @@ def check_reach(
     read_tables = {match.table for match in matches if match.attribute in read}
     involved |= {j.ref_table for b in branches for source in b.column_sources for j in source.path}
     for doubt in schema.relations.doubts:
-        touched = involved.intersection(doubt.tables)
-        if touched and len(touched | read_tables & set(doubt.tables)) >= min(
-            2, len(set(doubt.tables))
-        ):
+        tables = set(doubt.tables)
+        if tables & involved and len(tables & (involved | read_tables)) >= min(2, len(tables)):
             raise JoinError(doubt.message)
 
     if missing:
@@ -41,7 +42,8 @@ def check_reach(
         raise _unreached(holders, formulas, grain, graph, statistics)
     if unmade:
         holders = [match for match in stranded if match.attribute in unmade[0].fields]
-        if holders and not any(_related(match.table, grain, graph) for match in holders):
+        reached = {table for name in grain for table in graph.reached(graph.set_of[name])}
+        if holders and reached.isdisjoint(match.table for match in holders):
             raise _no_join_path(holders[0], grain)
         raise JoinError(
             f"{unmade[0].attribute!r} is an aggregate, but no table with its columns has many rows "
@@ -96,5 +98,21 @@ def _no_join_path(match: Match, grain: Sequence[str]) -> JoinError:
     )
 
 
-def _related(table: str, grain: Collection[str], graph: JoinGraph) -> bool:
-    return any(table in graph.reached(graph.set_of[other]) for other in grain)
+def check_repeats(engine: Engine, branches: Iterable[Branch]) -> None:
+    """Rows that repeat a key are harmless if they agree on every column that the plan reads."""
+    for member in (member for branch in branches for member in branch.members if member.repeats):
+        key = [column.name for column in member.key]
+        read = [s.path[0].columns if s.path else (s.match.column,) for s in member.column_sources]
+        names = dict.fromkeys([*key, *(n for each in read for n in each if n in member.columns)])
+        versions = syntax.select(map(syntax.column, names), member.table).distinct()
+        versions = versions.where(is_filled(Key(member.table, tuple(key))))
+        repeated = syntax.select([syntax.count_rows()], syntax.subquery(versions, "versions"))
+        repeated = repeated.group_by(*map(syntax.column, key)).having(syntax.count_rows() > 1)
+        counting = syntax.select([syntax.count_rows()], syntax.subquery(repeated, "repeated"))
+        ((keys,),) = engine.fetch(counting)
+        if keys:
+            raise JoinError(
+                f"In {member.table!r}, {keys:,} values of {in_words(key)} have several rows that "
+                "disagree, so there is no one row for each entity. Pass conflicts='keep' for a row "
+                "per version, or give the join as a 'lookup' and aggregate that table's columns."
+            )
