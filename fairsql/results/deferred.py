@@ -1,7 +1,7 @@
 """A part of a result that most callers never ask for, and so is not worth every caller's time.
 
 The verbs finish everything else. These are the other members of a wrangle's front, a profile's long
-lists, and whatever `tailor` failed to work out after it had paid.
+lists, and the fingerprints of the tables that `tailor` drew from.
 """
 
 from collections.abc import Callable

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from sqlglot import exp
 
+from fairsql.core.summary import Summary
 from fairsql.errors import OptionError, SaveError
 from fairsql.report.tailor_text import tailor_text, unmet_sentences
 from fairsql.results.dataset import Dataset
@@ -29,6 +30,7 @@ class Tailored(Dataset):
         draws: The rows paid for, by source.
         forecast: For a dry run: the expected cost of going on, its spread, and the draws by source.
         error: What a callable raised, if that ended the run.
+        outcome: The summary without its columns and sources.
         receipts: What `resume` goes on from.
     """
 
@@ -36,17 +38,18 @@ class Tailored(Dataset):
     draws: dict[str, int]
     forecast: dict[str, Any] | None
     error: BaseException | None
+    outcome: MaybeDeferred[Summary]
     receipts: MaybeDeferred[Sequence[Receipt]]
     surplus_rows: MaybeDeferred[exp.Query]
 
     @property
     def shortfall(self) -> dict[str, int]:
         """The rows that each unmet count still lacks."""
-        return dict(self._summary()["shortfall"])
+        return dict(value_of(self.outcome)["shortfall"])
 
     @property
     def unmet(self) -> tuple[str, ...]:
-        return unmet_sentences(self._summary())
+        return unmet_sentences(value_of(self.outcome))
 
     def surplus(self) -> pa.Table:
         """The paid rows that are not in the result, with their source's name in a first column."""

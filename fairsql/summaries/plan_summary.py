@@ -1,16 +1,22 @@
 """The summaries of `integrate` and `wrangle`, and the headings of their scripts."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from fairsql.core.summary import Summary
 from fairsql.core.text import counted
 from fairsql.discovery.discover import Schema
 from fairsql.ledger.plan_steps import plan_ledger
-from fairsql.methods.method import Candidate, SearchResult
-from fairsql.metrics.measurement import Measurement
 from fairsql.plan.decisions import decisions
 from fairsql.plan.model import Plan
 from fairsql.plan.run.execution import Execution
 from fairsql.sources.catalog import Catalog
 from fairsql.sql.script import RUNS_IN, Script
+
+if TYPE_CHECKING:  # `integrate` should not wait for numpy.
+    from fairsql.methods.method import Candidate, SearchResult
+    from fairsql.metrics.measurement import Measurement
 
 # What a method may say, in the order of the summary. Each method has only some of them.
 _METHOD_KEYS = (

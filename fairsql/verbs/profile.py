@@ -38,7 +38,7 @@ def profile(
 ) -> Profiled:
     """Find the keys, inclusion dependencies, joins and approximate dependencies of some tables.
 
-    Each of the result's lists is computed when it is first read.
+    The call finds the joins. Each of the other lists is computed when it is first read.
 
     Args:
         sources: Files, folders, databases or frames.

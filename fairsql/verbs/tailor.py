@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from operator import attrgetter
@@ -19,7 +19,7 @@ from fairsql.options.tailoring import CountsOption, PolicyName, SharesOption
 from fairsql.options.target import Target, lists_attributes, parse_target
 from fairsql.options.verb_options import TailorOptions
 from fairsql.report.tailor_text import tailor_heading
-from fairsql.results.deferred import Deferred, value_of
+from fairsql.results.deferred import Deferred, MaybeDeferred, value_of
 from fairsql.results.tailored import Tailored
 from fairsql.sources.catalog import Catalog, Table, loaded_name
 from fairsql.sources.loading import load_example
@@ -115,20 +115,27 @@ def _attribute(name: str, target: Target | None, tables: Sequence[Table]) -> str
 
 def _result(job: Job, bought: Purchase) -> Tailored:
     engine = bought.matcher.engine
-    later = partial(Deferred, engine)
+    later: Callable[..., MaybeDeferred[Any]] = partial(Deferred, engine)
     outcome, selection = later(tailor_outcome, bought), later(attrgetter("selection"), bought)
     script = later(Selection.script, selection, later(tailor_heading, outcome))
-    parts: dict[str, Any] = {
-        "receipts": later(attrgetter("fingerprinted"), bought),
-        "summary": later(tailor_summary, bought, outcome, script),
-        "script": script,
-        "rows": later(Selection.rows, selection),
-        "surplus_rows": later(Selection.surplus, selection),
-    }
+    rows, surplus = later(Selection.rows, selection), later(Selection.surplus, selection)
     # Raising now would take the paid rows with it. What failed is tried again when it is read.
     with suppress(Exception, KeyboardInterrupt):
-        parts = {name: part.value for name, part in parts.items()}
-    return Tailored(job=job, catalog=Catalog(engine, {}), needed=(), **tailor_bill(bought), **parts)
+        outcome, script, rows, surplus = map(value_of, (outcome, script, rows, surplus))
+    # These read every table again for its fingerprint, which only a later run needs.
+    receipts = later(attrgetter("fingerprinted"), bought)
+    return Tailored(
+        job=job,
+        summary=later(tailor_summary, bought, outcome, script),
+        catalog=Catalog(engine, {}),
+        needed=(),
+        rows=rows,
+        script=script,
+        outcome=outcome,
+        receipts=receipts,
+        surplus_rows=surplus,
+        **tailor_bill(bought),
+    )
 
 
 def _earlier(resume: object) -> Sequence[Receipt]:

@@ -132,8 +132,9 @@ def _result(
     execution = found.execution if is_best and found.execution else stage(execute, engine, plan)
     measured = stage(measure_output, engine, plan, execution)
     models = stage(compare_models, problem, execution) if options.model_check else None
-    verdict = wrangle_verdict(found, candidate, value_of(measured) if is_best else None)
-    heading = script_heading("wrangle", candidate.outline()["rows"])
+    real = value_of(measured) if is_best else None
+    verdict = wrangle_verdict(found, candidate, real)
+    heading = script_heading("wrangle", real.rows if real else candidate.outline()["rows"])
     script = stage(compiler.script, plan, catalog, (*heading, "", *wrangle_heading(verdict)))
     integration = stage(integrate_summary, catalog, schema, plan, execution, script)
 

@@ -20,7 +20,6 @@ VERBS = {
     "integrate": {"target": ["sex"]},
     "wrangle": {**JOB, "shares": "equal"},
     "audit": {"sensitive": "sex", "label": "hired", "reweigh": True},
-    "tailor": {"by": "sex", "counts": {"F": 5, "M": 7}},
 }
 
 
@@ -60,6 +59,13 @@ def test_an_alternative_is_judged_without_being_run(options, monkeypatch):
         assert (early["fair"], list(early["unmet"])) == (summary["fair"], summary["unmet"])
         assert f"table of {each.to_arrow().num_rows} rows" in early["sql"]
         assert each in each.alternatives
+
+
+def test_a_purchase_is_counted_by_the_verb(monkeypatch):
+    result = fairsql.tailor({"people": PEOPLE}, by="sex", counts={"F": 5, "M": 7}, budget=0)
+    with monkeypatch.context() as patch:
+        refuse_queries(patch)
+        assert read_every_property(result)["shortfall"] == {"F": 5, "M": 7}
 
 
 def test_paid_rows_outlive_a_fault_while_they_are_summarised(monkeypatch):

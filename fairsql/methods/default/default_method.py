@@ -1,15 +1,18 @@
 """The default method as `wrangle` sees it: its search, and what it says about each plan."""
 
+import math
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from fairsql.core.summary import Summary
+from fairsql.core.text import more_rows
 from fairsql.methods.default.balance import Balance
 from fairsql.methods.default.default_search import search
 from fairsql.methods.default.evaluator import Evaluation
 from fairsql.methods.default.objective import Objective, Score
-from fairsql.methods.default.unmet import unmet_goals
 from fairsql.methods.method import Problem, Progress, SearchResult
 from fairsql.metrics.measurement import Measurement
+from fairsql.metrics.representation import distances
 from fairsql.plan.interventions import in_order
 from fairsql.plan.model import Plan
 
@@ -58,7 +61,7 @@ class _Scored:
 
     def verdict(self, measured: Measurement | None) -> Summary:
         measured = measured or self.evaluation.measurement
-        unmet = unmet_goals(self.objective, self.balance, measured, self.plan.require)
+        unmet = _unmet_goals(self.objective, self.balance, measured, self.plan.require)
         return {"fair": self.objective.score(measured).fair, "unmet": list(unmet)}
 
     def figures(self, measured: Measurement) -> Summary:
@@ -78,3 +81,41 @@ def _scores(score: Score) -> Summary:
         "loss": score.loss,
         "cost": score.cost,
     }
+
+
+def _unmet_goals(
+    objective: Objective, balance: Balance, measured: Measurement, required: Collection[str]
+) -> Iterator[str]:
+    """The goals that a table misses, and what would meet each of them."""
+    goals, shares = objective.goals, measured.shares
+    if beyond := distances(shares, objective.desired, goals.tolerance):
+        worst = max(beyond, key=beyond.__getitem__)
+        fixes = [*_share_fixes(balance), f"tolerance={_up(goals.tolerance + beyond[worst])}"]
+        yield (
+            f"Shares are unmet: group {worst} has {shares.get(worst, 0):.1%}, not "
+            f"{objective.desired[worst]:.1%}. Any of these would meet them: {'; '.join(fixes)}."
+        )
+    for name, strength in measured.proxies.items():
+        if objective.excess(name, strength):
+            fix = "Take it out of require" if name in required else "Take it out of the target"
+            yield (
+                f"{name} is still a proxy: its strength is {strength:.3f}, above "
+                f"{goals.proxy_threshold:g}. {fix}, name it in keep, or set "
+                f"proxy_threshold={_up(strength)}."
+            )
+
+
+def _share_fixes(balance: Balance) -> Iterator[str]:
+    if balance.retained is not None:
+        leave = "" if balance.cap else f" with min_retained={_down(balance.retained)}"
+        yield f"dropping {1 - balance.retained:.1%} of the rows{leave}"
+    if balance.needed:
+        yield more_rows(balance.needed)
+
+
+def _up(value: float) -> float:
+    return math.ceil(value * 1000) / 1000
+
+
+def _down(value: float) -> float:
+    return math.floor(value * 1000) / 1000

@@ -29,7 +29,7 @@ from fairsql.plan.run.execution import Execution
 # The first plan is nearly always the best, so the search gives up early on finding a better one.
 _MAX_IDLE_JUMPS = 3
 # With many proxies the front is vast. So many evenly spaced plans stand for each part of it.
-MAX_PLANS = 12
+_MAX_PLANS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ def search(
     evaluator = Evaluator(engine, baseline, goals, budget.seed)
     moves = Moves(evaluator, Guards(baseline, goals))
     # A long search must leave some of the budget for the front.
-    for_the_front = min(2 * MAX_PLANS, budget.max_plans // 4)
+    for_the_front = min(2 * _MAX_PLANS, budget.max_plans // 4)
     limits = Limits(budget.max_plans - for_the_front, max_idle_jumps=_MAX_IDLE_JUMPS)
     tabu = TabuSearch(moves, evaluator, limits, budget.seed, progress)
     shared, _ = split(tabu.run())
@@ -97,9 +97,9 @@ def _trade_offs(repairs: Repairs, shared: Interventions) -> Iterator[Interventio
             for one in front
         )
         front = pareto(sums, _repair_point)
-        if len(front) > MAX_PLANS:
+        if len(front) > _MAX_PLANS:
             front = [
-                front[i] for i in np.linspace(0, len(front) - 1, MAX_PLANS).round().astype(int)
+                front[i] for i in np.linspace(0, len(front) - 1, _MAX_PLANS).round().astype(int)
             ]
     return (repair.interventions for repair in front)
 
