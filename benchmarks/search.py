@@ -19,7 +19,7 @@ from pyarrow import csv
 from fairsql.methods.default.default_search import search
 from fairsql.methods.default.evaluator import Evaluation, Evaluator, Interventions, split
 from fairsql.methods.default.guards import Guards
-from fairsql.methods.default.repairs.pricing import Repairs
+from fairsql.methods.default.pricing import Repairs
 from fairsql.methods.tabu import Limits, TabuSearch
 from fairsql.options.goals import Budget, Goals
 from fairsql.plan.interventions import Empty, ExcludeMatch

@@ -100,12 +100,12 @@ def _proxies(summary: Summary) -> Iterator[str]:
     strongest = sorted(summary["proxies"].items(), key=lambda entry: -entry[1])
     lines = []
     for name, strength in strongest:
-        clues = (
-            f"{clue['value']} is at least {clue['at_least']:.0%} {clue['group']}"
-            for clue in summary["giveaways"].get(name, ())[:2]
+        giveaways = (
+            f"{each['value']} is at least {each['at_least']:.0%} {each['group']}"
+            for each in summary["giveaways"].get(name, ())[:2]
         )
         if strength >= 0.005:
-            lines.append(f"{strength:.2f}  {name}  {'; '.join(clues)}".rstrip())
+            lines.append(f"{strength:.2f}  {name}  {'; '.join(giveaways)}".rstrip())
     yield "Proxy strengths:" if lines else "No column gives the groups away by itself."
     yield from indented(lines, max(_LEADERS, min(_LINES, len(summary["over_threshold"]))))
     if summary["pairs"]:

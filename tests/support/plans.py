@@ -9,7 +9,7 @@ from fairsql.discovery.discover import Schema, discover
 from fairsql.discovery.target.wanted import read_target
 from fairsql.methods.default.evaluator import Evaluation, Evaluator, Interventions
 from fairsql.methods.default.guards import Guards
-from fairsql.methods.default.repairs.pricing import Repairs
+from fairsql.methods.default.pricing import Repairs
 from fairsql.options.goals import Goals
 from fairsql.options.hints import Hints
 from fairsql.plan.build.planner import build_plan

@@ -94,10 +94,10 @@ def test_files_of_one_shape_are_one_table_and_agree_on_their_groups():
 def test_a_proxy_shows_the_values_that_give_the_group_away(staff):
     summary = summary_of(staff)
     assert summary["over_threshold"] == ["title"]
-    clues = {
-        clue["value"]: (clue["group"], clue["at_least"]) for clue in summary["giveaways"]["title"]
+    giveaways = {
+        each["value"]: (each["group"], each["at_least"]) for each in summary["giveaways"]["title"]
     }
-    assert clues == {"Ms": ("F", 0.95), "Mr": ("M", 0.95)}
+    assert giveaways == {"Ms": ("F", 0.95), "Mr": ("M", 0.95)}
 
 
 def test_no_identifier_or_rare_value_reaches_the_summary():

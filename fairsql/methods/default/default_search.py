@@ -18,7 +18,7 @@ from fairsql.methods.default.evaluator import (
 from fairsql.methods.default.guards import Guards
 from fairsql.methods.default.moves import Moves
 from fairsql.methods.default.objective import Objective
-from fairsql.methods.default.repairs.pricing import Repair, Repairs
+from fairsql.methods.default.pricing import Repair, Repairs
 from fairsql.methods.front import pareto
 from fairsql.methods.method import Progress
 from fairsql.methods.tabu import Limits, TabuSearch

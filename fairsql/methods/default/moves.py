@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from fairsql.methods.default.evaluator import Evaluation, Evaluator, Interventions, split
 from fairsql.methods.default.guards import Guards
-from fairsql.methods.default.repairs.pricing import Repairs
+from fairsql.methods.default.pricing import Repairs
 from fairsql.plan.interventions import ExcludeMatch
 
 

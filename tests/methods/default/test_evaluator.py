@@ -43,11 +43,11 @@ def assert_scores_like_the_scripts(planned, seed, plans=4):
 
 @pytest.mark.parametrize("max_cells", [value_counter.MAX_CELLS, 20], ids=["narrow", "wide"])
 @settings(max_examples=4)
-@given(seed=st.integers(0, 10**6), pieces=st.integers(1, 6))
-def test_random_plans_on_partitions(tmp_path_factory, monkeypatch, max_cells, seed, pieces):
+@given(seed=st.integers(0, 10**6), parts=st.integers(1, 6))
+def test_random_plans_on_partitions(tmp_path_factory, monkeypatch, max_cells, seed, parts):
     monkeypatch.setattr(value_counter, "MAX_CELLS", max_cells)
     table = people(900, seed, gaps=0.05)
-    tables = partition(table, pieces, seed, copies=SPOUSE)
+    tables = partition(table, parts, seed, copies=SPOUSE)
     folder = write(tables, tmp_path_factory.mktemp("parts"), "parquet")
     assert_scores_like_the_scripts(mapped(folder, table.column_names, GOALS), seed)
 

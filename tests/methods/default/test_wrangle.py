@@ -36,16 +36,16 @@ def result():
 
 
 @pytest.mark.parametrize(
-    ("pieces", "copies", "married"),
+    ("sources", "copies", "married"),
     [
         (5, None, "Husband | Wife"),
         (8, SPOUSE, "Spouse"),
         *(pytest.param(n, SPOUSE, "Spouse", marks=pytest.mark.slow) for n in (12, 18, 25)),
     ],
 )
-def test_adult_becomes_fair_and_keeps_every_woman(data, tmp_path, pieces, copies, married):
+def test_adult_becomes_fair_and_keeps_every_woman(data, tmp_path, sources, copies, married):
     table = adult()
-    folder = write(partition(table, pieces, pieces, copies=copies), tmp_path / "parts", "parquet")
+    folder = write(partition(table, sources, sources, copies=copies), tmp_path / "parts", "parquet")
     result = wrangle(folder, table.column_names, label="income", shares="equal")
     output = result.to_arrow()
     assert result.fair

@@ -178,9 +178,9 @@ def by_hand(parts, links, interventions, names):
 
 @settings(max_examples=15)
 @given(st.integers(2, 7), st.integers(0, 1000), st.data())
-def test_any_exclusions_on_any_partition(pieces, seed, data):
+def test_any_exclusions_on_any_partition(sources, seed, data):
     table = pa.table({"sex": SEX, "role": ROLE, "age": [n % 7 or None for n in IDS], "pay": WAGE})
-    parts, names = scenarios.partition(table, pieces, seed), table.column_names
+    parts, names = scenarios.partition(table, sources, seed), table.column_names
     planned = mapped(parts, names)
     links = planned.baseline.joins
     matches = [source.exclusion for source in planned.baseline.used_column_sources]

@@ -1,1 +1,1 @@
-"""The ways to make one attribute give less away."""
+"""Repairs worked out on one attribute's counts: merging, binning, and the test for dilution."""

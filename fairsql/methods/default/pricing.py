@@ -8,7 +8,7 @@ from fairsql.methods.default.attribute_variants import Variant
 from fairsql.methods.default.evaluator import Evaluator, Interventions, tie_breakers
 from fairsql.methods.default.guards import Guards
 from fairsql.methods.default.objective import cost
-from fairsql.methods.default.repairs.switches import switches
+from fairsql.methods.default.switches import switches
 from fairsql.plan.interventions import Empty, Merge
 
 # The switches to price for one attribute: where that is cheap, and where each takes a query or
