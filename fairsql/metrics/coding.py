@@ -7,7 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairsql.core.arrays import Ints, quantile_bins
-from fairsql.metrics.proxies.counts import NULL
+
+NULL = 0
 
 
 def codes(column: "pa.ChunkedArray[Any]", most: int) -> Ints:

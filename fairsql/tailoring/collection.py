@@ -1,20 +1,19 @@
 """The collection loop: ask the policy, pay, count, and stop when there is a reason to."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
-from fractions import Fraction
+from dataclasses import replace
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from fairsql.core.arrays import Flags, Floats, Ints
+from fairsql.core.arrays import Flags, Ints
 from fairsql.tailoring.draw_counts import DrawCounts
+from fairsql.tailoring.market import Market, exact_amount
 from fairsql.tailoring.policies.optimum import cheapest
 from fairsql.tailoring.policies.outlook import Outlook, look_ahead
 from fairsql.tailoring.policies.situation import Policy, Situation
 from fairsql.tailoring.providers.known_distributions import KnownDistributions
 from fairsql.tailoring.providers.samplers import Delivery, Sampler, TableSampler
-from fairsql.tailoring.quotas import Goal
 
 Ending: TypeAlias = Literal["met", "budget", "dry", "barren", "failed", "interrupted", "dry run"]
 
@@ -25,28 +24,6 @@ PATIENCE = 10_000
 _LEAST_COST = 1e-6
 # Bounds the memory of one delivery, and what one request to a callable can put at stake.
 _LARGEST_REQUEST = 100_000
-
-
-def exact_amount(amount: float) -> Fraction:
-    """The amount as it was written, so that three rows at 0.1 fit a budget of 0.3."""
-    return Fraction(repr(float(amount)))
-
-
-@dataclass(frozen=True, eq=False)
-class Market:
-    """The terms of one run.
-
-    Attributes:
-        repeating: The sources that are drawn from with replacement.
-        budget: What this run may still spend.
-        batch: The fixed size of a request. None lets the policy choose.
-    """
-
-    goal: Goal
-    costs: Floats
-    repeating: Flags
-    budget: Fraction | None = None
-    batch: int | None = None
 
 
 class Collection:

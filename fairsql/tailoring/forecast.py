@@ -9,7 +9,8 @@ import numpy as np
 
 from fairsql.core.arrays import Flags, Floats
 from fairsql.errors import OptionError
-from fairsql.tailoring.collection import Collection, Market
+from fairsql.tailoring.collection import Collection
+from fairsql.tailoring.market import Market
 from fairsql.tailoring.policies.outlook import Outlook, look_ahead
 from fairsql.tailoring.policies.policy_choice import start_policy
 from fairsql.tailoring.providers.known_distributions import KnownDistributions

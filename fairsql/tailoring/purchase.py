@@ -11,8 +11,9 @@ from fairsql.core.groups import group_label, in_order, typed_group
 from fairsql.errors import FairSQLError, OptionError
 from fairsql.options.tailoring import Demand, Terms
 from fairsql.tailoring.cells import Cells, named_values
-from fairsql.tailoring.collection import Collection, Ending, Market, exact_amount
+from fairsql.tailoring.collection import Collection, Ending
 from fairsql.tailoring.forecast import Forecast, forecast
+from fairsql.tailoring.market import Market, exact_amount
 from fairsql.tailoring.policies.policy_choice import choose_policy, start_policy
 from fairsql.tailoring.providers.callables import CallableError, CallableSampler
 from fairsql.tailoring.providers.common_columns import ColumnMatcher

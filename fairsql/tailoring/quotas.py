@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 
 from fairsql.core.arrays import Floats, Ints
-from fairsql.tailoring.policies.solver import Solver, Variables
+from fairsql.tailoring.solver import Solver, Variables
 
 
 class Goal(Protocol):

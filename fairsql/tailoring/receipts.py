@@ -15,7 +15,7 @@ from fairsql.engines.engine import Engine
 from fairsql.errors import OptionError
 from fairsql.sources.catalog import Table
 from fairsql.sql import syntax
-from fairsql.tailoring.collection import exact_amount
+from fairsql.tailoring.market import exact_amount
 
 _FINGERPRINTED_ROWS = 1_000
 

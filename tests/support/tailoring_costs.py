@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import highspy
 import numpy as np
 
-from fairsql.tailoring.collection import Collection, Market
+from fairsql.tailoring.collection import Collection
+from fairsql.tailoring.market import Market
 from fairsql.tailoring.policies.policy_choice import start_policy
 from fairsql.tailoring.providers.known_distributions import KnownDistributions
 from fairsql.tailoring.providers.samplers import DrawOrder, EndlessSampler, TableSampler

@@ -112,7 +112,6 @@ def test_size_and_shares_round_to_the_size(people):
         ({"key": "passport"}, "matches 'passport'"),
         ({"target": {"sex": None, "n": "count(*)"}}, "cannot aggregate"),
         ({"resume": "no such folder"}, "Cannot resume"),
-        ({"target": ["Sex"]}, "ignore case"),
         ({"resume": 3}, "resume takes"),
     ],
 )

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from fairsql.errors import FairSQLError
-from fairsql.ledger.history import GroupCounts, StepHistory, count
 from fairsql.ledger.query.binding import bound
+from fairsql.ledger.query.history import GroupCounts, StepHistory, count
 from fairsql.ledger.query.tracked_columns import PERSON, TrackedColumns, Values
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column

@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from sqlglot import exp
 
-from fairsql.ledger.query.clauses.from_clause import Item, column_owner, owner
-from fairsql.ledger.query.clauses.select_parts import own_nodes
 from fairsql.ledger.query.computed_parts import UntraceableError, Workspace
+from fairsql.ledger.query.from_clause import Item, column_owner, owner
+from fairsql.ledger.query.select_parts import own_nodes
 from fairsql.ledger.query.tracked_columns import PERSON, ROW_NUMBER
 from fairsql.sql import syntax
 

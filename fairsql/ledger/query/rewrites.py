@@ -6,9 +6,9 @@ from sqlglot import exp
 
 from fairsql.errors import EngineError
 from fairsql.ledger.query.binding import bound
-from fairsql.ledger.query.clauses.from_clause import Link, Stage
-from fairsql.ledger.query.clauses.select_parts import conjuncts
+from fairsql.ledger.query.from_clause import Link, Stage
 from fairsql.ledger.query.instrumented_select import InstrumentedSelect
+from fairsql.ledger.query.select_parts import conjuncts
 from fairsql.sql import syntax
 
 

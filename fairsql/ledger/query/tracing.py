@@ -10,15 +10,15 @@ from sqlglot import exp
 
 from fairsql.core.text import in_words
 from fairsql.errors import EngineError, OptionError
-from fairsql.ledger.history import StepHistory
 from fairsql.ledger.query.clauses import set_steps
-from fairsql.ledger.query.clauses.from_clause import Item, stages
 from fairsql.ledger.query.clauses.join_steps import after_joins
 from fairsql.ledger.query.clauses.reshaping_steps import shaped
-from fairsql.ledger.query.clauses.select_parts import is_random, own_sources
 from fairsql.ledger.query.clauses.where_steps import after_filters
 from fairsql.ledger.query.computed_parts import Relation, UntraceableError, Workspace, everything
+from fairsql.ledger.query.from_clause import Item, stages
+from fairsql.ledger.query.history import StepHistory
 from fairsql.ledger.query.instrumented_select import InstrumentedSelect
+from fairsql.ledger.query.select_parts import is_random, own_sources
 from fairsql.ledger.query.tracked_columns import PERSON, ROW_NUMBER, TrackedColumns
 from fairsql.sources.catalog import Catalog, Table
 from fairsql.sql import syntax

@@ -8,7 +8,7 @@ from sqlglot import exp
 from fairsql.core.names import find_name, name_key
 from fairsql.core.text import suggestion
 from fairsql.errors import OptionError
-from fairsql.ledger.query.clauses.select_parts import is_row_wise, own_sources
+from fairsql.ledger.query.select_parts import is_row_wise, own_sources
 from fairsql.metrics.bands import banded, default_edges
 from fairsql.metrics.positives import Outcome, label_outcome, outcome_values
 from fairsql.options.auditing import AuditRequest

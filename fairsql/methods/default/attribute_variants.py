@@ -15,7 +15,8 @@ from sqlglot import exp
 from fairsql.core.arrays import Ints
 from fairsql.methods.default.aligned_table import COMPUTED, AlignedTable, Selection
 from fairsql.methods.default.repairs import binning, dilution, merging
-from fairsql.metrics.proxies.counts import NULL, Counts
+from fairsql.metrics.coding import NULL
+from fairsql.metrics.proxies.counts import Counts
 from fairsql.metrics.proxies.value_counter import CountRequest, ValueCells
 from fairsql.plan.interventions import Bin, Cap, Empty, Merge
 from fairsql.sql import syntax

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fairsql.core.arrays import Flags, Floats, Ints, add_up, quantile_bins
+from fairsql.metrics.coding import NULL
 from fairsql.metrics.strata import Strata
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-NULL = 0
 MAX_BINS = 100
 # Up to this many slots for each cell, adding into a dense array beats sorting the cells.
 _DENSE_SLOTS_PER_CELL = 16

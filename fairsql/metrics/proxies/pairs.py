@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from fairsql.core.arrays import Ints
-from fairsql.metrics.coding import codes
+from fairsql.metrics.coding import NULL, codes
 from fairsql.metrics.measured_table import MeasuredTable, comparable
-from fairsql.metrics.proxies.counts import NULL, sum_by
+from fairsql.metrics.proxies.counts import sum_by
 from fairsql.metrics.proxies.strength import Crosstab
 from fairsql.metrics.strata import MAX_GROUPS
 from fairsql.sql.columns import Column

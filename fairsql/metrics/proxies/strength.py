@@ -9,7 +9,8 @@ from typing import Self
 import numpy as np
 
 from fairsql.core.arrays import Floats, Ints, add_up
-from fairsql.metrics.proxies.counts import NULL, Counts, sum_by
+from fairsql.metrics.coding import NULL
+from fairsql.metrics.proxies.counts import Counts, sum_by
 from fairsql.metrics.strata import Grouping
 
 # A score must stand this many standard deviations above that of an unrelated attribute.

@@ -14,8 +14,9 @@ from sqlglot import exp
 
 from fairsql.core.arrays import Floats, Ints
 from fairsql.engines.engine import Engine
+from fairsql.metrics.coding import NULL
 from fairsql.metrics.proxies import wide_domains
-from fairsql.metrics.proxies.counts import NULL, Counts
+from fairsql.metrics.proxies.counts import Counts
 from fairsql.metrics.strata import Strata
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column

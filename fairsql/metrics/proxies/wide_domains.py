@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 from sqlglot import exp
 
 from fairsql.engines.engine import Engine
-from fairsql.metrics.proxies.counts import NULL, Counts, bins_for
+from fairsql.metrics.coding import NULL
+from fairsql.metrics.proxies.counts import Counts, bins_for
 from fairsql.metrics.strata import Strata
 from fairsql.sql import syntax
 

@@ -9,8 +9,8 @@ from fairsql.core.arrays import Floats
 from fairsql.tailoring.policies.outlook import Outlook
 from fairsql.tailoring.policies.programme import DrawAllocation, plan_draws
 from fairsql.tailoring.policies.situation import Order, Situation
-from fairsql.tailoring.policies.solver import Solver
 from fairsql.tailoring.quotas import MarginQuotas
+from fairsql.tailoring.solver import Solver
 
 # The share of the plan to draw before planning again, for each row that the nearest priced group
 # still needs: small steps matter only where a group could fill in the middle of one.

@@ -4,7 +4,7 @@ import numpy as np
 
 from fairsql.core.arrays import Ints
 from fairsql.errors import OptionError
-from fairsql.tailoring.collection import Market
+from fairsql.tailoring.market import Market
 from fairsql.tailoring.policies.lp_policy import LinearProgramme
 from fairsql.tailoring.policies.optimum import count_states, refuse_large
 from fairsql.tailoring.policies.published_policies import (

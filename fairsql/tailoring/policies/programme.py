@@ -7,8 +7,8 @@ import numpy as np
 from fairsql.core.arrays import Floats
 from fairsql.tailoring.policies.optimum import cheapest
 from fairsql.tailoring.policies.situation import Situation
-from fairsql.tailoring.policies.solver import Solver, Variables
 from fairsql.tailoring.quotas import MarginQuotas
+from fairsql.tailoring.solver import Solver, Variables
 
 # With replacement, t passes' worth of draws show 1 - exp(-t) of a source's unseen rows. That curve
 # enters the programme as chords, which are shortest where the next draws fall.

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from fairsql import FairSQLError
 from fairsql.sql import syntax
+from fairsql.sql.group_keys import group_key
 
 # Each takes a query with the columns (id, x), and gives another. `id` is always a person's own.
 WRAPPERS = [
@@ -46,7 +47,7 @@ def queries(draw):
 def rows_with_groups(statement):
     data = statement.data
     columns = [syntax.column(column.name) for column in data.attributes]
-    return data.engine.fetch(syntax.select([*columns, data.group()], data.table))
+    return data.engine.fetch(syntax.select([*columns, group_key(data.sensitive)], data.table))
 
 
 def check(trace, plain, query):

@@ -7,9 +7,9 @@ from sqlglot import exp
 
 from fairsql.core.text import listing
 from fairsql.errors import EngineError
-from fairsql.ledger.history import GroupCounts, StepHistory, count
 from fairsql.ledger.query import rewrites
-from fairsql.ledger.query.clauses.from_clause import Item, Link, Stage, owner, same
+from fairsql.ledger.query.from_clause import Item, Link, Stage, owner, same
+from fairsql.ledger.query.history import GroupCounts, StepHistory, count
 from fairsql.ledger.query.instrumented_select import InstrumentedSelect
 from fairsql.sql import syntax
 

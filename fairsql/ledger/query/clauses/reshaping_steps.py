@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from fairsql.ledger.history import StepHistory
-from fairsql.ledger.query.clauses.select_parts import brief, is_aggregating, is_random, without
 from fairsql.ledger.query.computed_parts import Relation, Workspace, everything
+from fairsql.ledger.query.history import StepHistory
 from fairsql.ledger.query.instrumented_select import InstrumentedSelect
+from fairsql.ledger.query.select_parts import brief, is_aggregating, is_random, without
 from fairsql.ledger.query.tracked_columns import ROW_NUMBER
 from fairsql.sql import syntax
 

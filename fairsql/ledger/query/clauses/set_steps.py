@@ -6,7 +6,6 @@ from functools import reduce
 
 from sqlglot import exp
 
-from fairsql.ledger.history import StepHistory, together
 from fairsql.ledger.query.clauses.reshaping_steps import (
     LIMITS,
     is_limited,
@@ -14,8 +13,9 @@ from fairsql.ledger.query.clauses.reshaping_steps import (
     matched,
     merged_rows,
 )
-from fairsql.ledger.query.clauses.select_parts import without
 from fairsql.ledger.query.computed_parts import Relation, Workspace
+from fairsql.ledger.query.history import StepHistory, together
+from fairsql.ledger.query.select_parts import without
 
 MODIFIERS = ("order", *LIMITS)
 

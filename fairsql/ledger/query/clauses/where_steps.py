@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from fairsql.errors import EngineError
-from fairsql.ledger.history import GroupCounts, StepHistory, count
 from fairsql.ledger.query import rewrites
-from fairsql.ledger.query.clauses.from_clause import Stage
 from fairsql.ledger.query.clauses.join_steps import MAX_STEPS
-from fairsql.ledger.query.clauses.select_parts import brief, conjuncts, own_nodes
+from fairsql.ledger.query.from_clause import Stage
+from fairsql.ledger.query.history import GroupCounts, StepHistory, count
 from fairsql.ledger.query.instrumented_select import InstrumentedSelect
+from fairsql.ledger.query.select_parts import brief, conjuncts, own_nodes
 from fairsql.sql import syntax
 
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from fairsql.core.arrays import Ints
-from fairsql.metrics.proxies.counts import NULL, Counts, bins_for
+from fairsql.metrics.coding import NULL
+from fairsql.metrics.proxies.counts import Counts, bins_for
 from fairsql.metrics.proxies.strength import strength
 from fairsql.plan.interventions import Bin
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from fairsql.core.arrays import Floats, Ints, add_up
-from fairsql.metrics.proxies.counts import NULL, Counts
+from fairsql.metrics.coding import NULL
+from fairsql.metrics.proxies.counts import Counts
 from fairsql.metrics.proxies.strength import MIN_ROWS, Crosstab, rounded, strength
 
 # Rows count as harmless only if their strength is this many standard errors under the threshold.

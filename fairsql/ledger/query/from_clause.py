@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from fairsql.ledger.query.clauses.select_parts import conjuncts, own_nodes
 from fairsql.ledger.query.computed_parts import Relation
+from fairsql.ledger.query.select_parts import conjuncts, own_nodes
 from fairsql.sql import syntax
 
 
