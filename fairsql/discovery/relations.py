@@ -26,6 +26,10 @@ class Join(Inclusion):
     one_to_one: bool = field(default=False, compare=False)
     ref_copies: bool = field(default=False, compare=False)
 
+    def as_option(self) -> tuple[str, list[str], str, list[str], JoinKind]:
+        """The entry of `joins` that gives it."""
+        return self.table, list(self.columns), self.ref_table, list(self.ref_columns), self.kind
+
     def describe(self) -> str:
         own, referred = ", ".join(self.columns), ", ".join(self.ref_columns)
         return f"{self.table}({own}) = {self.ref_table}({referred})"

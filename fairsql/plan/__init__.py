@@ -1,1 +1,1 @@
-"""An immutable plan of joins and unions, and running it."""
+"""A plan of joins and unions, as plain data. The subpackages build, compile and run it."""

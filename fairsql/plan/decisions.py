@@ -12,12 +12,10 @@ from fairsql.sources.catalog import Catalog
 
 
 def decisions(catalog: Catalog, schema: Schema, plan: Plan) -> dict[str, Any]:
-    sources = plan.used_column_sources
     used = set(plan.tables)
-    members = [member for branch in plan.branches for member in branch.members]
-    recodings = {source.match: source.recoding for source in sources}
+    recodings = {source.match: source.recoding for source in plan.used_column_sources}
     return {
-        "grain": list(dict.fromkeys(member.table for member in members if member.adds_rows)),
+        "grain": list(dict.fromkeys(member.table for member in plan.members if member.adds_rows)),
         "attributes": plan.attributes,
         "sources": [
             {"name": t.name, "rows": t.rows, "origin": t.origin, "notes": list(t.notes)}
@@ -38,17 +36,13 @@ def decisions(catalog: Catalog, schema: Schema, plan: Plan) -> dict[str, Any]:
 
 def decided_options(schema: Schema, plan: Plan, hints: Hints) -> dict[str, Any]:
     """Options under which nothing is left to infer, and the plan is the same."""
-    keyed = [m for b in plan.branches for m in b.members if m.key and m.table in hints.keys]
+    keyed = [m for m in plan.members if m.key and m.table in hints.keys]
     links = [link for each in schema.relations.entity_sets for link in each.links]
-    joins = [*links, *schema.relations.lookups]
     matched = {match.attribute for match in schema.matching.accepted}
     in_use = dict.fromkeys(s.match for s in plan.used_column_sources if s.attribute in matched)
     return {
         "matches": [(match.table, match.column, match.attribute) for match in in_use],
-        "joins": [
-            (j.table, list(j.columns), j.ref_table, list(j.ref_columns), j.kind)
-            for j in _spanning(joins)
-        ],
+        "joins": [join.as_option() for join in _spanning([*links, *schema.relations.lookups])],
         "keys": {member.table: [column.name for column in member.key] for member in keyed},
         "infer_joins": False,
     }

@@ -215,6 +215,10 @@ class Plan:
         """The names of the output's columns."""
         return [output.name for output in self.outputs if not output.hidden]
 
+    @property
+    def members(self) -> list[EntityTable]:
+        return [member for branch in self.branches for member in branch.members]
+
     @cached_property
     def sensitive_fields(self) -> set[str]:
         return {f for each in self.outputs if each.name in self.sensitive for f in each.fields}
@@ -244,7 +248,7 @@ class Plan:
     def tables(self) -> tuple[str, ...]:
         """Every table that the plan's SQL may read."""
         unreferenced = with_key_joins(j for branch in self.branches for j in branch.unreferenced)
-        names = [member.table for branch in self.branches for member in branch.members]
+        names = [member.table for member in self.members]
         names += [name for j in (*self.joins, *unreferenced) for name in (j.table, j.ref_table)]
         return tuple(dict.fromkeys(names))
 

@@ -13,6 +13,7 @@ from fairsql.sql import syntax
 # How a key column is compared: as it is, as a whole number ('00123' = 123), as text, as text
 # without leading zeros (where only some of the values are numbers), or without spaces around it.
 KeyForm: TypeAlias = Literal["as is", "number", "text", "unpadded", "trimmed"]
+AS_IS: tuple[KeyForm, ...] = ("as is",)
 
 
 def comparable(value: exp.Expr, form: KeyForm) -> exp.Expr:

@@ -38,8 +38,8 @@ def tables(draw):
 
 
 @given(tables(), st.integers(1, 12), st.integers(0, 1000))
-def test_any_partition_of_a_random_table_reassembles(table, pieces, seed):
-    result = fairsql.integrate(scenarios.partition(table, pieces, seed), table.column_names)
+def test_any_partition_of_a_random_table_reassembles(table, parts, seed):
+    result = fairsql.integrate(scenarios.partition(table, parts, seed), table.column_names)
     assert bag(result) == bag(table)
 
 
@@ -55,7 +55,7 @@ def test_adult_comes_back_exactly_from_its_partitions(data, tmp_path, seed):
     assert_replays(result, tmp_path / "out")
 
 
-def test_many_vertical_pieces_are_merged_in_stages(tmp_path):
+def test_many_vertical_parts_are_merged_in_stages(tmp_path):
     ids = list(range(30))
     parts = {
         f"p{n}": pa.table({"person_id": ids[n % 3 :], f"v{n}": [i * n for i in ids[n % 3 :]]})

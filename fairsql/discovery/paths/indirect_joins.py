@@ -6,7 +6,7 @@ from dataclasses import replace
 from fairsql.discovery.paths.join_graph import JoinGraph
 from fairsql.discovery.paths.lookup_sql import Joined
 from fairsql.discovery.relations import IndirectJoin, Join
-from fairsql.profiling.keys import KeyForm
+from fairsql.profiling.keys import AS_IS
 from fairsql.sources.catalog import Catalog, Table
 from fairsql.sql import syntax
 
@@ -38,15 +38,12 @@ def indirect_joins(catalog: Catalog, graph: JoinGraph, wanted: Collection[str]) 
 def _candidate(
     catalog: Catalog, graph: JoinGraph, child: Table, parent: Table, key: tuple[str, ...]
 ) -> Iterator[IndirectJoin]:
-    holders = [
-        (None, child),
-        *((j, catalog.tables[j.ref_table]) for j in graph.outgoing(child.name)),
-    ]
+    lookups = [(join, catalog.tables[join.ref_table]) for join in graph.outgoing(child.name)]
     places = []
     for wanted in map(parent.column, key):
         found = [
             (key_join, column.name)
-            for key_join, table in holders
+            for key_join, table in [(None, child), *lookups]
             for column in table.columns
             if (column.name.lower(), column.kind) == (wanted.name.lower(), wanted.kind)
         ]
@@ -55,8 +52,7 @@ def _candidate(
         places.append(found[0])
     key_joins, columns = zip(*places, strict=True)
     if None in key_joins and any(key_joins):
-        as_is: KeyForm = "as is"
-        forms = (as_is,) * len(key)
+        forms = AS_IS * len(key)
         yield IndirectJoin(
             child.name, columns, parent.name, key, 0.0, "lookup", forms, key_joins=key_joins
         )
@@ -67,10 +63,10 @@ def _measured(catalog: Catalog, join: IndirectJoin) -> IndirectJoin:
     found = syntax.fill("count($key)", key=rows.column((join,), join.ref_columns[0]))
     ((matched, total),) = catalog.engine.fetch(rows.select([found, syntax.count_rows()]))
     overlap = matched / total if total else 0.0
-    lent = " and ".join(
+    parts = " and ".join(
         f"{column} from {key_join.ref_table}"
         for column, key_join in zip(join.columns, join.key_joins, strict=True)
         if key_join
     )
-    evidence = f"same names as the key, with {lent}; {overlap:.0%} of the rows find their row"
+    evidence = f"same names as the key, with {parts}; {overlap:.0%} of the rows find their row"
     return replace(join, overlap=overlap, score=overlap, evidence=evidence)

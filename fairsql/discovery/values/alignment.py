@@ -15,13 +15,12 @@ from fairsql.discovery.values.casts import (
     value_type,
 )
 from fairsql.discovery.values.code_clashes import MOST_CODES, Coding, check_codes
-from fairsql.discovery.values.recoding import ColumnRecoder, label
-from fairsql.discovery.values.value_maps import maps_by_table, replacements
+from fairsql.discovery.values.recoding import ColumnRecoder, label, mapped_column, maps_by_table
 from fairsql.discovery.values.variants import WELL_FILLED, respellings
 from fairsql.engines.engine import Engine
 from fairsql.errors import EngineError, MatchError, OptionError
 from fairsql.options.target import Attribute, Target
-from fairsql.profiling.domains import MOST_VALUES, Domain, Place, fetch_domains, place
+from fairsql.profiling.domains import MOST_VALUES, fetch_domains, place
 from fairsql.profiling.statistics import ColumnStatistics, Statistics
 from fairsql.sources.catalog import Catalog
 from fairsql.sql import syntax
@@ -50,10 +49,11 @@ def align_all(
         for name, attribute in attributes.items()
     }
     domains = fetch_domains(catalog.engine, (c for listed in wanted.values() for c in listed))
-    recoders = {
-        name: _mapped(catalog, name, attribute, columns[name], wanted[name], domains)
-        for name, attribute in attributes.items()
-    }
+    recoders = {}
+    for name, attribute in attributes.items():
+        maps = maps_by_table(catalog, name, attribute.values)
+        read = {figures: domains[place(figures)] for figures in wanted[name]}
+        recoders[name] = [mapped_column(each, read.get(each), maps) for each in columns[name]]
     types = _choose_types(catalog.engine, attributes, recoders)
 
     alignments = {}
@@ -88,27 +88,6 @@ def _worth_reading(
     ranges = {(c.minimum, c.maximum) for c in narrow}
     is_coded = all(c.distinct <= MOST_CODES and c.column.kind != "date" for c in narrow)
     return narrow if is_coded and len(ranges) > 1 else []
-
-
-def _mapped(
-    catalog: Catalog,
-    name: str,
-    attribute: Attribute,
-    columns: Sequence[ColumnStatistics],
-    read: Sequence[ColumnStatistics],
-    domains: Mapping[Place, Domain],
-) -> list[ColumnRecoder]:
-    maps = maps_by_table(catalog, name, attribute.values)
-    known = set(map(place, read))
-    recoders = []
-    for figures in columns:
-        domain = domains[place(figures)] if place(figures) in known else None
-        mapped: dict[str, object] = {}
-        for entries in (maps[None], maps.get(figures.table)):
-            if entries and figures.distinct:
-                mapped |= replacements(figures.column, domain, entries)
-        recoders.append(ColumnRecoder(figures, domain, mapped))
-    return recoders
 
 
 def _choose_types(

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 from fairsql.core.clusters import Clusters
 from fairsql.discovery.discover import Schema
@@ -17,6 +18,8 @@ from fairsql.sources.catalog import Catalog
 
 _THROUGH_A_THIRD = "excluded as a direct join, but they still meet through another table"
 _SECOND_KEY = "unique in both tables, whose first key is excluded"
+# A search remaps one schema many times, and a graph remembers the paths that it has found.
+_graph_of = lru_cache(maxsize=1)(Schema.graph)
 
 
 def remap(
@@ -34,7 +37,7 @@ class _Remapping:
         self, catalog: Catalog, schema: Schema, interventions: tuple[Intervention, ...]
     ) -> None:
         self._interventions, self._excluded = interventions, frozenset(interventions)
-        self._graph, self._matches = schema.graph(), schema.matching.accepted
+        self._graph, self._matches = _graph_of(schema), schema.matching.accepted
         self._statistics = catalog_statistics(catalog)
         self._cut = {_ends(each.join) for each in interventions if isinstance(each, ExcludeJoin)}
 

@@ -12,9 +12,7 @@ from fairsql.discovery.target.formulas import Formulas
 from fairsql.plan.build.aggregations import plan_aggregations
 from fairsql.plan.build.column_sources import SourceChooser
 from fairsql.plan.model import Aggregation, Branch, ColumnSource, EntityTable
-from fairsql.profiling.keys import KeyForm
-
-_AS_IS: tuple[KeyForm, ...] = ("as is",)
+from fairsql.profiling.keys import AS_IS
 
 
 def entity_branches(
@@ -50,14 +48,14 @@ def entity_branches(
         # With nothing to merge, a key that some rows lack is of no use.
         member = members[0]
         lone = replace(member, key=(), some_lack_key=False) if member.some_lack_key else member
-        return [Branch((lone,), _AS_IS * len(lone.key), unreferenced=tuple(unreferenced))]
+        return [Branch((lone,), AS_IS * len(lone.key), unreferenced=tuple(unreferenced))]
     links = tuple(link for link in entities.links if {link.table, link.ref_table} <= tables)
     keyless = [
         replace(m, key=(), some_lack_key=False, repeats=False, lacking=entities.keys[m.table])
         for m in members
         if m.some_lack_key and m.adds_rows
     ]
-    forms = entities.forms or _AS_IS * len(members[0].key)
+    forms = entities.forms or AS_IS * len(members[0].key)
     return [
         Branch(tuple(members), forms, links, tuple(aggregations), tuple(unreferenced)),
         *(Branch((member,)) for member in keyless),

@@ -34,9 +34,8 @@ class SourceChooser:
                 for match in self.by_table.get(other, ()):
                     if match.attribute in fields:
                         usable = _usable(paths, match, entities)
-                        candidates[match.attribute] += [
-                            ColumnSource(table, p, match) for p in usable
-                        ]
+                        ways = (ColumnSource(table, path, match) for path in usable)
+                        candidates[match.attribute] += ways
         linked = {frozenset((link.table, link.ref_table)) for link in entities.links}
         return [
             source
