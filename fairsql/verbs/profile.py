@@ -61,7 +61,7 @@ def profile(
         Deferred(catalog.engine, _dependencies, index, dependents),
     )
     summary = Deferred(catalog.engine, profile_summary, outline, *lists)
-    decided = [(j.table, list(j.columns), j.ref_table, list(j.ref_columns), j.kind) for j in found]
+    decided = [each.as_option() for each in found]
     job = Job.of(options, joins=decided, infer_joins=False)
     return Profiled(job, summary, outline, found, relations.doubts, *lists)
 
