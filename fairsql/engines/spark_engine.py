@@ -17,7 +17,6 @@ from sqlglot import exp
 
 from fairsql.engines.engine import Engine, Row
 from fairsql.engines.spark_columns import columns_of, with_distinct_names
-from fairsql.engines.spark_scope import at_the_end, is_releasing
 from fairsql.engines.spark_sessions import check_usable, is_stopped, moved, translated_errors
 from fairsql.errors import EngineError, SourceError
 from fairsql.sql import syntax
@@ -175,7 +174,6 @@ class SparkEngine(Engine):
         # Noted before it is filled, so that a job that fails halfway leaves nothing behind.
         cached = with_distinct_names(frame).localCheckpoint(eager=False)
         self._cached[name] = cached._jdf.queryExecution().analyzed().rdd()
-        at_the_end(self.release)
         self._cached[name].count()
         self._show(name, cached)
         return cached
@@ -188,7 +186,6 @@ class SparkEngine(Engine):
     def _restore(self, name: str, *, caching: bool) -> None:
         if name in self._shown:
             return
-        at_the_end(self.release)
         recipe = self._recipes[name]
         if recipe.frame is None:
             for needed in recipe.inputs:
@@ -218,7 +215,7 @@ class SparkEngine(Engine):
         sql = self.dialect.sql(query, self._columns)
         with translated_errors(sql):
             for name in inputs:
-                self._restore(name, caching=(self._open_scopes > 0 or is_releasing()) and not lazy)
+                self._restore(name, caching=self._open_scopes > 0 and not lazy)
             yield self._session.sql(sql), _Recipe(sql, inputs)
 
 
