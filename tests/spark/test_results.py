@@ -177,3 +177,12 @@ def test_a_neighbourhood_takes_one_job_at_most(spark, monkeypatch):
     fairsql.wrangle(frames(spark, SOURCES), **JOB)
     assert max(plans for plans, _ in seen) > 1
     assert max(jobs for _, jobs in seen) <= 1
+
+
+def test_intersections_that_read_alike_stay_apart(spark):
+    units = {"unit": ["R & D", "R", "R", '"R'] * 20, "site": ["Oslo", *["D & Oslo"] * 3] * 20}
+    job = {"sensitive": list(units), "shares": "equal", "tolerance": 0}
+    result = fairsql.wrangle(frames(spark, {"units": pa.table(units)}), list(units), **job)
+    labels = ['"""R" & "D & Oslo"', 'R & "D & Oslo"', '"R & D" & Oslo']
+    assert result.to_dict()["groups"] == dict.fromkeys(labels, 20)
+    assert bag(result) == bag(fairsql.wrangle({"units": pa.table(units)}, list(units), **job))
