@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 from fairsql.core.groups import SEPARATOR
 from fairsql.core.summary import Summary
 from fairsql.core.text import in_words, percent
+from fairsql.report.charts import missing_gaps
 from fairsql.report.model_text import model_lines
-from fairsql.report.terminal import indented, paragraphs, table_lines
+from fairsql.report.terminal import indented, paragraphs, table_lines, topic_lines
 
 _LINES = 25
 _LEADERS = 5
@@ -84,16 +85,11 @@ def _groups(summary: Summary) -> Iterator[str]:
     ]
     share = "weighted share" if summary["weight"] else "share"
     yield from _table(["group", "rows", share, "95% interval"], rows)
-    large = {name: group["missing"] for name, group in groups.items() if not group["small"]}
-    gaps = []
-    for attribute in next(iter(large.values()), {}):
-        (low, _), *_, (high, most) = sorted((large[g][attribute], g) for g in [*large, *large])
-        if high - low >= _MISSING_GAP:
-            line = f"{attribute}: {high:.0%} of {most}, against as little as {low:.0%}"
-            gaps.append((low - high, line))
-    if gaps:
-        yield "Missing more often in some groups:"
-        yield from indented([line for _, line in sorted(gaps)], _LEADERS)
+    gaps = sorted(
+        (low - high, f"{attribute}: {high:.0%} of {most}, against as little as {low:.0%}")
+        for attribute, (high, most), (low, _) in missing_gaps(groups, _MISSING_GAP)
+    )
+    yield from topic_lines({"Missing more often in some groups": [g for _, g in gaps]}, _LEADERS)
 
 
 def _proxies(summary: Summary) -> Iterator[str]:
@@ -108,13 +104,8 @@ def _proxies(summary: Summary) -> Iterator[str]:
             lines.append(f"{strength:.2f}  {name}  {'; '.join(giveaways)}".rstrip())
     yield "Proxy strengths:" if lines else "No column gives the groups away by itself."
     yield from indented(lines, max(_LEADERS, min(_LINES, len(summary["over_threshold"]))))
-    if summary["pairs"]:
-        yield "Pairs that give the groups away only together:"
-        lines = [
-            f"{pair['strength']:.2f}  {' with '.join(pair['attributes'])}"
-            for pair in summary["pairs"]
-        ]
-        yield from indented(lines, _LEADERS)
+    pairs = [f"{p['strength']:.2f}  {' with '.join(p['attributes'])}" for p in summary["pairs"]]
+    yield from topic_lines({"Pairs that give the groups away only together": pairs}, _LEADERS)
     search = summary["pair_search"]
     if search["tried"] < search["possible"]:
         yield f"{search['tried']:,} of {search['possible']:,} pairs were tried."

@@ -98,13 +98,15 @@ def axis_end(*figures: float | None) -> float:
     return next((end for end in _AXIS_ENDS if end >= largest), largest)
 
 
-def missing_gaps(by_group: Summary) -> list[tuple[str, tuple[float, str], tuple[float, str]]]:
+def missing_gaps(
+    by_group: Summary, least: float = _MISSING_GAP
+) -> list[tuple[str, tuple[float, str], tuple[float, str]]]:
     """Attributes that some groups lack more than others: the highest share and the lowest."""
     large = {name: group["missing"] for name, group in by_group.items() if not group["small"]}
     gaps = []
     for attribute in next(iter(large.values()), {}):
         shares = [(missing[attribute], name) for name, missing in large.items()]
-        if max(shares)[0] - min(shares)[0] >= _MISSING_GAP:
+        if max(shares)[0] - min(shares)[0] >= least:
             gaps.append((attribute, max(shares), min(shares)))
     return sorted(gaps, key=lambda gap: gap[2][0] - gap[1][0])
 
