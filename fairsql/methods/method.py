@@ -27,7 +27,7 @@ class Problem:
     budget: Budget
 
 
-class Candidate(Protocol):
+class CandidatePlan(Protocol):
     """A plan, and the parts of a summary that its method can give without the engine."""
 
     @property
@@ -54,8 +54,8 @@ class SearchResult:
         needs_inference: Whether a job that spelled out the joins and matches would miss `best`.
     """
 
-    front: tuple[Candidate, ...]
-    best: Candidate
+    front: tuple[CandidatePlan, ...]
+    best: CandidatePlan
     details: Summary
     execution: Execution | None
     needs_inference: bool

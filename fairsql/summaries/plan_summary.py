@@ -15,7 +15,7 @@ from fairsql.sources.catalog import Catalog
 from fairsql.sql.script import RUNS_IN, Script
 
 if TYPE_CHECKING:  # `integrate` should not wait for numpy.
-    from fairsql.methods.method import Candidate, SearchResult
+    from fairsql.methods.method import CandidatePlan, SearchResult
     from fairsql.metrics.measurement import Measurement
 
 # What a method may say, in the order of the summary. Each method has only some of them.
@@ -42,7 +42,7 @@ def integrate_summary(
 
 def wrangle_summary(
     found: SearchResult,
-    chosen: Candidate,
+    chosen: CandidatePlan,
     measured: Measurement,
     model_check: Summary | None,
     integration: Summary,
@@ -62,7 +62,7 @@ def wrangle_summary(
 
 
 def wrangle_verdict(
-    found: SearchResult, chosen: Candidate, measured: Measurement | None = None
+    found: SearchResult, chosen: CandidatePlan, measured: Measurement | None = None
 ) -> Summary:
     """What was done and whether it is fair: by the real rows, or else by the search's figures."""
     done = {"method": found.details["method"], "interventions": _interventions(chosen.plan)}

@@ -12,7 +12,7 @@ from fairsql.discovery.discover import discover
 from fairsql.discovery.target.wanted import read_target
 from fairsql.methods.default.default_method import DefaultMethod
 from fairsql.methods.measuring import compare_models, measure_output
-from fairsql.methods.method import Candidate, Problem, SearchMethod, SearchResult
+from fairsql.methods.method import CandidatePlan, Problem, SearchMethod, SearchResult
 from fairsql.methods.published.published_method import PublishedMethod
 from fairsql.metrics.model_check import require_scikit_learn
 from fairsql.options.goals import Shares
@@ -122,7 +122,7 @@ def wrangle(
 
 
 def _result(
-    options: WrangleOptions, problem: Problem, found: SearchResult, candidate: Candidate
+    options: WrangleOptions, problem: Problem, found: SearchResult, candidate: CandidatePlan
 ) -> Wrangled:
     """The best plan is run now. Any other is judged by the search's figures, and run on demand."""
     catalog, schema, plan = problem.catalog, problem.schema, candidate.plan
