@@ -13,13 +13,14 @@ from fairsql.engines.engine import Engine
 from fairsql.report.audit_text import audit_text
 from fairsql.results.files import DATA, Writer, rows_writer
 from fairsql.results.result import Result
+from fairsql.results.rows import HasRows
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Audited(Result):
+class Audited(Result, HasRows):
     engine: Engine
     rows: exp.Query
 

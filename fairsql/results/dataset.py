@@ -15,6 +15,7 @@ from fairsql.results.deferred import MaybeDeferred, value_of
 from fairsql.results.files import DATA, SCRIPT, Writer, rows_writer, table_writer, text_writer
 from fairsql.results.rerun import SavedJob, saved_job
 from fairsql.results.result import Result
+from fairsql.results.rows import HasRows
 from fairsql.sources.catalog import Catalog
 from fairsql.sql.dialects.known import dialect_named
 from fairsql.sql.script import Script
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Dataset(Result):
+class Dataset(Result, HasRows):
     """The rows stay in the engine until they are asked for.
 
     Attributes:
