@@ -87,12 +87,18 @@ class AggregateInput:
         path: The joins that lead from it to the entity.
         ref_key: The key of the table at which `path` ends.
         column_sources: The fields that the aggregates read.
+        to_parents: In place of `path`: the joins to each parent that it shares with the entity.
     """
 
     table: str
     path: Path
     ref_key: tuple[str, ...]
     column_sources: tuple[ColumnSource, ...]
+    to_parents: tuple[Path, ...] = ()
+
+    @property
+    def joins(self) -> Path:
+        return tuple(join for path in (self.path, *self.to_parents) for join in path)
 
 
 @dataclass(frozen=True)
@@ -102,10 +108,13 @@ class Aggregation:
     Attributes:
         aggregates: Each field that it fills, with its SQL over fields. A field that no input
             holds is the entity's own, such as a cut-off date.
+        to_parents: Where the rows only share parents with the entity, as a household's members
+            do: for each of the entities' tables, its joins to each of those parents.
     """
 
     inputs: tuple[AggregateInput, ...]
     aggregates: tuple[tuple[str, exp.Expr], ...]
+    to_parents: tuple[tuple[Path, ...], ...] = ()
 
     @property
     def fields(self) -> list[str]:
@@ -133,7 +142,8 @@ class Branch:
     @property
     def is_lone(self) -> bool:
         """Whether the entities are just one table's rows, with nothing to merge by key."""
-        return len(self.members) == 1 and not self.aggregations and not self.members[0].repeats
+        by_key = any(not aggregation.to_parents for aggregation in self.aggregations)
+        return len(self.members) == 1 and not by_key and not self.members[0].repeats
 
     def with_sources(
         self, change: Callable[[ColumnSource], ColumnSource], calls: Mapping[str, exp.Expr]
@@ -144,7 +154,11 @@ class Branch:
             return replace(holder, column_sources=tuple(map(change, holder.column_sources)))
 
         aggregations = tuple(
-            Aggregation(tuple(map(changed, a.inputs)), tuple((n, calls[n]) for n in a.fields))
+            replace(
+                a,
+                inputs=tuple(map(changed, a.inputs)),
+                aggregates=tuple((name, calls[name]) for name in a.fields),
+            )
             for a in self.aggregations
         )
         return replace(self, members=tuple(map(changed, self.members)), aggregations=aggregations)
@@ -234,7 +248,8 @@ class Plan:
         paths = [
             *(branch.links for branch in self.branches),
             *(source.path for source in self.used_column_sources),
-            *(child.path for branch in self.branches for child in branch.inputs),
+            *(child.joins for branch in self.branches for child in branch.inputs),
+            *(p for b in self.branches for a in b.aggregations for ps in a.to_parents for p in ps),
         ]
         return tuple(dict.fromkeys(j for path in paths for j in with_key_joins(path)))
 

@@ -127,7 +127,7 @@ class _Remapping:
             inputs = tuple(
                 child
                 for child in aggregation.inputs
-                if self._is_open(child.path)
+                if self._is_open(child.joins)
                 if all(
                     self._is_open(s.path) and s.exclusion not in self._excluded
                     for s in child.column_sources

@@ -129,6 +129,8 @@ class EntityCompiler:
     def _rows(self, branch: Branch, choices: dict[ColumnSource, int]) -> Rows:
         steps, first = self._steps, branch.members[0]
         parts = {member.table: self._member(branch, member, choices) for member in branch.members}
+        if branch.is_lone and branch.aggregations:
+            return with_aggregations(steps, branch, self._stack([first], parts))
         if branch.is_lone:
             return parts[first.table]
         if self._plan.conflicts == "keep" and (branch.links or first.repeats):

@@ -18,7 +18,9 @@ UNIONS_PER_STEP = 8
 class Cell(NamedTuple):
     """What a column is for. Stacked or merged rows share a column for each cell."""
 
-    kind: Literal["key", "position", "identity", "person", "member", "origin", "value", "source"]
+    kind: Literal[
+        "key", "parent", "position", "identity", "person", "member", "origin", "value", "source"
+    ]
     field: str = ""
     number: int = 0
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from sqlglot import exp
 
 from fairsql.discovery.paths.lookup_sql import Joined
+from fairsql.plan.compile.aggregation_sql import parent_cells
 from fairsql.plan.compile.query_parts import Cell, Rows, Steps, key_cells
 from fairsql.plan.describe import source_notes
 from fairsql.plan.model import Branch, ColumnSource, EntityTable
@@ -28,7 +29,8 @@ def member_rows(
 ) -> Rows:
     """`identified` adds what tells a row apart where it has no key."""
     sources = [source for source in member.column_sources if source in choices]
-    has_joins = bool(branch.unreferenced) or any(source.path for source in sources)
+    shared = [(a, p) for a in branch.aggregations for p in a.to_parents]
+    has_joins = bool(branch.unreferenced or shared) or any(source.path for source in sources)
     joined = Joined(member.table, qualify=has_joins)
     cells = {
         cell: comparable(joined.column((), column.name), form)
@@ -58,6 +60,9 @@ def member_rows(
         cells[Cell("value", source.attribute, choices[source])] = value
         if source.attribute == person_field and (path := source.path_to_person):
             cells.setdefault(Cell("person"), key_text(joined.foreign_key(path)))
+    for aggregation, paths in shared:
+        if paths[0][0].table == member.table:
+            cells |= parent_cells(joined, aggregation, paths)
     query = joined.select([], numbered).where(*conditions, copy=False)
     query.distinct(distinct=member.repeats, copy=False)
     return Rows(cells, query, list(source_notes(sources)))

@@ -51,7 +51,7 @@ def _completed(versions: NamedRows, members: int) -> Rows:
     )
     cells: dict[Cell, exp.Expr] = {cell: this.column(cell) for cell in (*keys, position)}
     for cell in versions.columns:
-        if cell.kind in ("member", "person"):
+        if cell.kind in ("member", "person", "parent"):
             cells[cell] = exp.Min(this=other.column(cell))
     rank = syntax.fill(
         "$position + CASE WHEN $differs THEN $behind ELSE 0 END",
