@@ -1,8 +1,22 @@
 """Every deliberate error. A message says what was wrong, where, and what to type instead."""
 
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias
+
+# Options to add to a call. `joins` and `matches` extend its own; `target` and `keys` update them.
+Advice: TypeAlias = Mapping[str, Any]
+
 
 class FairSQLError(Exception):
-    """The base of every error that fairsql raises on purpose."""
+    """The base of every error that fairsql raises on purpose.
+
+    Attributes:
+        advice: The ways out that the message shows, the likeliest first.
+    """
+
+    def __init__(self, *args: object, advice: Iterable[Advice] = ()) -> None:
+        super().__init__(*args)
+        self.advice = tuple(advice)
 
 
 class OptionError(FairSQLError):
