@@ -48,6 +48,11 @@ SYNONYMS = _standing_for("""
     price unit_price, store shop, purchase buy, disease illness, medication drug medicine
 """)
 
+IRREGULAR_PLURALS = _standing_for("""
+    person people, child children, man men, woman women, movie movies, index indices, series,
+    species, news, gas, has, was
+""")
+
 # Words that often stand for one another, but that one table may also tell apart.
 KINDRED = _standing_for("income salary, race ethnicity, education schooling")
 

@@ -6,15 +6,22 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import TypeAlias
 
-from fairsql.discovery.names.vocabulary import ABBREVIATIONS, GRAMMAR, SYNONYMS, WHOLE_WORDS
+from fairsql.discovery.names.vocabulary import (
+    ABBREVIATIONS,
+    GRAMMAR,
+    IRREGULAR_PLURALS,
+    SYNONYMS,
+    WHOLE_WORDS,
+)
 
 Words: TypeAlias = tuple[str, ...]
 
 _CACHED_NAMES = 1 << 15
 _SEPARATORS = r"""[\s_./\\:;,?'"`()\[\]{}]|-(?=\w)"""
-_CAMEL_HUMP = re.compile(
-    r"(?<=[a-z]{2})(?=[A-Z])|(?<=[a-zA-Z])(?=[A-Z][a-z]{2})|(?<=[a-z])(?=ID|[A-Z][a-z])"
-)
+# A word, in a name written as the classes of its characters: Upper, lower, other letter, digit,
+# sign. The s is the small letter s, so that IDs is one word.
+_WORD = re.compile(r"U{2,}s(?![ls])|U+(?![ls])|U?[ls]+|o+|d+|!")
+_ACCENTS = re.compile("[\u0300-\u036f]")
 _SIGNS = {"#": "number", "%": "percent", "&": "and"}
 # Two known words this long that make up a third are rarely an accident, unlike us-age.
 _SHORTEST_PART = 4
@@ -33,11 +40,36 @@ def folded(name: str) -> str:
 
 @lru_cache(_CACHED_NAMES)
 def tokens(name: str) -> Words:
-    """The words as they are written, in lower case and without accents."""
-    letters = unicodedata.normalize("NFKD", name)
-    bare = re.sub("[\u0300-\u036f]", "", letters)
-    spaced = re.sub(_SEPARATORS, " ", _CAMEL_HUMP.sub(" ", bare)).casefold()
-    return tuple(_SIGNS.get(token, token) for token in re.findall(r"[^\W\d]+|\d+|\S", spaced))
+    """The words as they are written, in any script, in lower case and without accents.
+
+    >>> tokens("PrénomDuClient"), tokens("HTTPStatus2"), tokens("ДатаРождения")
+    (('prenom', 'du', 'client'), ('http', 'status', '2'), ('дата', 'рождения'))
+    """
+    bare = unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFKD", name)))
+    spaced = re.sub(_SEPARATORS, " ", bare)
+    classes = "".join(map(_character_class, spaced))
+    found = (spaced[slice(*word.span())].casefold() for word in _WORD.finditer(classes))
+    return tuple(_SIGNS.get(token, token) for token in found)
+
+
+@lru_cache(_CACHED_NAMES)
+def stems(name: str) -> Words:
+    """The words as they are written, but singular.
+
+    >>> stems("order_categories"), stems("CustomerIDs"), stems("Statuses")
+    (('order', 'category'), ('customer', 'id'), ('status',))
+    """
+    return tuple(map(singular, tokens(name)))
+
+
+def singular(word: str) -> str:
+    """By the rules of English. Other words may lose an s, which is harmless where all do."""
+    if word in IRREGULAR_PLURALS or len(word) < 3 or word.endswith(("ss", "us", "is")):
+        return IRREGULAR_PLURALS.get(word, word)
+    if len(word) > 4 and word.endswith("ies"):
+        return word[:-3] + "y"
+    takes_es = word.endswith(("sses", "xes", "ches", "shes", "tuses"))
+    return word[:-2] if takes_es else word.removesuffix("s")
 
 
 @lru_cache(_CACHED_NAMES)
@@ -81,14 +113,22 @@ def _standard(parts: Sequence[str], forms: Mapping[str, str]) -> Words:
     return tuple(standard)
 
 
+def _character_class(character: str) -> str:
+    if character.isupper():
+        return "U"
+    if character.islower():
+        return "s" if character == "s" else "l"
+    if character.isdecimal():
+        return "d"
+    # The vowel signs of Indian scripts are marks, not letters.
+    is_letter = unicodedata.category(character)[0] in "LM"
+    return "o" if is_letter else " " if character.isspace() else "!"
+
+
 def _stem(word: str) -> str:
-    if word in ABBREVIATIONS or len(word) < 4 or word.endswith(("ss", "us", "is")):
+    if word in ABBREVIATIONS or len(word) < 4:
         return word
-    if word.endswith("ical"):
-        return word[:-2]
-    if word.endswith("ies") and word[:-1] not in WHOLE_WORDS:
-        return word[:-3] + "y"
-    return word[:-2] if word.endswith(("sses", "xes", "ches", "shes")) else word.removesuffix("s")
+    return word[:-2] if word.endswith("ical") else singular(word)
 
 
 def _split(token: str) -> Words:
