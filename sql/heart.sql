@@ -1,15 +1,19 @@
 -- The rows that fairsql tailor collected. This script replays the bill and pays nothing.
 -- Wanted, by sex: 120 of 0 and 120 of 1.
 -- Collected 240 rows in 389 draws, at a cost of 874.00 (policy lp, seed 0).
+--
+-- The oldest DuckDB that such scripts are tested on is 1.2.0.
+-- Run it from the folder that its paths start in, or name that folder first:
+-- SET VARIABLE fairsql_folder = 'path/to/folder';
 
 WITH
 -- Source cleveland, from processed.cleveland.data: 303 rows.
 -- '?' means a missing value in 'ca', 'thal'.
-"cleveland" AS (
+"cleveland" AS NOT MATERIALIZED (
   SELECT
     *
   FROM READ_CSV(
-    'processed.cleveland.data',
+    CONCAT(GETVARIABLE('fairsql_folder') || '/', 'processed.cleveland.data'),
     columns = {'age': 'DOUBLE', 'sex': 'DOUBLE', 'cp': 'DOUBLE', 'trestbps': 'DOUBLE', 'chol': 'DOUBLE', 'fbs': 'DOUBLE', 'restecg': 'DOUBLE', 'thalach': 'DOUBLE', 'exang': 'DOUBLE', 'oldpeak': 'DOUBLE', 'slope': 'DOUBLE', 'ca': 'DOUBLE', 'thal': 'DOUBLE', 'num': 'BIGINT'},
     nullstr = ['', '?'],
     header = FALSE,
@@ -25,11 +29,11 @@ WITH
 -- Source hungarian, from processed.hungarian.data: 294 rows.
 -- '?' means a missing value in 'trestbps', 'chol', 'fbs', 'restecg', 'thalach', 'exang', 'slope',
 -- 'ca', 'thal'.
-"hungarian" AS (
+"hungarian" AS NOT MATERIALIZED (
   SELECT
     *
   FROM READ_CSV(
-    'processed.hungarian.data',
+    CONCAT(GETVARIABLE('fairsql_folder') || '/', 'processed.hungarian.data'),
     columns = {'age': 'BIGINT', 'sex': 'BIGINT', 'cp': 'BIGINT', 'trestbps': 'BIGINT', 'chol': 'BIGINT', 'fbs': 'BIGINT', 'restecg': 'BIGINT', 'thalach': 'BIGINT', 'exang': 'BIGINT', 'oldpeak': 'DOUBLE', 'slope': 'BIGINT', 'ca': 'BIGINT', 'thal': 'BIGINT', 'num': 'BIGINT'},
     nullstr = ['', '?'],
     header = FALSE,
@@ -45,11 +49,11 @@ WITH
 -- Source switzerland, from processed.switzerland.data: 123 rows.
 -- '?' means a missing value in 'trestbps', 'fbs', 'restecg', 'thalach', 'exang', 'oldpeak',
 -- 'slope', 'ca', 'thal'.
-"switzerland" AS (
+"switzerland" AS NOT MATERIALIZED (
   SELECT
     *
   FROM READ_CSV(
-    'processed.switzerland.data',
+    CONCAT(GETVARIABLE('fairsql_folder') || '/', 'processed.switzerland.data'),
     columns = {'age': 'BIGINT', 'sex': 'BIGINT', 'cp': 'BIGINT', 'trestbps': 'BIGINT', 'chol': 'BIGINT', 'fbs': 'BIGINT', 'restecg': 'BIGINT', 'thalach': 'BIGINT', 'exang': 'BIGINT', 'oldpeak': 'DOUBLE', 'slope': 'BIGINT', 'ca': 'BIGINT', 'thal': 'BIGINT', 'num': 'BIGINT'},
     nullstr = ['', '?'],
     header = FALSE,
@@ -65,11 +69,11 @@ WITH
 -- Source va, from processed.va.data: 200 rows.
 -- '?' means a missing value in 'trestbps', 'chol', 'fbs', 'thalach', 'exang', 'oldpeak', 'slope',
 -- 'ca', 'thal'.
-"va" AS (
+"va" AS NOT MATERIALIZED (
   SELECT
     *
   FROM READ_CSV(
-    'processed.va.data',
+    CONCAT(GETVARIABLE('fairsql_folder') || '/', 'processed.va.data'),
     columns = {'age': 'BIGINT', 'sex': 'BIGINT', 'cp': 'BIGINT', 'trestbps': 'BIGINT', 'chol': 'BIGINT', 'fbs': 'BIGINT', 'restecg': 'BIGINT', 'thalach': 'BIGINT', 'exang': 'BIGINT', 'oldpeak': 'DOUBLE', 'slope': 'BIGINT', 'ca': 'BIGINT', 'thal': 'BIGINT', 'num': 'BIGINT'},
     nullstr = ['', '?'],
     header = FALSE,
@@ -212,6 +216,164 @@ WITH
     ON CAST("paid"."sex" AS TEXT) = "quota"."sex"
   WHERE
     "turn" <= "last_turn"
+),
+
+-- The sources as the job read them.
+"expected sources" AS (
+  SELECT
+    *
+  FROM (VALUES
+    (
+      'cleveland',
+      303,
+      '93f5e0b321ab20f4a5c34aaafa2af1bd',
+      'Source cleveland (processed.cleveland.data) is not what the job read: '
+    ),
+    (
+      'hungarian',
+      294,
+      'f5722f82fa2481248e5395663420b34d',
+      'Source hungarian (processed.hungarian.data) is not what the job read: '
+    ),
+    (
+      'switzerland',
+      123,
+      '04d32772b22070592735357b8c71eded',
+      'Source switzerland (processed.switzerland.data) is not what the job read: '
+    ),
+    (
+      'va',
+      200,
+      '622a0a7fdc74df3805cfed4b45d5d7e3',
+      'Source va (processed.va.data) is not what the job read: '
+    )) AS "job"(source, expected_rows, expected_checksum, changed)
+),
+
+-- The sources now. A checksum covers each row's position and the values in use.
+"found sources" AS (
+  SELECT
+    'cleveland' AS source,
+    COUNT(*) AS row_count,
+    MD5(CAST(COALESCE(SUM(MD5_NUMBER_LOWER(line)), 0) AS TEXT)) AS checksum
+  FROM (
+    SELECT
+      CONCAT_WS(
+        CHR(31),
+        ROW_NUMBER() OVER (),
+        COALESCE(CAST("age" AS TEXT), CHR(30)),
+        COALESCE(CAST("sex" AS TEXT), CHR(30)),
+        COALESCE(CAST("cp" AS TEXT), CHR(30)),
+        COALESCE(CAST("trestbps" AS TEXT), CHR(30)),
+        COALESCE(CAST("chol" AS TEXT), CHR(30)),
+        COALESCE(CAST("fbs" AS TEXT), CHR(30)),
+        COALESCE(CAST("restecg" AS TEXT), CHR(30)),
+        COALESCE(CAST("thalach" AS TEXT), CHR(30)),
+        COALESCE(CAST("exang" AS TEXT), CHR(30)),
+        COALESCE(CAST("oldpeak" AS TEXT), CHR(30)),
+        COALESCE(CAST("slope" AS TEXT), CHR(30)),
+        COALESCE(CAST("ca" AS TEXT), CHR(30)),
+        COALESCE(CAST("thal" AS TEXT), CHR(30)),
+        COALESCE(CAST("num" AS TEXT), CHR(30))
+      ) AS line
+    FROM "cleveland"
+  )
+  UNION ALL
+  SELECT
+    'hungarian' AS source,
+    COUNT(*) AS row_count,
+    MD5(CAST(COALESCE(SUM(MD5_NUMBER_LOWER(line)), 0) AS TEXT)) AS checksum
+  FROM (
+    SELECT
+      CONCAT_WS(
+        CHR(31),
+        ROW_NUMBER() OVER (),
+        COALESCE(CAST("age" AS TEXT), CHR(30)),
+        COALESCE(CAST("sex" AS TEXT), CHR(30)),
+        COALESCE(CAST("cp" AS TEXT), CHR(30)),
+        COALESCE(CAST("trestbps" AS TEXT), CHR(30)),
+        COALESCE(CAST("chol" AS TEXT), CHR(30)),
+        COALESCE(CAST("fbs" AS TEXT), CHR(30)),
+        COALESCE(CAST("restecg" AS TEXT), CHR(30)),
+        COALESCE(CAST("thalach" AS TEXT), CHR(30)),
+        COALESCE(CAST("exang" AS TEXT), CHR(30)),
+        COALESCE(CAST("oldpeak" AS TEXT), CHR(30)),
+        COALESCE(CAST("slope" AS TEXT), CHR(30)),
+        COALESCE(CAST("ca" AS TEXT), CHR(30)),
+        COALESCE(CAST("thal" AS TEXT), CHR(30)),
+        COALESCE(CAST("num" AS TEXT), CHR(30))
+      ) AS line
+    FROM "hungarian"
+  )
+  UNION ALL
+  SELECT
+    'switzerland' AS source,
+    COUNT(*) AS row_count,
+    MD5(CAST(COALESCE(SUM(MD5_NUMBER_LOWER(line)), 0) AS TEXT)) AS checksum
+  FROM (
+    SELECT
+      CONCAT_WS(
+        CHR(31),
+        ROW_NUMBER() OVER (),
+        COALESCE(CAST("age" AS TEXT), CHR(30)),
+        COALESCE(CAST("sex" AS TEXT), CHR(30)),
+        COALESCE(CAST("cp" AS TEXT), CHR(30)),
+        COALESCE(CAST("trestbps" AS TEXT), CHR(30)),
+        COALESCE(CAST("chol" AS TEXT), CHR(30)),
+        COALESCE(CAST("fbs" AS TEXT), CHR(30)),
+        COALESCE(CAST("restecg" AS TEXT), CHR(30)),
+        COALESCE(CAST("thalach" AS TEXT), CHR(30)),
+        COALESCE(CAST("exang" AS TEXT), CHR(30)),
+        COALESCE(CAST("oldpeak" AS TEXT), CHR(30)),
+        COALESCE(CAST("slope" AS TEXT), CHR(30)),
+        COALESCE(CAST("ca" AS TEXT), CHR(30)),
+        COALESCE(CAST("thal" AS TEXT), CHR(30)),
+        COALESCE(CAST("num" AS TEXT), CHR(30))
+      ) AS line
+    FROM "switzerland"
+  )
+  UNION ALL
+  SELECT
+    'va' AS source,
+    COUNT(*) AS row_count,
+    MD5(CAST(COALESCE(SUM(MD5_NUMBER_LOWER(line)), 0) AS TEXT)) AS checksum
+  FROM (
+    SELECT
+      CONCAT_WS(
+        CHR(31),
+        ROW_NUMBER() OVER (),
+        COALESCE(CAST("age" AS TEXT), CHR(30)),
+        COALESCE(CAST("sex" AS TEXT), CHR(30)),
+        COALESCE(CAST("cp" AS TEXT), CHR(30)),
+        COALESCE(CAST("trestbps" AS TEXT), CHR(30)),
+        COALESCE(CAST("chol" AS TEXT), CHR(30)),
+        COALESCE(CAST("fbs" AS TEXT), CHR(30)),
+        COALESCE(CAST("restecg" AS TEXT), CHR(30)),
+        COALESCE(CAST("thalach" AS TEXT), CHR(30)),
+        COALESCE(CAST("exang" AS TEXT), CHR(30)),
+        COALESCE(CAST("oldpeak" AS TEXT), CHR(30)),
+        COALESCE(CAST("slope" AS TEXT), CHR(30)),
+        COALESCE(CAST("ca" AS TEXT), CHR(30)),
+        COALESCE(CAST("thal" AS TEXT), CHR(30)),
+        COALESCE(CAST("num" AS TEXT), CHR(30))
+      ) AS line
+    FROM "va"
+  )
+),
+
+-- Stop if they differ.
+"source check" AS MATERIALIZED (
+  SELECT
+    COUNT(
+      CASE
+        WHEN row_count <> expected_rows
+        THEN ERROR(CONCAT(changed, 'it has ', row_count, ' rows, not ', expected_rows, '.'))
+        WHEN checksum <> expected_checksum
+        THEN ERROR(CONCAT(changed, 'its values, or the order of its rows or columns, differ.'))
+      END
+    ) = 0 AS passed
+  FROM "found sources"
+  JOIN "expected sources"
+    USING (source)
 )
 
 -- The result.
@@ -231,5 +393,11 @@ SELECT
   "thal",
   "num"
 FROM "kept"
+WHERE
+  (
+    SELECT
+      passed
+    FROM "source check"
+  )
 ORDER BY
   "turn";

@@ -8,14 +8,114 @@
 -- Fair here means that the shares are within tolerance and no one column gives a group away.
 -- Several columns together may still predict the group, and a model may still treat groups
 -- differently.
+--
+-- The oldest DuckDB that such scripts are tested on is 1.2.0.
+-- Run it from the folder that its paths start in, or name that folder first:
+-- SET VARIABLE fairsql_folder = 'path/to/folder';
 
-WITH
--- Source autumn, from autumn.csv: 1,200 rows.
-"autumn" AS (
+SELECT
+  ERROR('Source autumn (autumn.csv) is not what the job read: its columns differ.') AS "changed columns"
+FROM (
   SELECT
     *
   FROM READ_CSV(
-    'autumn.csv',
+    CONCAT(GETVARIABLE('fairsql_folder') || '/', 'autumn.csv'),
+    columns = {'c0': 'VARCHAR', 'c1': 'VARCHAR', 'c2': 'VARCHAR', 'c3': 'VARCHAR', 'c4': 'VARCHAR', 'c5': 'VARCHAR', 'c6': 'VARCHAR', 'c7': 'VARCHAR'},
+    header = FALSE,
+    delim = ';',
+    strict_mode = FALSE,
+    null_padding = TRUE,
+    parallel = FALSE,
+    new_line = '\n',
+    quote = '"',
+    escape = '"',
+    auto_detect = FALSE,
+    hive_partitioning = FALSE
+  )
+  LIMIT 1
+)
+WHERE
+  REGEXP_REPLACE(CONCAT_WS(';', *COLUMNS(*)), '[\s"]', '', 'g') <> 'applicant_id;gender;age;education;household_role;region_id;hired';
+
+SELECT
+  ERROR('Source regions (regions.csv) is not what the job read: its columns differ.') AS "changed columns"
+FROM (
+  SELECT
+    *
+  FROM READ_CSV(
+    CONCAT(GETVARIABLE('fairsql_folder') || '/', 'regions.csv'),
+    columns = {'c0': 'VARCHAR', 'c1': 'VARCHAR', 'c2': 'VARCHAR'},
+    header = FALSE,
+    delim = ',',
+    strict_mode = FALSE,
+    null_padding = TRUE,
+    parallel = FALSE,
+    new_line = '\n',
+    quote = '"',
+    escape = '"',
+    auto_detect = FALSE,
+    hive_partitioning = FALSE
+  )
+  LIMIT 1
+)
+WHERE
+  REGEXP_REPLACE(CONCAT_WS(',', *COLUMNS(*)), '[\s"]', '', 'g') <> 'region_id,region';
+
+SELECT
+  ERROR('Source spring (spring.csv) is not what the job read: its columns differ.') AS "changed columns"
+FROM (
+  SELECT
+    *
+  FROM READ_CSV(
+    CONCAT(GETVARIABLE('fairsql_folder') || '/', 'spring.csv'),
+    columns = {'c0': 'VARCHAR', 'c1': 'VARCHAR', 'c2': 'VARCHAR', 'c3': 'VARCHAR', 'c4': 'VARCHAR', 'c5': 'VARCHAR', 'c6': 'VARCHAR', 'c7': 'VARCHAR'},
+    header = FALSE,
+    delim = ',',
+    strict_mode = FALSE,
+    null_padding = TRUE,
+    parallel = FALSE,
+    new_line = '\n',
+    quote = '"',
+    escape = '"',
+    auto_detect = FALSE,
+    hive_partitioning = FALSE
+  )
+  LIMIT 1
+)
+WHERE
+  REGEXP_REPLACE(CONCAT_WS(',', *COLUMNS(*)), '[\s"]', '', 'g') <> 'applicant_id,sex,age,education,household_role,region_id,hired';
+
+SELECT
+  ERROR('Source tests (tests.csv) is not what the job read: its columns differ.') AS "changed columns"
+FROM (
+  SELECT
+    *
+  FROM READ_CSV(
+    CONCAT(GETVARIABLE('fairsql_folder') || '/', 'tests.csv'),
+    columns = {'c0': 'VARCHAR', 'c1': 'VARCHAR', 'c2': 'VARCHAR'},
+    header = FALSE,
+    delim = ',',
+    strict_mode = FALSE,
+    null_padding = TRUE,
+    parallel = FALSE,
+    new_line = '\n',
+    quote = '"',
+    escape = '"',
+    auto_detect = FALSE,
+    hive_partitioning = FALSE
+  )
+  LIMIT 1
+)
+WHERE
+  REGEXP_REPLACE(CONCAT_WS(',', *COLUMNS(*)), '[\s"]', '', 'g') <> 'applicant_id,test_score';
+
+WITH
+-- Source autumn, from autumn.csv: 1,200 rows.
+"autumn" AS NOT MATERIALIZED (
+  SELECT
+    *
+  FROM READ_CSV(
+    CONCAT(GETVARIABLE('fairsql_folder') || '/', 'autumn.csv'),
     columns = {'applicant_id': 'BIGINT', 'gender': 'VARCHAR', 'age': 'BIGINT', 'education': 'VARCHAR', 'household_role': 'VARCHAR', 'region_id': 'BIGINT', 'hired': 'VARCHAR'},
     header = TRUE,
     delim = ';',
@@ -28,11 +128,11 @@ WITH
 ),
 
 -- Source regions, from regions.csv: 4 rows.
-"regions" AS (
+"regions" AS NOT MATERIALIZED (
   SELECT
     *
   FROM READ_CSV(
-    'regions.csv',
+    CONCAT(GETVARIABLE('fairsql_folder') || '/', 'regions.csv'),
     columns = {'region_id': 'BIGINT', 'region': 'VARCHAR'},
     header = TRUE,
     delim = ',',
@@ -45,11 +145,11 @@ WITH
 ),
 
 -- Source spring, from spring.csv: 1,800 rows.
-"spring" AS (
+"spring" AS NOT MATERIALIZED (
   SELECT
     *
   FROM READ_CSV(
-    'spring.csv',
+    CONCAT(GETVARIABLE('fairsql_folder') || '/', 'spring.csv'),
     columns = {'applicant_id': 'BIGINT', 'sex': 'VARCHAR', 'age': 'BIGINT', 'education': 'VARCHAR', 'household_role': 'VARCHAR', 'region_id': 'BIGINT', 'hired': 'VARCHAR'},
     header = TRUE,
     delim = ',',
@@ -62,11 +162,11 @@ WITH
 ),
 
 -- Source tests, from tests.csv: 2,702 rows.
-"tests" AS (
+"tests" AS NOT MATERIALIZED (
   SELECT
     *
   FROM READ_CSV(
-    'tests.csv',
+    CONCAT(GETVARIABLE('fairsql_folder') || '/', 'tests.csv'),
     columns = {'applicant_id': 'BIGINT', 'test_score': 'BIGINT'},
     header = TRUE,
     delim = ',',
@@ -163,6 +263,126 @@ WITH
   FROM "ranked"
   WHERE
     "rank" <= CASE CAST("sex" AS TEXT) WHEN 'Male' THEN 1185 ELSE "rank" END
+),
+
+-- The sources as the job read them.
+"expected sources" AS (
+  SELECT
+    *
+  FROM (VALUES
+    (
+      'autumn',
+      1200,
+      'a1d8aabd3e5095bd69fd425397180459',
+      'Source autumn (autumn.csv) is not what the job read: '
+    ),
+    (
+      'regions',
+      4,
+      'e01a62fe21927971adf5184eec411cc2',
+      'Source regions (regions.csv) is not what the job read: '
+    ),
+    (
+      'spring',
+      1800,
+      '2612d044bf20c6628932e53465528dc1',
+      'Source spring (spring.csv) is not what the job read: '
+    ),
+    (
+      'tests',
+      2702,
+      '6a6245371c50c736b17742b32a633672',
+      'Source tests (tests.csv) is not what the job read: '
+    )) AS "job"(source, expected_rows, expected_checksum, changed)
+),
+
+-- The sources now. A checksum covers each row's position and the values in use.
+"found sources" AS (
+  SELECT
+    'autumn' AS source,
+    COUNT(*) AS row_count,
+    MD5(CAST(COALESCE(SUM(MD5_NUMBER_LOWER(line)), 0) AS TEXT)) AS checksum
+  FROM (
+    SELECT
+      CONCAT_WS(
+        CHR(31),
+        ROW_NUMBER() OVER (),
+        COALESCE(CAST("applicant_id" AS TEXT), CHR(30)),
+        COALESCE(CAST("gender" AS TEXT), CHR(30)),
+        COALESCE(CAST("age" AS TEXT), CHR(30)),
+        COALESCE(CAST("education" AS TEXT), CHR(30)),
+        COALESCE(CAST("household_role" AS TEXT), CHR(30)),
+        COALESCE(CAST("region_id" AS TEXT), CHR(30)),
+        COALESCE(CAST("hired" AS TEXT), CHR(30))
+      ) AS line
+    FROM "autumn"
+  )
+  UNION ALL
+  SELECT
+    'regions' AS source,
+    COUNT(*) AS row_count,
+    MD5(CAST(COALESCE(SUM(MD5_NUMBER_LOWER(line)), 0) AS TEXT)) AS checksum
+  FROM (
+    SELECT
+      CONCAT_WS(
+        CHR(31),
+        ROW_NUMBER() OVER (),
+        COALESCE(CAST("region_id" AS TEXT), CHR(30)),
+        COALESCE(CAST("region" AS TEXT), CHR(30))
+      ) AS line
+    FROM "regions"
+  )
+  UNION ALL
+  SELECT
+    'spring' AS source,
+    COUNT(*) AS row_count,
+    MD5(CAST(COALESCE(SUM(MD5_NUMBER_LOWER(line)), 0) AS TEXT)) AS checksum
+  FROM (
+    SELECT
+      CONCAT_WS(
+        CHR(31),
+        ROW_NUMBER() OVER (),
+        COALESCE(CAST("applicant_id" AS TEXT), CHR(30)),
+        COALESCE(CAST("sex" AS TEXT), CHR(30)),
+        COALESCE(CAST("age" AS TEXT), CHR(30)),
+        COALESCE(CAST("education" AS TEXT), CHR(30)),
+        COALESCE(CAST("household_role" AS TEXT), CHR(30)),
+        COALESCE(CAST("region_id" AS TEXT), CHR(30)),
+        COALESCE(CAST("hired" AS TEXT), CHR(30))
+      ) AS line
+    FROM "spring"
+  )
+  UNION ALL
+  SELECT
+    'tests' AS source,
+    COUNT(*) AS row_count,
+    MD5(CAST(COALESCE(SUM(MD5_NUMBER_LOWER(line)), 0) AS TEXT)) AS checksum
+  FROM (
+    SELECT
+      CONCAT_WS(
+        CHR(31),
+        ROW_NUMBER() OVER (),
+        COALESCE(CAST("applicant_id" AS TEXT), CHR(30)),
+        COALESCE(CAST("test_score" AS TEXT), CHR(30))
+      ) AS line
+    FROM "tests"
+  )
+),
+
+-- Stop if they differ.
+"source check" AS MATERIALIZED (
+  SELECT
+    COUNT(
+      CASE
+        WHEN row_count <> expected_rows
+        THEN ERROR(CONCAT(changed, 'it has ', row_count, ' rows, not ', expected_rows, '.'))
+        WHEN checksum <> expected_checksum
+        THEN ERROR(CONCAT(changed, 'its values, or the order of its rows or columns, differ.'))
+      END
+    ) = 0 AS passed
+  FROM "found sources"
+  JOIN "expected sources"
+    USING (source)
 )
 
 -- The training table.
@@ -180,5 +400,11 @@ SELECT
   "sex",
   "hired"
 FROM "capped"
+WHERE
+  (
+    SELECT
+      passed
+    FROM "source check"
+  )
 ORDER BY
   "applicant_id";

@@ -8,14 +8,122 @@
 -- Fair here means that the shares are within tolerance and no one column gives a group away.
 -- Several columns together may still predict the group, and a model may still treat groups
 -- differently.
+--
+-- The oldest DuckDB that such scripts are tested on is 1.2.0.
+-- Run it from the folder that its paths start in, or name that folder first:
+-- SET VARIABLE fairsql_folder = 'path/to/folder';
 
-WITH
--- Source assessments, from assessments.csv: 206 rows.
-"assessments" AS (
+SELECT
+  ERROR(
+    'Source assessments (assessments.csv) is not what the job read: its columns differ.'
+  ) AS "changed columns"
+FROM (
   SELECT
     *
   FROM READ_CSV(
-    'assessments.csv',
+    CONCAT(GETVARIABLE('fairsql_folder') || '/', 'assessments.csv'),
+    columns = {'c0': 'VARCHAR', 'c1': 'VARCHAR', 'c2': 'VARCHAR', 'c3': 'VARCHAR', 'c4': 'VARCHAR', 'c5': 'VARCHAR', 'c6': 'VARCHAR'},
+    header = FALSE,
+    delim = ',',
+    strict_mode = FALSE,
+    null_padding = TRUE,
+    parallel = FALSE,
+    new_line = '\r\n',
+    quote = '"',
+    escape = '"',
+    auto_detect = FALSE,
+    hive_partitioning = FALSE
+  )
+  LIMIT 1
+)
+WHERE
+  REGEXP_REPLACE(CONCAT_WS(',', *COLUMNS(*)), '[\s"]', '', 'g') <> 'code_module,code_presentation,id_assessment,assessment_type,date,weight';
+
+SELECT
+  ERROR(
+    'Source studentAssessment (studentAssessment.csv) is not what the job read: its columns differ.'
+  ) AS "changed columns"
+FROM (
+  SELECT
+    *
+  FROM READ_CSV(
+    CONCAT(GETVARIABLE('fairsql_folder') || '/', 'studentAssessment.csv'),
+    columns = {'c0': 'VARCHAR', 'c1': 'VARCHAR', 'c2': 'VARCHAR', 'c3': 'VARCHAR', 'c4': 'VARCHAR', 'c5': 'VARCHAR'},
+    header = FALSE,
+    delim = ',',
+    strict_mode = FALSE,
+    null_padding = TRUE,
+    parallel = FALSE,
+    new_line = '\n',
+    quote = '"',
+    escape = '"',
+    auto_detect = FALSE,
+    hive_partitioning = FALSE
+  )
+  LIMIT 1
+)
+WHERE
+  REGEXP_REPLACE(CONCAT_WS(',', *COLUMNS(*)), '[\s"]', '', 'g') <> 'id_assessment,id_student,date_submitted,is_banked,score';
+
+SELECT
+  ERROR(
+    'Source studentInfo (studentInfo.csv) is not what the job read: its columns differ.'
+  ) AS "changed columns"
+FROM (
+  SELECT
+    *
+  FROM READ_CSV(
+    CONCAT(GETVARIABLE('fairsql_folder') || '/', 'studentInfo.csv'),
+    columns = {'c0': 'VARCHAR', 'c1': 'VARCHAR', 'c2': 'VARCHAR', 'c3': 'VARCHAR', 'c4': 'VARCHAR', 'c5': 'VARCHAR', 'c6': 'VARCHAR', 'c7': 'VARCHAR', 'c8': 'VARCHAR', 'c9': 'VARCHAR', 'c10': 'VARCHAR', 'c11': 'VARCHAR', 'c12': 'VARCHAR'},
+    header = FALSE,
+    delim = ',',
+    strict_mode = FALSE,
+    null_padding = TRUE,
+    parallel = FALSE,
+    new_line = '\r\n',
+    quote = '"',
+    escape = '"',
+    auto_detect = FALSE,
+    hive_partitioning = FALSE
+  )
+  LIMIT 1
+)
+WHERE
+  REGEXP_REPLACE(CONCAT_WS(',', *COLUMNS(*)), '[\s"]', '', 'g') <> 'code_module,code_presentation,id_student,gender,region,highest_education,imd_band,age_band,num_of_prev_attempts,studied_credits,disability,final_result';
+
+SELECT
+  ERROR(
+    'Source studentRegistration (studentRegistration.csv) is not what the job read: its columns differ.'
+  ) AS "changed columns"
+FROM (
+  SELECT
+    *
+  FROM READ_CSV(
+    CONCAT(GETVARIABLE('fairsql_folder') || '/', 'studentRegistration.csv'),
+    columns = {'c0': 'VARCHAR', 'c1': 'VARCHAR', 'c2': 'VARCHAR', 'c3': 'VARCHAR', 'c4': 'VARCHAR', 'c5': 'VARCHAR'},
+    header = FALSE,
+    delim = ',',
+    strict_mode = FALSE,
+    null_padding = TRUE,
+    parallel = FALSE,
+    new_line = '\r\n',
+    quote = '"',
+    escape = '"',
+    auto_detect = FALSE,
+    hive_partitioning = FALSE
+  )
+  LIMIT 1
+)
+WHERE
+  REGEXP_REPLACE(CONCAT_WS(',', *COLUMNS(*)), '[\s"]', '', 'g') <> 'code_module,code_presentation,id_student,date_registration,date_unregistration';
+
+WITH
+-- Source assessments, from assessments.csv: 206 rows.
+"assessments" AS NOT MATERIALIZED (
+  SELECT
+    *
+  FROM READ_CSV(
+    CONCAT(GETVARIABLE('fairsql_folder') || '/', 'assessments.csv'),
     columns = {'code_module': 'VARCHAR', 'code_presentation': 'VARCHAR', 'id_assessment': 'BIGINT', 'assessment_type': 'VARCHAR', 'date': 'BIGINT', 'weight': 'DOUBLE'},
     header = TRUE,
     delim = ',',
@@ -28,11 +136,11 @@ WITH
 ),
 
 -- Source studentAssessment, from studentAssessment.csv: 173,912 rows.
-"studentAssessment" AS (
+"studentAssessment" AS NOT MATERIALIZED (
   SELECT
     *
   FROM READ_CSV(
-    'studentAssessment.csv',
+    CONCAT(GETVARIABLE('fairsql_folder') || '/', 'studentAssessment.csv'),
     columns = {'id_assessment': 'BIGINT', 'id_student': 'BIGINT', 'date_submitted': 'BIGINT', 'is_banked': 'BIGINT', 'score': 'BIGINT'},
     header = TRUE,
     delim = ',',
@@ -45,11 +153,11 @@ WITH
 ),
 
 -- Source studentInfo, from studentInfo.csv: 32,593 rows.
-"studentInfo" AS (
+"studentInfo" AS NOT MATERIALIZED (
   SELECT
     *
   FROM READ_CSV(
-    'studentInfo.csv',
+    CONCAT(GETVARIABLE('fairsql_folder') || '/', 'studentInfo.csv'),
     columns = {'code_module': 'VARCHAR', 'code_presentation': 'VARCHAR', 'id_student': 'BIGINT', 'gender': 'VARCHAR', 'region': 'VARCHAR', 'highest_education': 'VARCHAR', 'imd_band': 'VARCHAR', 'age_band': 'VARCHAR', 'num_of_prev_attempts': 'BIGINT', 'studied_credits': 'BIGINT', 'disability': 'VARCHAR', 'final_result': 'VARCHAR'},
     header = TRUE,
     delim = ',',
@@ -62,11 +170,11 @@ WITH
 ),
 
 -- Source studentRegistration, from studentRegistration.csv: 32,593 rows.
-"studentRegistration" AS (
+"studentRegistration" AS NOT MATERIALIZED (
   SELECT
     *
   FROM READ_CSV(
-    'studentRegistration.csv',
+    CONCAT(GETVARIABLE('fairsql_folder') || '/', 'studentRegistration.csv'),
     columns = {'code_module': 'VARCHAR', 'code_presentation': 'VARCHAR', 'id_student': 'BIGINT', 'date_registration': 'BIGINT', 'date_unregistration': 'BIGINT'},
     header = TRUE,
     delim = ',',
@@ -213,6 +321,127 @@ WITH
   FROM "ranked"
   WHERE
     "rank" <= CASE CAST("gender" AS TEXT) WHEN 'M' THEN 15944 ELSE "rank" END
+),
+
+-- The sources as the job read them.
+"expected sources" AS (
+  SELECT
+    *
+  FROM (VALUES
+    (
+      'assessments',
+      206,
+      'f87106cb1e0ae606ef9b797ac31e7c5a',
+      'Source assessments (assessments.csv) is not what the job read: '
+    ),
+    (
+      'studentAssessment',
+      173912,
+      '84b32f5793800eef01a1d0c1b641363e',
+      'Source studentAssessment (studentAssessment.csv) is not what the job read: '
+    ),
+    (
+      'studentInfo',
+      32593,
+      '332182d2f48a6cc05e3f43d3ec02f8a4',
+      'Source studentInfo (studentInfo.csv) is not what the job read: '
+    ),
+    (
+      'studentRegistration',
+      32593,
+      'f82496342e6b02060ae6d52e70e7b948',
+      'Source studentRegistration (studentRegistration.csv) is not what the job read: '
+    )) AS "job"(source, expected_rows, expected_checksum, changed)
+),
+
+-- The sources now. A checksum covers each row's position and the values in use.
+"found sources" AS (
+  SELECT
+    'assessments' AS source,
+    COUNT(*) AS row_count,
+    MD5(CAST(COALESCE(SUM(MD5_NUMBER_LOWER(line)), 0) AS TEXT)) AS checksum
+  FROM (
+    SELECT
+      CONCAT_WS(
+        CHR(31),
+        ROW_NUMBER() OVER (),
+        COALESCE(CAST("code_module" AS TEXT), CHR(30)),
+        COALESCE(CAST("code_presentation" AS TEXT), CHR(30)),
+        COALESCE(CAST("id_assessment" AS TEXT), CHR(30))
+      ) AS line
+    FROM "assessments"
+  )
+  UNION ALL
+  SELECT
+    'studentAssessment' AS source,
+    COUNT(*) AS row_count,
+    MD5(CAST(COALESCE(SUM(MD5_NUMBER_LOWER(line)), 0) AS TEXT)) AS checksum
+  FROM (
+    SELECT
+      CONCAT_WS(
+        CHR(31),
+        ROW_NUMBER() OVER (),
+        COALESCE(CAST("id_assessment" AS TEXT), CHR(30)),
+        COALESCE(CAST("id_student" AS TEXT), CHR(30)),
+        COALESCE(CAST("date_submitted" AS TEXT), CHR(30)),
+        COALESCE(CAST("score" AS TEXT), CHR(30))
+      ) AS line
+    FROM "studentAssessment"
+  )
+  UNION ALL
+  SELECT
+    'studentInfo' AS source,
+    COUNT(*) AS row_count,
+    MD5(CAST(COALESCE(SUM(MD5_NUMBER_LOWER(line)), 0) AS TEXT)) AS checksum
+  FROM (
+    SELECT
+      CONCAT_WS(
+        CHR(31),
+        ROW_NUMBER() OVER (),
+        COALESCE(CAST("code_module" AS TEXT), CHR(30)),
+        COALESCE(CAST("code_presentation" AS TEXT), CHR(30)),
+        COALESCE(CAST("id_student" AS TEXT), CHR(30)),
+        COALESCE(CAST("gender" AS TEXT), CHR(30)),
+        COALESCE(CAST("highest_education" AS TEXT), CHR(30)),
+        COALESCE(CAST("imd_band" AS TEXT), CHR(30)),
+        COALESCE(CAST("studied_credits" AS TEXT), CHR(30)),
+        COALESCE(CAST("final_result" AS TEXT), CHR(30))
+      ) AS line
+    FROM "studentInfo"
+  )
+  UNION ALL
+  SELECT
+    'studentRegistration' AS source,
+    COUNT(*) AS row_count,
+    MD5(CAST(COALESCE(SUM(MD5_NUMBER_LOWER(line)), 0) AS TEXT)) AS checksum
+  FROM (
+    SELECT
+      CONCAT_WS(
+        CHR(31),
+        ROW_NUMBER() OVER (),
+        COALESCE(CAST("code_module" AS TEXT), CHR(30)),
+        COALESCE(CAST("code_presentation" AS TEXT), CHR(30)),
+        COALESCE(CAST("id_student" AS TEXT), CHR(30)),
+        COALESCE(CAST("date_registration" AS TEXT), CHR(30))
+      ) AS line
+    FROM "studentRegistration"
+  )
+),
+
+-- Stop if they differ.
+"source check" AS MATERIALIZED (
+  SELECT
+    COUNT(
+      CASE
+        WHEN row_count <> expected_rows
+        THEN ERROR(CONCAT(changed, 'it has ', row_count, ' rows, not ', expected_rows, '.'))
+        WHEN checksum <> expected_checksum
+        THEN ERROR(CONCAT(changed, 'its values, or the order of its rows or columns, differ.'))
+      END
+    ) = 0 AS passed
+  FROM "found sources"
+  JOIN "expected sources"
+    USING (source)
 )
 
 -- The training table.
@@ -227,6 +456,12 @@ SELECT
   "early_submissions",
   "withdrew"
 FROM "capped"
+WHERE
+  (
+    SELECT
+      passed
+    FROM "source check"
+  )
 ORDER BY
   "code_module (key)",
   "code_presentation",

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-import copy
+import itertools
 import shutil
 import tempfile
+import threading
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -21,6 +23,7 @@ from fairsql.options.resources import Resources
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
 from fairsql.sql.dialects.duckdb_dialect import DuckDBDialect
+from fairsql.sql.parquet_types import is_fragile, is_lost, stored_type
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -40,7 +43,7 @@ class DuckDBEngine(Engine):
 
     def __init__(self, resources: Resources | None = None) -> None:
         super().__init__()
-        resources = resources or Resources()
+        resources = self._resources = resources or Resources()
         try:
             self.folder = Path(tempfile.mkdtemp(prefix="fairsql-", dir=resources.temp_dir))
         except OSError as error:
@@ -60,6 +63,7 @@ class DuckDBEngine(Engine):
         except duckdb.Error as error:
             raise OptionError(f"Check memory_limit (such as '2GB'): {error}") from error
         self._connection.execute("SET enable_progress_bar = false").fetchall()
+        self._connection.execute("SET GLOBAL TimeZone = 'UTC'").fetchall()
 
     def fetch(self, query: exp.Query) -> list[Row]:
         return self.execute(query)
@@ -98,6 +102,18 @@ class DuckDBEngine(Engine):
         self.execute(syntax.fill("DROP TABLE IF EXISTS $name", name=syntax.table(name)))
 
     def write_parquet(self, query: exp.Query, path: Path) -> None:
+        if fragile := list(filter(is_fragile, self.describe(query.copy()))):
+            rows = syntax.subquery(query, "rows")
+            tests = (syntax.function("bool_or", is_lost(column)) for column in fragile)
+            (losses,) = self.fetch(syntax.select(tests, rows.copy()))
+            stored = [
+                syntax.named(
+                    syntax.cast(syntax.column(c.name), "VARCHAR" if lost else stored_type(c)),
+                    c.name,
+                )
+                for c, lost in zip(fragile, losses, strict=True)
+            ]
+            query = syntax.select([exp.Star(replace=stored)], rows)
         with self._running(query) as sql:
             self._connection.sql(sql).to_parquet(str(path))
 
@@ -119,9 +135,7 @@ class DuckDBEngine(Engine):
         if workers < 2:
             yield (task(self) for task in tasks)
             return
-        twins = [copy.copy(self) for _ in tasks]
-        for twin in twins:
-            twin._connection = self._connection.cursor()
+        twins = [self._twin() for _ in tasks]
         pool = ThreadPoolExecutor(workers)
         try:
             yield pool.map(lambda task, twin: task(twin), tasks, twins)
@@ -132,6 +146,43 @@ class DuckDBEngine(Engine):
             pool.shutdown()
             for twin in twins:
                 twin._connection.close()
+
+    def _twin(self) -> DuckDBEngine:
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), _connection=self._connection.cursor())
+        twin._turn = threading.RLock()
+        return twin
+
+    def __getstate__(self) -> tuple[Resources, int, bytes]:
+        """Every table, as a database file: no other format keeps all of DuckDB's types."""
+        with self.scope(), self._database_file() as file:
+            self._copy_database(file, "memory", "file")
+            return self._resources, next(self._numbers), file.read_bytes()
+
+    def __setstate__(self, state: tuple[Resources, int, bytes]) -> None:
+        resources, number, database = state
+        if resources.temp_dir is not None and not Path(resources.temp_dir).is_dir():
+            resources = replace(resources, temp_dir=None)  # It was another machine's.
+        DuckDBEngine.__init__(self, resources)
+        self._numbers = itertools.count(number)
+        with self._database_file() as file:
+            file.write_bytes(database)
+            self._copy_database(file, "file", "memory")
+
+    @contextmanager
+    def _database_file(self) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(dir=self.folder) as folder:
+            yield Path(folder, "tables.duckdb")
+
+    def _copy_database(self, file: Path, source: str, target: str) -> None:
+        path = syntax.literal(str(file)).sql(self.dialect.name)
+        with translated_errors():
+            run = self._connection.execute
+            run(f"ATTACH {path} AS file (BLOCK_SIZE 16384, STORAGE_VERSION 'latest')").fetchall()
+            try:
+                run(f"COPY FROM DATABASE {source} TO {target}").fetchall()
+            finally:
+                run("DETACH file").fetchall()
 
     # The rest is for loading sources, which is particular to DuckDB.
 

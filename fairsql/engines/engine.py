@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -32,6 +33,7 @@ class Engine(ABC):
     def __init__(self) -> None:
         self._numbers = itertools.count(1)
         self._open_scopes = 0
+        self._turn = threading.RLock()
 
     @abstractmethod
     def fetch(self, query: exp.Query) -> list[Row]:
@@ -71,14 +73,15 @@ class Engine(ABC):
 
     @contextmanager
     def scope(self) -> Iterator[None]:
-        """Leave nothing cached when the outermost such block returns or fails."""
-        self._open_scopes += 1
-        try:
-            yield
-        finally:
-            self._open_scopes -= 1
-            if not self._open_scopes:
-                self.release()
+        """Keep other threads out, and leave nothing cached when the outermost such block ends."""
+        with self._turn:
+            self._open_scopes += 1
+            try:
+                yield
+            finally:
+                self._open_scopes -= 1
+                if not self._open_scopes:
+                    self.release()
 
     def fetch_many(self, queries: Iterable[exp.Query], *, at_once: int = 48) -> Iterator[Row]:
         """The rows of many small queries of one shape, in no particular order.

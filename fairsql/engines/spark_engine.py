@@ -18,7 +18,7 @@ from sqlglot import exp
 from fairsql.engines.engine import Engine, Row
 from fairsql.engines.spark_columns import columns_of, with_distinct_names
 from fairsql.engines.spark_sessions import check_usable, is_stopped, moved, translated_errors
-from fairsql.errors import EngineError, SourceError
+from fairsql.errors import EngineError, OptionError, SourceError
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
 from fairsql.sql.dialects.spark_dialect import SparkDialect
@@ -134,6 +134,12 @@ class SparkEngine(Engine):
         """Free the executors' memory and disks. The tables can still be read."""
         self._shown.clear()
         _uncache(self._theirs, self._cached)
+
+    def __getstate__(self) -> object:
+        raise OptionError(
+            "This result's rows are on Spark, so it cannot be pickled. Use save(), or pickle its "
+            "to_dict() or to_arrow()."
+        )
 
     # The rest is particular to Spark.
 

@@ -21,9 +21,9 @@ def plan_ledger(plan: Plan, execution: Execution) -> list[LedgerStep]:
     steps: list[LedgerStep] = []
     members = defaultdict(list)
     for number, (branch, member) in enumerate(execution.members):
-        members[id(branch)].append((member, by_member[number]))
-    for branch in plan.branches:
-        steps += _branch_steps(plan, branch, members[id(branch)])
+        members[plan.branches.index(branch)].append((member, by_member[number]))
+    for place, branch in enumerate(plan.branches):
+        steps += _branch_steps(plan, branch, members[place])
 
     groups: Counter[str] = sum(by_member.values(), Counter())
     if len(plan.branches) > 1:

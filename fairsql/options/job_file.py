@@ -22,6 +22,7 @@ SWITCHABLE = tuple(name for name, each in EVERY_OPTION.items() if each.can_be_of
 PATHS = tuple(name for name, each in EVERY_OPTION.items() if each.kind.is_path)
 # Options that name attributes to gather.
 _ATTRIBUTES = ("target", "sensitive", "require", "by", "margins", "key")
+_FUNCTION = "a function"
 _MISPLACED = "An option of the job goes above the first [section]."
 
 
@@ -30,6 +31,16 @@ class Absent:
     """A source that no file holds, such as a function. The user must give it again."""
 
     what: str
+
+    @classmethod
+    def of(cls, table: object) -> Self:
+        if isinstance(table, cls):
+            return table
+        return cls(_FUNCTION if callable(table) else "a frame or a connection")
+
+    @property
+    def is_function(self) -> bool:
+        return self.what == _FUNCTION
 
 
 @dataclass(frozen=True)
@@ -110,6 +121,18 @@ class Job:
         if (target := options.get("target")) is not None and not lists_attributes(target):
             options["target"] = change(None, target)
         return replace(self, options=options)
+
+    def __getstate__(self) -> dict[str, object]:
+        """Sources in memory stay behind, as a result's engine has their rows."""
+        example = self.options.get("target")
+
+        def portable(_: str | None, table: object) -> object:
+            if path := path_of(table):
+                place = str(path.absolute())  # Another process may work in another folder.
+                return replace(table, path=place) if isinstance(table, Source) else place
+            return table if table is example and table is not None else Absent.of(table)
+
+        return vars(self.with_tables(portable))
 
     @property
     def tables(self) -> list[object]:

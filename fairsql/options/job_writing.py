@@ -12,6 +12,7 @@ from typing import Any
 import tomlkit
 from tomlkit.items import Item
 
+from fairsql.core.paths import relative_path
 from fairsql.options.job_file import JOB_FORMAT, PATHS, SWITCHABLE, Absent, Job, path_of
 from fairsql.options.source import Source
 from fairsql.options.target import Attribute, lists_attributes
@@ -41,7 +42,7 @@ def job_text(job: Job, folder: Path) -> str:
         options["target"] = details if any(details.values()) else list(details)
     for name in PATHS:
         if path := path_of(options.get(name)):
-            options[name] = _relative(path, folder)
+            options[name] = relative_path(path, folder)
     for name in SWITCHABLE:
         if name in options and options[name] is None:
             options[name] = "none"
@@ -68,17 +69,8 @@ def _table(table: object, folder: Path) -> object:
     if (path := path_of(table)) is None:
         return {"absent": table.what if isinstance(table, Absent) else type(table).__name__}
     settings = _stated(table) if isinstance(table, Source) else {}
-    place = _relative(path, folder)
+    place = relative_path(path, folder)
     return {**settings, "path": place} if len(settings) > 1 else place
-
-
-def _relative(path: Path, folder: Path) -> str:
-    """A path from the folder, unless the two are so far apart that they would not move together."""
-    # A link keeps its own name, because a table is named after it.
-    path = path.resolve() if path.name in ("", "..") else path.parent.resolve() / path.name
-    if path.parts[:2] != folder.parts[:2]:
-        return path.as_posix()
-    return Path(os.path.relpath(path, folder)).as_posix()
 
 
 def _attribute(detail: object) -> object:

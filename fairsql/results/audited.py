@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from sqlglot import exp
 from fairsql.engines.engine import Engine
 from fairsql.report.audit_text import audit_text
 from fairsql.results.files import DATA, Writer, rows_writer
+from fairsql.results.pickling import EngineBacked
 from fairsql.results.result import Result
 from fairsql.results.rows import HasRows
 
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Audited(Result, HasRows):
+class Audited(Result, HasRows, EngineBacked):
     engine: Engine
     rows: exp.Query
 
@@ -32,6 +34,10 @@ class Audited(Result, HasRows):
         """The audited rows, with the column of weights after `reweigh=True`."""
         with self.engine.scope():
             return self.engine.fetch_arrow(self.rows.copy())
+
+    def save(self, folder: str | os.PathLike[str]) -> Path:
+        with self.engine.scope():
+            return super().save(folder)
 
     def __str__(self) -> str:
         return audit_text(self._summary())

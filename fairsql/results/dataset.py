@@ -4,21 +4,25 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from sqlglot import exp
 
 from fairsql.engines.engine import Engine
-from fairsql.results.deferred import MaybeDeferred, value_of
+from fairsql.results.deferred import Deferred, MaybeDeferred, value_of
 from fairsql.results.files import DATA, SCRIPT, Writer, rows_writer, table_writer, text_writer
+from fairsql.results.pickling import EngineBacked
 from fairsql.results.rerun import SavedJob, saved_job
 from fairsql.results.result import Result
 from fairsql.results.rows import HasRows
 from fairsql.sources.catalog import Catalog
+from fairsql.sql import syntax
 from fairsql.sql.dialects.known import dialect_named
 from fairsql.sql.script import Script
+from fairsql.sql.source_checks import checksum_queries
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -26,7 +30,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Dataset(Result, HasRows):
+class Dataset(Result, HasRows, EngineBacked):
     """The rows stay in the engine until they are asked for.
 
     Attributes:
@@ -67,7 +71,9 @@ class Dataset(Result, HasRows):
         """
         writer = self.engine.dialect if dialect is None else dialect_named(dialect)
         base = None if relative_to is None else Path(relative_to).resolve()
-        return writer.write(value_of(self.script), relative_to=base)
+        is_checked = writer.name == self.engine.dialect.name == syntax.DIALECT
+        script = self._checked_script if is_checked else self.script
+        return writer.write(value_of(script), relative_to=base)
 
     def to_arrow(self) -> pa.Table:
         with self.engine.scope():
@@ -80,11 +86,21 @@ class Dataset(Result, HasRows):
 
     def release(self) -> None:
         """Free whatever Spark still caches. The rows stay usable."""
-        self.engine.release()
+        with self.engine.scope():
+            self.engine.release()
 
     def __arrow_c_stream__(self, requested_schema: object = None) -> object:
         """Lets a result stand wherever a frame can, such as among another job's sources."""
         return self.to_arrow().__arrow_c_stream__(requested_schema)  # type: ignore[no-untyped-call]
+
+    @cached_property
+    def _checked_script(self) -> Deferred[Script]:
+        return Deferred(self.engine, _with_checksums, self.engine, self.script)
+
+    def _shown_sql(self) -> str:
+        """A report is shared, so it has neither the user's folders nor the checksums."""
+        script = value_of(self.script)
+        return self.engine.dialect.write(script, relative_to=script.source_folder)
 
     def _saved_job(self, folder: Path) -> SavedJob:
         copies = {table.name: file for file, table in value_of(self.script).copied_tables.items()}
@@ -96,6 +112,12 @@ class Dataset(Result, HasRows):
         engine, script = self.engine, value_of(self.script)
         return {
             DATA: rows_writer(engine, value_of(self.rows)),
-            SCRIPT: text_writer(engine.dialect.write(script, folder=folder)),
+            SCRIPT: text_writer(self.to_sql(relative_to=folder)),
             **{file: table_writer(engine, t.name) for file, t in script.copied_tables.items()},
         }
+
+
+def _with_checksums(engine: Engine, script: Script) -> Script:
+    """They are of the engine's tables, since a file may have changed after the job read it."""
+    found = engine.fetch_many(checksum_queries(script))
+    return replace(script, checksums={table: checksum for table, _, checksum in found})

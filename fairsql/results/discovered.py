@@ -10,7 +10,7 @@ from fairsql.discovery.relations import Doubt, Join
 from fairsql.profiling.dependencies import Dependency
 from fairsql.profiling.keys import Inclusion, Key
 from fairsql.report.discovery_text import match_text, profile_text
-from fairsql.results.deferred import Deferred
+from fairsql.results.deferred import MaybeDeferred, finished, value_of
 from fairsql.results.result import Result
 
 
@@ -27,27 +27,31 @@ class Profiled(Result):
     outline: Summary
     joins: tuple[Join, ...]
     doubts: tuple[Doubt, ...]
-    key_list: Deferred[tuple[Key, ...]]
-    inclusion_list: Deferred[tuple[Inclusion, ...]]
-    dependency_list: Deferred[tuple[Dependency, ...]]
+    key_list: MaybeDeferred[tuple[Key, ...]]
+    inclusion_list: MaybeDeferred[tuple[Inclusion, ...]]
+    dependency_list: MaybeDeferred[tuple[Dependency, ...]]
 
     @property
     def keys(self) -> tuple[Key, ...]:
         """The minimal sets of columns that are filled and unique in every row."""
-        return self.key_list.value
+        return value_of(self.key_list)
 
     @property
     def inclusions(self) -> tuple[Inclusion, ...]:
         """Columns whose values another column has too, and the composite joins, fullest first."""
-        return self.inclusion_list.value
+        return value_of(self.inclusion_list)
 
     @property
     def dependencies(self) -> tuple[Dependency, ...]:
         """How nearly one column of a table determines another, strongest first."""
-        return self.dependency_list.value
+        return value_of(self.dependency_list)
 
     def __str__(self) -> str:
         return profile_text(self.outline)
+
+    def __getstate__(self) -> dict[str, object]:
+        """With its lists in hand, it needs none of the sources' rows."""
+        return finished(vars(self))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

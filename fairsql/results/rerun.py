@@ -64,7 +64,7 @@ def saved_job(
     def on_disk(name: str | None, table: object) -> object:
         if path_of(table):
             return table
-        if name is not None and name in copies and not callable(table):
+        if name is not None and name in copies and not Absent.of(table).is_function:
             return folder / copies[name]
         if engine and isinstance(table, _Connection):
             # A folder that is read as a source passes over names that start like this one.
@@ -77,7 +77,7 @@ def saved_job(
             file = _EXAMPLE_COPY
             files[file] = table_writer(engine, load_example(Catalog(engine, {}), table).name)
         else:
-            return Absent("a function" if callable(table) else "a frame or a connection")
+            return Absent.of(table)
         return folder / file
 
     if tables:

@@ -36,7 +36,7 @@ class Result(ABC):
         """The text of `report.html`."""
         from fairsql.report.page import report_html  # Only a report needs Jinja.
 
-        return report_html(self._summary(), sql=getattr(self, "sql", None), unmet=self.unmet)
+        return report_html(self._summary(), sql=self._shown_sql(), unmet=self.unmet)
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write the result's files in `folder`, in place of any earlier result, and return it.
@@ -74,6 +74,10 @@ class Result(ABC):
 
     def _summary(self) -> dict[str, Any]:
         return {"format": SUMMARY_FORMAT, "verb": self.job.verb, **value_of(self.summary)}
+
+    def _shown_sql(self) -> str | None:
+        """The script, as the report shows it."""
+        return None
 
     def _saved_job(self, folder: Path) -> SavedJob:
         return saved_job(self.job, folder, None, {}, (), {})

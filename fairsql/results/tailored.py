@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import pickle
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,7 @@ from fairsql.core.summary import Summary
 from fairsql.errors import OptionError, SaveError
 from fairsql.report.tailor_text import tailor_text, unmet_sentences
 from fairsql.results.dataset import Dataset
-from fairsql.results.deferred import MaybeDeferred, value_of
+from fairsql.results.deferred import MaybeDeferred, finished, value_of
 from fairsql.results.files import SURPLUS, Writer, rows_writer
 from fairsql.tailoring.receipts import Receipt, saved_receipts
 
@@ -53,10 +54,15 @@ class Tailored(Dataset):
 
     def surplus(self) -> pa.Table:
         """The paid rows that are not in the result, with their source's name in a first column."""
-        return self.engine.fetch_arrow(value_of(self.surplus_rows).copy())
+        with self.engine.scope():
+            return self.engine.fetch_arrow(value_of(self.surplus_rows).copy())
 
     def __str__(self) -> str:
         return tailor_text(self._summary())
+
+    def __getstate__(self) -> dict[str, object]:
+        """The purchase holds the user's callables, which stay behind."""
+        return {**finished(vars(self)), "error": _portable(self.error)}
 
     def _files(self, folder: Path) -> Mapping[str, Writer]:
         self._protect_paid_rows(folder)
@@ -82,3 +88,12 @@ class Tailored(Dataset):
                     f"{folder} holds the only copy of {receipt.taken:,} rows that were bought from "
                     f"{receipt.source!r}, and this result does not have them. Name another folder."
                 )
+
+
+def _portable(error: BaseException | None) -> BaseException | None:
+    """Paid rows must not be lost to an error that holds, say, an open connection."""
+    try:
+        pickle.loads(pickle.dumps(error))
+    except Exception:
+        return RuntimeError(f"{type(error).__name__}: {error}")
+    return error

@@ -1,6 +1,6 @@
 """The SQL that reads a file, with every decision spelled out."""
 
-import glob
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,6 +12,13 @@ from fairsql.sources.text.column_types import cell
 from fairsql.sql import syntax
 from fairsql.sql.syntax import function
 
+# Quotes and padding may come and go when a file is saved again.
+_PADDING = r'[\s"]'
+_OTHER_HEADER = """
+SELECT 1 FROM (SELECT * FROM $cells LIMIT 1)
+WHERE regexp_replace(concat_ws($delimiter, *COLUMNS(*)), $padding, '', 'g') <> $names
+"""
+
 
 def file_table(reader: str, path: Path, options: Mapping[str, object]) -> exp.Expr:
     """`reader('path', option = value, ...)`, which no file's or folder's name can mislead."""
@@ -19,7 +26,7 @@ def file_table(reader: str, path: Path, options: Mapping[str, object]) -> exp.Ex
         exp.EQ(this=exp.Var(this=name), expression=_constant(value))
         for name, value in {**options, "hive_partitioning": False}.items()
     ]
-    file = syntax.file_literal(Path(glob.escape(str(path))))
+    file = syntax.file_literal(path, as_pattern=True)
     return exp.Table(this=function(reader, file, *settings))
 
 
@@ -62,6 +69,21 @@ class TextScan:
 
     def cells(self) -> exp.Expr:
         return self._table({cell(i).name: "VARCHAR" for i in range(self.width)}, ())
+
+    def other_header(self, header: Sequence[str], above: int, delimiter: str) -> exp.Query:
+        """Gives a row unless the file has this header. One more cell shows an added column."""
+        options = {name: value for name, value in self.lenient().options.items() if name != "skip"}
+        options |= {"header": False, **({"skip": above} if above else {})}
+        if "new_line" in self.options:
+            options["new_line"] = self.options["new_line"]
+        names = re.sub(_PADDING, "", delimiter.join(filter(None, header)), flags=re.ASCII)
+        return syntax.fill_query(
+            _OTHER_HEADER,
+            cells=TextScan(self.path, self.width + 1, options).cells(),
+            delimiter=syntax.literal(delimiter),
+            padding=syntax.literal(_PADDING),
+            names=syntax.literal(names),
+        )
 
     def typed(
         self, parsers: Sequence[ColumnParser], kept: Collection[int], *, has_stray_rows: bool

@@ -15,7 +15,8 @@ from fairsql.sources.read_calls import projection
 from fairsql.sources.text.column_rules import by_column
 from fairsql.sources.text.value_formats import in_utc
 from fairsql.sql import syntax
-from fairsql.sql.columns import ZONED, Column
+from fairsql.sql.columns import ZONED, ZONED_NS, Column
+from fairsql.sql.source_checks import other_typed_columns
 from fairsql.sql.syntax import function
 
 # Where pandas saves an index that has no name, and so is only a row's position.
@@ -38,6 +39,7 @@ def read_typed(
     replayed, found = original or (rows, engine.describe(syntax.select([exp.Star()], rows.copy())))
     relations = [rows, replayed]
     check_columns(len(found), origin)
+    other_columns = other_typed_columns(replayed.copy(), found)
     if source.columns is not None:
         relations = [_renamed(relation, found, source.columns, origin) for relation in relations]
         found = tuple(Column(new, old.type) for new, old in zip(source.columns, found, strict=True))
@@ -55,7 +57,16 @@ def read_typed(
         decisions["NaN means a missing value in"].append(column)
     notes = tuple(f"{decision} {listing(names)}." for decision, names in decisions.items())
     reader = projection(relations[1], changed, dropped)
-    return Table(name, columns, size, reader=reader, notes=notes, source=source)
+    return Table(
+        name,
+        columns,
+        size,
+        reader=reader,
+        notes=notes,
+        source=source,
+        other_columns=other_columns,
+        needs_duckdb_2=any(ZONED_NS in column.type for column in found),
+    )
 
 
 def _renamed(
@@ -85,7 +96,7 @@ def _conversions(
                 "types can change only to 'text'. Convert it with an expression in the target."
             )
         converted: exp.Expr = value
-        if column.type == ZONED:
+        if column.type in (ZONED, ZONED_NS):
             converted = in_utc(value)
             decisions["Times are converted to UTC in"].append(column.name)
         if (wanted == "text" and column.type != "VARCHAR") or column.type == '"NULL"':

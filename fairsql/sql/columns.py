@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 Kind: TypeAlias = Literal["integer", "real", "text", "date", "boolean", "other"]
 
 ZONED = "TIMESTAMP WITH TIME ZONE"
+ZONED_NS = "TIMESTAMPTZ_NS"
 
 _INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT")
 _KINDS: dict[str, Kind] = {

@@ -1,7 +1,9 @@
 """A script for an auditor: named steps with a comment on each decision, in plain SQL."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from urllib.parse import quote
 
 from sqlglot import exp
@@ -25,6 +27,8 @@ class SourceTable:
         setup: Statements that `reader` needs first, such as a read-only ATTACH.
         notes: Reading decisions that an auditor should see, one sentence each.
         on_cluster: Its rows are on a cluster, so no script on this machine can read or copy them.
+        other_columns: A query that gives a row if the source no longer has the same columns.
+        needs_duckdb_2: No older release can run `reader` and `setup`.
     """
 
     name: str
@@ -35,6 +39,8 @@ class SourceTable:
     setup: tuple[exp.Expr, ...] = ()
     notes: tuple[str, ...] = ()
     on_cluster: bool = False
+    other_columns: exp.Query | None = None
+    needs_duckdb_2: bool = False
 
     @property
     def comments(self) -> tuple[str, ...]:
@@ -44,20 +50,27 @@ class SourceTable:
 
 @dataclass(frozen=True, eq=False)
 class Step:
+    """`materialised` is None where the engine may choose whether to keep the step's rows."""
+
     name: str
     query: exp.Query
     comments: tuple[str, ...] = ()
+    materialised: bool | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Script:
-    """`steps` and `final` refer to `tables` by name, as they do in the engine."""
+    """`steps` and `final` refer to `tables` by name, as they do in the engine.
+
+    With `checksums`, by table, a DuckDB script checks its sources.
+    """
 
     heading: tuple[str, ...]
     tables: tuple[SourceTable, ...]
     steps: tuple[Step, ...]
     final: exp.Query
     final_comments: tuple[str, ...] = ()
+    checksums: Mapping[str, str] | None = None
 
     def query(self) -> exp.Query:
         """The script as one query over the tables that the engine holds."""
@@ -71,6 +84,14 @@ class Script:
             *({"name": table.name, "kind": "source", "inputs": []} for table in self.tables),
             *({"name": s.name, "kind": _kind(s.query), "inputs": _inputs(s.query)} for s in steps),
         ]
+
+    @property
+    def source_folder(self) -> Path | None:
+        """The deepest folder that holds every file that the script reads."""
+        trees = (tree for table in self.tables for tree in (table.reader, *table.setup) if tree)
+        folders = [path.parent.resolve() for tree in trees for _, path in syntax.files_in(tree)]
+        on_one_drive = [folder for folder in folders if folder.drive == folders[0].drive]
+        return Path(os.path.commonpath(on_one_drive)) if folders else None
 
     @property
     def copied_tables(self) -> dict[str, SourceTable]:

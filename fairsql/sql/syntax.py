@@ -5,8 +5,9 @@ Nothing here copies its arguments, so a node goes into one tree only: `.copy()` 
 
 import datetime
 import decimal
+import glob
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, reduce
 from pathlib import Path
 
@@ -64,11 +65,18 @@ def literal(value: object) -> exp.Expr:
     return exp.Literal.string(str(value))
 
 
-def file_literal(path: Path) -> exp.Literal:
+def file_literal(path: Path, *, as_pattern: bool = False) -> exp.Literal:
     """A file's path, marked so that a script can be written relative to a folder."""
-    node = exp.Literal.string(path.as_posix())
-    node.meta["file"] = True
+    text = path.as_posix()
+    node = exp.Literal.string(glob.escape(text) if as_pattern else text)
+    node.meta["file"] = text
     return node
+
+
+def files_in(tree: exp.Expr) -> Iterator[tuple[exp.Literal, Path]]:
+    """Each `file_literal` of a tree, and its path."""
+    texts = tree.find_all(exp.Literal)
+    return ((text, Path(text.meta["file"])) for text in texts if text.meta_get("file"))
 
 
 @cache

@@ -68,7 +68,10 @@ def test_the_file_is_plain_toml_that_a_person_can_read():
         "format": 1,
         "verb": "wrangle",
         "proxy_threshold": "none",
-        "sources": {"people": "../data/people.csv", "far": {"path": "/x.csv", "columns": ["a"]}},
+        "sources": {
+            "people": "../data/people.csv",
+            "far": {"path": "../../x.csv", "columns": ["a"]},
+        },
         "target": {
             "age": {},
             "mean": "avg(score)",

@@ -1,4 +1,4 @@
-"""The verb does the work: reading a result asks nothing of the engine."""
+"""The verb does the work: reading a result, but for its script, asks nothing of the engine."""
 
 import pyarrow as pa
 import pytest
@@ -29,7 +29,7 @@ def refuse_queries(monkeypatch):
 
 
 def read_every_property(result):
-    names = (name for name in dir(result) if not name.startswith("_"))
+    names = (name for name in dir(result) if not name.startswith("_") and name != "sql")
     return {name: getattr(result, name) for name in names}
 
 
@@ -57,7 +57,7 @@ def test_an_alternative_is_judged_without_being_run(options, monkeypatch):
     for each, early in zip(result.alternatives, read, strict=True):
         summary = each.to_dict()
         assert (early["fair"], list(early["unmet"])) == (summary["fair"], summary["unmet"])
-        assert f"table of {each.to_arrow().num_rows} rows" in early["sql"]
+        assert f"table of {each.to_arrow().num_rows} rows" in each.sql
         assert each in each.alternatives
 
 

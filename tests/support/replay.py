@@ -1,5 +1,6 @@
 """Run a result's script as an auditor would."""
 
+import glob
 from collections import Counter
 
 import duckdb
@@ -17,8 +18,14 @@ def bag(table):
 
 def replay(result, folder):
     """The rows that the saved script gives in a plain connection."""
-    result.save(folder)
+    return run_saved(result.save(folder))
+
+
+def run_saved(folder, *settings):
     with duckdb.connect() as connection:
+        connection.execute("SET VARIABLE fairsql_folder = ?", [glob.escape(str(folder))]).fetchall()
+        for setting in settings:
+            connection.execute(setting).fetchall()
         script = (folder / "plan.sql").read_bytes().decode()
         return connection.sql(script).to_arrow_table()
 

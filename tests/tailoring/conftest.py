@@ -1,9 +1,10 @@
 import itertools
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pytest
+
+from tests.support.replay import replay
 
 
 @pytest.fixture
@@ -54,8 +55,6 @@ def replayed(tmp_path):
     folders = (tmp_path / f"saved {n}" for n in itertools.count())
 
     def run(result):
-        result.save(folder := next(folders))
-        with duckdb.connect() as connection:
-            return connection.sql((folder / "plan.sql").read_text("utf-8")).to_arrow_table()
+        return replay(result, next(folders))
 
     return run

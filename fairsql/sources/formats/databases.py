@@ -133,7 +133,9 @@ class _DatabaseTable:
     def _replayed(self, table: Table) -> Table:
         assert self.path and self.alias
         source = replace(self.source, path=str(self.path), table=_label(self.schema, self.table))
-        return replace(table, setup=(_attach(self.path, self.alias),), source=source)
+        # Older releases attach only a constant path, and cannot open DuckDB 2's files.
+        setup = (_attach(self.path, self.alias),)
+        return replace(table, setup=setup, source=source, needs_duckdb_2=True)
 
     def _within(self, database: str) -> exp.Table:
         catalog, schema, table = map(syntax.identifier, (database, self.schema, self.table))

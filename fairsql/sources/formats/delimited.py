@@ -103,7 +103,7 @@ class TextLoader:
         is_proven = is_whole and not layout.spaced and not any(p.needs_engine for p in parsers)
         size = self._rows(self._name, reader.copy() if is_proven else self._checked(scan, parsers))
         if size is not None and (size == len(rows) if is_whole else size >= len(rows)):
-            return self._table(parsers, size, reader, StrayRows())
+            return self._table(scan, parsers, size, reader, StrayRows())
         self._engine.drop(self._name)
         return None
 
@@ -139,7 +139,8 @@ class TextLoader:
         parsers, stray = self._decide(size, footnotes)
         check_settled(parsers)
         reader = self._reader(scan, parsers, stray)
-        return self._table(parsers, self._engine.create(self._name, reader.copy()), reader, stray)
+        size = self._engine.create(self._name, reader.copy())
+        return self._table(scan, parsers, size, reader, stray)
 
     def _load_irregular(self, scan: TextScan | None) -> Table:
         """Python's parser names the faulty line, or else writes a copy that DuckDB can read."""
@@ -160,7 +161,7 @@ class TextLoader:
             return None
         parsers, stray = self._decide(size, footnotes)
         reader = self._reader(scan, parsers, stray)
-        alike = self._table(parsers, table.rows, reader, stray)
+        alike = self._table(scan, parsers, table.rows, reader, stray)
         if alike.columns != table.columns or any(parser.doubt for parser in parsers):
             return None
         trial = self._engine.scratch_name("trial")
@@ -190,16 +191,23 @@ class TextLoader:
         return stray.removed_from(reader)
 
     def _table(
-        self, parsers: Sequence[ColumnParser], size: int, reader: exp.Query, stray: StrayRows
+        self,
+        scan: TextScan,
+        parsers: Sequence[ColumnParser],
+        size: int,
+        reader: exp.Query,
+        stray: StrayRows,
     ) -> Table:
         kept, source = self._kept(parsers).values(), self._source
         if self._layout.delimiter != ",":
             source = replace(source, delimiter=self._layout.delimiter)
+        header, top, delimiter = self._layout.header, self._layout.top, self._layout.delimiter
         return Table(
             self._name,
             tuple(parser.column for parser in kept),
             size,
             reader=reader,
+            other_columns=scan.other_header(header, top, delimiter) if header else None,
             notes=(*self._layout.notes, *stray.notes, *parser_notes(kept)),
             source=source,
             renamed=renamed_for_case(self._layout.wanted),

@@ -34,6 +34,7 @@ class Layout:
 
     Attributes:
         spaced: Quotes have spaces beside them, which Python and the engine may read differently.
+        top: The number of records above the table, its header being part of the table.
         start: The number of records above the first row of data.
         header: The header's cells as they are written, if there is one.
         wanted: The columns' names, of which some may be blank or repeated.
@@ -43,6 +44,7 @@ class Layout:
     delimiter: str
     spaced: bool
     new_line: str
+    top: int
     start: int
     header: _Row | None
     wanted: Sequence[str]
@@ -94,7 +96,7 @@ def infer_layout(head: Head, source: Source, origin: str) -> Layout:
     last = lines[-1] if lines[-1].endswith(("\n", "\r")) or len(lines) == 1 else lines[-2]
     new_line = _line_end(lines, delimiter) or last[len(last.rstrip("\r\n")) :] or "\n"
     header = raw[top] if has_header else None
-    return Layout(delimiter, spaced, new_line, start, header, names, raw[start:], tuple(notes))
+    return Layout(delimiter, spaced, new_line, top, start, header, names, raw[start:], tuple(notes))
 
 
 def _line_end(lines: Sequence[str], delimiter: str) -> str:

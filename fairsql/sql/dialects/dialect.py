@@ -26,15 +26,8 @@ class Dialect(ABC):
     runs_in: str
 
     @abstractmethod
-    def write(
-        self, script: Script, *, folder: Path | None = None, relative_to: Path | None = None
-    ) -> str:
-        """The script as text.
-
-        Args:
-            folder: Where the script's `copied_tables` are saved, so that it runs from anywhere.
-            relative_to: Write files' paths relative to this folder, from which it must then run.
-        """
+    def write(self, script: Script, *, relative_to: Path | None = None) -> str:
+        """The script as text, with files' paths that are absolute or start in `relative_to`."""
 
     def _laid_out(self, script: Script, setup: Iterable[exp.Expr] = ()) -> str:
         """The text of a script whose trees are in this dialect, and whose steps read its tables."""
@@ -48,7 +41,8 @@ class Dialect(ABC):
 
     def _step(self, step: Step) -> str:
         name = exp.TableAlias(this=syntax.identifier(step.name))
-        return _commented(step.comments, self._pretty(exp.CTE(this=step.query.copy(), alias=name)))
+        cte = exp.CTE(this=step.query.copy(), alias=name, materialized=step.materialised)
+        return _commented(step.comments, self._pretty(cte))
 
     def _pretty(self, node: exp.Expr) -> str:
         return node.sql(self.name, pretty=True, comments=False, max_text_width=_WIDTH - 20)

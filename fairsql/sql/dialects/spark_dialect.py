@@ -52,9 +52,7 @@ class SparkDialect(Dialect):
     def sql(self, query: exp.Query, tables: Tables) -> str:
         return self._printed(_rewritten(query.copy(), tables))
 
-    def write(
-        self, script: Script, *, folder: Path | None = None, relative_to: Path | None = None
-    ) -> str:
+    def write(self, script: Script, *, relative_to: Path | None = None) -> str:
         query = _rewritten(script.query(), {table.name: table.columns for table in script.tables})
         self._printed(query)  # Refuses what has no translation.
         steps = list(map(self._reading, script.tables))
