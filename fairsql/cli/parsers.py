@@ -66,6 +66,13 @@ def number(texts: Texts) -> float:
     return _number(texts[-1].strip())
 
 
+def number_or_text(texts: Texts) -> float | str:
+    try:
+        return number(texts)
+    except ValueError:
+        return texts[-1]
+
+
 def whole_number(texts: Texts) -> int:
     return int(texts[-1])
 

@@ -7,7 +7,7 @@ from fairsql.core.text import in_words
 from fairsql.discovery.relations import with_key_joins
 from fairsql.ledger.steps import LedgerStep
 from fairsql.plan.model import Branch, EntityTable, Plan
-from fairsql.plan.run.execution import Execution
+from fairsql.plan.run.execution import SET_ASIDE, Execution
 
 
 def plan_ledger(plan: Plan, execution: Execution) -> list[LedgerStep]:
@@ -32,6 +32,9 @@ def plan_ledger(plan: Plan, execution: Execution) -> list[LedgerStep]:
     for name in plan.require:
         groups = groups - by_lack[name]
         steps.append(LedgerStep.after(steps[-1], f"require {name}", "filter", groups))
+    if plan.holdout:
+        name = f"{'keep only' if plan.holdout.is_output else 'hold out'} {plan.holdout.describe()}"
+        steps.append(LedgerStep.after(steps[-1], name, "holdout", groups - by_lack[SET_ASIDE]))
     if plan.subsume:
         steps.append(LedgerStep.after(steps[-1], "drop subsumed rows", "filter", execution.groups))
     for change in sorted(plan.interventions, key=lambda change: change.changes != "rows"):

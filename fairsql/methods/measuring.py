@@ -14,7 +14,10 @@ from fairsql.sql import syntax
 
 def measure_output(engine: Engine, plan: Plan, execution: Execution) -> Measurement:
     columns = engine.describe(output_rows(plan, execution))
-    return measure(engine, execution.table, columns, plan.sensitive, person=execution.person)
+    return measure(
+        engine, execution.table, columns, plan.sensitive,
+        person=execution.person, weight=plan.weight, held_in=plan.group_columns, ids=plan.ids,
+    )  # fmt: skip
 
 
 def compare_models(problem: Problem, execution: Execution) -> Summary:
@@ -32,7 +35,9 @@ def compare_models(problem: Problem, execution: Execution) -> Summary:
 
 
 def _features(problem: Problem, execution: Execution) -> MeasuredTable:
-    engine, sensitive = problem.catalog.engine, problem.baseline.sensitive
-    columns = engine.describe(output_rows(problem.baseline, execution))
-    features = tuple(c for c in columns if c.name not in (problem.goals.label, *sensitive))
-    return MeasuredTable(engine, execution.table, features, sensitive, person=execution.person)
+    engine, plan = problem.catalog.engine, problem.baseline
+    names = plan.features(problem.goals.label)
+    features = tuple(c for c in engine.describe(output_rows(plan, execution)) if c.name in names)
+    return MeasuredTable(
+        engine, execution.table, features, plan.group_columns, plan.weight, execution.person
+    )

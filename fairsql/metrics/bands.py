@@ -6,13 +6,17 @@ from itertools import pairwise
 from sqlglot import exp
 
 from fairsql.engines.engine import Engine
+from fairsql.errors import OptionError
 from fairsql.sql import syntax
+from fairsql.sql.columns import Column
 
 # Codes for ethnicity or schooling run to about twenty. Past that, a number is a measurement.
 MAX_EXACT_VALUES = 20
 # Quartiles: few enough to stay large in an intersection, and each end is a group of its own.
 DEFAULT_BANDS = 4
 
+# NaN is above every number to the engine, and would land in the highest band.
+_FINITE = "CASE WHEN abs(CAST($v AS DOUBLE)) < 1e308 THEN CAST($v AS DOUBLE) END"
 _DISTINCT = "SELECT count(DISTINCT v) FROM $rows"
 # The first value of each band but the lowest. Equal values stay together.
 _EDGES = """
@@ -21,6 +25,11 @@ SELECT min(v) FROM (
     FROM (SELECT v, count(*) AS n FROM $rows WHERE v IS NOT NULL GROUP BY v) AS counted
 ) AS banded WHERE band > 0 GROUP BY band ORDER BY band
 """
+
+
+def finite(value: exp.Expr, column: Column) -> exp.Expr:
+    """A value of the column's type, or NULL where it is in no band."""
+    return syntax.fill(_FINITE, v=value) if column.kind == "real" else value
 
 
 def default_edges(engine: Engine, value: exp.Expr, source: str) -> tuple[object, ...]:
@@ -44,6 +53,10 @@ def _rows(value: exp.Expr, source: str) -> exp.Subquery:
     return syntax.subquery(syntax.select([syntax.named(value.copy(), "v")], source), "given")
 
 
+def edges_for_json(edges: Sequence[object]) -> list[object]:
+    return [edge if isinstance(edge, int | float) else str(edge) for edge in edges]
+
+
 def band_names(edges: Sequence[object]) -> list[str]:
     """
     >>> band_names([12, 18.0])
@@ -52,6 +65,13 @@ def band_names(edges: Sequence[object]) -> list[str]:
     shown = [str(edge).removesuffix(".0") for edge in edges]
     middle = [f"{low} to under {high}" for low, high in pairwise(shown)]
     return [f"under {shown[0]}", *middle, f"{shown[-1]} and over"]
+
+
+def banded_column(value: exp.Expr, column: Column, edges: Sequence[object]) -> exp.Expr:
+    """`banded`, for a sensitive attribute whose edges may be the user's."""
+    if not column.is_ordered or (column.kind == "date") != hasattr(edges[0], "year"):
+        raise OptionError(f"The bands of {column.name!r} do not suit its type, {column.type}.")
+    return banded(finite(value, column), edges)
 
 
 def banded(value: exp.Expr, edges: Sequence[object]) -> exp.Expr:

@@ -5,6 +5,7 @@ from typing import Any
 from sqlglot import exp
 
 from fairsql.core.groups import UNKNOWN
+from fairsql.engines.engine import Engine
 from fairsql.errors import OptionError
 from fairsql.metrics.intervals import SMALL_GROUP, Mass, interval, rate, steady
 from fairsql.metrics.measured_table import MeasuredTable
@@ -22,17 +23,17 @@ def mass_figures(data: MeasuredTable) -> list[exp.Expr]:
     return [syntax.count_rows(), *sums]
 
 
-def check_weights(data: MeasuredTable, name: str) -> None:
-    assert data.weight is not None
-    weight = syntax.column(data.weight)
-    (column,) = data.engine.describe(syntax.select([weight.copy()], data.table))
+def check_weights(engine: Engine, table: str, held_in: str, name: str) -> None:
+    """`held_in` is the table's column for the weight that the user calls `name`."""
+    weight = syntax.column(held_in)
+    (column,) = engine.describe(syntax.select([weight.copy()], table))
     if not column.is_number:
         raise OptionError(f"The weight {name!r} is {column.type}. Name a column of numbers.")
-    query = syntax.fill_query(_BAD_WEIGHTS, table=syntax.table(data.table), w=weight)
-    if bad := data.engine.fetch(query)[0][0]:
+    query = syntax.fill_query(_BAD_WEIGHTS, table=syntax.table(table), w=weight)
+    if bad := engine.fetch(query)[0][0]:
         raise OptionError(
             f"The weight {name!r} is negative or not finite in {bad:,} rows. Correct them, or "
-            "leave them out in the query."
+            "leave those rows out."
         )
 
 

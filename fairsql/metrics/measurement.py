@@ -29,10 +29,11 @@ class Figures:
 
 @dataclass(frozen=True, eq=False)
 class Measurement:
-    """A table's groups, and the figures of each of its attributes."""
+    """A table's groups, and the figures of each of its attributes. Its `ids` are no proxies."""
 
     strata: Strata
     attributes: Mapping[str, Figures]
+    ids: Sequence[str] = ()
 
     @property
     def rows(self) -> int:
@@ -62,7 +63,7 @@ class Measurement:
 
     @property
     def _others(self) -> list[str]:
-        return [name for name in self.attributes if name not in self.strata.sensitive]
+        return [name for name in self.attributes if name not in (*self.strata.sensitive, *self.ids)]
 
     def to_dict(self) -> dict[str, Any]:
         names = ("rows", "groups", "shares", "proxies", "afd", "null_ratio")
@@ -77,6 +78,8 @@ def measure(
     *,
     person: str | None = None,
     weight: str | None = None,
+    held_in: Sequence[str] | None = None,
+    ids: Sequence[str] = (),
 ) -> Measurement:
     """Measure a table that the engine holds.
 
@@ -86,12 +89,13 @@ def measure(
         sensitive: The columns whose intersections are the groups. There must be at least one.
         person: The column that identifies a person, where a person can have many rows.
         weight: The column by which shares are weighted. Nothing else is.
+        held_in: The column that holds each sensitive attribute's group, where that is another.
     """
-    values = {name: syntax.column(name) for name in sensitive}
-    strata = find_strata(engine, table, values, weight)
+    values = dict(zip(sensitive, map(syntax.column, held_in or sensitive), strict=True))
+    strata = find_strata(engine, table, values, syntax.column(weight) if weight else None)
     counter = ValueCounter(engine, table, tuple(values.values()), strata, person)
     counts = counter.counts(
         [CountRequest(each, (syntax.column(each.name),)) for each in attributes]
     )
     figures = zip(attributes, map(Figures.of, counts), strict=True)
-    return Measurement(strata, {column.name: each for column, each in figures})
+    return Measurement(strata, {column.name: each for column, each in figures}, ids)

@@ -91,13 +91,13 @@ class Strata:
 
 
 def find_strata(
-    engine: Engine, table: str, sensitive: Mapping[str, exp.Expr], weight: str | None = None
+    engine: Engine, table: str, sensitive: Mapping[str, exp.Expr], weight: exp.Expr | None = None
 ) -> Strata:
     """Count a table's strata. `sensitive` gives each attribute's value in the table."""
     texts = [syntax.cast(value.copy(), "VARCHAR") for value in sensitive.values()]
     sums = [syntax.count_rows()]
     if weight is not None:
-        sums.append(syntax.fill("coalesce(sum(CAST($w AS DOUBLE)), 0)", w=syntax.column(weight)))
+        sums.append(syntax.fill("coalesce(sum(CAST($w AS DOUBLE)), 0)", w=weight))
     found = engine.fetch(totals_by(texts, sums, table).limit(MAX_GROUPS + 1, copy=False))
     if len(found) > MAX_GROUPS:
         raise too_many_groups(sensitive)

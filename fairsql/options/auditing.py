@@ -40,7 +40,7 @@ class AuditRequest(Options):
     label: str | None = same_as(Goals, "label")
     prediction: str | None = option(None, NAME, "The column of a model's predictions.")
     positive: tuple[object, ...] = option(None, _VALUES, "The label's positive values.")
-    weight: str | None = option(None, NAME, "The column of survey weights.")
+    weight: str | None = same_as(Goals, "weight")
     bands: Mapping[str, tuple[object, ...]] = option(
         None, _BANDS, "Where to cut a sensitive number into groups."
     )
@@ -73,7 +73,7 @@ class AuditRequest(Options):
     @classmethod
     def parse(cls, arguments: Mapping[str, Any] | None = None, /, **given: Any) -> Self:
         request = super().parse(arguments, **given)
-        return replace(request, bands=_band_edges(request.bands, request.sensitive))
+        return replace(request, bands=band_edges(request.bands, request.sensitive))
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -100,7 +100,7 @@ class AuditRequest(Options):
         return tuple(name for name, is_given in given.items() if is_given)
 
 
-def _band_edges(bands: object, sensitive: tuple[str, ...]) -> dict[str, tuple[object, ...]]:
+def band_edges(bands: object, sensitive: tuple[str, ...]) -> dict[str, tuple[object, ...]]:
     """`bands` by attribute. A bare list is for the only sensitive attribute."""
     if not isinstance(bands, Mapping):
         if len(sensitive) != 1:

@@ -50,6 +50,10 @@ class Goals(Options):
     keep: tuple[str, ...] = option(
         None, NAMES, "Attributes that count toward no goal and stay as they are."
     )
+    ids: tuple[str, ...] = option(
+        None, NAMES, "Attributes that identify rows. They are no proxies, and no model sees them."
+    )
+    weight: str | None = option(None, NAME, "The column of survey weights.")
     shares: Shares = option(
         None, Kind(_shares, "shares"), "The desired group shares, or 'equal'.", "Female=0.5"
     )
@@ -65,14 +69,25 @@ class Goals(Options):
             raise OptionError(
                 f"{self.label!r} is both the label and sensitive. Choose one role for it."
             )
+        roles = {"sensitive": self.sensitive, "the label": [self.label], "in ids": self.ids}
+        for role, names in roles.items():
+            if self.weight is not None and self.weight in names:
+                raise OptionError(
+                    f"{self.weight!r} is the weight and {role}. They must be different columns."
+                )
+            if role != "in ids" and (both := [name for name in self.ids if name in names]):
+                raise OptionError(f"{both[0]!r} is both in ids and {role}. Choose one role for it.")
 
     @property
     def exempt(self) -> tuple[str, ...]:
         """The attributes whose strength counts toward no goal."""
-        return (*self.sensitive, *filter(None, [self.label]), *self.keep)
+        return (*self.sensitive, *filter(None, [self.label, self.weight]), *self.keep, *self.ids)
 
-    def for_target(self, target: Collection[str]) -> Self:
-        """With each attribute under the target's own name. A sensitive one may be outside it."""
+    def for_target(self, target: Collection[str], gathered: Collection[str] = ()) -> Self:
+        """With each attribute under the target's own name.
+
+        A sensitive one may be outside the target, and so may the weight if it is `gathered`.
+        """
         sensitive = tuple(find_name(name, target) or name for name in self.sensitive)
 
         def resolved(name: str, role: str) -> str:
@@ -81,7 +96,9 @@ class Goals(Options):
 
         label = self.label and resolved(self.label, "label")
         keep = tuple(resolved(name, "keep") for name in self.keep)
-        return replace(self, sensitive=sensitive, label=label, keep=keep)
+        ids = tuple(resolved(name, "ids") for name in self.ids)
+        weight = self.weight and (find_name(self.weight, gathered) or self.weight)
+        return replace(self, sensitive=sensitive, label=label, keep=keep, ids=ids, weight=weight)
 
     def desired_shares(self, groups: Sequence[str]) -> dict[str, float]:
         """The desired share of each group that has one, under the groups' own names."""

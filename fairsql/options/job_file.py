@@ -16,12 +16,12 @@ from fairsql.options.source import Source
 from fairsql.options.target import Attribute, lists_attributes
 from fairsql.options.verb_options import EVERY_OPTION, VERBS, VerbOptions
 
-JOB_FORMAT = 1
+JOB_FORMAT = 2
 # Options for which None is a choice and not the default. A job file writes it "none".
 SWITCHABLE = tuple(name for name, each in EVERY_OPTION.items() if each.can_be_off)
 PATHS = tuple(name for name, each in EVERY_OPTION.items() if each.kind.is_path)
 # Options that name attributes to gather.
-_ATTRIBUTES = ("target", "sensitive", "require", "by", "margins", "key")
+_ATTRIBUTES = ("target", "sensitive", "require", "weight", "by", "margins", "key")
 _FUNCTION = "a function"
 _MISPLACED = "An option of the job goes above the first [section]."
 
@@ -45,12 +45,16 @@ class Absent:
 
 @dataclass(frozen=True)
 class Job:
-    """`alternative` picks a member of a wrangle's front, by its place, instead of the best plan."""
+    """`alternative` picks a member of a wrangle's front, by its place, instead of the best plan.
+
+    With `part="holdout"`, the job gives the people whom the wrangle sets aside.
+    """
 
     verb: str | None
     options: Mapping[str, Any]
     file: Path | None = None
     alternative: int | None = None
+    part: str | None = None
 
     @classmethod
     def of(cls, options: VerbOptions, **decided: object) -> Self:
@@ -82,20 +86,26 @@ class Job:
                 f"{str(error).rstrip('.')}. In TOML, text goes in straight quotes, and a path "
                 "with backslashes in single ones."
             ) from error
-        check_format(entries.pop("format", JOB_FORMAT), JOB_FORMAT)
+        check_format(written := entries.pop("format", JOB_FORMAT), JOB_FORMAT)
+        if written == 1:
+            entries = _upgraded(entries)
         verb = entries.pop("verb", None)
         if verb not in (None, *VERBS):
             raise OptionError(f"No verb {verb!r}. {suggestion(str(verb), VERBS)}")
         alternative, example = entries.pop("alternative", None), entries.pop("example", None)
+        part = entries.pop("part", None)
         options = {name: option_value(name, value, folder) for name, value in entries.items()}
         if example is not None:
             if "target" in options:
                 raise OptionError("Give either target or example, not both.")
             options["target"] = _source(example, folder, "example")
-        return cls(verb, options, alternative=alternative)
+        return cls(verb, options, alternative=alternative, part=part)
 
     def overridden(self, overrides: Mapping[str, Any]) -> Self:
-        """This job with other arguments. A new target drops the matches of what it leaves out."""
+        """This job with other arguments. A new target drops the matches of what it leaves out.
+
+        New sensitive attributes drop the others' bands in the same way.
+        """
         options = {**self.options, **overrides}
         old, new, matches = (
             self.options.get("target"),
@@ -106,6 +116,9 @@ class Job:
             used = [name for key in _ATTRIBUTES for name in _members(options.get(key))]
             gone = [[name] for name in _members(old) if name not in used]
             options["matches"] = [match for match in matches if _members(match)[2:] not in gone]
+        if "sensitive" in overrides and isinstance(bands := self.options.get("bands"), Mapping):
+            kept = {n: edges for n, edges in bands.items() if n in _members(options["sensitive"])}
+            options["bands"] = overrides.get("bands", kept or None)
         return replace(self, options=options)
 
     def with_tables(self, change: Callable[[str | None, object], object]) -> Self:
@@ -145,6 +158,17 @@ class Job:
     def reads(self) -> list[Path]:
         """The files and folders that the job reads."""
         return [path for table in self.tables if (path := path_of(table))]
+
+
+def _upgraded(entries: dict[str, Any]) -> dict[str, Any]:
+    """A job of format 1, with the defaults of that time spelled out where they decide its rows."""
+    if entries.get("verb") != "wrangle":
+        return entries
+    earlier: dict[str, Any] = {}
+    if entries.get("shares") or entries.get("method") == "published":
+        # Its shares and equations are those of exact values.
+        earlier["bands"] = {str(name): [] for name in _members(entries.get("sensitive"))}
+    return earlier | entries
 
 
 def _members(value: object) -> list[object]:

@@ -23,6 +23,7 @@ _HEADING = """\
 # Paths are relative to this file."""
 _NOTES = {
     "alternative": "A place on the front, from 0. Remove it to get the best plan.",
+    "part": "Remove this to get the training table.",
     "matches": "[table, column, attribute]. Remove an attribute's lines to infer them again.",
     "joins": '[table, columns, ref_table, ref_columns], then "same" or "lookup" if it is known.',
     "grain": "The tables whose rows the result's rows stand for.",
@@ -47,7 +48,8 @@ def job_text(job: Job, folder: Path) -> str:
         if name in options and options[name] is None:
             options[name] = "none"
 
-    entries = {"format": JOB_FORMAT, "verb": job.verb, "alternative": job.alternative, **options}
+    entries = {"format": JOB_FORMAT, "verb": job.verb, "alternative": job.alternative}
+    entries |= {"part": job.part, **options}
     blocks = [_HEADING]
     for name, value in entries.items():
         if (plain := _plain(value)) != {}:

@@ -86,6 +86,11 @@ def _check_goals(goals: Goals, strategy: Strategy) -> None:
             "Only the default method takes 'min_retained': the published one never counts lost "
             "rows. Remove it, or remove method='published'."
         )
+    if goals.weight is not None:
+        raise OptionError(
+            "Only the default method takes 'weight': the published equations count rows. Remove "
+            "it, or remove method='published'."
+        )
     if goals.proxy_threshold is None and strategy != "representation":
         raise OptionError(
             f"strategy={strategy!r} needs a proxy_threshold. Give one, or use "

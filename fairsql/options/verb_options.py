@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
-from fairsql.options.auditing import AuditRequest
+from fairsql.options.auditing import AuditRequest, band_edges
 from fairsql.options.declaration import REQUIRED, Options, declared, option, part, same_as
 from fairsql.options.goals import Budget, Goals
 from fairsql.options.hints import Hints
@@ -19,6 +19,11 @@ _TARGET_HELP = (
 )
 _OVERLAP = valid_if(
     lambda share: is_number(share) and 0 < share <= 1, "is a share above 0 and up to 1", "number"
+)
+_HOLDOUT = valid_if(
+    lambda given: isinstance(given, str) or (isinstance(given, float) and 0 < given < 1),
+    "is a share between 0 and 1, such as 0.25, or a condition such as 'year >= 2026'",
+    "number_or_text",
 )
 _EARLIER_RUN = as_given("text", "FOLDER")._replace(is_path=True)
 
@@ -69,6 +74,10 @@ class WrangleOptions(VerbOptions):
 
     target: object = same_as(MatchOptions, "target")
     goals: Goals = part(Goals)
+    bands: object = same_as(AuditRequest, "bands")
+    holdout: float | str | None = option(
+        None, _HOLDOUT, "A share of the people to set aside, or a condition on them.", "0.25"
+    )
     budget: Budget = part(Budget)
     model_check: bool = same_as(AuditRequest, "model_check")
     method: Method = part(Method)
@@ -77,7 +86,12 @@ class WrangleOptions(VerbOptions):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _ = self.published
+        _ = self.published, self.edges
+
+    @cached_property
+    def edges(self) -> dict[str, tuple[object, ...]]:
+        """`bands` by attribute."""
+        return band_edges(self.bands, self.goals.sensitive)
 
     @cached_property
     def published(self) -> Settings | None:

@@ -12,6 +12,7 @@ from sqlglot import exp
 from fairsql.discovery.matching import Match, Recoding
 from fairsql.discovery.relations import Join, Path, with_key_joins
 from fairsql.options.hints import Conflicts
+from fairsql.plan.holdout import Holdout
 from fairsql.plan.interventions import (
     Cap,
     Coarsening,
@@ -201,6 +202,15 @@ class Output:
 
 
 @dataclass(frozen=True)
+class Bands:
+    """Where a sensitive attribute is cut into groups. The hidden `output` names a row's band."""
+
+    attribute: str
+    edges: tuple[object, ...]
+    output: str
+
+
+@dataclass(frozen=True)
 class Plan:
     """A mapping from the sources to the target, with the interventions made on it.
 
@@ -209,6 +219,8 @@ class Plan:
 
     Attributes:
         subsume: Remove subsumed rows over the whole output, as the paper does.
+        ids: The attributes that identify rows.
+        weight: The output that holds survey weights.
     """
 
     outputs: tuple[Output, ...]
@@ -219,6 +231,10 @@ class Plan:
     conflicts: Conflicts = "prefer"
     subsume: bool = False
     interventions: tuple[Intervention, ...] = ()
+    ids: tuple[str, ...] = ()
+    weight: str | None = None
+    bands: tuple[Bands, ...] = ()
+    holdout: Holdout | None = None
 
     def intervened(self, interventions: Iterable[Intervention]) -> Plan:
         """The same entities, under these interventions instead of its own."""
@@ -228,6 +244,29 @@ class Plan:
     def attributes(self) -> list[str]:
         """The names of the output's columns."""
         return [output.name for output in self.outputs if not output.hidden]
+
+    @property
+    def group_columns(self) -> tuple[str, ...]:
+        """The outputs that hold a row's group: each sensitive attribute, or else its band."""
+        banded = {each.attribute: each.output for each in self.bands}
+        return tuple(banded.get(name, name) for name in self.sensitive)
+
+    @property
+    def deciding_rows(self) -> tuple[str, ...]:
+        """The attributes on whose values it depends which rows there are."""
+        return (*self.require, *(self.holdout.attributes if self.holdout else ()))
+
+    def features(self, label: str | None) -> list[str]:
+        """The attributes that a model may see."""
+        unseen = {label, self.weight, *self.sensitive, *self.ids}
+        return [name for name in self.attributes if name not in unseen]
+
+    def held_out(self) -> Plan:
+        """The plan for the people who were set aside: with the same columns, and every row."""
+        assert self.holdout is not None
+        kept = tuple(each for each in self.interventions if each.changes != "rows")
+        holdout = replace(self.holdout, is_output=True)
+        return replace(self, holdout=holdout, subsume=False, interventions=kept)
 
     @property
     def members(self) -> list[EntityTable]:

@@ -6,6 +6,7 @@ from fairsql.core.summary import Summary
 from fairsql.core.text import in_words, more_rows
 from fairsql.report.integrate_text import integration_lines
 from fairsql.report.model_text import model_lines
+from fairsql.report.role_text import role_lines
 from fairsql.report.terminal import indented, paragraphs
 
 # What a verdict of "fair" does not say, by method.
@@ -54,6 +55,7 @@ def wrangle_text(summary: Summary) -> str:
         [f"{verdict}: {size}.", *summary["unmet"]],
         _aligned_lines([("", "Before", "After"), *figures]),
         [*_done_lines(summary["interventions"]), *summary.get("side_effects", ())],
+        list(role_lines(summary)),
         [*cost, f"Plans evaluated: {plans}. Alternatives to this one: {others}."],
         model_lines(check, ("before", "after"), "What was done") if check else [],
         integration_lines(summary),
@@ -101,6 +103,7 @@ def _comparison(summary: Summary) -> Iterator[tuple[str, str, str]]:
     shown = max(_MIN_PROXIES_SHOWN, sum(peak > threshold for peak in peaks.values()))
     for name in sorted(peaks, key=lambda name: -peaks[name])[: min(shown, _MOST_LINES)]:
         role = " (label)" if name == goals["label"] else " (kept)" * (name in goals["keep"])
+        role = " (weight)" if name == summary.get("weight") else role
         strengths = (f"{side['proxies'][name]:.3f}" for side in (before, after))
         yield f"Strength of {name}{role}", next(strengths), next(strengths)
     yield "Missing cells", f"{before['null_ratio']:.1%}", f"{after['null_ratio']:.1%}"

@@ -20,6 +20,8 @@ JOB = "job.toml"
 RESOLVED_JOB = "job.resolved.toml"
 DATA = "data.parquet"
 SCRIPT = "plan.sql"
+HOLDOUT = "holdout.parquet"
+HOLDOUT_SCRIPT = "holdout.sql"
 SURPLUS = "surplus.parquet"
 COPY_SUFFIX = ".source.parquet"
 

@@ -25,6 +25,8 @@ from fairsql.options.job_file import Job, expanded
 from fairsql.results.files import (
     COPY_SUFFIX,
     DATA,
+    HOLDOUT,
+    HOLDOUT_SCRIPT,
     JOB,
     REPORT,
     RESOLVED_JOB,
@@ -199,6 +201,8 @@ def output_folder(given: object) -> Path:
 def check_folder(job: Job, where: str | os.PathLike[str]) -> None:
     """Refuse, before the work is done or paid for, a folder in which the job could not be saved."""
     names = _ROW_FILES.get(str(job.verb), (DATA,) if job.options.get("reweigh") else ())
+    if job.options.get("holdout") and not job.part:
+        names = (*names, HOLDOUT, HOLDOUT_SCRIPT)
     Destination(output_folder(where), job.reads, job.file).check(names)
 
 

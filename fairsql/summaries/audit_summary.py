@@ -12,6 +12,7 @@ from fairsql.core.summary import Summary
 from fairsql.core.text import listing
 from fairsql.errors import OptionError
 from fairsql.ledger.query.traced_query import TracedQuery
+from fairsql.metrics.bands import edges_for_json
 from fairsql.metrics.group_sizes import check_weights, group_sizes
 from fairsql.metrics.measurement import measure
 from fairsql.metrics.model_check import check_models
@@ -35,19 +36,16 @@ def audit_summary(
 ) -> tuple[Summary, exp.Query]:
     """The summary, and a query for the audited rows, with their weights after `reweigh`."""
     data = traced.data
-    if request.weight is not None:
-        check_weights(data, request.weight)
+    if request.weight is not None and data.weight is not None:
+        check_weights(data.engine, data.table, data.weight, request.weight)
     label = _label(traced, request)
-    features = _without(data.attributes, request.names)
+    features = _without(data.attributes, (*request.names, *goals.ids))
     summary = {
         "query": request.query,
         "sensitive": list(request.sensitive),
-        "bands": {
-            name: [edge if isinstance(edge, int | float) else str(edge) for edge in edges]
-            for name, edges in traced.tracked.edges.items()
-            if edges
-        },
+        "bands": {n: edges_for_json(edges) for n, edges in traced.tracked.edges.items() if edges},
         "weight": request.weight,
+        "ids": list(goals.ids),
         "steps": [step.to_dict() for step in traced.steps],
         "most_harmful": traced.most_harmful,
         **_groups_and_proxies(traced, request, goals, features),
@@ -86,9 +84,11 @@ def _groups_and_proxies(
     traced: TracedQuery, request: AuditRequest, goals: Goals, features: tuple[Column, ...]
 ) -> dict[str, Any]:
     data, threshold = traced.data, goals.proxy_threshold
-    for name in goals.keep:
-        resolve_name(name, [x.name for x in data.attributes], "column", "the result, for keep")
-    others = _without(data.attributes, request.sensitive)
+    columns = [column.name for column in data.attributes]
+    for role, names in (("keep", goals.keep), ("ids", goals.ids)):
+        for name in names:
+            resolve_name(name, columns, "column", f"the result, for {role}")
+    others = _without(data.attributes, (*request.sensitive, *goals.ids))
     measured = measure(
         data.engine, data.table, others, data.sensitive,
         person=data.person, weight=data.weight,

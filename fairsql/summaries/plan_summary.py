@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from fairsql.core.summary import Summary
 from fairsql.core.text import counted
 from fairsql.discovery.discover import Schema
 from fairsql.ledger.plan_steps import plan_ledger
+from fairsql.metrics.bands import edges_for_json
 from fairsql.plan.decisions import decisions
 from fairsql.plan.model import Plan
 from fairsql.plan.run.execution import Execution
@@ -58,7 +60,32 @@ def wrangle_summary(
         "alternatives": alternatives,
     }
     ordered = {key: parts[key] for key in sorted(parts, key=_METHOD_KEYS.index)}
-    return {**ordered, "model_check": model_check, **integration}
+    return {
+        **ordered,
+        "model_check": model_check,
+        **_roles(chosen.plan, integration),
+        **integration,
+    }
+
+
+def _roles(plan: Plan, integration: Summary) -> Summary:
+    steps, holdout = integration["steps"], None
+    for before, step in pairwise(steps):
+        if plan.holdout and step["kind"] == "holdout":
+            groups = {name: rows - step["groups"][name] for name, rows in before["groups"].items()}
+            holdout = {
+                "description": plan.holdout.describe(),
+                "person": plan.holdout.person,
+                "rows": sum(groups.values()),
+                "groups": groups,
+            }
+    bands = {each.attribute: edges_for_json(each.edges) for each in plan.bands}
+    return {"ids": list(plan.ids), "weight": plan.weight, "bands": bands, "holdout": holdout}
+
+
+def holdout_summary(integration: Summary) -> Summary:
+    """Nothing is measured of a holdout, so it is told as an integration is."""
+    return {"verb": "integrate", **integration}
 
 
 def wrangle_verdict(
@@ -69,8 +96,12 @@ def wrangle_verdict(
     return {**done, **chosen.verdict(measured)}
 
 
-def script_heading(verb: str, rows: int) -> tuple[str, ...]:
-    return f"A training table of {counted(rows, 'row')}, made by fairsql {verb}.", RUNS_IN
+def script_heading(verb: str, rows: int, what: str = "training table") -> tuple[str, ...]:
+    return f"A {what} of {counted(rows, 'row')}, made by fairsql {verb}.", RUNS_IN
+
+
+def holdout_heading(execution: Execution) -> tuple[str, ...]:
+    return script_heading("wrangle", execution.rows, "holdout")
 
 
 def _interventions(plan: Plan) -> list[Summary]:

@@ -31,6 +31,7 @@ def audit(
     tolerance: float = 0.02,
     proxy_threshold: float | None = 0.25,
     keep: OneOrMore | None = None,
+    ids: OneOrMore | None = None,
     check_pairs: bool = False,
     min_impact_ratio: float | None = None,
     max_odds_gap: float | None = None,
@@ -54,6 +55,7 @@ def audit(
         bands: Where to cut a sensitive number, such as `{"age": [18, 65]}`. By default a number
             with over 20 values is cut at its quartiles. An empty list keeps the exact values.
         keep: Columns whose strength is reported but counts toward no goal.
+        ids: Columns that identify rows. They are no proxies, and no model sees them.
         check_pairs: Count a pair of columns above `proxy_threshold` as an unmet goal.
         min_impact_ratio: The least disparate impact ratio of the prediction, or else the label.
         max_odds_gap: The largest equalised odds difference of the prediction.
@@ -66,8 +68,8 @@ def audit(
     catalog = load(sources, options.resources)
     own = partial(loaded_name, tables=catalog.tables.values())
     request = options.request.renamed(own)
-    keep = tuple(map(own, options.goals.keep))
-    goals = replace(options.goals, sensitive=request.sensitive, keep=keep)
+    keep, ids = (tuple(map(own, names)) for names in (options.goals.keep, options.goals.ids))
+    goals = replace(options.goals, sensitive=request.sensitive, keep=keep, ids=ids)
     with catalog.engine.scope():
         traced = traced_query(catalog, request)
         summary, rows = audit_summary(traced, request, goals)

@@ -25,7 +25,9 @@ def run(job: str | os.PathLike[str], /, **overrides: Any) -> Result:
         overrides: Arguments to use in place of the file's, `verb` and `alternative` among them.
             Their paths are relative to the working folder, as in any call.
     """
-    own = {name: overrides.pop(name) for name in ("verb", "alternative") if name in overrides}
+    own = {
+        name: overrides.pop(name) for name in ("verb", "alternative", "part") if name in overrides
+    }
     return run_job(replace(Job.read(job).overridden(overrides), **own))
 
 
@@ -33,6 +35,8 @@ def run_job(job: Job) -> Result:
     result = checked_verb(job)(**job.options)
     if job.alternative is not None:
         result = _alternative(result, job.alternative)
+    if job.part is not None:
+        result = _holdout(result, job.part)
     return replace(result, job=replace(result.job, file=job.file))
 
 
@@ -45,6 +49,13 @@ def _alternative(result: Result, number: object) -> Result:
             else f"{result.job.verb} has no alternatives. Remove alternative from the job."
         )
     return front[number]
+
+
+def _holdout(result: Result, part: object) -> Result:
+    holdout: Result | None = getattr(result, "holdout", None)
+    if part != "holdout" or holdout is None:
+        raise OptionError('part can only be "holdout", in a wrangle that has one. Remove it.')
+    return holdout
 
 
 def checked_verb(job: Job, as_typed: Callable[[str], str] = str) -> Callable[..., Result]:

@@ -1,7 +1,7 @@
 """`wrangle`: the pipeline inside the search for a fairer table."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Literal
@@ -24,12 +24,17 @@ from fairsql.options.verb_options import WrangleOptions
 from fairsql.plan.build.planner import build_plan
 from fairsql.plan.compile import compiler
 from fairsql.plan.decisions import decided_options, needed_tables
+from fairsql.plan.model import Plan
 from fairsql.plan.run.execution import execute, output_rows
 from fairsql.report.wrangle_text import wrangle_heading
 from fairsql.results.deferred import run_or_defer, value_of
-from fairsql.results.integrated import Wrangled
+from fairsql.results.integrated import Integrated, Wrangled
+from fairsql.roles.assigning import assign_roles
+from fairsql.roles.conditions import with_role_attributes
 from fairsql.sources.loading import load
 from fairsql.summaries.plan_summary import (
+    holdout_heading,
+    holdout_summary,
     integrate_summary,
     script_heading,
     wrangle_summary,
@@ -46,6 +51,10 @@ def wrangle(
     sensitive: OneOrMore,
     label: str | None = None,
     keep: OneOrMore | None = None,
+    ids: OneOrMore | None = None,
+    weight: str | None = None,
+    bands: Mapping[str, Sequence[object]] | Sequence[object] | None = None,
+    holdout: float | str | None = None,
     shares: Shares = None,
     tolerance: float = 0.02,
     proxy_threshold: float | None = 0.25,
@@ -80,6 +89,13 @@ def wrangle(
             is measured but not output.
         label: The outcome. Like those in `keep`, it is never changed and counts toward no goal.
         keep: Further attributes to leave as they are.
+        ids: Attributes that identify rows. They are never changed, are no proxies, and no model
+            sees them. The grain's key is one without being named.
+        weight: The attribute with survey weights, for shares and balancing. It is never changed,
+            and no model's feature.
+        bands: Where to cut a sensitive number into groups, as in `audit`. It is output uncut.
+        holdout: A share of the people, or a condition such as "year >= 2026", to set aside before
+            any measuring. A person's rows stay together. They are the result's `holdout`.
         shares: "equal", or a dict from some or all groups to their shares. By default the shares
             stay as they are.
         tolerance: The allowed distance from a desired share.
@@ -110,9 +126,12 @@ def wrangle(
         with catalog.engine.scope():
             bar.set_description_str("Mapping")
             wanted = read_target(catalog, target, sensitive=goals.sensitive, require=hints.require)
+            wanted, held = with_role_attributes(
+                catalog.engine, wanted, goals.weight, options.holdout
+            )
             schema = discover(catalog, wanted, hints)
             baseline = build_plan(catalog, schema, wanted, hints)
-            goals = goals.for_target(wanted.visible)
+            baseline, goals = assign_roles(catalog, baseline, options, held)
             problem = Problem(catalog, schema, baseline, goals, options.budget)
             bar.set_description_str("Searching")
             found = searcher.search(problem, bar.update)
@@ -144,14 +163,33 @@ def _result(
         job = replace(job, alternative=place)
     elif not found.needs_inference:
         job = Job.of(options, **decided_options(schema, problem.baseline, options.hints))
+    needed = {*plan.tables, *needed_tables(schema, problem.baseline, options.hints)}
     return Wrangled(
         job=job,
         summary=stage(wrangle_summary, found, candidate, measured, models, integration),
         catalog=catalog,
-        needed={*plan.tables, *needed_tables(schema, problem.baseline, options.hints)},
+        needed=needed,
         rows=stage(output_rows, plan, execution),
         script=script,
         plan=plan,
         verdict=verdict,
         place=place,
+        holdout=plan.holdout and _holdout(problem, plan.held_out(), job, needed),
+    )
+
+
+def _holdout(problem: Problem, plan: Plan, job: Job, needed: set[str]) -> Integrated:
+    """The people who were set aside. Their plan is run when they are first asked for."""
+    catalog, later = problem.catalog, partial(run_or_defer, False, problem.catalog.engine)
+    execution = later(execute, catalog.engine, plan)
+    script = later(compiler.script, plan, catalog, later(holdout_heading, execution))
+    integration = later(integrate_summary, catalog, problem.schema, plan, execution, script)
+    return Integrated(
+        job=replace(job, part="holdout"),
+        summary=later(holdout_summary, integration),
+        catalog=catalog,
+        needed=needed,
+        rows=later(output_rows, plan, execution),
+        script=script,
+        plan=plan,
     )

@@ -65,7 +65,7 @@ def test_the_file_is_plain_toml_that_a_person_can_read():
         "label": None,
     }
     assert tomllib.loads(job_text(Job("wrangle", options), FOLDER)) == {
-        "format": 1,
+        "format": 2,
         "verb": "wrangle",
         "proxy_threshold": "none",
         "sources": {
@@ -105,7 +105,7 @@ def test_a_byte_order_mark_and_windows_line_ends_are_fine(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("format = 2\nnew = 1", "format 2, .* up to 1. Upgrade"),
+        ("format = 3\nnew = 1", "format 3, .* up to 2. Upgrade"),
         ('format = "1"', "whole number"),
         ('verb = "wrangel"', "Did you mean 'wrangle'"),
         ("[target]\nsex = { alias = ['a'] }", r"target\.sex\. Did you mean 'aliases'"),

@@ -92,14 +92,14 @@ def parse_formulas(target: Target, engine: Engine) -> Formulas:
             formulas.matched.append(name)
             formulas.plain.append(name)
             continue
-        root = exp.Paren(this=_parsed(name, attribute.expression, engine))
+        root = exp.Paren(this=parse_expression(name, attribute.expression, engine))
         if isinstance(root.this, exp.Column):
             formulas.references[name] = ColumnReference(root.this.name, root.this.table or None)
             formulas.plain.append(name)
             continue
         for column in list(root.find_all(exp.Column)):
             column.replace(syntax.column(field_for(column)))
-        for call in list(_aggregate_calls(root)):
+        for call in list(aggregate_calls(root)):
             whole = call.parent is root and not attribute.values and not attribute.type
             result = name if whole else names.new(f"{name} (aggregate)")
             call.replace(syntax.column(result))
@@ -111,7 +111,7 @@ def parse_formulas(target: Target, engine: Engine) -> Formulas:
     return formulas
 
 
-def _parsed(name: str, text: str, engine: Engine) -> exp.Expr:
+def parse_expression(name: str, text: str, engine: Engine) -> exp.Expr:
     about = f"The expression for {name!r}, {text[:200]!r},"
     too_deep = LimitError(f"{about} nests more than {MAX_EXPRESSION_DEPTH} deep.")
     try:
@@ -149,7 +149,7 @@ def _refusal(node: exp.Expr) -> str | None:
     return next((why for kinds, why in _REFUSED.items() if isinstance(node, kinds)), None)
 
 
-def _aggregate_calls(tree: exp.Expr) -> Iterator[exp.Expr]:
+def aggregate_calls(tree: exp.Expr) -> Iterator[exp.Expr]:
     def is_call(node: exp.Expr) -> bool:
         by_name = isinstance(node, exp.Anonymous) and node.meta["aggregate"]
         return by_name or isinstance(node, exp.AggFunc | exp.Filter | exp.WithinGroup)

@@ -9,7 +9,7 @@ from fairsql.core.names import find_name, name_key
 from fairsql.core.text import suggestion
 from fairsql.errors import OptionError
 from fairsql.ledger.query.select_parts import is_row_wise, own_sources
-from fairsql.metrics.bands import banded, default_edges
+from fairsql.metrics.bands import banded_column, default_edges, finite
 from fairsql.metrics.positives import Outcome, label_outcome, outcome_values
 from fairsql.options.auditing import AuditRequest
 from fairsql.sources.catalog import Catalog, Table
@@ -23,8 +23,6 @@ Values: TypeAlias = Mapping[str, exp.Expr]
 PERSON = ""
 # With an ORDER BY, even a constant one, the rows would leave the order that a LIMIT relies on.
 ROW_NUMBER = "row_number() OVER ()"
-# NaN is above every number to the engine, and would land in the highest band.
-_FINITE = "CASE WHEN abs(CAST($v AS DOUBLE)) < 1e308 THEN CAST($v AS DOUBLE) END"
 
 
 class TrackedColumns:
@@ -72,14 +70,12 @@ class TrackedColumns:
         if name not in self.sensitive:
             return value
         (column,) = self.engine.describe(syntax.select([value.copy()], table))
-        measured = syntax.fill(_FINITE, v=value) if column.kind == "real" else value
+        measured = finite(value, column)
         if name not in self.edges:
             ordered = column.is_ordered
             self.edges[name] = default_edges(self.engine, measured, table) if ordered else ()
         if edges := self.edges[name]:
-            if not column.is_ordered or (column.kind == "date") != hasattr(edges[0], "year"):
-                raise OptionError(f"The bands of {name!r} do not suit its type, {column.type}.")
-            return banded(measured, edges)
+            return banded_column(value, Column(name, column.type), edges)
         if name in self._types:
             return syntax.cast(syntax.cast(value, self._types[name]), "VARCHAR")
         return value if column.type == "VARCHAR" else syntax.cast(value, "VARCHAR")

@@ -1,7 +1,7 @@
 """The aligned table: every entity once, from which each plan's columns are read."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self, TypeAlias
 
@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from fairsql.engines.engine import Engine
 from fairsql.metrics.proxies.value_counter import ValueCounter
-from fairsql.metrics.strata import find_strata
+from fairsql.metrics.strata import Strata, find_strata
 from fairsql.plan.compile.aligned import Aligned, ChoiceColumn
 from fairsql.plan.compile.compiler import aligned
 from fairsql.plan.interventions import Cap, Intervention
@@ -57,11 +57,30 @@ class AlignedTable:
 
     @cached_property
     def value_counter(self) -> ValueCounter:
-        values = {name: self.value(name, self.original[name]) for name in self.plan.sensitive}
-        strata = find_strata(self.engine, self.table, values)
+        held_in = zip(self.plan.sensitive, self.plan.group_columns, strict=True)
+        values = {name: self.value(column, self.original[column]) for name, column in held_in}
+        strata = find_strata(self.engine, self.table, values, self.weight)
         return ValueCounter(
             self.engine, self.table, tuple(values.values()), strata, self.layout.provenance.person
         )
+
+    @property
+    def weight(self) -> exp.Expr | None:
+        """SQL for a row's survey weight."""
+        name = self.plan.weight
+        return None if name is None else self.value(name, self.original[name])
+
+    def strata(self, cap: Cap | None) -> Strata:
+        """Who is left under a cap. With weights, that depends on which rows it keeps."""
+        strata = self.value_counter.strata
+        if cap is None:
+            return strata
+        capped = strata.capped(dict(cap.limits))
+        if self.weight is None:
+            return capped
+        values = dict(zip(strata.sensitive, self.value_counter.sensitive, strict=True))
+        kept = syntax.case([(self.kept(cap), self.weight)])
+        return replace(capped, weights=find_strata(self.engine, self.table, values, kept).weights)
 
     @cached_property
     def column_sources(self) -> Mapping[str, Mapping[int, ColumnSource]]:

@@ -43,8 +43,7 @@ class VariantCounter:
         self._aligned = aligned
         self._values = aligned.value_counter
         self._kept = None if cap is None else aligned.kept(cap)
-        strata = self._values.strata
-        self.strata = {False: strata, True: strata.capped(dict(cap.limits) if cap else {})}
+        self.strata = {False: aligned.strata(None), True: aligned.strata(cap)}
         names = list(aligned.columns)
         self._cells = dict(
             zip(names, self._values.cells(list(map(self._joint, names))), strict=True)

@@ -70,9 +70,9 @@ def search(
     front = pareto(honest, _point)
     best = min(front, key=lambda each: each.rank)
     priced = moves.repairs.priced
-    # The aligned table lacks the rows that `require` drops, and the ledger must count those.
+    # The aligned table lacks the rows that `require` or a holdout drops, which the ledger counts.
     winner = baseline.intervened(best.interventions)
-    run = None if baseline.require else evaluator.aligned.execute(winner)
+    run = None if baseline.require or baseline.holdout else evaluator.aligned.execute(winner)
     engine.drop(evaluator.aligned.table)
     objective, balance = evaluator.objective, evaluator.balance
     return EvaluatedPlans(objective, balance, evaluated, best, tuple(front), priced, run)

@@ -10,6 +10,7 @@ from fairsql.methods.default.aligned_table import AlignedTable
 from fairsql.methods.default.attribute_variants import Variant, VariantCounter
 from fairsql.methods.default.balance import Balance, balance, check_groups
 from fairsql.methods.default.objective import Objective, Score
+from fairsql.methods.default.weighted_balance import weighted_balance
 from fairsql.metrics.measurement import Figures, Measurement
 from fairsql.options.goals import Goals
 from fairsql.plan.interventions import (
@@ -57,7 +58,11 @@ class Evaluator:
         strata = self.aligned.value_counter.strata
         check_groups(strata)
         desired = goals.desired_shares(strata.groups.names)
-        self.balance: Balance = balance(strata, desired, goals, seed)
+        self.balance: Balance = (
+            balance(strata, desired, goals, seed)
+            if baseline.weight is None
+            else weighted_balance(self.aligned, desired, goals, seed)
+        )
         self.counter = VariantCounter(self.aligned, self.balance.cap)
         self._figures: dict[Variant, Figures] = {}
         self._left_behind: dict[Variant, float] = {}
@@ -125,7 +130,7 @@ class Evaluator:
 
     def _measured(self, variants: Sequence[Variant], capped: bool) -> Measurement:
         figures = dict(zip(self.aligned.columns, self.figures(variants), strict=True))
-        return Measurement(self.counter.strata[capped], figures)
+        return Measurement(self.counter.strata[capped], figures, self.aligned.plan.ids)
 
 
 def split(plan: Interventions) -> tuple[Interventions, Mapping[str, Interventions]]:

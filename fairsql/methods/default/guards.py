@@ -17,8 +17,8 @@ class Guards:
 
     @cached_property
     def protected(self) -> frozenset[str]:
-        """The sensitive attributes, the label, and those in `keep` or `require`."""
-        return frozenset([*self.goals.exempt, *self.plan.require])
+        """The attributes that have a role, and those that decide which rows there are."""
+        return frozenset([*self.goals.exempt, *self.plan.deciding_rows])
 
     def joins(self, attributes: Iterable[str]) -> list[ExcludeJoin]:
         """The joins behind these attributes that may be excluded.

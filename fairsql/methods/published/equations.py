@@ -61,7 +61,11 @@ def count_totals(engine: Engine, plan: Plan) -> Totals:
     return Totals(
         rows,
         {name: sizes[name] for name in in_order(sizes.keys() - {None, UNKNOWN})},
-        {name: counts[name][0] / (rows or 1) for name in names if name not in plan.sensitive},
+        {
+            name: counts[name][0] / (rows or 1)
+            for name in names
+            if name not in (*plan.sensitive, *plan.ids)
+        },
         (cells - sum(filled for _, filled in counts.values())) / (cells or 1),
     )
 
@@ -71,7 +75,7 @@ def _output(plan: Plan, names: Sequence[str]) -> exp.Query:
     compiler = Compiler(plan, HelperColumns())
     compiler.drop_rows()
     values = [syntax.named(syntax.column(name), f"a{place}") for place, name in enumerate(names)]
-    values.append(syntax.named(group_key(plan.sensitive), "g"))
+    values.append(syntax.named(group_key(plan.group_columns), "g"))
     return compiler.whole(syntax.select(values, compiler.source))
 
 

@@ -8,6 +8,7 @@ from sqlglot import exp
 
 from fairsql.core.text import listing
 from fairsql.discovery.discover import Schema
+from fairsql.discovery.relations import with_key_joins
 from fairsql.errors import OptionError
 from fairsql.methods.front import pareto
 from fairsql.methods.method import Progress
@@ -16,6 +17,7 @@ from fairsql.methods.published.remapping import remap
 from fairsql.methods.tabu import Limits, TabuSearch
 from fairsql.options.goals import Budget, Goals
 from fairsql.options.published_settings import Settings
+from fairsql.plan.compile.entity_sql import looked_up_field
 from fairsql.plan.interventions import ExcludeJoin, Intervention, in_order
 from fairsql.plan.model import Branch, Plan
 from fairsql.sources.catalog import Catalog
@@ -88,9 +90,16 @@ class ExclusionMoves:
             return
         plan, goals = self._mappings.plan(exclusions), self._equations.goals
         suspects = {*goals.sensitive, *(assessment.proxies if "proxy" in assessment.unmet else ())}
-        fields = _fields(plan, suspects) - _fields(plan, {goals.label, *goals.keep, *plan.require})
+        fixed = _fields(plan, {*plan.ids, *(plan.holdout.attributes if plan.holdout else ())})
+        # Who is held out must not change from plan to plan.
+        if plan.holdout and looked_up_field(plan):
+            fixed |= plan.sensitive_fields
+        kept = _fields(plan, {goals.label, *goals.keep, *plan.require})
+        fields = _fields(plan, suspects) - kept - fixed
+        paths = (s.path for s in plan.used_column_sources if s.attribute in fixed)
+        needed = {join for path in paths for join in with_key_joins(path)}
         yield from (s.exclusion for s in plan.used_column_sources if s.attribute in fields)
-        yield from map(ExcludeJoin, plan.joins)
+        yield from (ExcludeJoin(join) for join in plan.joins if join not in needed)
 
 
 def _fields(plan: Plan, names: Container[str | None]) -> set[str]:

@@ -1,6 +1,7 @@
 """A plan as SQL: the audit script, the same rows as one query, or the aligned table."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 from sqlglot import exp
 
@@ -9,6 +10,7 @@ from fairsql.plan.compile.aligned import Aligned, ChoiceColumn
 from fairsql.plan.compile.entity_sql import EntityCompiler, HelperColumns
 from fairsql.plan.compile.query_parts import UNIONS_PER_STEP, Steps
 from fairsql.plan.compile.subsumption import without_subsumed
+from fairsql.plan.holdout import Holdout, first_known
 from fairsql.plan.interventions import Cap
 from fairsql.plan.model import Plan
 from fairsql.sources.catalog import Catalog
@@ -27,9 +29,12 @@ class Compiler:
         every_join = (join for source in plan.column_sources for join in source.path)
         tables = [*plan.tables, *(join.ref_table for join in every_join)]
         self.steps = Steps(tables, (column.name for column in plan.fields), unions_per_step)
+        if plan.holdout is not None:
+            helpers = replace(helpers, identity=True, person=True)
         self.entities = EntityCompiler(plan, self.steps, helpers)
         self.source = self.entities.step
         self._compute()
+        self.held_out = None if plan.holdout is None else self._mark(plan.holdout)
 
     def _compute(self) -> None:
         computed = [(o.name, o.expression) for o in self.plan.outputs if o.expression is not None]
@@ -38,12 +43,29 @@ class Compiler:
             about = f"Compute {in_words(name for name, _ in computed)} as the target says."
             self.source = self.steps.add("computed", syntax.select(values, self.source), [about])
 
+    def _mark(self, holdout: Holdout) -> str:
+        """Add a column that says whether the row's person is held out, and give its name."""
+        entities, name = self.entities, self.entities.names.new("held out")
+        person = [each for each in (holdout.person, entities.person, entities.identity) if each]
+        may_repeat = len(person) > 1 or self.plan.conflicts == "keep"
+        held = syntax.named(holdout.holds(first_known(person), may_repeat), name)
+        about = f"Mark those who are held out: {holdout.describe()}."
+        self.source = self.steps.add(
+            "marked", syntax.select([exp.Star(), held], self.source), [about]
+        )
+        return name
+
     def drop_rows(self) -> None:
-        """Those that lack a required attribute, that another subsumes, or that the cap leaves."""
+        """Those that lack a required attribute, are held out, are subsumed, or are past the cap."""
         if names := self.plan.require:
             query = self.everything().where(*(syntax.not_null(syntax.column(n)) for n in names))
             about = f"Keep only the rows that have {in_words(names)}, as required."
             self.source = self.steps.add("complete", query, [about])
+        if self.plan.holdout and self.held_out:
+            held, wanted = syntax.column(self.held_out), self.plan.holdout.is_output
+            query = self.everything().where(held if wanted else exp.Not(this=held), copy=False)
+            about = f"{'Keep only' if wanted else 'Set aside'} the people who are held out."
+            self.source = self.steps.add("holdout" if wanted else "training", query, [about])
         if self.plan.subsume:
             names = tuple(output.name for output in self.plan.outputs)
             self.source = without_subsumed(self.steps, self.source, names)
@@ -52,7 +74,7 @@ class Compiler:
 
     def _cap(self, cap: Cap) -> None:
         # Only the cap's own groups need be told from all others.
-        group = group_key(self.plan.sensitive, among=dict(cap.limits))
+        group = group_key(self.plan.group_columns, among=dict(cap.limits))
         rank = self.entities.names.new("rank")
         order = _ascending([self.sample_rank(cap.seed), *map(syntax.column, self.entities.order)])
         place = exp.Window(this=exp.RowNumber(), partition_by=[group.copy()], order=order)
@@ -103,7 +125,10 @@ def script(plan: Plan, catalog: Catalog, heading: Sequence[str]) -> Script:
         tuple(table for table in catalog.tables.values() if table.name in used),
         tuple(compiler.steps.steps),
         final,
-        ("The training table.", *changes),
+        (
+            "The holdout." if plan.holdout and plan.holdout.is_output else "The training table.",
+            *changes,
+        ),
     )
 
 
@@ -141,7 +166,7 @@ def aligned(plan: Plan, seed: int | None = None, unions_per_step: int = UNIONS_P
     names = list(dict.fromkeys([*names, *entities.provenance.columns]))
     values: list[exp.Expr] = [syntax.column(name) for name in names if name is not None]
     group = entities.names.new("group")
-    values.append(syntax.named(group_key(plan.sensitive), group))
+    values.append(syntax.named(group_key(plan.group_columns), group))
     sample_rank = None
     if seed is not None:
         sample_rank = entities.names.new("sample rank"), entities.names.new("tie")

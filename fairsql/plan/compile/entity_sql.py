@@ -31,11 +31,13 @@ class HelperColumns:
     Attributes:
         identity: What the cap ranks a row by.
         choices: Each field's choices, with every source, in use or not.
+        person: The key of the looked-up row that a row's group comes from.
         trace: Those that `Provenance` names.
     """
 
     identity: bool = False
     choices: bool = False
+    person: bool = False
     trace: bool = False
 
 
@@ -46,7 +48,7 @@ class EntityCompiler:
         self._plan, self._steps, self._helpers = plan, steps, helpers
         self.names = syntax.Names(c.name for c in (*plan.fields, *(o.column for o in plan.outputs)))
         self.identity = self.names.new("identity") if helpers.identity else None
-        self._person_field = _looked_up_field(plan) if helpers.trace else None
+        self._person_field = looked_up_field(plan) if helpers.trace or helpers.person else None
         self.person = self.names.new("person") if self._person_field else None
         self.member = self.names.new("member") if helpers.trace else None
         self.members = [(b, member) for b in plan.branches for member in _sensitive_first(plan, b)]
@@ -211,7 +213,7 @@ class EntityCompiler:
         return values
 
 
-def _looked_up_field(plan: Plan) -> str | None:
+def looked_up_field(plan: Plan) -> str | None:
     sources = [
         source for source in plan.column_sources if source.attribute in plan.sensitive_fields
     ]

@@ -1,6 +1,7 @@
 """Run a plan in full, and count what happened to its rows on the way."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from sqlglot import exp
@@ -18,6 +19,8 @@ from fairsql.sql.group_keys import text_of, totals_by
 
 # The one group of a plan that has no sensitive attribute.
 EVERYONE = "all"
+# Stands in `Arrival.lacks` for rows on the other side of the holdout. No attribute has this name.
+SET_ASIDE = ""
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Arrival:
 
     Attributes:
         member: The first of `Execution.members` that has them.
-        lacks: The first required attribute that they lack, if any.
+        lacks: The first required attribute that they lack, or else `SET_ASIDE`, or None.
     """
 
     member: int
@@ -62,21 +65,30 @@ def execute(engine: Engine, plan: Plan) -> Execution:
     def in_stages(unions: int) -> exp.Query:
         return Compiler(plan, helpers, unions).whole()
 
-    try:
+    with explaining_expressions(plan):
         gathered = materialise_joined(engine, compiler.whole(), in_stages, "entities")
-    except EngineError as error:
-        aggregates = any(branch.aggregations for branch in plan.branches)
-        if not aggregates and not any(output.expression for output in plan.outputs):
-            raise
-        raise OptionError(f"An expression in the target failed on the data. {error}") from error
     provenance, compiler.source = compiler.entities.provenance, gathered
-    arrivals, conflicts = _arrivals(engine, plan, syntax.table(gathered), provenance)
+    arrivals, conflicts = _arrivals(
+        engine, plan, syntax.table(gathered), provenance, compiler.held_out
+    )
     compiler.drop_rows()
     rows = compiler.whole(_final(plan, syntax.table(compiler.source), provenance))
     table = engine.materialise(rows, "result")
     engine.drop(gathered)
     groups = _groups(engine, plan, table)
     return Execution(table, provenance.person, groups, provenance.members, arrivals, conflicts)
+
+
+@contextmanager
+def explaining_expressions(plan: Plan) -> Iterator[None]:
+    """Where gathering a plan's entities fails, put it down to the user's SQL, if there is any."""
+    try:
+        yield
+    except EngineError as error:
+        aggregates = any(branch.aggregations for branch in plan.branches)
+        if not aggregates and not any(output.expression for output in plan.outputs):
+            raise
+        raise OptionError(f"An expression in the target failed on the data. {error}") from error
 
 
 def execute_aligned(
@@ -115,7 +127,7 @@ def _final(plan: Plan, source: exp.Expr, provenance: Provenance) -> exp.Select:
 def _by_group(
     engine: Engine, plan: Plan, source: exp.Expr, totals: list[exp.Expr], *keys: exp.Expr
 ) -> list[Row]:
-    values = list(map(text_of, plan.sensitive)) or [syntax.literal(EVERYONE)]
+    values = list(map(text_of, plan.group_columns)) or [syntax.literal(EVERYONE)]
     rows = engine.fetch(totals_by([*values, *keys], totals, source))
     return labelled_totals(rows, len(values), len(keys))
 
@@ -125,10 +137,18 @@ def _groups(engine: Engine, plan: Plan, table: str) -> dict[str, int]:
 
 
 def _arrivals(
-    engine: Engine, plan: Plan, source: exp.Expr, provenance: Provenance
+    engine: Engine,
+    plan: Plan,
+    source: exp.Expr,
+    provenance: Provenance,
+    held_out: str | None = None,
 ) -> tuple[tuple[Arrival, ...], dict[str, int]]:
     assert provenance.member is not None
-    lacks = syntax.case((syntax.is_null(syntax.column(n)), syntax.literal(n)) for n in plan.require)
+    reasons = [(syntax.is_null(syntax.column(n)), syntax.literal(n)) for n in plan.require]
+    if plan.holdout and held_out:
+        held = syntax.column(held_out)
+        reasons.append((~held if plan.holdout.is_output else held, syntax.literal(SET_ASIDE)))
+    lacks = syntax.case(reasons)
     flags = map(syntax.column, provenance.conflicts.values())
     counts = [syntax.fill("count(CASE WHEN $flag THEN 1 END)", flag=flag) for flag in flags]
     keys = syntax.column(provenance.member), lacks

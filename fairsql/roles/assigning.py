@@ -1,0 +1,164 @@
+"""Put the roles into a plan. Whatever depends on the rows is settled here, once, as constants."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from sqlglot import exp
+
+from fairsql.engines.engine import Engine
+from fairsql.errors import EngineError, OptionError
+from fairsql.metrics.bands import MAX_EXACT_VALUES, banded_column, default_edges, finite
+from fairsql.metrics.group_sizes import check_weights
+from fairsql.options.goals import Goals
+from fairsql.options.verb_options import WrangleOptions
+from fairsql.plan.compile.compiler import Compiler
+from fairsql.plan.compile.entity_sql import HelperColumns
+from fairsql.plan.holdout import Holdout, first_known
+from fairsql.plan.interventions import Empty
+from fairsql.plan.model import Bands, Output, Plan
+from fairsql.plan.run.execution import explaining_expressions
+from fairsql.profiling.statistics import Statistics, catalog_statistics
+from fairsql.roles.grain_ids import grain_ids
+from fairsql.roles.people import drawn, person_id, repeated_ids, with_id_column
+from fairsql.sources.catalog import Catalog
+from fairsql.sql import syntax
+from fairsql.sql.columns import Column
+
+
+def assign_roles(
+    catalog: Catalog, plan: Plan, options: WrangleOptions, condition: exp.Expr | None
+) -> tuple[Plan, Goals]:
+    """The baseline with its roles, and the goals under the target's own names."""
+    engine, statistics = catalog.engine, catalog_statistics(catalog)
+    goals = options.goals.for_target(plan.attributes, [each.name for each in plan.outputs])
+    named = goals.ids
+    unnamed = (name for name in grain_ids(plan, statistics) if name not in goals.exempt)
+    goals = replace(goals, ids=(*named, *unnamed))
+    plan = replace(plan, ids=goals.ids, weight=goals.weight)
+
+    renamed = dict(zip(options.goals.sensitive, goals.sensitive, strict=True))
+    given = {renamed[name]: edges for name, edges in options.edges.items()}
+    undecided = [
+        n for n in plan.sensitive if n not in given and _may_need_bands(plan, n, statistics)
+    ]
+    if options.holdout is not None:
+        plan = replace(plan, holdout=Holdout(condition, seed=options.budget.seed))
+        _check_condition(engine, plan)
+        plan, table = _held_out(catalog, plan, named, options.holdout)
+    elif undecided or plan.weight:
+        table, _ = _gathered(engine, plan, ())
+    else:
+        return _with_bands(plan, given), goals
+    if plan.weight:
+        check_weights(engine, table, plan.weight, plan.weight)
+    for name in undecided:
+        value = finite(syntax.column(name), _output(plan, name).column)
+        given[name] = default_edges(engine, value, table)
+    engine.drop(table)
+    return _with_bands(plan, given), goals
+
+
+def _output(plan: Plan, name: str) -> Output:
+    return next(output for output in plan.outputs if output.name == name)
+
+
+def _may_need_bands(plan: Plan, name: str, statistics: Statistics) -> bool:
+    """Where the sources' statistics rule bands out, the joins need not run an extra time."""
+    output = _output(plan, name)
+    columns = {(s.match.table, s.match.column) for s in plan.column_sources if s.attribute == name}
+    values = sum(statistics[table][column].distinct for table, column in columns)
+    return output.column.is_ordered and (not columns or values > MAX_EXACT_VALUES)
+
+
+def _check_condition(engine: Engine, plan: Plan) -> None:
+    assert plan.holdout is not None
+    if (condition := plan.holdout.condition) is None:
+        return
+    blanks = [syntax.named(syntax.cast(exp.Null(), o.column.type), o.name) for o in plan.outputs]
+    row = syntax.subquery(exp.Select(expressions=blanks), "attributes")
+    try:
+        (column,) = engine.describe(syntax.select([condition.copy()], row))
+    except EngineError as error:
+        cause = str(error).splitlines()[0]
+        raise OptionError(f"The condition of holdout cannot run. {cause}") from error
+    if column.kind != "boolean":
+        raise OptionError(
+            f"The condition of holdout gives {column.type}, not true or false. Compare it with "
+            "something, as in 'year >= 2026'."
+        )
+
+
+def _gathered(engine: Engine, plan: Plan, names: Sequence[str]) -> tuple[str, list[str]]:
+    """A table of every entity's sensitive attributes, weight and these `names`.
+
+    With it come the columns that tell its person, where no identifier does.
+    """
+    names = [*plan.sensitive, *filter(None, [plan.weight]), *names]
+    needed = {field for name in (*names, *plan.require) for field in _output(plan, name).fields}
+    # What an aggregate reads of the entity is no field of its attribute.
+    aggregates = any(branch.aggregations for branch in plan.branches)
+    unread = (Empty(f.name) for f in plan.fields if f.name not in needed and not aggregates)
+    by_person = plan.holdout is not None
+    helpers = HelperColumns(identity=by_person, person=by_person)
+    compiler = Compiler(replace(plan, holdout=None).intervened(unread), helpers)
+    compiler.drop_rows()
+    person = [name for name in (compiler.entities.person, compiler.entities.identity) if name]
+    rows = syntax.select(map(syntax.column, dict.fromkeys([*names, *person])), compiler.source)
+    with explaining_expressions(plan):
+        return engine.materialise(compiler.whole(rows), "roles", in_order=False), person
+
+
+def _held_out(
+    catalog: Catalog, plan: Plan, named: Sequence[str], wanted: float | str
+) -> tuple[Plan, str]:
+    """The plan with its holdout settled, and a table of the rows that are left."""
+    assert plan.holdout is not None
+    engine, holdout = catalog.engine, plan.holdout
+    with_all, columns = plan, {}
+    for column in repeated_ids(plan, catalog_statistics(catalog)):
+        with_all, name = with_id_column(with_all, column)
+        columns[name] = column
+    table, person = _gathered(engine, with_all, [*holdout.attributes, *named, *columns])
+    *looked_up, _ = person
+    identifier = person_id(engine, table, [*looked_up, *named], list(columns), plan.sensitive)
+    who = first_known(list(dict.fromkeys([*filter(None, [identifier]), *person])))
+    if identifier in columns:
+        plan, identifier = with_id_column(plan, columns[identifier])
+    holdout = replace(holdout, person=None if identifier in looked_up else identifier)
+    if isinstance(wanted, float):
+        holdout = drawn(engine, table, who, holdout, wanted)
+    held = syntax.Names(each.name for each in plan.outputs).new("held out")
+    marked = syntax.select([exp.Star(), syntax.named(holdout.holds(who, True), held)], table)
+    rest = syntax.select([exp.Star()], syntax.subquery(marked, "marked"))
+    try:
+        training = engine.materialise(rest.where(~syntax.column(held)), "roles", in_order=False)
+    except EngineError as error:
+        raise OptionError(f"The condition of holdout failed on the data. {error}") from error
+    left, everyone = (
+        engine.fetch(syntax.select([syntax.count_rows()], each))[0][0] for each in (training, table)
+    )
+    engine.drop(table)
+    if left == everyone:
+        raise OptionError(f"No row meets holdout={wanted!r}. Check its names and values.")
+    if not left:
+        raise OptionError(
+            f"Every person has a row that meets holdout={wanted!r}, and a person's rows stay "
+            "together, so nobody is left to train on. Give a narrower condition, or a share."
+        )
+    return replace(plan, holdout=holdout), training
+
+
+def _with_bands(plan: Plan, edges: Mapping[str, Sequence[object]]) -> Plan:
+    """Each banded attribute gets a hidden one beside it, which holds the name of its band."""
+    names = syntax.Names([*(o.name for o in plan.outputs), *(f.name for f in plan.fields)])
+    for name in plan.sensitive:
+        if edges.get(name):
+            output, bands = (
+                _output(plan, name),
+                Bands(name, tuple(edges[name]), names.new(f"{name} (band)")),
+            )
+            value = output.expression or syntax.column(name)
+            band = banded_column(value, output.column, bands.edges)
+            hidden = Output(Column(bands.output, "VARCHAR"), band, hidden=True)
+            plan = replace(plan, outputs=(*plan.outputs, hidden), bands=(*plan.bands, bands))
+    return plan
