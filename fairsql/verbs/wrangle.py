@@ -174,7 +174,7 @@ def _result(
         plan=plan,
         verdict=verdict,
         place=place,
-        holdout=plan.holdout and _holdout(problem, plan.held_out(), job, needed),
+        holdout=_holdout(problem, plan.held_out(), job, needed) if plan.holdout else None,
     )
 
 

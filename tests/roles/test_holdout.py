@@ -70,8 +70,8 @@ def test_the_ledger_and_the_text_show_the_holdout(result):
     assert "Held out: 250 rows" in str(result)
 
 
-def test_both_sides_are_saved_with_their_scripts_and_jobs(result, tmp_path):
-    result.save(tmp_path)
+def test_both_sides_are_saved_with_their_scripts_and_jobs(result, tmp_path, monkeypatch):
+    monkeypatch.chdir(result.save(tmp_path))
     for data, script, part in (("data", "plan", result), ("holdout", "holdout", result.holdout)):
         replayed = duckdb.connect().sql((tmp_path / f"{script}.sql").read_text()).to_arrow_table()
         assert rows(replayed) == rows(pq.read_table(tmp_path / f"{data}.parquet")) == rows(part)
