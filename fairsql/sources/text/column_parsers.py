@@ -204,4 +204,4 @@ def _decisions(parser: ColumnParser) -> Iterator[str]:
     if parser.format and parser.format.note:
         yield f"Read with {parser.format.note}:"
     if not parser.format and parser.example:
-        yield f"Kept as text, for values such as {parser.example!r}:"
+        yield "Kept as text, since no other type fits every value:"
