@@ -143,8 +143,8 @@ def test_decisions_are_noted(read):
     notes = " ".join(read('pay,age,zip\n"1,275",?,007\n5,3,123\n').table.notes)
     assert "',' between thousands: 'pay'" in notes
     assert "'?' means a missing value in 'age'" in notes
-    assert "such as '007': 'zip'" in notes
-    assert "such as '$1.50'" in column(read, ["$1.50", "$2"]).table.notes[0]
+    assert "no other type fits every value: 'zip'" in notes
+    assert "Kept as text" in column(read, ["$1.50", "$2"]).table.notes[0]
 
 
 def test_an_option_for_an_unknown_column_is_refused(read):
