@@ -116,9 +116,11 @@ class Relations:
         lookups: The accepted many-to-one joins. Where the table referred to is cut into parts,
             there is one join to each part that the values reach.
         fallbacks: Other joins between tables already joined, each acceptable on its own evidence.
+        rejected: Joins that were weighed and not made, the likeliest first, for advice.
     """
 
     entity_sets: tuple[EntitySet, ...]
     lookups: tuple[Join, ...] = ()
     fallbacks: tuple[Join, ...] = ()
     doubts: tuple[Doubt, ...] = ()
+    rejected: tuple[Join, ...] = ()

@@ -18,8 +18,13 @@ def route(path: Path) -> tuple[tuple[str, ...], ...]:
     return tuple(join.columns for join in path if join.kind == "lookup")
 
 
-def follows(path: Path, column: str) -> bool:
+def passes(path: Path, column: str) -> bool:
     return any(find_name(column, columns) for columns in route(path))
+
+
+def follows(path: Path, via: str) -> bool:
+    """`via` is a foreign key's column, or several with + between them."""
+    return passes(path, via) or all(passes(path, column) for column in via.split("+"))
 
 
 class JoinGraph:

@@ -1,18 +1,28 @@
 """Find the one-to-many tables that an aggregate runs over, and their way to the entities."""
 
-from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
-from fairsql.core.text import listing
-from fairsql.discovery.paths.join_graph import follows, route
-from fairsql.discovery.profile_index import SAME_SHAPE
+from sqlglot import exp
+
+from fairsql.core.clusters import grouped
+from fairsql.discovery.paths.join_graph import passes, route
+from fairsql.discovery.paths.lookup_sql import Joined
+from fairsql.discovery.paths.routes import Reading, agreeing, is_detour, telling_keys, words_named
 from fairsql.discovery.relations import EntitySet, Path, turned
 from fairsql.discovery.target.formulas import Aggregate
 from fairsql.errors import JoinError
+from fairsql.options.advice import stop
+from fairsql.plan.build.aggregated_tables import AggregatedTables
 from fairsql.plan.build.column_sources import SourceChooser
+from fairsql.plan.build.shared_parents import through_parents
+from fairsql.plan.build.unreached import join_advice, unmade_joins
 from fairsql.plan.describe import describe_path
 from fairsql.plan.model import AggregateInput, Aggregation, ColumnSource
+from fairsql.sql import syntax
+
+# A row that counts twice changes none of these.
+_REPEAT_PROOF = (exp.Min, exp.Max, exp.LogicalAnd, exp.LogicalOr)
 
 
 def plan_aggregations(
@@ -25,118 +35,155 @@ def plan_aggregations(
 
     `describing` are the entities' tables that give them plain attributes.
     """
-    if not aggregates:
-        return []
-    children = _children(chooser, entities)
-    # A table with at most one row for each entity was merged, but may be aggregated all the same.
-    merged: dict[str, list[Path]] = {
-        join.table: [(join,)]
-        for link in entities.links
-        for join in (link, turned(link))
-        if join.table not in describing and join.ref_table in describing
-    }
-    # Aggregates over the same rows share one pass, which reads the columns of them all.
-    grouped: dict[tuple[tuple[str, Path], ...], Aggregation] = {}
+    children = _children(chooser, entities, describing) if aggregates else {}
+    planned: list[Aggregation] = []
     for name, aggregate in aggregates.items():
-        own = {t: paths for t, paths in children.items() if aggregate.via or t not in entities.keys}
-        inputs = _inputs(chooser, entities, own, aggregate)
-        if not inputs and aggregate.fields:
-            inputs = _inputs(chooser, entities, merged, aggregate)
-        if rows := tuple((child.table, child.path) for child in inputs):
-            earlier = grouped.get(rows, Aggregation(tuple(inputs), ()))
-            combined = tuple(map(_combined, earlier.inputs, inputs))
-            grouped[rows] = Aggregation(combined, (*earlier.aggregates, (name, aggregate.call)))
-    return list(grouped.values())
+        tables = AggregatedTables(chooser, entities, aggregate)
+        made = _over_children(tables, children) or through_parents(tables, describing)
+        if made is None:
+            continue
+        made = replace(made, aggregates=((name, aggregate.call),))
+        # Aggregates over the same rows share one pass, which reads the columns of them all.
+        for at, earlier in enumerate(planned):
+            if _can_share(earlier, made):
+                inputs = tuple(map(_combined, earlier.inputs, made.inputs))
+                aggregated = (*earlier.aggregates, *made.aggregates)
+                planned[at] = replace(earlier, inputs=inputs, aggregates=aggregated)
+                break
+        else:
+            planned.append(made)
+    return planned
 
 
-def _children(chooser: SourceChooser, entities: EntitySet) -> dict[str, list[Path]]:
-    children = {}
+def _children(
+    chooser: SourceChooser, entities: EntitySet, describing: Collection[str]
+) -> dict[str, list[Path]]:
+    children: dict[str, list[Path]] = {}
+    # A table with at most one row for each entity was merged, but may be aggregated all the same.
+    for join in (each for link in entities.links for each in (link, turned(link))):
+        if join.table not in describing and join.ref_table in describing:
+            children[join.table] = [(join,)]
     for table in chooser.catalog.tables:
         reach = chooser.graph.paths(table, siblings=table not in entities.keys)
         paths = [path for parent in entities.keys for path in reach.get(parent, ())]
         if paths := [path for path in paths if path and path[-1].kind == "lookup"]:
-            children[table] = sorted(paths, key=len)
+            children[table] = sorted([*children.get(table, ()), *paths], key=len)
     return children
 
 
-def _inputs(
-    chooser: SourceChooser,
-    entities: EntitySet,
-    children: Mapping[str, list[Path]],
-    aggregate: Aggregate,
-) -> list[AggregateInput]:
-    by_distance = defaultdict(list)
+def _over_children(
+    tables: AggregatedTables, children: Mapping[str, list[Path]]
+) -> Aggregation | None:
+    entities, aggregate = tables.entities, tables.aggregate
     routes = {}
     for table, paths in children.items():
-        routes[table] = [p for p in paths if aggregate.via is None or follows(p, aggregate.via)]
-        sources = _sources(chooser, entities, table, aggregate.fields)
-        if routes[table] and (sources or not aggregate.fields):
-            path, lookups = routes[table][0], tuple(len(source.path) for source in sources)
-            child = AggregateInput(table, path, entities.keys[path[-1].ref_table], sources)
-            by_distance[-len(sources), lookups, len(path)].append(child)
-    if not by_distance:
-        return []
-    nearest = by_distance[min(by_distance)]
-    _check_alike(chooser, [child.table for child in nearest], aggregate)
-    _check_complete(chooser, entities, nearest, aggregate)
-    for child in nearest:
-        _check_one_route(routes[child.table], aggregate)
-    return nearest
+        paths = [path for path in paths if not tables.keys_left(table, [path])]
+        if table in entities.keys and not tables.via_keys:
+            # The entities' rows count for each other only on request, and a merged table's only
+            # where the aggregate reads it.
+            asked = aggregate.fields or table in tables.via_tables
+            paths = [path for path in paths if asked and not route(path)]
+        if paths:
+            routes[table] = paths
+    nearest = tables.nearest(routes)
+    if not nearest or tables.lacking(nearest[0]):
+        return None
+    tables.check_pooled(nearest)
+    inputs = []
+    for table in nearest:
+        path = _one_route(tables, table, routes[table])
+        key = entities.keys[path[-1].ref_table]
+        inputs.append(AggregateInput(table, path, key, tables.sources(table, [path])))
+        _check_own_rows(tables, inputs[-1], children)
+    return Aggregation(tuple(inputs), ())
 
 
-def _sources(
-    chooser: SourceChooser, entities: EntitySet, table: str, fields: Sequence[str]
-) -> tuple[ColumnSource, ...]:
-    """The nearest column for each field, short of the entities, which bring their own."""
-    found: dict[str, list[ColumnSource]] = {name: [] for name in fields}
-    for other, paths in chooser.graph.paths(table, siblings=table not in entities.keys).items():
-        if paths and not any(join.ref_table in entities.keys for join in paths[0]):
-            for match in chooser.by_table.get(other, ()):
-                if match.attribute in found:
-                    found[match.attribute].append(ColumnSource(table, paths[0], match))
-    ranked = [chooser.ranked(sources) for sources in found.values() if sources]
-    return tuple(s for each in ranked for s in each if route(s.path) == route(each[0].path))
+def _one_route(tables: AggregatedTables, table: str, paths: Sequence[Path]) -> Path:
+    chooser, name, keys = tables.chooser, tables.aggregate.attribute, tables.entities.keys
+    for key in tables.via_keys:
+        if following := [path for path in paths if passes(path, key)]:
+            paths = [path for path in following if len(route(path)) == len(route(following[0]))]
+    firsts = (each[0] for each in grouped(paths, route).values())
+    readings = [Reading(table, path, keys[path[-1].ref_table]) for path in firsts]
+    most = max(words_named(name, each) for each in readings)
+    readings = [each for each in readings if words_named(name, each) == most]
+    tied = [each for each in readings if not any(is_detour(each, other) for other in readings)]
+    if len(tied) == 1:
+        return tied[0].path
+    if all(each.columns for each in tied) and (agreed := agreeing(chooser.catalog.engine, tied)):
+        return agreed.path
+    ways = [each.path for each in tied]
+    raise stop(
+        f"The aggregate for {name!r} could follow {', or '.join(map(describe_path, ways))}.",
+        (chooser.with_via(name, telling_keys(own, set(ways) - {own})) for own in ways),
+    )
 
 
-def _check_alike(chooser: SourceChooser, tables: list[str], aggregate: Aggregate) -> None:
-    """Several tables are unioned only where they are one table cut into files."""
-    shapes = {frozenset(map(str.lower, chooser.statistics[table])) for table in tables}
-    sets = {chooser.graph.set_of[table] for table in tables}
-    widest = max(shapes, key=len)
-    alike = all(shape <= widest and len(shape) >= SAME_SHAPE * len(widest) for shape in shapes)
-    if not alike or len(sets) < len(tables):
-        column = next(iter(aggregate.fields or chooser.statistics[tables[0]]))
-        raise JoinError(
-            f"The aggregate for {aggregate.attribute!r} could run over {listing(tables)}. Name "
-            f"the table of a column in it, as in {tables[0]}.{column.removesuffix(' (source)')}."
-        )
-
-
-def _check_complete(
-    chooser: SourceChooser, entities: EntitySet, inputs: list[AggregateInput], aggregate: Aggregate
+def _check_own_rows(
+    tables: AggregatedTables, child: AggregateInput, children: Collection[str]
 ) -> None:
-    """A column that neither the rows nor their entity has would be NULL in every row."""
-    reached = chooser.graph.reached(entities)
-    own = {match.attribute for table in reached for match in chooser.by_table.get(table, ())}
-    for child in inputs:
-        if lacking := set(aggregate.fields) - own - {s.attribute for s in child.column_sources}:
-            raise JoinError(
-                f"The aggregate for {aggregate.attribute!r} runs over {child.table!r}, whose "
-                f"rows have no one value of {min(lacking)!r}. Aggregate each table on its own, as "
-                "in 'sum(a) * sum(b)', or give the join that leads there with joins=."
-            )
+    """`sum(staff.salary)` adds up the staff's rows, and not a salary for each of their lessons."""
+    chooser, aggregate = tables.chooser, tables.aggregate
+    call = aggregate.call.this if isinstance(aggregate.call, exp.Filter) else aggregate.call
+    read = {node.name for node in call.find_all(exp.Column)}
+    values = [source for source in child.column_sources if source.attribute in read]
+    if not values or not all(route(source.path) for source in values):
+        return
+    source, holder = values[0], values[0].match.table
+    asked = (k for k in tables.via_keys if passes(source.path, k) or passes(child.path, k))
+    is_child = holder in children
+    is_read = not all(route(each.path) for each in child.column_sources)
+    if child.table in tables.via_tables or any(asked) or (is_read and not is_child):
+        return
+    missed = [] if is_child else unmade_joins(chooser.schema, [holder], tables.entities.keys)
+    is_named, is_far = source.match.given, len(route(child.path)) > 1
+    repeat_proof = isinstance(call, _REPEAT_PROOF) or call.find(exp.Distinct)
+    doubtful = (is_child or is_named or is_far) and not repeat_proof
+    if (
+        missed
+        or (is_named and is_far and not is_child)
+        or (doubtful and _repeats(chooser, child, source))
+    ):
+        raise _through_another_table(tables, child, source)
 
 
-def _check_one_route(paths: list[Path], aggregate: Aggregate) -> None:
-    first = paths[0]
-    for other in paths[1:]:
-        if len(other) == len(first) and route(other) != route(first):
-            own = next((key for key in route(first) if key not in route(other)), route(first)[-1])
-            raise JoinError(
-                f"The aggregate for {aggregate.attribute!r} could follow {describe_path(first)}, "
-                f"or {describe_path(other)}. Say which, as in "
-                f"Attribute(..., via={own[0]!r})."
-            )
+def _repeats(chooser: SourceChooser, child: AggregateInput, source: ColumnSource) -> bool:
+    """Whether an entity reaches one row of the source's table through several of the child's."""
+    joined = Joined(child.table)
+    pair = [*joined.foreign_key(child.path), *joined.foreign_key(source.path)]
+    query = joined.select([syntax.literal(1)]).where(*(syntax.not_null(k.copy()) for k in pair))
+    return bool(
+        chooser.catalog.engine.fetch(query.group_by(*pair).having(syntax.count_rows() > 1).limit(1))
+    )
+
+
+def _through_another_table(
+    tables: AggregatedTables, child: AggregateInput, source: ColumnSource
+) -> JoinError:
+    chooser, name, holder = tables.chooser, tables.aggregate.attribute, source.match.table
+    parent = child.path[-1].ref_table
+    return stop(
+        f"The aggregate for {name!r} reads {holder!r}, but would run over the rows of "
+        f"{child.table!r}, which lead to it and to {parent!r}. Say that a value is to count once "
+        f"for each of those rows, or how {holder!r} itself joins.",
+        [
+            chooser.with_via(name, route(source.path)[0][0]),
+            *join_advice(chooser, [parent], [holder]),
+        ],
+    )
+
+
+def _can_share(one: Aggregation, other: Aggregation) -> bool:
+    """The same rows, in which no field has two meanings."""
+
+    def rows(made: Aggregation) -> Iterable[object]:
+        return [made.to_parents, *((c.table, c.path, c.to_parents) for c in made.inputs)]
+
+    def meanings(made: Aggregation) -> dict[str, list[ColumnSource]]:
+        return grouped((s for c in made.inputs for s in c.column_sources), lambda s: s.attribute)
+
+    own, theirs = meanings(one), meanings(other)
+    return rows(one) == rows(other) and all(own[f] == theirs[f] for f in own.keys() & theirs.keys())
 
 
 def _combined(one: AggregateInput, other: AggregateInput) -> AggregateInput:

@@ -24,6 +24,7 @@ def entity_branches(
     unreferenced: Sequence[Join] = (),
 ) -> list[Branch]:
     """One branch for the entities, and one for each table's rows that lack the key."""
+    entities = _keyed(chooser, entities) if formulas.aggregates else entities
     sources = chooser.choose(entities, set(formulas.plain))
     describing = _contributing(entities, sources, grain)
     aggregations = plan_aggregations(chooser, entities, formulas.aggregates, describing)
@@ -44,11 +45,12 @@ def entity_branches(
         )
         for table in sorted(listed, key=lambda table: (table.listed, -table.rows, table.name))
     ]
-    if len(members) == 1 and not aggregations and not members[0].repeats:
+    shared = tuple(aggregation for aggregation in aggregations if aggregation.to_parents)
+    if len(members) == 1 and len(shared) == len(aggregations) and not members[0].repeats:
         # With nothing to merge, a key that some rows lack is of no use.
         member = members[0]
         lone = replace(member, key=(), some_lack_key=False) if member.some_lack_key else member
-        return [Branch((lone,), AS_IS * len(lone.key), unreferenced=tuple(unreferenced))]
+        return [Branch((lone,), AS_IS * len(lone.key), (), shared, tuple(unreferenced))]
     links = tuple(link for link in entities.links if {link.table, link.ref_table} <= tables)
     keyless = [
         replace(m, key=(), some_lack_key=False, repeats=False, lacking=entities.keys[m.table])
@@ -58,8 +60,23 @@ def entity_branches(
     forms = entities.forms or AS_IS * len(members[0].key)
     return [
         Branch(tuple(members), forms, links, tuple(aggregations), tuple(unreferenced)),
-        *(Branch((member,)) for member in keyless),
+        *(Branch((member,), aggregations=_reaching(shared, member)) for member in keyless),
     ]
+
+
+def _keyed(chooser: SourceChooser, entities: EntitySet) -> EntitySet:
+    """A table with no identifier is aggregated by the fullest column that others refer to."""
+    joins = [join for join in chooser.graph.lookups if entities.keys.get(join.ref_table) == ()]
+    if not joins:
+        return entities
+    columns = chooser.statistics[table := joins[0].ref_table]
+    join = min(joins, key=lambda join: sum(columns[name].nulls for name in join.ref_columns))
+    return EntitySet({table: join.ref_columns}, repeating=frozenset([table] * join.ref_copies))
+
+
+def _reaching(shared: Sequence[Aggregation], member: EntityTable) -> tuple[Aggregation, ...]:
+    """A row that lacks its own key still has its parents."""
+    return tuple(a for a in shared if any(p[0][0].table == member.table for p in a.to_parents))
 
 
 def _own_fields_read(aggregations: Sequence[Aggregation]) -> set[str]:

@@ -1,101 +1,109 @@
 """Errors for a plan that cannot be made without guessing, inventing or repeating rows."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import combinations
 
+from fairsql.core.clusters import Clusters, grouped
 from fairsql.core.text import in_words, listing
 from fairsql.discovery.discover import Schema
-from fairsql.discovery.matching import Match
-from fairsql.discovery.paths.join_graph import JoinGraph
-from fairsql.discovery.target.formulas import Formulas
+from fairsql.discovery.paths.possible_joins import PossibleJoins
 from fairsql.engines.engine import Engine
 from fairsql.errors import JoinError
+from fairsql.options.advice import stop
+from fairsql.plan.build.column_sources import SourceChooser
+from fairsql.plan.build.unreached import (
+    as_advice,
+    join_advice,
+    unreached_aggregate,
+    unreached_column,
+)
 from fairsql.plan.model import Branch
 from fairsql.profiling.keys import Key, is_filled
-from fairsql.profiling.statistics import Statistics
 from fairsql.sql import syntax
 
+# Tables may be about the same entities where this share of one's keys is in the other.
+_MOST_KEYS = 0.5
 
-def check_reach(
-    branches: Sequence[Branch], schema: Schema, graph: JoinGraph, statistics: Statistics
-) -> None:
+
+def check_reach(chooser: SourceChooser, branches: Sequence[Branch]) -> None:
     """Raise unless every field is filled, by joins that are beyond doubt."""
-    formulas, matches = schema.formulas, schema.matches
+    formulas, matches = chooser.schema.formulas, chooser.schema.matches
     filled = {source.attribute for branch in branches for source in branch.column_sources}
     aggregated = {name for b in branches for each in b.aggregations for name in each.fields}
     missing = [name for name in formulas.plain if name not in filled]
     unmade = [each for name, each in formulas.aggregates.items() if name not in aggregated]
     lacking = {*missing, *(name for aggregate in unmade for name in aggregate.fields)}
     stranded = [match for match in matches if match.attribute in lacking]
-    grain = [member.table for branch in branches for member in branch.members]
+    grain = list(dict.fromkeys(member.table for branch in branches for member in branch.members))
 
-    involved = {*grain, *(match.table for match in stranded)}
-    read = {name for aggregate in formulas.aggregates.values() for name in aggregate.fields}
-    read_tables = {match.table for match in matches if match.attribute in read}
+    _check_doubts(chooser.schema, branches, {*grain, *(match.table for match in stranded)})
+    if missing:
+        raise unreached_column(chooser, [m for m in stranded if m.attribute == missing[0]], grain)
+    if unmade:
+        holders = [match for match in stranded if match.attribute in unmade[0].fields]
+        raise unreached_aggregate(chooser, unmade[0], holders, grain)
+
+
+def _check_doubts(schema: Schema, branches: Sequence[Branch], involved: set[str]) -> None:
+    read = {name for aggregate in schema.formulas.aggregates.values() for name in aggregate.fields}
+    read_tables = {match.table for match in schema.matches if match.attribute in read}
     involved |= {j.ref_table for b in branches for source in b.column_sources for j in source.path}
     for doubt in schema.relations.doubts:
         tables = set(doubt.tables)
         if tables & involved and len(tables & (involved | read_tables)) >= min(2, len(tables)):
             raise JoinError(doubt.message)
 
-    if missing:
-        holders = [match for match in stranded if match.attribute == missing[0]]
-        raise _unreached(holders, formulas, grain, graph, statistics)
-    if unmade:
-        holders = [match for match in stranded if match.attribute in unmade[0].fields]
-        reached = {table for name in grain for table in graph.reached(graph.set_of[name])}
-        if holders and reached.isdisjoint(match.table for match in holders):
-            raise _no_join_path(holders[0], grain)
-        raise JoinError(
-            f"{unmade[0].attribute!r} is an aggregate, but no table with its columns has many rows "
-            f"for each row of {listing(dict.fromkeys(grain))}. Drop the aggregate, or choose a "
-            "coarser table with grain=."
+
+def check_side_by_side(chooser: SourceChooser, branches: Sequence[Branch], infer: bool) -> None:
+    """Raise where two attributes could never be in one row, unless the tables are plainly sites.
+
+    Sites have most of the target in common, and no key that would merge them.
+    """
+    formulas, holders = chooser.schema.formulas, defaultdict(set)
+    for branch in branches:
+        for source in branch.column_sources:
+            holders[source.attribute].add(source.table)
+        for name in (name for aggregation in branch.aggregations for name in aggregation.fields):
+            holders[name] |= {member.table for member in branch.members}
+    tables = {
+        name: frozenset(table for field in formulas.fields_of(name) for table in holders[field])
+        for name in chooser.target
+    }
+    links = ((join.table, join.ref_table) for branch in branches for join in branch.links)
+    merged = Clusters(chooser.catalog.tables, links)
+    by_tables = grouped(filter(tables.get, tables), tables.__getitem__)
+    for own, theirs in combinations(by_tables, 2):
+        if own & theirs or any(not theirs.isdisjoint(merged.members(table)) for table in own):
+            continue
+        names = by_tables[own] + by_tables[theirs]
+        shared = [name for name, held in tables.items() if held & own and held & theirs]
+        named = any(
+            formulas.references[field].table
+            for name in names
+            for field in formulas.fields_of(name)
+            if field in formulas.references
         )
-
-
-def _unreached(
-    holders: Sequence[Match],
-    formulas: Formulas,
-    grain: Sequence[str],
-    graph: JoinGraph,
-    statistics: Statistics,
-) -> JoinError:
-    for match in holders:
-        if match.role is not None:
-            return JoinError(
-                f"No lookup from {grain[0]!r} follows a column {match.role!r} to {match.table!r}, "
-                f"which {match.attribute!r} needs. Check via=, or give the join with joins=."
+        if not infer and not named:
+            continue
+        near, far = sorted(own), sorted(theirs)
+        by_name = PossibleJoins(chooser.catalog, chooser.statistics, near, far).by_name()
+        merges = [
+            replace(j, kind="same") for j in by_name if j.one_to_one and j.overlap >= _MOST_KEYS
+        ]
+        if named or len(shared) < len(names) or any(len(join.columns) > 1 for join in merges):
+            adding = [m.table for branch in branches for m in branch.members if m.adds_rows]
+            raise stop(
+                f"No row could have both {by_tables[own][0]!r} and {by_tables[theirs][0]!r}, since "
+                f"nothing joins {listing(near)} to {listing(far)}. Join them, or ask for the rows "
+                "of each with gaps.",
+                [
+                    *map(as_advice, merges),
+                    *join_advice(chooser, near, far),
+                    {"grain": list(dict.fromkeys(adding))},
+                ],
             )
-        for child in [match.table, *graph.set_of]:
-            reached = graph.paths(child, siblings=True)
-            if match.table in reached and not reached.keys().isdisjoint(grain):
-                parent = next(table for table in grain if table in reached)
-                return _fan_out(match, formulas, child, parent, statistics)
-    return _no_join_path(holders[0], grain)
-
-
-def _fan_out(
-    match: Match, formulas: Formulas, child: str, parent: str, statistics: Statistics
-) -> JoinError:
-    users = (name for name in formulas.expressions if match.attribute in formulas.fields_of(name))
-    name = next(users, match.attribute)
-    function = "avg" if statistics[match.table][match.column].column.is_number else "max"
-    column = match.column if match.column.isidentifier() else f'"{match.column}"'
-    through = "" if child == match.table else f" through {child!r}"
-    return JoinError(
-        f"{name!r} comes from {match.table!r}, which{through} has many rows for each row of "
-        f"{parent!r}, so joining it would repeat those rows (a fan-out). Either aggregate it, as "
-        f"in target={{{name!r}: {f'{function}({column})'!r}, ...}}, or ask for one output row per "
-        f"row of that table with grain={child!r}."
-    )
-
-
-def _no_join_path(match: Match, grain: Sequence[str]) -> JoinError:
-    return JoinError(
-        f"{match.attribute!r} is in {match.table!r}, but there is no join path from "
-        f"{listing(dict.fromkeys(grain))} to it. If they share a key, give it, as in "
-        f"joins=[({grain[0]!r}, 'its_column', {match.table!r}, 'its_key')]. Otherwise drop "
-        f"{match.attribute!r} from the target."
-    )
 
 
 def check_repeats(engine: Engine, branches: Iterable[Branch]) -> None:
@@ -111,8 +119,9 @@ def check_repeats(engine: Engine, branches: Iterable[Branch]) -> None:
         counting = syntax.select([syntax.count_rows()], syntax.subquery(repeated, "repeated"))
         ((keys,),) = engine.fetch(counting)
         if keys:
-            raise JoinError(
+            raise stop(
                 f"In {member.table!r}, {keys:,} values of {in_words(key)} have several rows that "
-                "disagree, so there is no one row for each entity. Pass conflicts='keep' for a row "
-                "per version, or give the join as a 'lookup' and aggregate that table's columns."
+                "disagree, so there is no one row for each entity, only for each version.",
+                [{"conflicts": "keep"}],
+                "Or give the join as a 'lookup', and aggregate that table's columns.",
             )

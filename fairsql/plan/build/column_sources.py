@@ -1,7 +1,7 @@
 """Choose, for one set of entities, the columns that fill each field and their order."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
@@ -9,12 +9,17 @@ from fairsql.core.clusters import grouped
 from fairsql.discovery.discover import Schema
 from fairsql.discovery.matching import Match
 from fairsql.discovery.paths.join_graph import JoinGraph, follows, route
+from fairsql.discovery.paths.routes import Reading, agreeing, is_detour, telling_keys, words_named
 from fairsql.discovery.relations import EntitySet, Path
-from fairsql.errors import JoinError
+from fairsql.errors import Advice, JoinError
+from fairsql.options.advice import stop
+from fairsql.options.target import Target
 from fairsql.plan.describe import describe_path
 from fairsql.plan.model import Branch, ColumnSource
 from fairsql.profiling.statistics import Statistics
 from fairsql.sources.catalog import Catalog
+
+Links = Collection[frozenset[str]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +28,8 @@ class SourceChooser:
 
     catalog: Catalog
     statistics: Statistics
+    schema: Schema
+    target: Target
     graph: JoinGraph
     by_table: Mapping[str, Sequence[Match]]
 
@@ -33,57 +40,97 @@ class SourceChooser:
             for other, paths in self.graph.paths(table).items():
                 for match in self.by_table.get(other, ()):
                     if match.attribute in fields:
-                        usable = _usable(paths, match, entities)
-                        ways = (ColumnSource(table, path, match) for path in usable)
+                        ways = (ColumnSource(table, path, match) for path in _usable(paths, match))
                         candidates[match.attribute] += ways
         linked = {frozenset((link.table, link.ref_table)) for link in entities.links}
         return [
             source
-            for found in candidates.values()
-            for source in self.ranked(self._one_meaning(_not_redundant(found, entities), linked))
+            for name, found in candidates.items()
+            for source in self.one_meaning(
+                _not_redundant(found, entities), self.user_of(name), linked
+            )
         ]
 
-    def ranked(self, sources: Iterable[ColumnSource]) -> list[ColumnSource]:
-        """Own columns before lookups; then the user's order; then the most complete and varied."""
+    def user_of(self, field: str) -> str:
+        """The first attribute that reads a field."""
+        formulas = self.schema.formulas
+        users = [name for name in self.target if field in formulas.fields_of(name)]
+        users += [each.attribute for each in formulas.aggregates.values() if field in each.fields]
+        return users[0]
 
-        def preference(source: ColumnSource) -> tuple[int, int, int, int, str, str]:
-            match = source.match
-            column = self.statistics[match.table][match.column]
-            listed = self.catalog.tables[match.table].listed
-            hops = len(source.path)
-            return hops, listed, -column.filled, -column.distinct, match.table, source.table
-
-        return sorted(sources, key=preference)
-
-    def _one_meaning(
-        self, found: list[ColumnSource], linked: set[frozenset[str]]
+    def one_meaning(
+        self, found: Sequence[ColumnSource], attribute: str, linked: Links = ()
     ) -> list[ColumnSource]:
         """A name can mean the customer's city or their agent's. No entity gets a mix of the two."""
+        found = sorted(found, key=self._preference)
         meanings = grouped(found, lambda source: route(source.path))
-        chosen: list[ColumnSource] = []
-        for sources in sorted(meanings.values(), key=_merit, reverse=True):
-            earlier = list(chosen)
-            for source in sources:
-                rivals = [
-                    other
-                    for other in earlier
-                    if other.table == source.table or {other.table, source.table} in linked
-                    if not _both_given(other, source)
-                ]
-                if not rivals:
-                    chosen.append(source)
-                elif _merit(rivals) == _merit([source]):
-                    _refuse_two_meanings(rivals[0], source)
-        return chosen
+
+        def rivals(source: ColumnSource) -> Iterator[ColumnSource]:
+            own = route(source.path)
+            for other in (s for way, sources in meanings.items() if way != own for s in sources):
+                same_rows = other.table == source.table or {other.table, source.table} in linked
+                if same_rows and not _both_given(other, source):
+                    yield other
+
+        left = [s for s in found if not any(_beats(other, s, attribute) for other in rivals(s))]
+        for source in list(left):
+            if source in left and (tied := [other for other in rivals(source) if other in left]):
+                winner = self._agreed([source, *tied], attribute)
+                left = [s for s in left if s not in (source, *tied) or route(s.path) == winner]
+        return left
+
+    def _preference(self, source: ColumnSource) -> tuple[int, int, int, int, str, str]:
+        """Own columns before lookups; then the user's order; then the most complete and varied."""
+        match = source.match
+        column = self.statistics[match.table][match.column]
+        listed = self.catalog.tables[match.table].listed
+        return len(source.path), listed, -column.filled, -column.distinct, match.table, source.table
+
+    def _agreed(self, tied: Sequence[ColumnSource], attribute: str) -> tuple[tuple[str, ...], ...]:
+        """The route to take where it makes no difference."""
+        comparable = len({source.table for source in tied}) == 1
+        if comparable and (reading := agreeing(self.catalog.engine, list(map(_reading, tied)))):
+            return route(reading.path)
+        raise self._two_meanings(list({route(s.path): s for s in tied}.values()), attribute)
+
+    def _two_meanings(self, tied: Sequence[ColumnSource], name: str) -> JoinError:
+        def choice(source: ColumnSource) -> Advice:
+            match, others = source.match, [other for other in tied if other is not source]
+            if name in self.schema.formulas.matched and all(o.match != match for o in others):
+                return {"matches": [(match.table, match.column, name)]}
+            return self.with_via(name, telling_keys(source.path, (other.path for other in others)))
+
+        places = (f"{s.match.table}.{s.match.column} by {describe_path(s.path)}" for s in tied)
+        return stop(f"{name!r} could be {', or '.join(places)}.", map(choice, tied))
+
+    def with_via(self, name: str, via: str) -> Advice:
+        """The advice to add to an attribute's `via`."""
+        attribute = self.target[name]
+        steps = dict.fromkeys("+".join(filter(None, [attribute.via, via])).split("+"))
+        return {"target": {name: replace(attribute, via="+".join(steps))}}
 
 
-def _usable(paths: Sequence[Path], match: Match, entities: EntitySet) -> list[Path]:
-    if match.role is not None:
-        paths = [path for path in paths if follows(path, match.role)]
-    elif match.table in entities.keys:
-        paths = [path for path in paths if not path]
+def _reading(source: ColumnSource) -> Reading:
+    return Reading(source.table, source.path, (source.match.column,))
+
+
+def _usable(paths: Sequence[Path], match: Match) -> Sequence[Path]:
+    if match.role is None:
+        return paths
+    paths = [path for path in paths if follows(path, match.role)]
     nearest = min((len(route(path)) for path in paths), default=0)
     return [path for path in paths if len(route(path)) == nearest]
+
+
+def _beats(one: ColumnSource, other: ColumnSource, attribute: str) -> bool:
+    """An exact name wins, then a route that the attribute names, then one that is no detour."""
+    own, theirs = ((s.match.score >= 1, words_named(attribute, _reading(s))) for s in (one, other))
+    if own != theirs:
+        return own > theirs
+    if one.match.score < 1 and one.match != other.match:
+        own_merit, their_merit = ((-len(route(s.path)), s.match.score) for s in (one, other))
+        return own_merit > their_merit
+    return is_detour(_reading(other), _reading(one))
 
 
 def _not_redundant(found: list[ColumnSource], entities: EntitySet) -> list[ColumnSource]:
@@ -102,25 +149,8 @@ def _not_redundant(found: list[ColumnSource], entities: EntitySet) -> list[Colum
     return [source for source in found if source not in repeats]
 
 
-def _merit(sources: list[ColumnSource]) -> tuple[bool, int, float]:
-    score = max(source.match.score for source in sources)
-    return score >= 1, -len(route(sources[0].path)), score
-
-
 def _both_given(one: ColumnSource, other: ColumnSource) -> bool:
     return one.match.given and other.match.given and one.match != other.match
-
-
-def _refuse_two_meanings(one: ColumnSource, other: ColumnSource) -> None:
-    name, match = one.attribute, one.match
-    differing = (a[0] for a, b in zip(route(one.path), route(other.path), strict=True) if a != b)
-    fix = (
-        f"target={{{name!r}: Attribute(via={next(differing)!r})}}"
-        if match == other.match
-        else f"matches=[({match.table!r}, {match.column!r}, {name!r})]"
-    )
-    places = [f"{s.match.table}.{s.match.column} by {describe_path(s.path)}" for s in (one, other)]
-    raise JoinError(f"{name!r} could be {places[0]}, or {places[1]}. Say which, as in {fix}.")
 
 
 def with_fallbacks(branch: Branch, schema: Schema) -> Branch:

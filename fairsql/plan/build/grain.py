@@ -1,38 +1,17 @@
 """Choose the entities: the sets of tables whose rows become the output's rows."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Set
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping
 
 from fairsql.core.clusters import grouped
 from fairsql.core.text import listing
 from fairsql.discovery.discover import Schema
 from fairsql.discovery.matching import Match
-from fairsql.discovery.names.words import words
 from fairsql.discovery.paths.join_graph import JoinGraph
 from fairsql.discovery.relations import EntitySet
-from fairsql.errors import JoinError, OptionError
+from fairsql.errors import OptionError
+from fairsql.options.advice import stop
+from fairsql.plan.build.entity_kinds import SIBLING_SHARE, GrainCandidate, of_one_kind
 from fairsql.profiling.statistics import Statistics
-
-# A table that lacks the sensitive attribute joins the union only if it is plainly of the same
-# kind: this share of its columns' names, and half of the target, also occur in the others.
-_SIBLING_SHARE = 2 / 3
-
-
-@dataclass(frozen=True, eq=False)
-class _Candidate:
-    """An entity set, and the fields that it holds itself or reaches by lookups.
-
-    `meant` says that its rows are wanted even if it covers little of the target.
-    """
-
-    entities: EntitySet
-    tables: set[str]
-    reached: set[str]
-    own: dict[str, float]
-    covered: set[str]
-    columns: set[str]
-    meant: bool
 
 
 def lists_the_groups(match: Match, statistics: Statistics, graph: JoinGraph) -> bool:
@@ -67,36 +46,8 @@ def choose_entities(
         chosen = _without_sensitive(everything, fields, aggregated)
     # Rows that have the sensitive attribute are left out only for want of an identifier.
     keys = {m.attribute for m in matches if m.column in graph.set_of[m.table].keys[m.table]}
-    chosen = _of_the_kind_meant(
-        graph, chosen, {*keys, *sensitive} if holders else fields, aggregated
-    )
+    chosen = of_one_kind(graph, chosen, {*keys, *sensitive} if holders else fields, aggregated)
     return [each.entities for each in everything if each in chosen]
-
-
-def _of_the_kind_meant(
-    graph: JoinGraph, chosen: list[_Candidate], telling: set[str], aggregated: Set[str]
-) -> list[_Candidate]:
-    """Suppliers are not customers who lack a `customer_id`, or who ordered nothing.
-
-    Sets are of different kinds where other tables refer to them under different names.
-    """
-    parents = {table for child in aggregated for table in graph.paths(child, siblings=True)}
-    names = defaultdict(set)
-    for join in graph.lookups:
-        if join.table != join.ref_table:
-            names[graph.set_of[join.ref_table]].add(tuple(map(words, join.columns)))
-
-    def outranks(one: _Candidate, other: _Candidate) -> bool:
-        if not names[one.entities].isdisjoint(names[other.entities]):
-            return False
-        is_aggregated, other_is = (not each.tables.isdisjoint(parents) for each in (one, other))
-        if is_aggregated != other_is:
-            return is_aggregated
-        return other.covered < one.covered and not telling.isdisjoint(one.covered - other.covered)
-
-    kinds = [each for each in chosen if names[each.entities]]
-    beaten = {other for other in kinds if any(outranks(one, other) for one in kinds)}
-    return [each for each in chosen if each not in beaten]
 
 
 def _candidate(
@@ -104,15 +55,16 @@ def _candidate(
     graph: JoinGraph,
     statistics: Statistics,
     by_table: Mapping[str, list[Match]],
-) -> _Candidate:
+) -> GrainCandidate:
     held = [m for table in entities.keys for m in by_table[table] if m.role is None]
     # A key says which entity a row is about, not what kind of entity it is.
     own = [m for m in held if not _is_key(m, graph)]
     reached = graph.reached(entities)
     columns = {name.lower() for table in entities.keys for name in statistics[table]}
-    return _Candidate(
+    return GrainCandidate(
         entities,
         set(entities.keys),
+        list(dict.fromkeys(m.table for m in own or held)) or list(entities.keys),
         reached,
         {m.attribute: m.score for m in sorted(own, key=lambda m: m.score)},
         {m.attribute for table in reached for m in by_table[table]},
@@ -144,10 +96,10 @@ def _holders(graph: JoinGraph, statistics: Statistics, matches: Iterable[Match])
     return holders
 
 
-def _finest(candidates: list[_Candidate]) -> list[_Candidate]:
+def _finest(candidates: list[GrainCandidate]) -> list[GrainCandidate]:
     """Of two where one looks the other up, the finer, unless it only repeats a few values."""
     owner = {table: each for each in candidates for table in each.tables}
-    dropped: set[_Candidate] = set()
+    dropped: set[GrainCandidate] = set()
     pairs = [
         (child, parent)
         for child in candidates
@@ -164,24 +116,27 @@ def _finest(candidates: list[_Candidate]) -> list[_Candidate]:
     return [each for each in candidates if each not in dropped] or candidates[:1]
 
 
-def _adds_to(child: _Candidate, parent: _Candidate) -> bool:
+def _adds_to(child: GrainCandidate, parent: GrainCandidate) -> bool:
     as_good = all(child.own.get(name, 0) >= score for name, score in parent.own.items())
     return as_good or not child.covered <= parent.covered
 
 
-def _is_sibling(other: _Candidate, chosen: list[_Candidate], fields: set[str]) -> bool:
+def _is_sibling(other: GrainCandidate, chosen: list[GrainCandidate], fields: set[str]) -> bool:
+    """Whether a table that lacks the sensitive attribute is plainly of the same kind."""
     if any(other.tables & each.reached or each.tables & other.reached for each in chosen):
         return False
     shared = max(len(other.columns & each.columns) for each in chosen)
-    alike = shared >= _SIBLING_SHARE * len(other.columns)
+    alike = shared >= SIBLING_SHARE * len(other.columns)
     return alike and 2 * len(other.own) >= len(fields)
 
 
 def _without_sensitive(
-    everything: list[_Candidate], fields: set[str], aggregated: Collection[str]
-) -> list[_Candidate]:
-    eligible = [each for each in everything if each.tables.isdisjoint(aggregated)]
-    eligible = [each for each in eligible if each.covered] or everything
+    everything: list[GrainCandidate], fields: set[str], aggregated: Collection[str]
+) -> list[GrainCandidate]:
+    # A table that holds nothing itself gives the rows only where no coarser one will do.
+    coarsest = _coarsest(everything)
+    possible = [each for each in everything if each.covered and (each.own or each in coarsest)]
+    eligible = [each for each in possible if not _is_aggregated(each, aggregated)] or possible
     holders = [each for each in eligible if each.own] or _coarsest(eligible)
     remaining = _finest(holders)
     chosen = [max(remaining, key=lambda each: (len(each.covered), sum(each.own.values())))]
@@ -194,25 +149,34 @@ def _without_sensitive(
         covered = covered.union(*(each.covered for each in joining))
     if covered == fields:
         return chosen
-    bridges = _coarsest([each for each in eligible if each.covered == fields])
+    complete = [each for each in possible if each.covered == fields]
+    # A table that an aggregate reads is the grain only if it has some of the rest itself.
+    holding = [each for each in complete if each.own]
+    bridges = _coarsest([each for each in complete if each in eligible] or holding)
     if len({frozenset(each.columns) for each in bridges}) > 1:
         names = [min(each.tables) for each in bridges]
-        raise JoinError(
+        raise stop(
             f"The target's attributes meet only in the rows of {listing(names)}, which stand for "
-            f"different things. Choose one, as in grain={names[0]!r}."
+            "different things.",
+            ({"grain": name} for name in names),
         )
     return bridges or chosen
 
 
-def _belongs(other: _Candidate, own: set[str], covered: set[str], fields: set[str]) -> bool:
+def _is_aggregated(candidate: GrainCandidate, aggregated: Collection[str]) -> bool:
+    """A table that was merged with the entities' may be aggregated, and they remain the grain."""
+    return all(table in aggregated for table in candidate.holders)
+
+
+def _belongs(other: GrainCandidate, own: set[str], covered: set[str], fields: set[str]) -> bool:
     """Whether a set's rows are more of the same, and not another kind that shares a name."""
     if own and own.isdisjoint(other.own):
         return False
     return other.meant or not other.covered <= covered or 2 * len(other.covered) > len(fields)
 
 
-def _coarsest(candidates: list[_Candidate]) -> list[_Candidate]:
-    def refines(child: _Candidate, parent: _Candidate) -> bool:
+def _coarsest(candidates: list[GrainCandidate]) -> list[GrainCandidate]:
+    def refines(child: GrainCandidate, parent: GrainCandidate) -> bool:
         one_way = parent.tables & child.reached and not child.tables & parent.reached
         return bool(one_way) and child.covered <= parent.covered
 

@@ -12,7 +12,7 @@ from fairsql.discovery.target.wanted import Wanted
 from fairsql.options.hints import Hints
 from fairsql.plan.build.assembly import assemble
 from fairsql.plan.build.branches import entity_branches
-from fairsql.plan.build.checks import check_reach, check_repeats
+from fairsql.plan.build.checks import check_reach, check_repeats, check_side_by_side
 from fairsql.plan.build.column_sources import SourceChooser, with_fallbacks
 from fairsql.plan.build.grain import choose_entities
 from fairsql.plan.model import Branch, Plan
@@ -30,9 +30,11 @@ def build_plan(catalog: Catalog, schema: Schema, target: Wanted, hints: Hints) -
 
     by_table = grouped(schema.matches, lambda match: match.table)
     graph = graph.reaching(roots, schema.plain_matches)
-    chooser = SourceChooser(catalog, statistics, graph, by_table)
+    chooser = SourceChooser(catalog, statistics, schema, target.attributes, graph, by_table)
     branches = [b for each in roots for b in entity_branches(chooser, each, formulas, grain=grain)]
-    check_reach(branches, schema, graph, statistics)
+    check_reach(chooser, branches)
+    if not grain:
+        check_side_by_side(chooser, branches, hints.infer_joins)
     if hints.conflicts == "prefer":
         check_repeats(catalog.engine, branches)
     if hints.keep_unmatched:

@@ -160,7 +160,7 @@ def _by_parents(steps: Steps, made: Aggregation, entities: NamedRows) -> tuple[N
         return known[Cell("value", node.name)].copy() if isinstance(node, exp.Column) else node
 
     rows.cells = {cell: known[cell] for cell in (*parents, *own)}
-    rows.query.group_by(*rows.cells.values())
+    rows.query.group_by(*(value.copy() for value in rows.cells.values()), copy=False)
     rows.cells |= {Cell("value", name): call.transform(located) for name, call in made.aggregates}
     step = steps.stack(f"{table} aggregated", [rows])
     same_values = (exp.NullSafeEQ(this=own_value(c), expression=step.column(c)) for c in own)

@@ -1,0 +1,99 @@
+"""Decide between several routes from a table's rows to one thing, or find that nothing decides."""
+
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from fairsql.discovery.names.words import stems
+from fairsql.discovery.paths.join_graph import route
+from fairsql.discovery.paths.lookup_sql import Joined
+from fairsql.discovery.relations import Join, Path
+from fairsql.engines.engine import Engine
+from fairsql.sql import syntax
+
+# Shorter words in a key's name, such as `id` and the `c` of `c_nationkey`, name no role.
+_SHORTEST_ROLE = 3
+_KEY_WORDS = {"key", "code", "number", "num", "ref"}
+
+
+class Reading(NamedTuple):
+    """For each row of `table`, the `columns` of the table at which `path` ends."""
+
+    table: str
+    path: Path
+    columns: tuple[str, ...]
+
+    @property
+    def lookups(self) -> list[Join]:
+        return [join for join in self.path if join.kind == "lookup"]
+
+    @property
+    def tables(self) -> list[str]:
+        return [self.table, *(join.ref_table for join in self.path)]
+
+
+def words_named(attribute: str, reading: Reading) -> int:
+    """How many of the attribute's words name a step of the route: `customer` in `customer_town`."""
+    said = _words([attribute]) - _words(reading.columns)
+    *before, last = reading.tables
+    if last in before and not set() < _role(reading.lookups[-1]) <= said:
+        # Another row of a table on the way is meant only where its role is spelled out.
+        return 0
+    keys = (column for join in reading.lookups for column in join.columns)
+    return len(said & _words([*reading.tables, *keys]))
+
+
+def is_detour(longer: Reading, shorter: Reading) -> bool:
+    """Whether `longer` leads away from a row that has the value, or that plainly refers to it.
+
+    A client's `town_id` gives the client's town, whatever town their agent lives in.
+    """
+    own, other = route(shorter.path), route(longer.path)
+    if len(own) >= len(other):
+        return False
+    if other[: len(own)] == own or len(set(longer.tables)) < len(longer.tables):
+        return True
+    return other[: len(own) - 1] == own[:-1] and not _role(shorter.lookups[-1])
+
+
+def agreeing(engine: Engine, readings: Sequence[Reading]) -> Reading | None:
+    """The first of one table's readings that has every value that the others give a row."""
+    joined = Joined(readings[0].table)
+
+    def value(reading: Reading) -> exp.Expr:
+        parts = [syntax.cast(joined.column(reading.path, c), "VARCHAR") for c in reading.columns]
+        return reduce(lambda a, b: syntax.fill("$a || '|' || $b", a=a, b=b), parts)
+
+    values = list(map(value, readings))
+    pattern = "count(CASE WHEN $own IS DISTINCT FROM $other THEN $other END) = 0"
+    verdicts = [
+        syntax.all_of(syntax.fill(pattern, own=own, other=v) for v in values if v is not own)
+        for own in values
+    ]
+    (row,) = engine.fetch(joined.select(verdicts))
+    return next((reading for reading, has_all in zip(readings, row, strict=True) if has_all), None)
+
+
+def telling_keys(own: Iterable[Join], rivals: Iterable[Iterable[Join]]) -> str:
+    """The `via` that picks these joins: as few of their foreign keys as no rival has all of."""
+    keys = [column for columns in route(tuple(own)) for column in columns]
+    others = [{column for columns in route(tuple(r)) for column in columns} for r in rivals]
+    # A rival that has every key is longer, and loses to the nearest route that follows them.
+    others = [other for other in others if not other.issuperset(keys)]
+    chosen: list[str] = []
+    while others or not chosen:
+        chosen.append(min(keys, key=lambda key: sum(key in other for other in others)))
+        others = [other for other in others if chosen[-1] in other]
+    return "+".join(chosen)
+
+
+def _role(join: Join) -> set[str]:
+    """What a foreign key's name says besides what it joins: `home` in `home_town_id`."""
+    return _words(join.columns) - _words([join.table, join.ref_table, *join.ref_columns])
+
+
+def _words(names: Iterable[str]) -> set[str]:
+    found = {word for name in names for word in stems(name) if word not in _KEY_WORDS}
+    return {word for word in found if len(word) >= _SHORTEST_ROLE or not word.isascii()}

@@ -1,0 +1,92 @@
+"""Keep entities of different kinds, such as patients and doctors, out of one union."""
+
+from collections import defaultdict
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
+from itertools import combinations
+
+from fairsql.core.text import listing
+from fairsql.discovery.names.words import words
+from fairsql.discovery.paths.join_graph import JoinGraph
+from fairsql.discovery.relations import EntitySet
+from fairsql.options.advice import stop
+from fairsql.plan.build.pooling import named_apart
+
+# Tables are plainly of one kind where this share of one's columns also occur in the other.
+SIBLING_SHARE = 2 / 3
+_OFFERED = 6
+
+
+@dataclass(frozen=True, eq=False)
+class GrainCandidate:
+    """An entity set, and the fields that it holds itself or reaches by lookups.
+
+    Attributes:
+        holders: Its tables that hold a field.
+        meant: Its rows are wanted even if it covers little of the target.
+    """
+
+    entities: EntitySet
+    tables: set[str]
+    holders: list[str]
+    reached: set[str]
+    own: dict[str, float]
+    covered: set[str]
+    columns: set[str]
+    meant: bool
+
+    def resembles(self, other: "GrainCandidate") -> bool:
+        shared = max(len(self.columns & other.columns), len(self.own.keys() & other.own.keys()) + 1)
+        return shared >= SIBLING_SHARE * min(len(self.columns), len(other.columns))
+
+
+def of_one_kind(
+    graph: JoinGraph, chosen: Sequence[GrainCandidate], telling: Set[str], aggregated: Set[str]
+) -> list[GrainCandidate]:
+    """Suppliers are not customers who lack a `customer_id`, or who ordered nothing.
+
+    `telling` are the fields whose lack shows that a kind is not meant.
+    """
+    if not graph.lookups:
+        return list(chosen)
+    parents = {table for child in aggregated for table in graph.paths(child, siblings=True)}
+    referrers: dict[EntitySet, set[tuple[str, tuple[object, ...]]]] = defaultdict(set)
+    for join in graph.lookups:
+        if join.ref_table not in graph.set_of[join.table].keys:
+            referrers[graph.set_of[join.ref_table]].add(
+                (join.table, tuple(map(words, join.columns)))
+            )
+
+    def in_two_roles(one: GrainCandidate, other: GrainCandidate) -> bool:
+        """Whether one table refers to both, and by no column to both."""
+        own, theirs = referrers[one.entities], referrers[other.entities]
+        return own.isdisjoint(theirs) and not dict(own).keys().isdisjoint(dict(theirs))
+
+    def differ(one: GrainCandidate, other: GrainCandidate) -> bool:
+        own, theirs = ({name for _, name in referrers[each.entities]} for each in (one, other))
+        if own and theirs:
+            return own.isdisjoint(theirs) or in_two_roles(one, other)
+        if not (own or theirs or (one.reached - one.tables) & (other.reached - other.tables)):
+            return False
+        unlike = not one.resembles(other) and not (one.meant and other.meant)
+        return unlike or named_apart([one.holders[0], other.holders[0]])
+
+    def outranks(one: GrainCandidate, other: GrainCandidate) -> bool:
+        is_aggregated, other_is = (not each.tables.isdisjoint(parents) for each in (one, other))
+        if is_aggregated != other_is:
+            return is_aggregated
+        tells = in_two_roles(one, other) or not telling.isdisjoint(one.covered - other.covered)
+        return other.covered < one.covered and tells
+
+    pairs = [pair for pair in combinations(chosen, 2) if differ(*pair)]
+    beaten = {b for pair in pairs for a, b in (pair, pair[::-1]) if outranks(a, b)}
+    left = [each for each in chosen if each not in beaten]
+    if any(beaten.isdisjoint(pair) for pair in pairs):
+        left.sort(key=lambda each: -len(each.covered))
+        tables = [table for each in left for table in each.holders]
+        raise stop(
+            f"The target's attributes are in {listing(tables)}, whose rows seem to stand for "
+            "different things. Say whose rows you want.",
+            [*({"grain": table} for table in tables[:_OFFERED]), {"grain": tables}],
+        )
+    return left

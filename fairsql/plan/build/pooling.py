@@ -1,0 +1,53 @@
+"""Tell one table that was cut into files from tables of different things that look alike."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+from fairsql.discovery.names.words import singular, tokens
+from fairsql.discovery.profile_index import SAME_SHAPE
+from fairsql.profiling.statistics import ColumnStatistics, Statistics
+
+
+def have_one_shape(statistics: Statistics, tables: Sequence[str]) -> bool:
+    shapes = {frozenset(map(str.lower, statistics[table])) for table in tables}
+    widest = max(shapes, key=len)
+    return all(shape <= widest and len(shape) >= SAME_SHAPE * len(widest) for shape in shapes)
+
+
+def named_apart(tables: Sequence[str]) -> bool:
+    """Whether the names are of different things, and not of times or places.
+
+    >>> named_apart(["loans", "bills"]), named_apart(["orders", "cancelled_orders"])
+    (True, True)
+    >>> named_apart(["north", "south"]), named_apart(["orders", "orders_2019"])
+    (False, False)
+    """
+    for one, other in combinations({_words(table) for table in tables} - {()}, 2):
+        own, theirs = set(map(singular, one)), set(map(singular, other))
+        plurals = all(singular(name[-1]) != name[-1] for name in (one, other))
+        if own < theirs or theirs < own or (plurals and own.isdisjoint(theirs)):
+            return True
+    return False
+
+
+def numbered_apart(statistics: Statistics, tables: Sequence[str]) -> bool:
+    """Whether tables that are not numbered files each count their rows from the same start."""
+    if len({_words(table) for table in tables}) == 1:
+        return False
+    starts = [
+        (name.lower(), column.span[0])
+        for table in tables
+        for name, column in statistics[table].items()
+        if column.span and _is_counter(column)
+    ]
+    return len(set(starts)) < len(starts)
+
+
+def _is_counter(column: ColumnStatistics) -> bool:
+    low, high = column.span or (0, 0)
+    return column.rows > 1 and column.is_unique and high - low + 1 == column.rows
+
+
+def _words(table: str) -> tuple[str, ...]:
+    """Without the numbers and letters that mark a part."""
+    return tuple(w for w in tokens(table) if w.isalpha() and (len(w) > 1 or not w.isascii()))

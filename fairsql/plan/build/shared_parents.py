@@ -1,0 +1,193 @@
+"""Aggregates over rows that share a parent with the entity, as a household's people do."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from sqlglot import exp
+
+from fairsql.core.clusters import grouped
+from fairsql.core.text import in_words, listing
+from fairsql.discovery.paths.join_graph import passes, route
+from fairsql.discovery.paths.lookup_sql import Joined
+from fairsql.discovery.paths.routes import telling_keys
+from fairsql.discovery.relations import Path
+from fairsql.errors import JoinError
+from fairsql.options.advice import stop
+from fairsql.plan.build.aggregated_tables import AggregatedTables
+from fairsql.plan.build.unreached import as_advice, unmade_joins
+from fairsql.plan.model import AggregateInput, Aggregation
+from fairsql.sql import syntax
+
+# Several parents are meant together where their keys tell this share of the entities apart, and
+# this share of those combinations, or of the rows', is on the other side too.
+_NEARLY_ALL = 0.9
+_TOO_FEW_TO_TELL = 30
+
+
+class _Meeting(NamedTuple):
+    """The ways to one parent, from an entity's table and from the rows to aggregate."""
+
+    own: Path
+    theirs: Path
+
+    @property
+    def parent(self) -> str:
+        return self.own[-1].ref_table
+
+    def follows(self, key: str) -> bool:
+        return passes(self.own, key) or passes(self.theirs, key)
+
+    def leads_on_from(self, other: "_Meeting") -> bool:
+        ways = [(route(long), route(short)) for long, short in zip(self, other, strict=True)]
+        return all(len(long) > len(short) and long[: len(short)] == short for long, short in ways)
+
+
+def through_parents(tables: AggregatedTables, describing: Collection[str]) -> Aggregation | None:
+    """None where no table with the aggregate's columns shares a parent with the entities."""
+    chooser, members = tables.chooser, [t for t in tables.entities.keys if t in describing]
+    if not tables.aggregate.fields and not tables.aggregate.via:
+        return None
+    found = {}
+    for table in chooser.catalog.tables:
+        meetings = [] if tables.lacking(table) else list(_meetings(tables, members, table))
+        if meetings and not tables.keys_left(table, [path for each in meetings for path in each]):
+            found[table] = meetings
+    if not tables.aggregate.fields and tables.via_tables.isdisjoint(found):
+        found = {table: found[table] for table in members if table in found}
+    nearest = tables.nearest({t: [each.theirs for each in found[t]] for t in found})
+    if not nearest:
+        return None
+    tables.check_pooled(nearest)
+    chosen = {table: _chosen(tables, table, found[table]) for table in nearest}
+    first = chosen[nearest[0]]
+    if any([m.parent for m in each] != [m.parent for m in first] for each in chosen.values()):
+        return None
+    inputs = (
+        AggregateInput(table, (), (), tables.sources(table, paths + own), paths)
+        for table, meetings in chosen.items()
+        for own, paths in [zip(*meetings, strict=True)]
+    )
+    ways = (tuple(_way_from(tables, member, each) for each in first) for member in members)
+    return Aggregation(tuple(inputs), (), tuple(paths for paths in ways if all(paths)))
+
+
+def _meetings(tables: AggregatedTables, members: Sequence[str], table: str) -> Iterator[_Meeting]:
+    graph, keys = tables.chooser.graph, tables.entities.keys
+
+    def upward(start: str) -> dict[str, list[Path]]:
+        paths = (path for each in graph.paths(start, siblings=True).values() for path in each)
+        ending = (path for path in paths if path and path[-1].kind == "lookup")
+        leaving = (p for p in ending if all(j.ref_table not in keys for j in p if route((j,))))
+        return grouped(leaving, lambda path: path[-1].ref_table)
+
+    seen, reached = set(), upward(table)
+    for member in sorted(members, key=lambda member: member != table):
+        for parent, paths in upward(member).items():
+            for own in paths:
+                for theirs in reached[parent] if parent != table else ():
+                    routes = route(own), route(theirs)
+                    if routes not in seen and (table not in keys or len(set(routes)) == 1):
+                        seen.add(routes)
+                        yield _Meeting(own, theirs)
+
+
+def _way_from(tables: AggregatedTables, member: str, meeting: _Meeting) -> Path:
+    """Each part of a table that was cut into files has joins of its own."""
+    paths = tables.chooser.graph.paths(member, siblings=True).get(meeting.parent, ())
+    ending = [path for path in paths if path and path[-1].kind == "lookup"]
+    same = [path for path in ending if route(path) == route(meeting.own)]
+    return next(iter(same or (ending if len(ending) == 1 else ())), ())
+
+
+def _lowest(meetings: Sequence[_Meeting]) -> list[_Meeting]:
+    return [each for each in meetings if not any(map(each.leads_on_from, meetings))]
+
+
+def _chosen(tables: AggregatedTables, table: str, meetings: list[_Meeting]) -> list[_Meeting]:
+    keys = [key for key in tables.via_keys if any(each.follows(key) for each in meetings)]
+    if keys:
+        whole = _lowest([each for each in meetings if all(map(each.follows, keys))])
+        apart = [_lowest([each for each in meetings if each.follows(key)]) for key in keys]
+        groups = [whole] if whole else apart
+        nearest = [
+            grouped(group, lambda each: len(route(each.own + each.theirs))) for group in groups
+        ]
+        groups = [group[min(group)] for group in nearest]
+        if unclear := next((group for group in groups if len(group) > 1), None):
+            raise _which_parent(tables, table, unclear)
+        return list(dict.fromkeys(group[0] for group in groups))
+    lowest = _lowest(meetings)
+    if len(lowest) > 1 and _are_meant_together(tables, table, lowest):
+        return _direct(lowest)
+    if len(lowest) > 1 or _could_mean_another_thing(tables, table):
+        raise _which_parent(tables, table, lowest)
+    return lowest
+
+
+def _direct(meetings: Sequence[_Meeting]) -> list[_Meeting]:
+    """Those with a parent that both tables refer to themselves, each in only one way."""
+    near = (each for each in meetings if len(route(each.own + each.theirs)) == 2)
+    return [each[0] for each in grouped(near, lambda each: each.parent).values() if len(each) == 1]
+
+
+def _are_meant_together(tables: AggregatedTables, table: str, meetings: Sequence[_Meeting]) -> bool:
+    """Whether an entity stands for a combination of parents, such as a driver in a race."""
+    direct, catalog = _direct(meetings), tables.chooser.catalog
+    starts = {each.own[0].table for each in direct}
+    if len(direct) < 2 or len(starts) > 1 or table in tables.entities.keys:
+        return False
+
+    def combinations(paths: Sequence[Path]) -> exp.Select:
+        joined = Joined(paths[0][0].table)
+        keys = [
+            joined.column(path, name)
+            for path, each in zip(paths, direct, strict=True)
+            for name in each.own[-1].ref_columns
+        ]
+        return joined.select(syntax.named(key, f"k{n}") for n, key in enumerate(keys)).distinct()
+
+    own, theirs = (combinations(paths) for paths in zip(*direct, strict=True))
+    both = exp.Intersect(this=own.copy(), expression=theirs.copy(), distinct=True)
+    counts = [
+        syntax.select([syntax.count_rows()], syntax.subquery(q, "keys"))
+        for q in (own, theirs, both)
+    ]
+    entities, rows, shared = (catalog.engine.fetch(query)[0][0] for query in counts)
+    identify = entities >= _NEARLY_ALL * catalog.tables[starts.pop()].rows
+    return bool(identify and shared >= max(_NEARLY_ALL * min(entities, rows), _TOO_FEW_TO_TELL))
+
+
+def _could_mean_another_thing(tables: AggregatedTables, table: str) -> bool:
+    """Whether the table's rows have, or may have, a nearer tie to the entities than a parent."""
+    chooser, entities = tables.chooser, tables.entities
+    if table not in entities.keys:
+        is_parent = table in chooser.graph.reached(entities)
+        return is_parent or bool(unmade_joins(chooser.schema, [table], entities.keys))
+    rows = {name: chooser.catalog.tables[name].rows for name in entities.keys}
+    is_merged = any(table in (link.table, link.ref_table) for link in entities.links)
+    return bool(_own_links(tables, table)) or (is_merged and rows[table] < max(rows.values()))
+
+
+def _own_links(tables: AggregatedTables, table: str) -> list[str]:
+    """The columns by which the entities refer to each other."""
+    keys, joins = tables.entities.keys, tables.chooser.graph.outgoing(table)
+    return [join.columns[0] for join in joins if table in keys and join.ref_table in keys]
+
+
+def _which_parent(tables: AggregatedTables, table: str, meetings: Sequence[_Meeting]) -> JoinError:
+    chooser, name = tables.chooser, tables.aggregate.attribute
+    joins = [each.own + each.theirs for each in meetings]
+    vias = {
+        each: telling_keys(own, set(joins) - {own})
+        for each, own in zip(meetings, joins, strict=True)
+    }
+    together = "+".join(vias[each] for each in _direct(meetings))
+    choices = [*_own_links(tables, table), *vias.values(), *filter(None, [together])]
+    missed = unmade_joins(chooser.schema, [table], tables.entities.keys)
+    parents = in_words(dict.fromkeys(repr(each.parent) for each in meetings))
+    return stop(
+        f"The aggregate for {name!r} reads {table!r}, whose rows meet those of "
+        f"{listing(dict.fromkeys(each.own[0].table for each in meetings))} in {parents}. Say which "
+        "rows belong to an entity.",
+        [*map(as_advice, missed), *(chooser.with_via(name, via) for via in choices)],
+    )
