@@ -18,18 +18,21 @@ if TYPE_CHECKING:
     from fairsql import tailoring
     from fairsql.options.source import Source
     from fairsql.options.target import Attribute
+    from fairsql.results.transformed import FittedPlan, load_plan
     from fairsql.verbs.audit import audit
     from fairsql.verbs.integrate import integrate
     from fairsql.verbs.jobs import open_summary, run
     from fairsql.verbs.match import match
     from fairsql.verbs.profile import profile
     from fairsql.verbs.tailor import tailor
+    from fairsql.verbs.transform import transform
     from fairsql.verbs.wrangle import wrangle
 
 __all__ = [
     "Attribute",
     "EngineError",
     "FairSQLError",
+    "FittedPlan",
     "JoinError",
     "LimitError",
     "MatchError",
@@ -39,26 +42,31 @@ __all__ = [
     "SourceError",
     "audit",
     "integrate",
+    "load_plan",
     "match",
     "open_summary",
     "profile",
     "run",
     "tailor",
     "tailoring",
+    "transform",
     "wrangle",
 ]
 
 # Imported on first use, so that `fairsql --help` does not wait for DuckDB and sqlglot.
 _HOMES = {
     "Attribute": "options.target",
+    "FittedPlan": "results.transformed",
     "Source": "options.source",
     "audit": "verbs.audit",
     "integrate": "verbs.integrate",
+    "load_plan": "results.transformed",
     "match": "verbs.match",
     "open_summary": "verbs.jobs",
     "profile": "verbs.profile",
     "run": "verbs.jobs",
     "tailor": "verbs.tailor",
+    "transform": "verbs.transform",
     "wrangle": "verbs.wrangle",
 }
 

@@ -10,6 +10,7 @@ from fairsql.cli.status import ending
 _VERBS = {
     "wrangle": "Build a fair training table and the SQL that gives it.",
     "integrate": "Build a table from the sources, with no fairness search.",
+    "transform": "Prepare new rows as a saved training table was. PLAN is its folder.",
     "audit": "Measure the bias of a table, or of each step of your SQL.",
     "tailor": "Collect rows of each group at the least cost.",
     "profile": "Find keys, inclusion dependencies and joins.",

@@ -24,6 +24,8 @@ def parameters(command: str) -> dict[str, list[click.Parameter]]:
     is_run = command == "run"
     options = EVERY_OPTION if is_run else VERBS[command]
     sources = click.Argument(["sources"], nargs=-1, metavar="SOURCE...")
+    plan = click.Argument(["plan"], required=False, metavar="PLAN", callback=_as_texts)
+    placed = ("sources", "plan") if command == "transform" else ("sources",)
     alternative = click.Option(
         ["--alternative"],
         type=int,
@@ -35,13 +37,14 @@ def parameters(command: str) -> dict[str, list[click.Parameter]]:
     )
     return {
         "The job": [
-            _flag(name, option, is_run) for name, option in options.items() if name != "sources"
+            _flag(name, option, is_run) for name, option in options.items() if name not in placed
         ],
         "Reading files (start a value with TABLE: for one file alone)": [
             _flag(name, option, is_run) for name, option in READING.items()
         ],
         "Input and output": [
             *([click.Argument(["config"], metavar="JOB")] if is_run else []),
+            *([plan] if command == "transform" else []),
             sources,
             click.Option(["-o", "--out"], metavar="FOLDER", help="Save the result in this folder."),
             click.Option(["--json", "as_json"], is_flag=True, help="Print the summary as JSON."),
@@ -50,6 +53,11 @@ def parameters(command: str) -> dict[str, list[click.Parameter]]:
             *([] if is_run else [config]),
         ],
     }
+
+
+def _as_texts(_: click.Context, __: click.Parameter, given: str | None) -> parsers.Texts:
+    """An argument in the form that a flag's values have."""
+    return () if given is None else (given,)
 
 
 def _flag(name: str, option: Option, hidden: bool) -> click.Option:

@@ -124,6 +124,14 @@ class TailorOptions(VerbOptions):
         return self.wanted.demand
 
 
+@dataclass(frozen=True, kw_only=True)
+class TransformOptions(VerbOptions):
+    verb = "transform"
+
+    plan: object = option(REQUIRED, _EARLIER_RUN, "The folder in which the training was saved.")
+    resources: Resources = part(Resources)
+
+
 # Each verb's options by name.
 VERBS = {each.verb: declared(each) for each in VerbOptions.__subclasses__()}
 # An option that several verbs take is written the same way for each.

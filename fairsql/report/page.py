@@ -10,6 +10,7 @@ from fairsql.core.summary import Summary
 from fairsql.core.text import counted, in_words, money
 from fairsql.report import charts
 from fairsql.report.diagram import plan_diagram
+from fairsql.report.transform_text import difference_topics
 from fairsql.report.wrangle_text import LIMITS, equation_rows
 
 _NO_FIGURE = "\N{EN DASH}"
@@ -50,7 +51,10 @@ def _environment() -> Environment:
         in_words=in_words,
     )
     environment.globals.update(
-        charts=charts, plan_diagram=plan_diagram, equation_rows=equation_rows
+        charts=charts,
+        difference_topics=difference_topics,
+        plan_diagram=plan_diagram,
+        equation_rows=equation_rows,
     )
     return environment
 

@@ -22,6 +22,8 @@ DATA = "data.parquet"
 SCRIPT = "plan.sql"
 HOLDOUT = "holdout.parquet"
 HOLDOUT_SCRIPT = "holdout.sql"
+PLAN = "plan.json"
+TRANSFORM_SCRIPT = "transform.sql"
 SURPLUS = "surplus.parquet"
 COPY_SUFFIX = ".source.parquet"
 

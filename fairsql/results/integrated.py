@@ -4,21 +4,47 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from fairsql.core.summary import Summary
+from fairsql.fitted.fitting import fit_plan
 from fairsql.plan.model import Plan
 from fairsql.report.integrate_text import integrate_text
 from fairsql.report.wrangle_text import wrangle_text
 from fairsql.results.dataset import Dataset
+from fairsql.results.deferred import Deferred
 from fairsql.results.files import DATA, HOLDOUT, HOLDOUT_SCRIPT, SCRIPT, Writer
+from fairsql.results.transformed import FittedPlan, Transformed, plan_files
+from fairsql.sources.catalog import Catalog
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Integrated(Dataset):
     plan: Plan
 
+    @property
+    def fitted_plan(self) -> FittedPlan:
+        """What prepares new rows alike. It is made on first use, from the engine's tables."""
+        return self._fitting.value
+
+    def transform(self, sources: object, **resources: Any) -> Transformed:
+        """Every entity of new sources, prepared as these rows were. See `FittedPlan.transform`."""
+        return self.fitted_plan.transform(sources, **resources)
+
     def __str__(self) -> str:
         return integrate_text(self._summary())
+
+    @cached_property
+    def _fitting(self) -> Deferred[FittedPlan]:
+        label = self.job.options.get("label")
+        return Deferred(self.engine, _fitted, self.catalog, self.plan, label)
+
+    def _files(self, folder: Path) -> Mapping[str, Writer]:
+        return {**super()._files(folder), **plan_files(self.fitted_plan, self.engine.dialect.name)}
+
+
+def _fitted(catalog: Catalog, plan: Plan, label: str | None) -> FittedPlan:
+    return FittedPlan(fit_plan(catalog, plan, label))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

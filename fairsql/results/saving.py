@@ -28,18 +28,21 @@ from fairsql.results.files import (
     HOLDOUT,
     HOLDOUT_SCRIPT,
     JOB,
+    PLAN,
     REPORT,
     RESOLVED_JOB,
     SCRIPT,
     SUMMARY,
     SURPLUS,
+    TRANSFORM_SCRIPT,
     Writer,
 )
 
 # The files with rows that each verb saves.
 _ROW_FILES = {
-    "integrate": (DATA, SCRIPT),
-    "wrangle": (DATA, SCRIPT),
+    "transform": (DATA, SCRIPT, PLAN, TRANSFORM_SCRIPT),
+    "integrate": (DATA, SCRIPT, PLAN, TRANSFORM_SCRIPT),
+    "wrangle": (DATA, SCRIPT, PLAN, TRANSFORM_SCRIPT),
     "tailor": (DATA, SCRIPT, SURPLUS),
 }
 

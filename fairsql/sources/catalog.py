@@ -1,10 +1,11 @@
 """The loaded tables, and how a script reads each of them again."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from fairsql.core.names import resolve_name
 from fairsql.engines.engine import Engine
+from fairsql.sources.text.column_parsers import ColumnParser
 from fairsql.sql.columns import Column
 from fairsql.sql.script import SourceTable
 
@@ -17,6 +18,8 @@ class Table(SourceTable):
         listed: Its source's place in the user's list. A folder's or database's tables share one.
         source: What to pass to read it again with nothing left to infer, for the job file: a path
             or a `Source`. None for a frame, or a connection with no file.
+        parsers: How each column of a text file was read.
+        nulls: The marks that the user called missing, in each column of a typed source.
         renamed: The engine's name for a column that differed from another only in case.
         reformatted: Number columns of a text file whose values may not print as they were written.
         nearly_numbers: Text columns of a text file that hold mostly numbers.
@@ -24,6 +27,8 @@ class Table(SourceTable):
 
     listed: int = 0
     source: object = None
+    parsers: Mapping[str, ColumnParser] = field(default_factory=dict)
+    nulls: Mapping[str, Sequence[str]] = field(default_factory=dict)
     renamed: Mapping[str, str] = field(default_factory=dict)
     reformatted: tuple[str, ...] = ()
     nearly_numbers: tuple[str, ...] = ()

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -48,7 +48,7 @@ def load(sources: object, resources: Resources | None = None) -> Catalog:
     given = _given(sources)
     listed = [source for _, source in given]
     on_spark = any(map(is_spark, listed))
-    engine = spark_engine(listed, resources) if on_spark else DuckDBEngine(resources)
+    engine = _new_engine(listed, resources)
     try:
         with _formats(engine) as formats:
             entries = _entries(given, formats)
@@ -71,6 +71,46 @@ def load(sources: object, resources: Resources | None = None) -> Catalog:
         engine.close()
         raise
     return Catalog(engine, tables)
+
+
+def load_some(
+    sources: object,
+    place: Engine | Resources,
+    prepared: Callable[[Source], Source],
+    chosen: Callable[[Sequence[str]], Mapping[str, str]],
+) -> tuple[Catalog, list[str]]:
+    """Load only some tables, which may be empty, and give the names of the others too.
+
+    Args:
+        place: An engine, or the limits of a new one.
+        prepared: What to read in place of each source.
+        chosen: From the names of all the tables, the name to load each wanted one under.
+    """
+    given = [(name, prepared(source)) for name, source in _given(sources)]
+    listed = [source for _, source in given]
+    engine = place if isinstance(place, Engine) else _new_engine(listed, place)
+    try:
+        with _formats(engine) as formats:
+            entries = _entries(given, formats)
+            found = [(n, table) for n, entry in enumerate(entries) for table in entry.tables]
+            names = _table_names([table for _, table in found])
+            wanted = chosen(names)
+            tables = [
+                replace(_read(table, wanted[name], engine), listed=number)
+                for (number, table), name in zip(found, names, strict=True)
+                if name in wanted
+            ]
+    except BaseException:
+        if engine is not place:
+            engine.close()
+        raise
+    return Catalog(engine, {t.name: t for t in tables}), [n for n in names if n not in wanted]
+
+
+def _new_engine(sources: Sequence[Source], resources: Resources | None) -> Engine:
+    if any(map(is_spark, sources)):
+        return spark_engine(sources, resources)
+    return DuckDBEngine(resources)
 
 
 def load_example(catalog: Catalog, example: object) -> Table:

@@ -64,6 +64,7 @@ def read_typed(
         reader=reader,
         notes=notes,
         source=source,
+        nulls=by_column(source.nulls, [column.name for column in columns]),
         other_columns=other_columns,
         needs_duckdb_2=any(ZONED_NS in column.type for column in found),
     )

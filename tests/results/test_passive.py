@@ -29,7 +29,8 @@ def refuse_queries(monkeypatch):
 
 
 def read_every_property(result):
-    names = (name for name in dir(result) if not name.startswith("_") and name != "sql")
+    on_demand = ("sql", "fitted_plan")
+    names = (name for name in dir(result) if not name.startswith("_") and name not in on_demand)
     return {name: getattr(result, name) for name in names}
 
 

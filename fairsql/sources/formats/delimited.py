@@ -59,7 +59,7 @@ class TextLoader:
         self._engine, self._name, self._file, self._source = engine, name, file, source
         self._head = file.head()
         self._layout = infer_layout(self._head, source, file.origin)
-        self._rules = column_rules(self._layout.names, source)
+        self._rules = column_rules(self._layout.names, source, name)
         self._cells = engine.scratch_name("cells")
 
     def load(self) -> Table:
@@ -210,6 +210,7 @@ class TextLoader:
             other_columns=scan.other_header(header, top, delimiter) if header else None,
             notes=(*self._layout.notes, *stray.notes, *parser_notes(kept)),
             source=source,
+            parsers={parser.rules.name: parser for parser in kept},
             renamed=renamed_for_case(self._layout.wanted),
             reformatted=tuple(p.rules.name for p in kept if p.is_reformatted),
             nearly_numbers=tuple(p.rules.name for p in kept if not p.format and p.example),

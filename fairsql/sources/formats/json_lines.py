@@ -62,7 +62,7 @@ class JsonLines(OneTableFormat):
         texts = file_table("read_json", path, {**columns, **options})
         values = (syntax.named(syntax.column(key), cell(i).name) for i, key in enumerate(kinds))
         cells = engine.materialise(syntax.select(values, texts.copy()), "cells")
-        rules = [_narrowed(rules, kinds) for rules in column_rules(list(kinds), source)]
+        rules = [_narrowed(rules, kinds) for rules in column_rules(list(kinds), source, name)]
         parsers = settled(infer_parsers(engine, syntax.table(cells), rules), ",", origin)
         engine.drop(cells)
         check_settled(parsers)
@@ -77,6 +77,7 @@ class JsonLines(OneTableFormat):
             reader=None if decoding is None else reader,
             notes=tuple(parser_notes(parsers)),
             source=source,
+            parsers={parser.rules.name: parser for parser in parsers},
         )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from fairsql.options.source import Source
 from fairsql.sources.text import value_formats
+from fairsql.sources.text.expected import ExpectedColumn, ExpectingSource
 from fairsql.sources.text.value_formats import ValueFormat
 
 # What the engine's trim() removes: Unicode's spaces, but no tab or line break.
@@ -31,8 +32,9 @@ class ColumnRules:
     declared: str | None = None
 
 
-def column_rules(names: Sequence[str], source: Source) -> list[ColumnRules]:
-    """Each column's share of the user's options."""
+def column_rules(names: Sequence[str], source: Source, table: str) -> list[ColumnRules]:
+    """Each column's share of the user's options, and of what a fitted plan expects."""
+    expected = source.columns_of(table, names) if isinstance(source, ExpectingSource) else None
     types = by_column(source.types, names)
     nulls = by_column(source.nulls, names)
     formats = by_column(source.date_format, names)
@@ -51,11 +53,26 @@ def column_rules(names: Sequence[str], source: Source) -> list[ColumnRules]:
             allowed = (*rules.candidates, *value_formats.DECLARED)
             candidates = tuple(s for s in allowed if s.kind == declared)
             rules = replace(rules, candidates=candidates, declared=str(declared))
+        if expected is not None:
+            rules = _as_expected(rules, expected.get(name), source)
         if name in nulls:
             marks = frozenset(mark.strip(SPACES) for mark in nulls[name]) - {""}
+            if expected and name in expected:
+                marks |= frozenset(expected[name].missing) - {""}
             rules = replace(rules, marks=marks, typed_marks=TYPED_MARKS if marks else frozenset())
         listed.append(rules)
     return listed
+
+
+def _as_expected(rules: ColumnRules, column: ExpectedColumn | None, source: Source) -> ColumnRules:
+    """A column that the plan does not read stays text, so that it can raise no doubt."""
+    if column is None:
+        return replace(rules, declared="text")
+    marks = (MARKS - set(column.kept) | set(column.missing)) - {""}
+    if rules.declared and column.kind != "text":
+        return replace(rules, marks=marks)
+    candidates = column.formats(rules.candidates, source)
+    return replace(rules, candidates=candidates, declared=column.kind, marks=marks)
 
 
 def by_column(

@@ -1,0 +1,159 @@
+"""A saved plan's steps over the tables of one batch, or over any tables of the same names."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+from sqlglot import exp
+
+from fairsql.fitted.apply.batch import Batch, narrowed
+from fairsql.fitted.apply.conforming import ANY_TYPE, conformed, failure
+from fairsql.fitted.saved_plan import SavedAttribute, SavedPlan, SavedTable
+from fairsql.fitted.vetting import query_tree, value_tree
+from fairsql.sql import syntax
+from fairsql.sql.columns import Column
+from fairsql.sql.dialects.dialect import Dialect
+from fairsql.sql.dialects.spark_dialect import SparkDialect
+from fairsql.sql.script import RUNS_IN, Script, SourceTable, Step
+
+_Query = TypeVar("_Query", bound=exp.Query)
+
+
+class BatchSQL:
+    """`clean` names the tables whose spaces and marks were dealt with as they were read."""
+
+    def __init__(
+        self, plan: SavedPlan, batch: Batch, dialect: Dialect, clean: Collection[str] = ()
+    ) -> None:
+        self.plan, self.batch = plan, batch
+        self.attributes = [
+            a for a in plan.attributes if not a.hidden and a.name not in batch.absent
+        ]
+        names = syntax.Names([*(t.name for t in plan.tables), *(s.name for s in plan.steps)])
+        self._typed = {table.name: names.new(f"{table.name} typed") for table in plan.tables}
+        self._checks = names.new("checks")
+        on_duckdb = dialect.name == syntax.DIALECT
+        self._steps = [
+            *(self._typed_step(each, each.name in clean, on_duckdb) for each in plan.tables),
+            *(Step(s.name, self._over_typed(query_tree(s.sql)), s.about) for s in plan.steps),
+            *self._check_step(),
+        ]
+
+    def script(self, heading: Iterable[str], tables: Iterable[SourceTable]) -> Script:
+        changes = (f"- {each.change}" for each in self.attributes if each.change)
+        about = ("Every entity, prepared as the training table was.", *changes)
+        return Script((*heading, RUNS_IN), tuple(tables), tuple(self._steps), self._final(), about)
+
+    def rows(self, besides: Mapping[str, exp.Expr] | None = None) -> exp.Query:
+        """The script's rows from the engine's tables, with further columns of the last step."""
+        named = (syntax.named(value, name) for name, value in (besides or {}).items())
+        return self._with_steps(self._final().select(*named, copy=False))
+
+    def checks(self) -> exp.Query | None:
+        """Fails if an assumption is broken."""
+        query = syntax.select([exp.Star()], self._checks)
+        return self._with_steps(query) if self.plan.assumptions else None
+
+    def query(self, sql: str) -> exp.Query:
+        """One of the plan's own queries, over the engine's tables."""
+        return self._with_steps(self._over_typed(query_tree(sql)))
+
+    def _with_steps(self, query: exp.Query) -> exp.Query:
+        """With only the steps that it reads."""
+        read, steps = {table.name for table in query.find_all(exp.Table)}, []
+        for step in reversed(self._steps):
+            if step.name in read:
+                read.update(table.name for table in step.query.find_all(exp.Table))
+                steps.append((step.name, step.query.copy()))
+        return syntax.with_steps(reversed(steps), query)
+
+    def _final(self) -> exp.Select:
+        query = syntax.select(map(_output, self.attributes), self.plan.last_step)
+        if self.plan.assumptions:
+            passed = syntax.select([exp.Min(this=syntax.column("passed"))], self._checks)
+            query.where(syntax.equal(exp.Subquery(this=passed), syntax.literal(1)), copy=False)
+        order = [exp.Ordered(this=syntax.column(name)) for name in self.plan.order]
+        query.set("order", exp.Order(expressions=order) if order else None)
+        return query
+
+    def _typed_step(self, table: SavedTable, is_clean: bool, on_duckdb: bool) -> Step:
+        found = self.batch.columns.get(table.name)
+        values = [
+            syntax.named(
+                conformed(
+                    each, found[each.name], table.name, is_clean=is_clean, on_duckdb=on_duckdb
+                )
+                if found and each.name in found
+                else syntax.cast(exp.Null(), each.type),
+                each.name,
+            )
+            for each in table.columns
+        ] or [syntax.named(syntax.literal(1), "row")]
+        if found is None:
+            about = f"No rows of {table.name}: only attributes that are left out would need them."
+            query = exp.Select(expressions=values).where(exp.false(), copy=False)
+        else:
+            about = f"The columns of {table.name}, by name, typed and cleaned as in training."
+            query = syntax.select(values, table.name)
+        return Step(self._typed[table.name], query, (about,))
+
+    def _check_step(self) -> Iterator[Step]:
+        checks = []
+        for each in self.plan.assumptions:
+            stop = failure(each.message, exp.Min(this=syntax.column("value")))
+            passed = syntax.case([(syntax.count_rows() > 0, stop)], syntax.literal(1))
+            broken = syntax.subquery(self._over_typed(query_tree(each.sql)), "broken")
+            checks.append(syntax.select([syntax.named(passed, "passed")], broken))
+        if checks:
+            about = "Fail rather than repeat an entity or change a value."
+            yield Step(self._checks, syntax.union_all(checks), (about,))
+
+    def _over_typed(self, query: _Query) -> _Query:
+        for table in list(query.find_all(exp.Table)):
+            if table.name in self._typed:
+                table.replace(syntax.table(self._typed[table.name], table.alias_or_name))
+        return query
+
+
+def _output(attribute: SavedAttribute) -> exp.Expr:
+    return syntax.named(value_tree(attribute.sql), attribute.name)
+
+
+@dataclass(frozen=True, eq=False)
+class _AnyTable(SourceTable):
+    @property
+    def comments(self) -> tuple[str, ...]:
+        return (f"Source {self.name}: a table or view of that name.", *self.notes)
+
+
+def general_script(plan: SavedPlan, dialect: Dialect, without: Collection[str] = ()) -> Script:
+    """`transform.sql`. `without` names attributes to leave out, with what only they need."""
+    kept = tuple(each for each in plan.attributes if each.name not in without)
+    plan = SavedPlan(**{**vars(plan), "attributes": kept})
+    found = {
+        table.name: {c.name: Column(c.written_as or c.name, ANY_TYPE) for c in table.columns}
+        for table in plan.tables
+    }
+    batch = narrowed(plan, found)
+    tables = (
+        _any_table(t, batch.columns[t.name], dialect)
+        for t in plan.tables
+        if t.name in batch.columns
+    )
+    heading = ["Prepares new rows as fairsql prepared the training table. It drops no entity."]
+    return BatchSQL(plan, batch, dialect).script(heading, tables)
+
+
+def _any_table(table: SavedTable, read: Mapping[str, Column], dialect: Dialect) -> SourceTable:
+    columns = tuple(Column(read[c.name].name, c.type) for c in table.columns if c.name in read)
+    reader: exp.Query = syntax.select([exp.Star()], table.name)
+    if isinstance(dialect, SparkDialect):
+        return _AnyTable(table.name, columns, 0, reader=reader, on_cluster=True)
+    optional = [read[name].name for name in table.optional if name in read]
+    notes: tuple[str, ...] = ()
+    if optional and table.required:
+        blanks = exp.Select(expressions=[syntax.named(exp.Null(), name) for name in optional])
+        blanks.where(exp.false(), copy=False)
+        reader = exp.Union(this=reader, expression=blanks, distinct=False, by_name=True)
+        notes = (f"It may lack {', '.join(optional)}, which is then NULL.",)
+    return _AnyTable(table.name, columns, 0, reader=reader, notes=notes)

@@ -1,0 +1,109 @@
+"""SQL that gives a new column the type and missing values that it had in training, or fails."""
+
+from decimal import Decimal
+
+from sqlglot import exp
+
+from fairsql.core.values import loose
+from fairsql.discovery.values.casts import TEXT, converted, is_always_safe
+from fairsql.sources.text.column_rules import MARKS, TYPED_MARKS
+from fairsql.sources.text.expected import ExpectedColumn
+from fairsql.sources.text.value_formats import in_utc
+from fairsql.sql import syntax
+from fairsql.sql.columns import ZONED, Column
+
+# The type of a column that a script will meet only when it runs.
+ANY_TYPE = "ANY"
+# Starts the message of each error that a plan's SQL raises, to tell it from the engine's words.
+ERROR_MARK = "fairsql: "
+
+
+def failure(message: str, value: exp.Expr) -> exp.Expr:
+    """Stops the query with the message, followed by the value."""
+    parts = syntax.literal(f"{ERROR_MARK}{message} '"), value, syntax.literal("'.")
+    return syntax.function(
+        "error", exp.DPipe(this=exp.DPipe(this=parts[0], expression=parts[1]), expression=parts[2])
+    )
+
+
+def conformed(
+    expected: ExpectedColumn, found: Column, table: str, *, is_clean: bool, on_duckdb: bool
+) -> exp.Expr:
+    """`is_clean` says that the column's spaces and marks were dealt with as it was read."""
+    value: exp.Expr = syntax.column(found.name)
+    wanted = Column(expected.name, expected.type)
+    if wanted.type == TEXT:
+        value = converted(value, found.type, TEXT)
+        return value if is_clean else _blanked(_trimmed(value, expected), expected.missing)
+    marks, is_unknown = () if is_clean else expected.missing, found.type == ANY_TYPE
+    is_alike = found.kind == wanted.kind or {found.kind, wanted.kind} <= {
+        "integer",
+        "real",
+        "boolean",
+    }
+    if found.type != wanted.type and not is_unknown and not is_alike:
+        text = syntax.call("trim", converted(value, found.type, TEXT))
+        value = _blanked(text, (*sorted({"", *MARKS, *TYPED_MARKS} - set(marks)), *marks))
+        if expected.decimal == "," and found.kind == "text":
+            value = syntax.fill("replace(replace($text, '.', ''), ',', '.')", text=value)
+        found = Column(found.name, TEXT)
+    elif marks:
+        value = _without_marks(value, marks)
+    if is_unknown and wanted.type in ("FLOAT", "DOUBLE"):
+        value = syntax.fill(
+            "CASE WHEN isnan(TRY_CAST($x AS DOUBLE)) THEN NULL ELSE $x END", x=value
+        )
+    if is_always_safe(found.type, wanted.type):
+        return converted(value, found.type, wanted.type)
+    message = (
+        f"Column {expected.name!r} of {table!r} has a value that does not fit {wanted.type}, the "
+        "type that it had in training. Correct it, or mark it as missing. The value is"
+    )
+    stop = failure(message, syntax.cast(value.copy(), TEXT))
+    special = list(_times(value, expected, found.type)) if on_duckdb else []
+    return syntax.case([*special, (_misfit(value, wanted), stop)], syntax.cast(value, wanted.type))
+
+
+def _trimmed(text: exp.Expr, expected: ExpectedColumn) -> exp.Expr:
+    return syntax.call("trim", text) if expected.trimmed else text
+
+
+def _blanked(text: exp.Expr, marks: tuple[str, ...]) -> exp.Expr:
+    return syntax.case([(syntax.one_of(text.copy(), marks), exp.Null())], text) if marks else text
+
+
+def _without_marks(value: exp.Expr, marks: tuple[str, ...]) -> exp.Expr:
+    """-999 and -999.0 are one mark."""
+    text = syntax.fill("trim(CAST($x AS VARCHAR))", x=value)
+    tests = [syntax.one_of(text.copy(), marks)]
+    if numbers := [float(number) for number in map(loose, marks) if isinstance(number, Decimal)]:
+        tests.append(syntax.one_of(_tried(text, "DOUBLE"), numbers))
+    return syntax.case([(syntax.any_of(tests), exp.Null())], value)
+
+
+def _times(value: exp.Expr, expected: ExpectedColumn, own: str) -> list[tuple[exp.Expr, exp.Expr]]:
+    """Cases that a cast would get wrong: the training's way to write dates, and time zones."""
+    cases = []
+    if expected.date_formats and own in (TEXT, ANY_TYPE):
+        text = syntax.fill("trim(CAST($x AS VARCHAR))", x=value)
+        for form in expected.date_formats:
+            parsed = syntax.function("try_strptime", text.copy(), syntax.literal(form))
+            cases.append((syntax.not_null(parsed.copy()), syntax.cast(parsed, expected.type)))
+    if own == ANY_TYPE and expected.type == "TIMESTAMP":
+        is_zoned = syntax.equal(syntax.function("typeof", value.copy()), syntax.literal(ZONED))
+        cases.append((is_zoned, in_utc(syntax.cast(value.copy(), "TIMESTAMPTZ"))))
+    return cases
+
+
+def _misfit(value: exp.Expr, wanted: Column) -> exp.Expr:
+    """Whether the cast fails, or loses a fraction or a time of day."""
+    signs = [syntax.is_null(_tried(value, wanted.type))]
+    if wanted.kind in ("integer", "boolean") or wanted.type.startswith(("DECIMAL", "DATE")):
+        wide = "TIMESTAMP" if wanted.kind == "date" else "DOUBLE"
+        narrowed = syntax.cast(_tried(value, wanted.type), wide)
+        signs.append(exp.NEQ(this=narrowed, expression=_tried(value, wide)))
+    return syntax.all_of([syntax.not_null(value.copy()), syntax.any_of(signs)])
+
+
+def _tried(value: exp.Expr, type_name: str) -> exp.Expr:
+    return exp.TryCast(**syntax.cast(value.copy(), type_name).args)

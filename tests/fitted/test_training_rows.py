@@ -1,0 +1,119 @@
+"""Transforming the training sources gives the training rows, whatever the plan."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pytest
+
+import fairsql
+from tests.fitted.preparing import prepared
+from tests.support import scenarios
+from tests.support.people import numbered, people, shoppers
+from tests.support.replay import assert_replays, bag, rows
+
+TARGET = ["sex", "relationship", "height", "job", "income"]
+JOB = {"sensitive": "sex", "label": "income"}
+
+
+def seeds(quick, total):
+    return [*range(quick), *(pytest.param(n, marks=pytest.mark.slow) for n in range(quick, total))]
+
+
+def is_subsequence(part, whole):
+    rest = iter(whole)
+    return all(row in rest for row in part)
+
+
+@pytest.mark.parametrize("seed", seeds(1, 12))
+def test_random_partitions_give_every_training_row_and_those_that_balancing_dropped(seed):
+    table = people(600, seed, gaps=0.05 * (seed % 2))
+    parts = scenarios.partition(table, 3 + seed, seed, copies=scenarios.SPOUSE if seed % 3 else {})
+    result = fairsql.wrangle(parts, TARGET, shares="equal", max_plans=40, **JOB)
+    assert len(rows(result)) < 600
+    for each in dict.fromkeys([result, *result.alternatives[:2]]):
+        everyone = prepared(each, parts)
+        assert len(everyone) == 600
+        assert is_subsequence(rows(each), everyone)
+
+
+@pytest.mark.parametrize("seed", seeds(1, 8))
+def test_the_published_method_keeps_the_rows_that_others_subsume(seed):
+    parts = scenarios.partition(people(300, seed, gaps=0.1), 3 + seed, seed)
+    job = {"method": "published", "shares": {"Female": 0.5}, "max_plans": 12}
+    result = fairsql.wrangle(parts, TARGET, **job, **JOB)
+    for each in dict.fromkeys([result, *result.alternatives[:2]]):
+        everyone = prepared(each, parts)
+        assert len(everyone) > len(rows(each))
+        assert is_subsequence(rows(each), everyone)
+
+
+@pytest.mark.parametrize("seed", seeds(1, 6))
+def test_no_row_depends_on_the_rest_of_its_batch(seed):
+    result = fairsql.wrangle(
+        {"people": numbered(people(900, seed))}, ["person_id", *TARGET], proxy_threshold=0.35, **JOB
+    )
+    assert {each["kind"] for each in result.to_dict()["interventions"]} >= {"merge", "bin"}
+    new = numbered(people(200, seed + 100, gaps=0.1))
+    whole = prepared(result, {"people": new})
+    for picked in np.split(np.random.default_rng(seed).permutation(200), [0, 1, 2, 9]):
+        part = new.take(pa.array(picked, pa.int64()))
+        assert rows(result.fitted_plan.prepare(part)) == [whole[n] for n in picked]
+
+
+@pytest.mark.parametrize(
+    ("target", "options"),
+    [
+        (["aisle", "amount", "sex"], {}),
+        (["aisle", "street"], {"keep_unmatched": True}),
+        ({"sex": None, "n": "count(order_id)", "big": "max(amount) > 25", "a": "avg(amount)"}, {}),
+        ({"street": "upper(street) || chr(33)", "mid": "quantile_cont(amount, 0.5) / 3"}, {}),
+    ],
+)
+def test_lookups_aggregates_and_expressions_come_out_as_in_training(target, options):
+    tables = shoppers(120, 300)
+    result = fairsql.integrate(tables, target, **options)
+    assert prepared(result, tables) == rows(result)
+
+
+def test_every_version_of_an_entity_is_kept_as_in_training():
+    a = pa.table({"person_id": range(40), "city": ["Ely", "Hove"] * 20})
+    b = pa.table({"person_id": range(40), "city": ["Ely"] * 40, "age": range(20, 60)})
+    result = fairsql.integrate({"a": a, "b": b}, ["city", "age"], conflicts="keep")
+    assert len(rows(result)) == 60
+    assert prepared(result, {"a": a, "b": b}) == rows(result)
+
+
+def test_require_drops_no_new_row():
+    table = people(200, gaps=0.2)
+    result = fairsql.integrate({"people": table}, TARGET, require="job")
+    assert len(rows(result)) == pc.count(table["job"]).as_py() < 200
+    assert prepared(result, {"people": table}) == rows(table)
+
+
+def test_held_out_people_come_out_too_and_new_rows_need_no_weight_or_id():
+    table = numbered(people(600)).append_column("wt", pa.array([1.0, 2.5] * 300))
+    roles = {"holdout": 0.25, "weight": "wt", "ids": "person_id", "shares": None}
+    result = fairsql.wrangle({"people": table}, ["person_id", *TARGET, "wt"], **roles, **JOB)
+    everyone = prepared(result, {"people": table})
+    assert sorted(everyone) == sorted([*rows(result), *rows(result.holdout)])
+    bare = table.select(["relationship", "height", "job"])
+    assert prepared(result, {"people": bare}) == [row[2:5] for row in everyone]
+
+
+def test_a_banded_sensitive_attribute_may_be_absent():
+    table = people(600)
+    result = fairsql.wrangle(table, TARGET, sensitive="height", bands=[170], label="income")
+    expected = result.to_arrow().drop_columns("height")
+    assert bag(result.transform(table.drop_columns("height"))) == bag(expected)
+
+
+def test_the_result_saves_a_script_and_a_job_that_give_its_rows_again(tmp_path):
+    tables = shoppers(60, 200)
+    result = fairsql.integrate(tables, ["aisle", "sex"]).transform(
+        scenarios.write(tables, tmp_path / "new")
+    )
+    assert_replays(result, tmp_path / "out")
+    again = fairsql.run(tmp_path / "out" / "job.toml")
+    assert rows(again) == rows(result)
+    again.save(tmp_path / "out")
+    assert fairsql.open_summary(tmp_path / "out") == result.to_dict()
