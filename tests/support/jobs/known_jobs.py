@@ -4,10 +4,12 @@ import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
 import pyarrow as pa
 
+from tests.support import disturbances
 from tests.support.data import data_folder
-from tests.support.databases import Database, Link
+from tests.support.databases import SCHEMAS, Database, Link
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,3 +106,24 @@ def _is_unique(table: pa.Table, columns) -> bool:
 
 def _quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
+
+
+DISTURBANCES = {
+    "row numbers": disturbances.with_row_numbers,
+    "an unrelated table": disturbances.with_unrelated_table,
+    "shuffled": disturbances.shuffled,
+    "sampled": disturbances.sampled,
+    "tables renamed": disturbances.with_opaque_table_names,
+    "all renamed": disturbances.with_opaque_names,
+}
+
+
+def jobs_of(database: Database) -> list[KnownJob]:
+    is_written = database.name in SCHEMAS
+    return written_jobs(database.name) if is_written else list(generated_jobs(database))
+
+
+def disturbed(database: Database, how: str, seed: int) -> tuple[Database, list[KnownJob]]:
+    """The changed database and its jobs. Under new names, those are generated from its keys."""
+    changed = DISTURBANCES[how](database, np.random.default_rng([seed, *database.name.encode()]))
+    return changed, list(generated_jobs(changed)) if "renamed" in how else jobs_of(database)
