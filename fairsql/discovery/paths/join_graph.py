@@ -10,7 +10,8 @@ from fairsql.discovery.matching import Match
 from fairsql.discovery.relations import EntitySet, Join, Path, turned
 
 # Enough routes to one table to tell its roles apart, without listing every route in a dense schema.
-_PATHS_PER_TABLE = 6
+_PATHS = 6
+_SHORTEST_PATHS = 40
 
 
 def route(path: Path) -> tuple[tuple[str, ...], ...]:
@@ -84,7 +85,8 @@ class JoinGraph:
             may_step_aside = path[-1].kind == "lookup" if path else siblings
             for join in (*self.outgoing(table), *(self._siblings[table] if may_step_aside else ())):
                 known, longer = found.setdefault(join.ref_table, []), (*path, join)
-                if join in path or len(known) >= _PATHS_PER_TABLE:
+                is_shortest = bool(known) and len(longer) == len(known[0])
+                if join in path or len(known) >= (_SHORTEST_PATHS if is_shortest else _PATHS):
                     continue
                 # A second path on one route is needed only where it passes through another part.
                 if any(route(p) == route(longer) and len(p) < len(longer) for p in known):

@@ -45,6 +45,19 @@ def words_named(attribute: str, reading: Reading) -> int:
     return len(said & _words([*reading.tables, *keys]))
 
 
+def names_key(attribute: str, one: Reading, other: Reading) -> bool:
+    """Whether the routes differ in one key, and the attribute says all of only the first's name.
+
+    `team_name` is that of `team_id`, and not of `rival_team_id`.
+    """
+    own, theirs = route(one.path), route(other.path)
+    differing = [pair for pair in zip(own, theirs, strict=False) if pair[0] != pair[1]]
+    if len(own) != len(theirs) or len(differing) != 1:
+        return False
+    in_full = [set() < _words(key) <= _words([attribute]) for key in differing[0]]
+    return in_full == [True, False]
+
+
 def is_detour(longer: Reading, shorter: Reading) -> bool:
     """Whether `longer` leads away from a row that has the value, or that plainly refers to it.
 

@@ -8,7 +8,14 @@ from sqlglot import exp
 from fairsql.core.clusters import grouped
 from fairsql.discovery.paths.join_graph import passes, route
 from fairsql.discovery.paths.lookup_sql import Joined
-from fairsql.discovery.paths.routes import Reading, agreeing, is_detour, telling_keys, words_named
+from fairsql.discovery.paths.routes import (
+    Reading,
+    agreeing,
+    is_detour,
+    names_key,
+    telling_keys,
+    words_named,
+)
 from fairsql.discovery.relations import EntitySet, Path, turned
 from fairsql.discovery.target.formulas import Aggregate
 from fairsql.errors import JoinError
@@ -107,7 +114,11 @@ def _one_route(tables: AggregatedTables, table: str, paths: Sequence[Path]) -> P
     readings = [Reading(table, path, keys[path[-1].ref_table]) for path in firsts]
     most = max(words_named(name, each) for each in readings)
     readings = [each for each in readings if words_named(name, each) == most]
-    tied = [each for each in readings if not any(is_detour(each, other) for other in readings)]
+    tied = [
+        each
+        for each in readings
+        if not any(names_key(name, other, each) or is_detour(each, other) for other in readings)
+    ]
     if len(tied) == 1:
         return tied[0].path
     if all(each.columns for each in tied) and (agreed := agreeing(chooser.catalog.engine, tied)):

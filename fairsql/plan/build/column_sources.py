@@ -9,7 +9,14 @@ from fairsql.core.clusters import grouped
 from fairsql.discovery.discover import Schema
 from fairsql.discovery.matching import Match
 from fairsql.discovery.paths.join_graph import JoinGraph, follows, route
-from fairsql.discovery.paths.routes import Reading, agreeing, is_detour, telling_keys, words_named
+from fairsql.discovery.paths.routes import (
+    Reading,
+    agreeing,
+    is_detour,
+    names_key,
+    telling_keys,
+    words_named,
+)
 from fairsql.discovery.relations import EntitySet, Path
 from fairsql.errors import Advice, JoinError
 from fairsql.options.advice import stop
@@ -130,7 +137,8 @@ def _beats(one: ColumnSource, other: ColumnSource, attribute: str) -> bool:
     if one.match.score < 1 and one.match != other.match:
         own_merit, their_merit = ((-len(route(s.path)), s.match.score) for s in (one, other))
         return own_merit > their_merit
-    return is_detour(_reading(other), _reading(one))
+    first, second = _reading(one), _reading(other)
+    return names_key(attribute, first, second) or is_detour(second, first)
 
 
 def _not_redundant(found: list[ColumnSource], entities: EntitySet) -> list[ColumnSource]:

@@ -92,3 +92,13 @@ def test_another_row_of_the_same_table_is_meant_only_by_its_role():
     target = {"crew_name": "name", "mentor_name": "name"}
     found = fairsql.integrate({"crew": crew}, target, joins=[("crew", "mentor_id", "crew", "id")])
     assert rows(found) == [("Ann", None), ("Bo", "Ann"), ("Cy", "Bo")]
+
+
+def test_each_of_many_roles_can_be_named():
+    roles = ["", "old_", "new_", "first_", "last_", "next_", "best_", "very_best_"]
+    moves = pa.table({f"{role}town_id": [n % 3 + 1] for n, role in enumerate(roles)})
+    sources = {"moves": moves, "towns": school()[0]["towns"]}
+    joins = [("moves", key, "towns", "town_id", "lookup") for key in moves.column_names]
+    target = {f"{role}town": "towns.town" for role in roles}
+    found = fairsql.integrate(sources, target, joins=joins, grain="moves")
+    assert rows(found) == [tuple(TOWNS[n % 3 + 1] for n in range(len(roles)))]
