@@ -153,6 +153,15 @@ def _columns_of(text: str, mark: str) -> tuple[str, list[str]]:
     return _name(table), [_name(column) for column in _split(columns, "+")]
 
 
+def by_table(texts: Texts) -> dict[str, str]:
+    """`table=SQL`. The first `=` divides."""
+    pairs = [_cut(item, "=") for item in _items(texts)]
+    found = {_name(table): sql for table, sql in pairs}
+    if len(found) < len(pairs):
+        raise ValueError(texts)
+    return found
+
+
 def by_column(texts: Texts) -> object:
     """One value for every column, or `zip=text,price=real`."""
     if "=" not in texts[-1]:

@@ -16,6 +16,7 @@ from fairsql.discovery.relations import Join, Relations
 from fairsql.discovery.target.expression_columns import field_matches
 from fairsql.discovery.target.formulas import Formulas, parse_formulas
 from fairsql.discovery.target.wanted import Wanted
+from fairsql.discovery.target.where import Conditions, narrowed, read_conditions
 from fairsql.errors import MatchError
 from fairsql.options.hints import Hints
 from fairsql.profiling.statistics import catalog_statistics
@@ -30,6 +31,7 @@ class Schema:
         matches: Every column that can fill a field: accepted matches, and what expressions read.
         lookups: Those of `relations`, then the indirect ones.
         two_way: The lookups that may also be followed backwards.
+        where: All the rest was found in the rows that these conditions keep.
     """
 
     relations: Relations
@@ -38,6 +40,7 @@ class Schema:
     matches: tuple[Match, ...]
     lookups: tuple[Join, ...]
     two_way: tuple[Join, ...]
+    where: Conditions = ()
 
     @property
     def plain_matches(self) -> list[Match]:
@@ -51,14 +54,18 @@ class Schema:
 
 def discover(catalog: Catalog, target: Wanted, hints: Hints) -> Schema:
     """Raises where an attribute has no column."""
-    formulas = parse_formulas(target.attributes, catalog.engine)
+    formulas = parse_formulas(target.attributes, catalog.engine, target.as_of)
+    where = read_conditions(catalog, hints.where)
+    catalog = narrowed(catalog, where)
     relations, matching = _relations_and_matches(catalog, target, hints)
     _check_matched(catalog, target, matching)
-    matches = field_matches(catalog, target.attributes, formulas, relations, matching.accepted)
+    matches = field_matches(catalog, formulas, relations, matching.accepted)
     two_way = tuple(_given_as_same(catalog, relations.lookups, hints))
     graph = JoinGraph(relations.entity_sets, relations.lookups, two_way)
     indirect = indirect_joins(catalog, graph, {match.table for match in matches})
-    return Schema(relations, matching, formulas, matches, (*graph.lookups, *indirect), two_way)
+    return Schema(
+        relations, matching, formulas, matches, (*graph.lookups, *indirect), two_way, where
+    )
 
 
 def discover_relations(catalog: Catalog, hints: Hints) -> tuple[ProfileIndex, Relations]:

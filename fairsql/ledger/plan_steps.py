@@ -1,21 +1,28 @@
 """The ledger of one of fairsql's own plans."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
-from fairsql.core.text import in_words
+from fairsql.core.groups import in_order
+from fairsql.core.text import counted, in_words
 from fairsql.discovery.relations import with_key_joins
 from fairsql.ledger.steps import LedgerStep
 from fairsql.plan.model import Branch, EntityTable, Plan
-from fairsql.plan.run.execution import SET_ASIDE, Execution
+from fairsql.plan.run.execution import SET_ASIDE, Arrival, Execution
+from fairsql.plan.run.where_costs import WhereCost
 
 
-def plan_ledger(plan: Plan, execution: Execution) -> list[LedgerStep]:
+def plan_ledger(
+    plan: Plan, execution: Execution, costs: Sequence[WhereCost] = ()
+) -> list[LedgerStep]:
     """Rows by group after each step. A row counts under the group that it ends up with."""
     by_member: dict[int, Counter[str]] = defaultdict(Counter)
     by_lack: dict[str | None, Counter[str]] = defaultdict(Counter)
-    for arrival in execution.arrivals:
+    stages = [*(cost.before for cost in costs if cost.before is not None), execution.arrivals]
+    for arrival in stages[0]:
         by_member[arrival.member][arrival.group] += arrival.rows
+    for arrival in execution.arrivals:
         by_lack[arrival.lacks][arrival.group] += arrival.rows
 
     steps: list[LedgerStep] = []
@@ -29,6 +36,10 @@ def plan_ledger(plan: Plan, execution: Execution) -> list[LedgerStep]:
     if len(plan.branches) > 1:
         note = f"{len(plan.branches)} sets of entities, all kept."
         steps.append(LedgerStep.after(groups, "union", "union", groups, note=note))
+    left = iter(stages[1:])
+    for cost in costs:
+        groups = groups if cost.before is None else _totals(next(left))
+        steps.append(_where_step(steps[-1], cost, groups))
     for name in plan.require:
         groups = groups - by_lack[name]
         steps.append(LedgerStep.after(steps[-1], f"require {name}", "filter", groups))
@@ -41,6 +52,22 @@ def plan_ledger(plan: Plan, execution: Execution) -> list[LedgerStep]:
         name = change.describe().removesuffix(".")
         steps.append(LedgerStep.after(steps[-1], name, "intervention", execution.groups))
     return steps
+
+
+def _totals(arrivals: Iterable[Arrival]) -> Counter[str]:
+    return sum((Counter({each.group: each.rows}) for each in arrivals), Counter())
+
+
+def _where_step(before: LedgerStep, cost: WhereCost, groups: Counter[str]) -> LedgerStep:
+    note = f"{cost.condition} keeps {cost.kept:,} of its {counted(cost.rows, 'row')}."
+    without = {group: cost.without[group] for group in in_order(cost.without)}
+    if without:
+        losers = in_words(f"{rows:,} of {group}" for group, rows in without.items())
+        note += f" Left with no row there: {losers}."
+    step = LedgerStep.after(before, f"where {cost.table}", "filter", groups, note=note)
+    if cost.before is None:
+        return replace(step, traced=False)
+    return replace(step, left_without=without)
 
 
 def _branch_steps(

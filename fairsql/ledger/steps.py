@@ -26,6 +26,7 @@ class LedgerStep:
         warning: Why the step looks like a mistake, such as a join on part of a key.
         advice: What to do instead, in words.
         rewrite: The whole query with that advice taken.
+        left_without: For `where`: by group, the input rows that lose all their rows in its table.
     """
 
     name: str
@@ -42,6 +43,7 @@ class LedgerStep:
     warning: str = ""
     advice: str = ""
     rewrite: str | None = None
+    left_without: Mapping[str, int] | None = None
 
     @classmethod
     def source(cls, name: str, groups: Mapping[str, int], note: str = "") -> Self:
@@ -130,6 +132,8 @@ class LedgerStep:
             "advice": self.advice,
             "rewrite": self.rewrite,
         }
+        if self.left_without is not None:
+            summary["left_without"] = dict(self.left_without)
         if self.positives is not None and self.labelled is not None:
             total, labelled = sum(self.positives.values()), sum(self.labelled.values())
             summary["positives"] = total

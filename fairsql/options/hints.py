@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeAlias
 
 from fairsql.errors import OptionError
 from fairsql.options.declaration import Kind, Options, option
-from fairsql.options.kinds import NAMES, SWITCH, OneOrMore, is_list, name_tuple, one_of
+from fairsql.options.kinds import NAME, NAMES, SWITCH, OneOrMore, is_list, name_tuple, one_of
 
 # "same": both tables describe the same entities. "lookup": many rows refer to one.
 JoinKind: TypeAlias = Literal["same", "lookup"]
@@ -14,6 +14,8 @@ Conflicts: TypeAlias = Literal["prefer", "keep"]
 MatchesOption: TypeAlias = Iterable[Sequence[str]] | None
 JoinsOption: TypeAlias = Iterable[Sequence[OneOrMore]] | None
 KeysOption: TypeAlias = Mapping[str, OneOrMore] | None
+WhereOption: TypeAlias = Mapping[str, str] | None
+EventTimeOption: TypeAlias = Mapping[str, str | None] | None
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,22 @@ def _keys(keys: object, _: str) -> dict[str, tuple[str, ...]]:
     return {table: name_tuple(key, "A key") for table, key in keys.items()}
 
 
+def _by_table(what: str, table: str, text: str, *, or_none: bool = False) -> Kind:
+    """A text for each of some tables."""
+
+    def check(value: object, option: str) -> object:
+        if not isinstance(value, Mapping) or not all(
+            isinstance(name, str) and (isinstance(each, str) or (or_none and each is None))
+            for name, each in value.items()
+        ):
+            raise OptionError(
+                f"{option} maps a table to {what}, as { {table: text} }, not {value!r}."
+            )
+        return dict(value)
+
+    return Kind(check, "by_table", f"{table}={text}", empty=dict)
+
+
 @dataclass(frozen=True)
 class Hints(Options):
     matches: tuple[GivenMatch, ...] = option(
@@ -107,3 +125,19 @@ class Hints(Options):
     )
     conflicts: Conflicts = option("prefer", one_of(Conflicts), "Where sources disagree.")
     keep_unmatched: bool = option(False, SWITCH, "Also keep lookup rows that nothing refers to.")
+    where: Mapping[str, str] = option(
+        None,
+        _by_table("a condition", "member", "role = 'owner'"),
+        "Use only these rows of a table. Give it once for each table.",
+    )
+    as_of: str | None = option(None, NAME, "Aggregates see only events from before this value.")
+    event_time: Mapping[str, str | None] = option(
+        None,
+        _by_table("its time", "visits", "day", or_none=True),
+        "When a table's rows happened, or none if they are not events.",
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.event_time and self.as_of is None:
+            raise OptionError("event_time needs a cut-off for each row, as in as_of='decided_on'.")

@@ -57,6 +57,8 @@ def needed_tables(schema: Schema, plan: Plan, hints: Hints) -> set[str]:
         *(name for join in joins for name in (join.table, join.ref_table)),
         *(match.table for match in schema.matching.accepted),
         *hints.keys,
+        *hints.where,
+        *hints.event_time,
     }
 
 

@@ -221,6 +221,7 @@ class Plan:
         subsume: Remove subsumed rows over the whole output, as the paper does.
         ids: The attributes that identify rows.
         weight: The output that holds survey weights.
+        where: Of these tables, only the rows that meet the condition are read.
     """
 
     outputs: tuple[Output, ...]
@@ -235,6 +236,7 @@ class Plan:
     weight: str | None = None
     bands: tuple[Bands, ...] = ()
     holdout: Holdout | None = None
+    where: tuple[tuple[str, exp.Expr], ...] = ()
 
     def intervened(self, interventions: Iterable[Intervention]) -> Plan:
         """The same entities, under these interventions instead of its own."""

@@ -7,7 +7,7 @@ import datetime
 import decimal
 import glob
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, reduce
 from pathlib import Path
 
@@ -189,6 +189,14 @@ def with_steps(steps: Iterable[tuple[str, exp.Query]], query: exp.Query) -> exp.
     ctes = [exp.CTE(this=body, alias=exp.TableAlias(this=identifier(name))) for name, body in steps]
     if ctes:
         query.set("with_", exp.With(expressions=[*ctes, *query.ctes]))
+    return query
+
+
+def read_instead(query: exp.Query, stand_ins: Mapping[str, str]) -> exp.Query:
+    """Change the query to read other tables under the names of these."""
+    for node in list(query.find_all(exp.Table)) if stand_ins else ():
+        if node.name in stand_ins:
+            node.replace(table(stand_ins[node.name], node.alias_or_name))
     return query
 
 

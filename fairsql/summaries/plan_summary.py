@@ -13,6 +13,7 @@ from fairsql.metrics.bands import edges_for_json
 from fairsql.plan.decisions import decisions
 from fairsql.plan.model import Plan
 from fairsql.plan.run.execution import Execution
+from fairsql.plan.run.where_costs import where_costs
 from fairsql.sources.catalog import Catalog
 from fairsql.sql.script import RUNS_IN, Script
 
@@ -31,6 +32,7 @@ _METHOD_KEYS = (
 def integrate_summary(
     catalog: Catalog, schema: Schema, plan: Plan, execution: Execution, script: Script
 ) -> Summary:
+    ledger = plan_ledger(plan, execution, list(where_costs(catalog, plan)))
     return {
         "rows": execution.rows,
         "sensitive": list(plan.sensitive),
@@ -38,7 +40,7 @@ def integrate_summary(
         **decisions(catalog, schema, plan),
         "conflicts": dict(execution.conflicts),
         "plan": script.outline(),
-        "steps": [step.to_dict() for step in plan_ledger(plan, execution)],
+        "steps": [step.to_dict() for step in ledger],
     }
 
 

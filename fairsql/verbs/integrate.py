@@ -4,7 +4,14 @@ import os
 
 from fairsql.discovery.discover import discover
 from fairsql.discovery.target.wanted import read_target
-from fairsql.options.hints import Conflicts, JoinsOption, KeysOption, MatchesOption
+from fairsql.options.hints import (
+    Conflicts,
+    EventTimeOption,
+    JoinsOption,
+    KeysOption,
+    MatchesOption,
+    WhereOption,
+)
 from fairsql.options.job_file import Job
 from fairsql.options.kinds import OneOrMore
 from fairsql.options.verb_options import IntegrateOptions
@@ -32,6 +39,9 @@ def integrate(
     require: OneOrMore | None = None,
     conflicts: Conflicts = "prefer",
     keep_unmatched: bool = False,
+    where: WhereOption = None,
+    as_of: str | None = None,
+    event_time: EventTimeOption = None,
     sensitive: OneOrMore | None = None,
     memory_limit: str | None = None,
     threads: int | None = None,
@@ -52,6 +62,10 @@ def integrate(
         require: Attributes that a row must have.
         conflicts: Where sources disagree, "prefer" one of them or "keep" a row for each version.
         keep_unmatched: Also keep the lookup rows that no entity refers to.
+        where: A SQL condition for each of some tables, applied before anything is inferred.
+        as_of: Each row's cut-off: an attribute, a column or a SQL expression.
+        event_time: Each event table's time. Aggregates see only its rows from strictly before
+            `as_of`. None says that a table with dates does not hold events.
         sensitive: The attributes by whose groups the ledger counts rows.
         memory_limit: Such as "2GB". Past it, the work spills to `temp_dir`.
         threads: All cores by default.
@@ -60,7 +74,9 @@ def integrate(
     options = IntegrateOptions.parse(locals())
     catalog, hints = load(sources, options.resources), options.hints
     with catalog.engine.scope():
-        wanted = read_target(catalog, target, sensitive=options.sensitive, require=hints.require)
+        wanted = read_target(
+            catalog, target, sensitive=options.sensitive, require=hints.require, as_of=hints.as_of
+        )
         schema = discover(catalog, wanted, hints)
         plan = build_plan(catalog, schema, wanted, hints)
         execution = execute(catalog.engine, plan)

@@ -16,7 +16,14 @@ from fairsql.methods.method import CandidatePlan, Problem, SearchMethod, SearchR
 from fairsql.methods.published.published_method import PublishedMethod
 from fairsql.metrics.model_check import require_scikit_learn
 from fairsql.options.goals import Shares
-from fairsql.options.hints import Conflicts, JoinsOption, KeysOption, MatchesOption
+from fairsql.options.hints import (
+    Conflicts,
+    EventTimeOption,
+    JoinsOption,
+    KeysOption,
+    MatchesOption,
+    WhereOption,
+)
 from fairsql.options.job_file import Job
 from fairsql.options.kinds import OneOrMore
 from fairsql.options.published_settings import Strategy
@@ -76,6 +83,9 @@ def wrangle(
     require: OneOrMore | None = None,
     conflicts: Conflicts = "prefer",
     keep_unmatched: bool = False,
+    where: WhereOption = None,
+    as_of: str | None = None,
+    event_time: EventTimeOption = None,
     memory_limit: str | None = None,
     threads: int | None = None,
     temp_dir: str | os.PathLike[str] | None = None,
@@ -125,7 +135,9 @@ def wrangle(
         catalog = load(sources, options.resources)
         with catalog.engine.scope():
             bar.set_description_str("Mapping")
-            wanted = read_target(catalog, target, sensitive=goals.sensitive, require=hints.require)
+            wanted = read_target(
+                catalog, target, sensitive=goals.sensitive, require=hints.require, as_of=hints.as_of
+            )
             wanted, held = with_role_attributes(
                 catalog.engine, wanted, goals.weight, options.holdout
             )

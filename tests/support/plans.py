@@ -27,7 +27,9 @@ class Planned(NamedTuple):
 
 def plan_for(catalog, target, sensitive=(), **options) -> Planned:
     hints = Hints.parse(**options)
-    wanted = read_target(catalog, target, sensitive=sensitive, require=hints.require)
+    wanted = read_target(
+        catalog, target, sensitive=sensitive, require=hints.require, as_of=hints.as_of
+    )
     schema = discover(catalog, wanted, hints)
     return Planned(catalog, schema, build_plan(catalog, schema, wanted, hints))
 

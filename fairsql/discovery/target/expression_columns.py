@@ -16,7 +16,7 @@ from fairsql.discovery.names.words import words
 from fairsql.discovery.relations import EntitySet, Join, Relations
 from fairsql.discovery.target.formulas import Formulas
 from fairsql.errors import MatchError
-from fairsql.options.target import Attribute, Target
+from fairsql.options.target import Attribute
 from fairsql.profiling.statistics import catalog_statistics
 from fairsql.sources.catalog import Catalog
 
@@ -25,20 +25,19 @@ _EVIDENCE = "named in the target"
 
 def field_matches(
     catalog: Catalog,
-    target: Target,
     formulas: Formulas,
     relations: Relations,
     accepted: Sequence[Match],
 ) -> tuple[Match, ...]:
     """The accepted matches, the keys that they refer to, and the columns that expressions read."""
     matched = [*accepted, *_referred_keys(accepted, relations.lookups)]
-    named = _referenced_columns(catalog, target, formulas, matched)
+    named = _referenced_columns(catalog, formulas, matched)
     renamed = _renamed_columns(catalog, relations.entity_sets, formulas, matched, named)
     return (*matched, *named, *renamed)
 
 
 def _referenced_columns(
-    catalog: Catalog, target: Target, formulas: Formulas, matched: Sequence[Match]
+    catalog: Catalog, formulas: Formulas, matched: Sequence[Match]
 ) -> list[Match]:
     """A match for each column that a reference can mean.
 
@@ -50,7 +49,7 @@ def _referenced_columns(
     by_name = grouped(columns, lambda place: _folded(place[1]))
     matches = []
     for name, reference in formulas.references.items():
-        role, typed = target[name].via if name in target else None, reference.column
+        role, typed = reference.via, reference.column
         if reference.table is not None:
             table = catalog.table(reference.table)
             found = [Match(table.name, table.column(typed).name, name, 1.0, _EVIDENCE, given=True)]
@@ -65,7 +64,7 @@ def _referenced_columns(
         if not found:
             known = (column for _, column in columns)
             raise MatchError(
-                f"An expression in the target reads {typed!r}, but no source has such a "
+                f"An expression in the target or as_of reads {typed!r}, but no source has such a "
                 f"column. {suggestion(typed, known)} Text goes in 'single quotes'."
             )
         matches += [replace(match, attribute=name, role=role or match.role) for match in found]

@@ -29,10 +29,11 @@ _REFUSED: dict[type[exp.Expr] | tuple[type[exp.Expr], ...], str] = {
 
 @dataclass(frozen=True)
 class ColumnReference:
-    """A source column as an expression names it."""
+    """A source column as an expression names it. `via` is the foreign key that leads to it."""
 
     column: str
     table: str | None = None
+    via: str | None = None
 
     def __str__(self) -> str:
         return self.column if self.table is None else f"{self.table}.{self.column}"
@@ -75,30 +76,38 @@ class Formulas:
         return [node.name for node in self.expressions[attribute].find_all(exp.Column)]
 
 
-def parse_formulas(target: Target, engine: Engine) -> Formulas:
+def parse_formulas(target: Target, engine: Engine, as_of: str | None = None) -> Formulas:
+    """The attribute `as_of` has fields of its own, which no aggregate takes for its rows'."""
     formulas, names = Formulas(), syntax.Names(target)
-    fields: dict[ColumnReference, str] = {}
+    fields: dict[tuple[ColumnReference, bool], str] = {}
 
-    def field_for(node: exp.Column) -> str:
-        reference = ColumnReference(node.name, node.table or None)
-        if reference not in fields:
+    def field_for(node: exp.Column, attribute: str, via: str | None) -> str:
+        reference = ColumnReference(node.name, node.table or None, via)
+        if (key := (reference, attribute == as_of)) not in fields:
             taken = str(reference).lower() in map(str.lower, target)
-            fields[reference] = names.new(f"{reference} (source)" if taken else str(reference))
-            formulas.references[fields[reference]] = reference
-        return fields[reference]
+            fields[key] = names.new(f"{reference} (source)" if taken else str(reference))
+            formulas.references[fields[key]] = reference
+        return fields[key]
 
     for name, attribute in target.items():
         if attribute.expression is None:
             formulas.matched.append(name)
             formulas.plain.append(name)
             continue
-        root = exp.Paren(this=parse_expression(name, attribute.expression, engine))
+        subject = "as_of" if name == as_of else f"The expression for {name!r}"
+        root = exp.Paren(this=parse_expression(subject, attribute.expression, engine))
+        aggregates = any(aggregate_calls(root))
+        if aggregates and name == as_of:
+            raise OptionError(f"as_of, {attribute.expression!r}, cannot be an aggregate.")
         if isinstance(root.this, exp.Column):
-            formulas.references[name] = ColumnReference(root.this.name, root.this.table or None)
+            formulas.references[name] = ColumnReference(
+                root.this.name, root.this.table or None, attribute.via
+            )
             formulas.plain.append(name)
             continue
         for column in list(root.find_all(exp.Column)):
-            column.replace(syntax.column(field_for(column)))
+            via = None if aggregates else attribute.via
+            column.replace(syntax.column(field_for(column, name, via)))
         for call in list(aggregate_calls(root)):
             whole = call.parent is root and not attribute.values and not attribute.type
             result = name if whole else names.new(f"{name} (aggregate)")
@@ -111,8 +120,9 @@ def parse_formulas(target: Target, engine: Engine) -> Formulas:
     return formulas
 
 
-def parse_expression(name: str, text: str, engine: Engine) -> exp.Expr:
-    about = f"The expression for {name!r}, {text[:200]!r},"
+def parse_expression(subject: str, text: str, engine: Engine) -> exp.Expr:
+    """A user's SQL, vetted so that it only computes a value. Errors begin with `subject`."""
+    about = f"{subject}, {text[:200]!r},"
     too_deep = LimitError(f"{about} nests more than {MAX_EXPRESSION_DEPTH} deep.")
     try:
         trees = sqlglot.parse(f"SELECT {text}", dialect=syntax.DIALECT)

@@ -1,13 +1,14 @@
 """The attributes that a job needs: the target's, and those that it only measures or requires."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fairsql.core.names import find_name
 from fairsql.errors import OptionError
 from fairsql.options.target import Attribute, Target, lists_attributes, parse_target
 from fairsql.sources.catalog import Catalog, Table
 from fairsql.sources.loading import load_example
+from fairsql.sql import syntax
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,6 +20,7 @@ class Wanted:
         visible: The target's own, which alone are output.
         sensitive: Those that define groups. Their tables are the default grain.
         example: The table that was given as the target, whose values help to match.
+        as_of: The attribute that is added for the cut-off, so that no repair can change it.
     """
 
     attributes: Target
@@ -26,6 +28,7 @@ class Wanted:
     sensitive: tuple[str, ...] = ()
     require: tuple[str, ...] = ()
     example: Table | None = None
+    as_of: str | None = None
 
     @property
     def matched(self) -> Target:
@@ -34,7 +37,12 @@ class Wanted:
 
 
 def read_target(
-    catalog: Catalog, target: object, *, sensitive: Sequence[str] = (), require: Sequence[str] = ()
+    catalog: Catalog,
+    target: object,
+    *,
+    sensitive: Sequence[str] = (),
+    require: Sequence[str] = (),
+    as_of: str | None = None,
 ) -> Wanted:
     """`target` is as the user gave it: names, a dict of attributes, or an example table."""
     if isinstance(target, str) and "." not in target and "/" not in target:
@@ -52,4 +60,17 @@ def read_target(
         return name
 
     sensitive, require = tuple(map(included, sensitive)), tuple(map(included, require))
-    return Wanted(attributes, visible, sensitive, require, example)
+    if as_of is None:
+        return Wanted(attributes, visible, sensitive, require, example)
+    name = syntax.Names(attributes).new("as_of")
+    attributes[name] = _cutoff(catalog, attributes, as_of)
+    return Wanted(attributes, visible, sensitive, require, example, name)
+
+
+def _cutoff(catalog: Catalog, attributes: Target, as_of: str) -> Attribute:
+    """`as_of` is an attribute, or else a column, or else SQL."""
+    quoted = syntax.column(as_of).sql(syntax.DIALECT)
+    if name := find_name(as_of, attributes):
+        return replace(attributes[name], expression=attributes[name].expression or quoted)
+    is_column = any(find_name(as_of, table.column_names) for table in catalog.tables.values())
+    return Attribute(quoted if is_column else as_of)

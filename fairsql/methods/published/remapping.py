@@ -10,6 +10,7 @@ from fairsql.discovery.discover import Schema
 from fairsql.discovery.matching import Match, Recoding
 from fairsql.discovery.paths.join_graph import follows, route
 from fairsql.discovery.relations import Join, Path, with_key_joins
+from fairsql.discovery.target.where import narrowed
 from fairsql.plan.interventions import ExcludeJoin, Intervention, in_order
 from fairsql.plan.model import Aggregation, Branch, ColumnSource, EntityTable, Plan
 from fairsql.profiling.keys import Key
@@ -38,7 +39,7 @@ class _Remapping:
     ) -> None:
         self._interventions, self._excluded = interventions, frozenset(interventions)
         self._graph, self._matches = _graph_of(schema), schema.matching.accepted
-        self._statistics = catalog_statistics(catalog)
+        self._statistics = catalog_statistics(narrowed(catalog, schema.where))
         self._cut = {_ends(each.join) for each in interventions if isinstance(each, ExcludeJoin)}
 
     def of(self, baseline: Plan) -> Plan:

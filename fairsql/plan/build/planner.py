@@ -9,12 +9,14 @@ from fairsql.discovery.discover import Schema
 from fairsql.discovery.paths.join_graph import JoinGraph
 from fairsql.discovery.relations import EntitySet, Join
 from fairsql.discovery.target.wanted import Wanted
+from fairsql.discovery.target.where import narrowed
 from fairsql.options.hints import Hints
 from fairsql.plan.build.assembly import assemble
 from fairsql.plan.build.branches import entity_branches
 from fairsql.plan.build.checks import check_reach, check_repeats, check_side_by_side
 from fairsql.plan.build.column_sources import SourceChooser, with_fallbacks
 from fairsql.plan.build.grain import choose_entities
+from fairsql.plan.events.cutoff import at_cutoff
 from fairsql.plan.model import Branch, Plan
 from fairsql.profiling.statistics import catalog_statistics
 from fairsql.sources.catalog import Catalog
@@ -22,6 +24,7 @@ from fairsql.sources.catalog import Catalog
 
 def build_plan(catalog: Catalog, schema: Schema, target: Wanted, hints: Hints) -> Plan:
     """Choose the entities, give each a source for every field, check, and align the values."""
+    catalog = narrowed(catalog, schema.where)
     statistics, formulas, graph = catalog_statistics(catalog), schema.formulas, schema.graph()
     grain = [catalog.table(name).name for name in hints.grain]
     roots = list(dict.fromkeys(graph.set_of[name] for name in grain))
@@ -42,7 +45,9 @@ def build_plan(catalog: Catalog, schema: Schema, target: Wanted, hints: Hints) -
             branches += entity_branches(chooser, entities, formulas, unreferenced=joins)
 
     branches = [with_fallbacks(branch, schema) for branch in branches]
-    return replace(assemble(catalog, graph, formulas, target, branches), conflicts=hints.conflicts)
+    plan = assemble(catalog, graph, formulas, target, branches)
+    plan = replace(plan, conflicts=hints.conflicts, where=schema.where)
+    return at_cutoff(plan, catalog, graph, target.as_of, hints)
 
 
 def _looked_up(

@@ -1,6 +1,6 @@
 """Aggregates over one-to-many tables, left-joined to the entities."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sqlglot import exp
 
@@ -8,31 +8,114 @@ from fairsql.core.clusters import grouped
 from fairsql.core.text import in_words
 from fairsql.discovery.paths.lookup_sql import Joined
 from fairsql.discovery.relations import Path, with_key_joins
-from fairsql.plan.compile.query_parts import Cell, NamedRows, Rows, Steps, key_cells
+from fairsql.plan.compile.query_parts import Cell, NamedRows, Rows, Steps, key_cells, located
+from fairsql.plan.compile.running_totals import can_run, running_totals, split_cutoff
 from fairsql.plan.describe import join_with_evidence, source_notes
 from fairsql.plan.model import AggregateInput, Aggregation, Branch
 from fairsql.profiling.keys import KeyForm, comparable
 from fairsql.sql import syntax
 
 
-def with_aggregations(steps: Steps, branch: Branch, entities: NamedRows) -> Rows:
+def with_aggregations(
+    steps: Steps, branch: Branch, entities: NamedRows, types: Mapping[str, str]
+) -> Rows:
     """The entities and their aggregates. With no rows, a count is 0 and the rest are NULL."""
     rows = entities.rows("Add the aggregates. No entity is repeated or lost.")
-    for aggregation in branch.aggregations:
-        if aggregation.to_parents:
-            step, on = _by_parents(steps, aggregation, entities)
-        else:
-            forms = _forms(aggregation.inputs[0], branch.forms)
-            step = _aggregated(steps, aggregation, forms, branch, entities)
-            on = _same_entity(entities, step, forms, branch)
-        rows.query.append("joins", exp.Join(this=syntax.table(step.step), side="LEFT", on=on))
-        for name, call in aggregation.aggregates:
-            value: exp.Expr = step.column(Cell("value", name))
-            counts = isinstance(call.this if isinstance(call, exp.Filter) else call, exp.Count)
-            if counts or call.find(exp.CountIf):
-                value = syntax.coalesce([value, syntax.literal(0)])
-            rows.cells[Cell("value", name)] = value
+    for made in branch.aggregations:
+        keyed, keys = _keyed(steps, made, branch, entities)
+        table = made.inputs[0].table
+        read = (node.name for _, call in made.aggregates for node in call.find_all(exp.Column))
+        candidates = entities.rows().candidates()
+        own = {
+            cell: syntax.coalesce(candidates.get(name, [exp.Null()]))
+            for name in dict.fromkeys(read)
+            if (cell := Cell("value", name)) not in keyed.columns
+        }
+        cases = _cases(steps, table, entities, keys, own) if own else None
+        before, calls = split_cutoff(dict(made.aggregates), {cell.field for cell in own})
+        results = []
+        if before and cases and made.to_parents:
+            running = {name: call for name, call in calls.items() if can_run(call, cases)}
+            if running:
+                results.append(running_totals(steps, table, keyed, cases, before, running, types))
+                calls = {name: call for name, call in calls.items() if name not in running}
+        if calls:
+            results.append(_aggregated(steps, table, keyed, cases, before, calls))
+        for step in results:
+            on = [syntax.equal(value.copy(), step.column(cell)) for cell, value in keys.items()]
+            on += [exp.NullSafeEQ(this=v.copy(), expression=step.column(c)) for c, v in own.items()]
+            joined = exp.Join(this=syntax.table(step.step), side="LEFT", on=syntax.all_of(on))
+            rows.query.append("joins", joined)
+            for name, call in made.aggregates:
+                if (cell := Cell("value", name)) in step.columns:
+                    rows.cells[cell] = _or_zero(step.column(cell), call)
     return rows
+
+
+def _or_zero(value: exp.Expr, call: exp.Expr) -> exp.Expr:
+    counts = isinstance(call.this if isinstance(call, exp.Filter) else call, exp.Count)
+    return (
+        syntax.coalesce([value, syntax.literal(0)]) if counts or call.find(exp.CountIf) else value
+    )
+
+
+def _keyed(
+    steps: Steps, made: Aggregation, branch: Branch, entities: NamedRows
+) -> tuple[NamedRows, dict[Cell, exp.Expr]]:
+    """The rows to aggregate, and an entity's value of each cell that ties them to it."""
+    tables = [child.table for child in made.inputs]
+    if not made.to_parents:
+        forms = _forms(made.inputs[0], branch.forms)
+        about = f"The rows of {in_words(tables)}, each with the key of its entity."
+        parts = [_child_rows(child, forms, branch) for child in made.inputs]
+        return steps.stack(f"{tables[0]} keyed", parts, [about]), {
+            key: comparable(entities.column(key), "as is" if form == had else form)
+            for key, form, had in zip(key_cells(branch), forms, branch.forms, strict=True)
+        }
+    parts = []
+    for child in made.inputs:
+        joined = Joined(child.table)
+        parts.append(_with_values(child, joined, parent_cells(joined, made, child.to_parents)))
+    shared = in_words(path[-1].ref_table for path in made.to_parents[0])
+    about = f"The rows of {in_words(tables)}, each with its key in {shared}."
+    keyed = steps.stack(f"{tables[0]} keyed", parts, [about])
+    return keyed, {cell: entities.column(cell) for cell in keyed.columns if cell.kind == "parent"}
+
+
+def _cases(
+    steps: Steps,
+    table: str,
+    entities: NamedRows,
+    keys: Mapping[Cell, exp.Expr],
+    own: Mapping[Cell, exp.Expr],
+) -> NamedRows:
+    """Entities that agree on all that the aggregates read share a row, so none needs a key."""
+    rows = entities.rows(f"Each {in_words(cell.field for cell in own)} that occurs with a key.")
+    rows.cells = {cell: value.copy() for cell, value in {**keys, **own}.items()}
+    rows.query.distinct(copy=False)
+    return steps.stack(f"{table} cases", [rows])
+
+
+def _aggregated(
+    steps: Steps,
+    table: str,
+    keyed: NamedRows,
+    cases: NamedRows | None,
+    before: exp.Expr | None,
+    calls: Mapping[str, exp.Expr],
+) -> NamedRows:
+    rows = keyed.rows(f"{in_words(calls)}, per entity.")
+    keys = [cell for cell in keyed.columns if cell.kind != "value"]
+    own = {c: cases.column(c) for c in cases.columns if c.kind == "value"} if cases else {}
+    known = rows.cells | own
+    if cases:
+        on = [syntax.equal(keyed.column(cell), cases.column(cell)) for cell in keys]
+        on += [located(before, known)] if before else []
+        rows.query.append("joins", exp.Join(this=syntax.table(cases.step), on=syntax.all_of(on)))
+    rows.cells = {cell: known[cell] for cell in (*keys, *own)}
+    rows.query.group_by(*(value.copy() for value in rows.cells.values()), copy=False)
+    rows.cells |= {Cell("value", name): located(call, known) for name, call in calls.items()}
+    return steps.stack(f"{table} aggregated", [rows])
 
 
 def _refers_to_key(child: AggregateInput) -> bool:
@@ -45,17 +128,6 @@ def _forms(child: AggregateInput, branch_forms: Sequence[KeyForm]) -> list[KeyFo
     join = child.path[-1]
     own = (join.forms[join.ref_columns.index(name)] for name in child.ref_key)
     return [b if form == "as is" else form for form, b in zip(own, branch_forms, strict=True)]
-
-
-def _same_entity(
-    entities: NamedRows, other: NamedRows, forms: Sequence[KeyForm], branch: Branch
-) -> exp.Expr:
-    return syntax.all_of(
-        syntax.equal(
-            comparable(entities.column(key), "as is" if form == had else form), other.column(key)
-        )
-        for key, form, had in zip(key_cells(branch), forms, branch.forms, strict=True)
-    )
 
 
 def _child_rows(child: AggregateInput, forms: Sequence[KeyForm], branch: Branch) -> Rows:
@@ -80,30 +152,6 @@ def _with_values(child: AggregateInput, joined: Joined, cells: dict[Cell, exp.Ex
     return Rows(cells, joined.select([]), [*route, *source_notes(child.column_sources)])
 
 
-def _aggregated(
-    steps: Steps, made: Aggregation, forms: Sequence[KeyForm], branch: Branch, entities: NamedRows
-) -> NamedRows:
-    tables = [child.table for child in made.inputs]
-    about = f"The rows of {in_words(tables)}, each with the key of its entity."
-    parts = [_child_rows(child, forms, branch) for child in made.inputs]
-    keyed = steps.stack(f"{tables[0]} keyed", parts, [about])
-    rows = keyed.rows(f"{in_words(made.fields)}, per entity.")
-    rows.query.group_by(*rows.keys, copy=False)
-
-    def located(node: exp.Expr) -> exp.Expr:
-        if not isinstance(node, exp.Column):
-            return node
-        if Cell("value", node.name) in keyed.columns:
-            return keyed.column(Cell("value", node.name))
-        on = _same_entity(entities, keyed, forms, branch)
-        rows.query.set("joins", [exp.Join(this=syntax.table(entities.step), on=on)])
-        return syntax.coalesce(entities.rows().candidates().get(node.name, [exp.Null()]))
-
-    rows.cells = {key: keyed.column(key) for key in key_cells(branch)}
-    rows.cells |= {Cell("value", name): call.transform(located) for name, call in made.aggregates}
-    return steps.stack(f"{tables[0]} aggregated", [rows])
-
-
 def parent_cells(joined: Joined, made: Aggregation, paths: Sequence[Path]) -> dict[Cell, exp.Expr]:
     """The keys of the shared parents, as an entity's table or an input reaches them by `paths`."""
     everyone = [*made.to_parents, *(child.to_parents for child in made.inputs)]
@@ -117,51 +165,3 @@ def parent_cells(joined: Joined, made: Aggregation, paths: Sequence[Path]) -> di
             # The tables write the key in different ways, so the parent's own is read.
             values += [joined.column(path, name) for name in names]
     return {Cell("parent", made.fields[0], number): value for number, value in enumerate(values)}
-
-
-def _by_parents(steps: Steps, made: Aggregation, entities: NamedRows) -> tuple[NamedRows, exp.Expr]:
-    """The aggregates, and the condition that joins them to the entities.
-
-    Entities with the same parents and the same cut-offs share one row, so none needs a key, and a
-    large household is not paired with itself.
-    """
-    parts = []
-    for child in made.inputs:
-        joined = Joined(child.table)
-        parts.append(_with_values(child, joined, parent_cells(joined, made, child.to_parents)))
-    table = made.inputs[0].table
-    shared = in_words(path[-1].ref_table for path in made.to_parents[0])
-    about = f"The rows of {in_words(c.table for c in made.inputs)}, each with its key in {shared}."
-    keyed = steps.stack(f"{table} keyed", parts, [about])
-    parents = [cell for cell in keyed.columns if cell.kind == "parent"]
-    read = (node.name for _, call in made.aggregates for node in call.find_all(exp.Column))
-    own = [
-        cell for name in dict.fromkeys(read) if (cell := Cell("value", name)) not in keyed.columns
-    ]
-
-    def own_value(cell: Cell) -> exp.Expr:
-        return syntax.coalesce(entities.rows().candidates().get(cell.field, [exp.Null()]))
-
-    def same_parents(one: NamedRows, other: NamedRows) -> list[exp.Expr]:
-        return [syntax.equal(one.column(cell), other.column(cell)) for cell in parents]
-
-    rows = keyed.rows(f"{in_words(made.fields)}, per row of {shared}.")
-    if own:
-        asked = entities.rows(f"Each {in_words(c.field for c in own)} that occurs in {shared}.")
-        asked.cells = {c: entities.column(c) for c in parents} | {c: own_value(c) for c in own}
-        asked.query.distinct(copy=False)
-        cases = steps.stack(f"{table} cases", [asked])
-        on = syntax.all_of(same_parents(keyed, cases))
-        rows.query.append("joins", exp.Join(this=syntax.table(cases.step), on=on))
-        rows.cells |= {cell: cases.column(cell) for cell in own}
-    known = rows.cells
-
-    def located(node: exp.Expr) -> exp.Expr:
-        return known[Cell("value", node.name)].copy() if isinstance(node, exp.Column) else node
-
-    rows.cells = {cell: known[cell] for cell in (*parents, *own)}
-    rows.query.group_by(*(value.copy() for value in rows.cells.values()), copy=False)
-    rows.cells |= {Cell("value", name): call.transform(located) for name, call in made.aggregates}
-    step = steps.stack(f"{table} aggregated", [rows])
-    same_values = (exp.NullSafeEQ(this=own_value(c), expression=step.column(c)) for c in own)
-    return step, syntax.all_of([*same_parents(entities, step), *same_values])

@@ -31,6 +31,9 @@ class Compiler:
         self.steps = Steps(tables, (column.name for column in plan.fields), unions_per_step)
         if plan.holdout is not None:
             helpers = replace(helpers, identity=True, person=True)
+        for table, condition in plan.where:
+            if table in tables:
+                self.steps.narrow(table, condition)
         self.entities = EntityCompiler(plan, self.steps, helpers)
         self.source = self.entities.step
         self._compute()

@@ -132,7 +132,7 @@ class EntityCompiler:
         steps, first = self._steps, branch.members[0]
         parts = {member.table: self._member(branch, member, choices) for member in branch.members}
         if branch.is_lone and branch.aggregations:
-            return with_aggregations(steps, branch, self._stack([first], parts))
+            return with_aggregations(steps, branch, self._stack([first], parts), self._types)
         if branch.is_lone:
             return parts[first.table]
         if self._plan.conflicts == "keep" and (branch.links or first.repeats):
@@ -142,13 +142,13 @@ class EntityCompiler:
             for members in stack_members(branch):
                 unions[members[0].adds_rows].append(self._stack(members, parts))
             if len(unions[True]) == 1 and not unions[False] and branch.aggregations:
-                return with_aggregations(steps, branch, unions[True][0])
+                return with_aggregations(steps, branch, unions[True][0], self._types)
             rows = steps.merge(unions[True], unions[False])
             if any(choice > 0 for choice in choices.values()):
                 rows.comments.append("Where tables differ, the first value that is not NULL wins.")
         if branch.aggregations:
             merged = steps.stack("merged", [rows], ["Merge key to key."])
-            return with_aggregations(steps, branch, merged)
+            return with_aggregations(steps, branch, merged, self._types)
         return rows
 
     def _stack(self, members: Sequence[EntityTable], parts: Mapping[str, Rows]) -> NamedRows:

@@ -1,7 +1,7 @@
 """A query under construction: a FROM clause, and the values that can be selected from it."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -19,7 +19,17 @@ class Cell(NamedTuple):
     """What a column is for. Stacked or merged rows share a column for each cell."""
 
     kind: Literal[
-        "key", "parent", "position", "identity", "person", "member", "origin", "value", "source"
+        "key",
+        "parent",
+        "position",
+        "identity",
+        "person",
+        "member",
+        "origin",
+        "time",
+        "event",
+        "value",
+        "source",
     ]
     field: str = ""
     number: int = 0
@@ -75,8 +85,16 @@ class Steps:
         self.steps: list[Step] = []
         self._names = syntax.Names(tables)
         self._fields = list(fields)
+        self._kept: dict[str, str] = {}
+
+    def narrow(self, table: str, condition: exp.Expr) -> None:
+        """From here on, steps read only the table's rows that meet the condition."""
+        query = syntax.select([exp.Star()], table).where(condition.copy(), copy=False)
+        about = f"Use only these rows of {table}, as where says."
+        self._kept[table] = self.add(f"{table} kept", query, [about])
 
     def add(self, name: str, query: exp.Query, comments: Iterable[str] = ()) -> str:
+        syntax.read_instead(query, self._kept)
         self.steps.append(Step(self._names.new(name), query, tuple(comments)))
         return self.steps[-1].name
 
@@ -132,6 +150,15 @@ class Steps:
             else:
                 columns[cell] = names.new(cell.kind)
         return columns
+
+
+def located(tree: exp.Expr, cells: Mapping[Cell, exp.Expr]) -> exp.Expr:
+    """A copy of SQL over fields that reads them from the cells."""
+    return tree.transform(
+        lambda node: (
+            cells[Cell("value", node.name)].copy() if isinstance(node, exp.Column) else node
+        )
+    )
 
 
 def key_cells(branch: Branch) -> list[Cell]:

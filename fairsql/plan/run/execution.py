@@ -124,7 +124,7 @@ def _final(plan: Plan, source: exp.Expr, provenance: Provenance) -> exp.Select:
     return final_rows(plan, names, source, provenance.order)
 
 
-def _by_group(
+def by_group(
     engine: Engine, plan: Plan, source: exp.Expr, totals: list[exp.Expr], *keys: exp.Expr
 ) -> list[Row]:
     values = list(map(text_of, plan.group_columns)) or [syntax.literal(EVERYONE)]
@@ -133,7 +133,7 @@ def _by_group(
 
 
 def _groups(engine: Engine, plan: Plan, table: str) -> dict[str, int]:
-    return dict(_by_group(engine, plan, syntax.table(table), [syntax.count_rows()]))
+    return dict(by_group(engine, plan, syntax.table(table), [syntax.count_rows()]))
 
 
 def _arrivals(
@@ -152,7 +152,7 @@ def _arrivals(
     flags = map(syntax.column, provenance.conflicts.values())
     counts = [syntax.fill("count(CASE WHEN $flag THEN 1 END)", flag=flag) for flag in flags]
     keys = syntax.column(provenance.member), lacks
-    rows = _by_group(engine, plan, source, [syntax.count_rows(), *counts], *keys)
+    rows = by_group(engine, plan, source, [syntax.count_rows(), *counts], *keys)
     totals = {name: sum(row[at] for row in rows) for at, name in enumerate(provenance.conflicts, 4)}
     arrivals = tuple(Arrival(member, group, lack, n) for group, member, lack, n, *_ in rows)
     return arrivals, {name: total for name, total in sorted(totals.items()) if total}
