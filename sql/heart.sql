@@ -226,25 +226,25 @@ WITH
     (
       'cleveland',
       303,
-      '93f5e0b321ab20f4a5c34aaafa2af1bd',
+      '426bf0a9a2c402fec7e3cf9f9ead226e',
       'Source cleveland (processed.cleveland.data) is not what the job read: '
     ),
     (
       'hungarian',
       294,
-      'f5722f82fa2481248e5395663420b34d',
+      'a950a8465b851edefb1451fe510123a8',
       'Source hungarian (processed.hungarian.data) is not what the job read: '
     ),
     (
       'switzerland',
       123,
-      '04d32772b22070592735357b8c71eded',
+      '375789039a140c7b5844e753ad627a95',
       'Source switzerland (processed.switzerland.data) is not what the job read: '
     ),
     (
       'va',
       200,
-      '622a0a7fdc74df3805cfed4b45d5d7e3',
+      '05d3c7c8ed83d6cc86cd478239a91d8f',
       'Source va (processed.va.data) is not what the job read: '
     )) AS "job"(source, expected_rows, expected_checksum, changed)
 ),
@@ -254,7 +254,7 @@ WITH
   SELECT
     'cleveland' AS source,
     COUNT(*) AS row_count,
-    MD5(CAST(COALESCE(SUM(MD5_NUMBER_LOWER(line)), 0) AS TEXT)) AS checksum
+    MD5(CAST(COALESCE(SUM(CAST('0x' || LEFT(SHA1(line), 15) AS BIGINT)), 0) AS TEXT)) AS checksum
   FROM (
     SELECT
       CONCAT_WS(
@@ -281,7 +281,7 @@ WITH
   SELECT
     'hungarian' AS source,
     COUNT(*) AS row_count,
-    MD5(CAST(COALESCE(SUM(MD5_NUMBER_LOWER(line)), 0) AS TEXT)) AS checksum
+    MD5(CAST(COALESCE(SUM(CAST('0x' || LEFT(SHA1(line), 15) AS BIGINT)), 0) AS TEXT)) AS checksum
   FROM (
     SELECT
       CONCAT_WS(
@@ -308,7 +308,7 @@ WITH
   SELECT
     'switzerland' AS source,
     COUNT(*) AS row_count,
-    MD5(CAST(COALESCE(SUM(MD5_NUMBER_LOWER(line)), 0) AS TEXT)) AS checksum
+    MD5(CAST(COALESCE(SUM(CAST('0x' || LEFT(SHA1(line), 15) AS BIGINT)), 0) AS TEXT)) AS checksum
   FROM (
     SELECT
       CONCAT_WS(
@@ -335,7 +335,7 @@ WITH
   SELECT
     'va' AS source,
     COUNT(*) AS row_count,
-    MD5(CAST(COALESCE(SUM(MD5_NUMBER_LOWER(line)), 0) AS TEXT)) AS checksum
+    MD5(CAST(COALESCE(SUM(CAST('0x' || LEFT(SHA1(line), 15) AS BIGINT)), 0) AS TEXT)) AS checksum
   FROM (
     SELECT
       CONCAT_WS(

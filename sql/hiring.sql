@@ -273,25 +273,25 @@ WITH
     (
       'autumn',
       1200,
-      'a1d8aabd3e5095bd69fd425397180459',
+      '9492c8058faaaee62a0b82789155bcd0',
       'Source autumn (autumn.csv) is not what the job read: '
     ),
     (
       'regions',
       4,
-      'e01a62fe21927971adf5184eec411cc2',
+      'bca5e41f49c71a0e22fbf83a04127127',
       'Source regions (regions.csv) is not what the job read: '
     ),
     (
       'spring',
       1800,
-      '2612d044bf20c6628932e53465528dc1',
+      '78a68b767a552c2b81f72193a91d35c1',
       'Source spring (spring.csv) is not what the job read: '
     ),
     (
       'tests',
       2702,
-      '6a6245371c50c736b17742b32a633672',
+      '41e998c72c7251ecb714d078ba8b4a5f',
       'Source tests (tests.csv) is not what the job read: '
     )) AS "job"(source, expected_rows, expected_checksum, changed)
 ),
@@ -301,7 +301,7 @@ WITH
   SELECT
     'autumn' AS source,
     COUNT(*) AS row_count,
-    MD5(CAST(COALESCE(SUM(MD5_NUMBER_LOWER(line)), 0) AS TEXT)) AS checksum
+    MD5(CAST(COALESCE(SUM(CAST('0x' || LEFT(SHA1(line), 15) AS BIGINT)), 0) AS TEXT)) AS checksum
   FROM (
     SELECT
       CONCAT_WS(
@@ -321,7 +321,7 @@ WITH
   SELECT
     'regions' AS source,
     COUNT(*) AS row_count,
-    MD5(CAST(COALESCE(SUM(MD5_NUMBER_LOWER(line)), 0) AS TEXT)) AS checksum
+    MD5(CAST(COALESCE(SUM(CAST('0x' || LEFT(SHA1(line), 15) AS BIGINT)), 0) AS TEXT)) AS checksum
   FROM (
     SELECT
       CONCAT_WS(
@@ -336,7 +336,7 @@ WITH
   SELECT
     'spring' AS source,
     COUNT(*) AS row_count,
-    MD5(CAST(COALESCE(SUM(MD5_NUMBER_LOWER(line)), 0) AS TEXT)) AS checksum
+    MD5(CAST(COALESCE(SUM(CAST('0x' || LEFT(SHA1(line), 15) AS BIGINT)), 0) AS TEXT)) AS checksum
   FROM (
     SELECT
       CONCAT_WS(
@@ -356,7 +356,7 @@ WITH
   SELECT
     'tests' AS source,
     COUNT(*) AS row_count,
-    MD5(CAST(COALESCE(SUM(MD5_NUMBER_LOWER(line)), 0) AS TEXT)) AS checksum
+    MD5(CAST(COALESCE(SUM(CAST('0x' || LEFT(SHA1(line), 15) AS BIGINT)), 0) AS TEXT)) AS checksum
   FROM (
     SELECT
       CONCAT_WS(

@@ -325,31 +325,31 @@ WITH
     (
       'BMX_I',
       9544,
-      '7cce571e4ecc9a8ce5d891da95ead8cc',
+      'dc32561ce8ad43d3f3048e12251d6879',
       'Source BMX_I (BMX_I.csv) is not what the job read: '
     ),
     (
       'BPX_I',
       9544,
-      'b0ac9e111bde67b001f1740c4ad43cf8',
+      'd80d08c5947366898756c0abeb61f1e6',
       'Source BPX_I (BPX_I.csv) is not what the job read: '
     ),
     (
       'DEMO_I',
       9971,
-      '4278cbc167b9882a3befb9c8e2af02f5',
+      '0e139dc9b049c5c95913c124f0688845',
       'Source DEMO_I (DEMO_I.csv) is not what the job read: '
     ),
     (
       'GHB_I',
       6744,
-      '8b070cb53003cce9e0224beee640e7d2',
+      '73d56d0ef0294a00f461f59c78f4813a',
       'Source GHB_I (GHB_I.csv) is not what the job read: '
     ),
     (
       'TCHOL_I',
       8021,
-      'd21fca61c4605bd2edffee085249fb9f',
+      '007f97b7d788daa9f039293b4cbd3235',
       'Source TCHOL_I (TCHOL_I.csv) is not what the job read: '
     )) AS "job"(source, expected_rows, expected_checksum, changed)
 ),
@@ -359,7 +359,7 @@ WITH
   SELECT
     'BMX_I' AS source,
     COUNT(*) AS row_count,
-    MD5(CAST(COALESCE(SUM(MD5_NUMBER_LOWER(line)), 0) AS TEXT)) AS checksum
+    MD5(CAST(COALESCE(SUM(CAST('0x' || LEFT(SHA1(line), 15) AS BIGINT)), 0) AS TEXT)) AS checksum
   FROM (
     SELECT
       CONCAT_WS(
@@ -376,7 +376,7 @@ WITH
   SELECT
     'BPX_I' AS source,
     COUNT(*) AS row_count,
-    MD5(CAST(COALESCE(SUM(MD5_NUMBER_LOWER(line)), 0) AS TEXT)) AS checksum
+    MD5(CAST(COALESCE(SUM(CAST('0x' || LEFT(SHA1(line), 15) AS BIGINT)), 0) AS TEXT)) AS checksum
   FROM (
     SELECT
       CONCAT_WS(
@@ -391,7 +391,7 @@ WITH
   SELECT
     'DEMO_I' AS source,
     COUNT(*) AS row_count,
-    MD5(CAST(COALESCE(SUM(MD5_NUMBER_LOWER(line)), 0) AS TEXT)) AS checksum
+    MD5(CAST(COALESCE(SUM(CAST('0x' || LEFT(SHA1(line), 15) AS BIGINT)), 0) AS TEXT)) AS checksum
   FROM (
     SELECT
       CONCAT_WS(
@@ -407,7 +407,7 @@ WITH
   SELECT
     'GHB_I' AS source,
     COUNT(*) AS row_count,
-    MD5(CAST(COALESCE(SUM(MD5_NUMBER_LOWER(line)), 0) AS TEXT)) AS checksum
+    MD5(CAST(COALESCE(SUM(CAST('0x' || LEFT(SHA1(line), 15) AS BIGINT)), 0) AS TEXT)) AS checksum
   FROM (
     SELECT
       CONCAT_WS(
@@ -422,7 +422,7 @@ WITH
   SELECT
     'TCHOL_I' AS source,
     COUNT(*) AS row_count,
-    MD5(CAST(COALESCE(SUM(MD5_NUMBER_LOWER(line)), 0) AS TEXT)) AS checksum
+    MD5(CAST(COALESCE(SUM(CAST('0x' || LEFT(SHA1(line), 15) AS BIGINT)), 0) AS TEXT)) AS checksum
   FROM (
     SELECT
       CONCAT_WS(

@@ -331,25 +331,25 @@ WITH
     (
       'assessments',
       206,
-      'f87106cb1e0ae606ef9b797ac31e7c5a',
+      '293a231359b009b77fa191ef7998afce',
       'Source assessments (assessments.csv) is not what the job read: '
     ),
     (
       'studentAssessment',
       173912,
-      '84b32f5793800eef01a1d0c1b641363e',
+      'a54ac169d3c82782ce72374dc0795269',
       'Source studentAssessment (studentAssessment.csv) is not what the job read: '
     ),
     (
       'studentInfo',
       32593,
-      '332182d2f48a6cc05e3f43d3ec02f8a4',
+      '57946a52eaaed40621ccca6a5ef953e1',
       'Source studentInfo (studentInfo.csv) is not what the job read: '
     ),
     (
       'studentRegistration',
       32593,
-      'f82496342e6b02060ae6d52e70e7b948',
+      'b34de6e12727f57b59b1dd70bb76d028',
       'Source studentRegistration (studentRegistration.csv) is not what the job read: '
     )) AS "job"(source, expected_rows, expected_checksum, changed)
 ),
@@ -359,7 +359,7 @@ WITH
   SELECT
     'assessments' AS source,
     COUNT(*) AS row_count,
-    MD5(CAST(COALESCE(SUM(MD5_NUMBER_LOWER(line)), 0) AS TEXT)) AS checksum
+    MD5(CAST(COALESCE(SUM(CAST('0x' || LEFT(SHA1(line), 15) AS BIGINT)), 0) AS TEXT)) AS checksum
   FROM (
     SELECT
       CONCAT_WS(
@@ -375,7 +375,7 @@ WITH
   SELECT
     'studentAssessment' AS source,
     COUNT(*) AS row_count,
-    MD5(CAST(COALESCE(SUM(MD5_NUMBER_LOWER(line)), 0) AS TEXT)) AS checksum
+    MD5(CAST(COALESCE(SUM(CAST('0x' || LEFT(SHA1(line), 15) AS BIGINT)), 0) AS TEXT)) AS checksum
   FROM (
     SELECT
       CONCAT_WS(
@@ -392,7 +392,7 @@ WITH
   SELECT
     'studentInfo' AS source,
     COUNT(*) AS row_count,
-    MD5(CAST(COALESCE(SUM(MD5_NUMBER_LOWER(line)), 0) AS TEXT)) AS checksum
+    MD5(CAST(COALESCE(SUM(CAST('0x' || LEFT(SHA1(line), 15) AS BIGINT)), 0) AS TEXT)) AS checksum
   FROM (
     SELECT
       CONCAT_WS(
@@ -413,7 +413,7 @@ WITH
   SELECT
     'studentRegistration' AS source,
     COUNT(*) AS row_count,
-    MD5(CAST(COALESCE(SUM(MD5_NUMBER_LOWER(line)), 0) AS TEXT)) AS checksum
+    MD5(CAST(COALESCE(SUM(CAST('0x' || LEFT(SHA1(line), 15) AS BIGINT)), 0) AS TEXT)) AS checksum
   FROM (
     SELECT
       CONCAT_WS(

@@ -13,6 +13,7 @@ import fairsql
 from benchmarks.evaluator import KEY, in_pandas
 from fairsql.methods.default.default_search import search
 from fairsql.options.goals import Budget, Goals
+from fairsql.results.deferred import value_of
 from tests.support import scenarios
 from tests.support.data import ADULT_COLUMNS, adult
 from tests.support.plans import mapped
@@ -82,4 +83,28 @@ def compare(folder: Path, rows: int) -> None:
     print(
         f"| {rows:,} | {summary['plans_evaluated']} | {whole:.2f} | {alone:.2f} "
         f"| {whole / alone:.2f} | {pandas:.1f} | {pandas / whole:.1f} |"
+    )
+    _price_checks(files)
+
+
+def _price_checks(files: object) -> None:
+    """Both sides of the ratio above include the checks on the sources. Here neither does."""
+
+    def job():
+        result = fairsql.wrangle(files, ADULT_COLUMNS, **_GOALS)
+        return result, result.to_arrow(), result.to_dict()
+
+    result = job()[0]
+    checksums = _timed(lambda: result.sql)
+    sql = result.engine.dialect.write(value_of(result.script))
+
+    def script() -> pa.Table:
+        with duckdb.connect() as connection:
+            return connection.sql(sql).to_arrow_table()
+
+    pairs = [(_timed(job), _timed(script)) for _ in range(_RUNS)]
+    whole, alone = map(statistics.median, zip(*pairs, strict=True))
+    print(
+        f"\nWithout the checks: `wrangle` {whole:.2f} s, its script {alone:.2f} s, ratio "
+        f"{whole / alone:.2f}. Asking for the script adds {checksums:.2f} s."
     )

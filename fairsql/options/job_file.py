@@ -6,9 +6,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
-import tomlkit
-from tomlkit.exceptions import TOMLKitError
-
+from fairsql.core.portability import can_pickle
 from fairsql.core.text import suggestion
 from fairsql.errors import OptionError
 from fairsql.options.declaration import stated
@@ -79,6 +77,9 @@ class Job:
     @classmethod
     def parse(cls, text: str, folder: Path) -> Self:
         """The job in a job file's text, whose paths are relative to `folder`."""
+        import tomlkit  # Most jobs come from no file.
+        from tomlkit.exceptions import TOMLKitError
+
         try:
             entries = tomlkit.parse(text).unwrap()
         except (TOMLKitError, RecursionError) as error:
@@ -143,9 +144,12 @@ class Job:
             if path := path_of(table):
                 place = str(path.absolute())  # Another process may work in another folder.
                 return replace(table, path=place) if isinstance(table, Source) else place
-            return table if table is example and table is not None else Absent.of(table)
+            is_example = example is not None and table is example
+            return table if is_example and can_pickle(table) else Absent.of(table)
 
-        return vars(self.with_tables(portable))
+        options = self.with_tables(portable).options
+        plain = {name: dict(v) if isinstance(v, Mapping) else v for name, v in options.items()}
+        return vars(replace(self, options=plain))
 
     @property
     def tables(self) -> list[object]:

@@ -73,7 +73,7 @@ def saved_job(
         elif engine and isinstance(table, Table):
             file = f"other.{len(files) + 1}{COPY_SUFFIX}"
             files[file] = table_writer(engine, table.name)
-        elif engine and table is example and table is not None:
+        elif engine and table is example and not isinstance(table, Absent | None):
             file = _EXAMPLE_COPY
             files[file] = table_writer(engine, load_example(Catalog(engine, {}), table).name)
         else:

@@ -11,7 +11,6 @@ from typing import Any
 
 from fairsql.core.summary import SUMMARY_FORMAT, Summary
 from fairsql.options.job_file import Job
-from fairsql.options.job_writing import job_text
 from fairsql.results.deferred import MaybeDeferred, value_of
 from fairsql.results.files import JOB, REPORT, SUMMARY, Writer, text_writer
 from fairsql.results.rerun import SavedJob, saved_job
@@ -45,7 +44,9 @@ class Result(ABC):
             SaveError: The files cannot be written, or would replace a source or a file that
                 fairsql did not write. The folder is then as it was.
         """
-        from fairsql.results.saving import Destination, output_folder  # Only saving needs a lock.
+        # Only saving needs TOML and a lock.
+        from fairsql.options.job_writing import job_text
+        from fairsql.results.saving import Destination, output_folder
 
         place = output_folder(folder)
         saved = self._saved_job(place)

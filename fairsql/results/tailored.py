@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import pickle
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from sqlglot import exp
 
+from fairsql.core.portability import can_pickle
 from fairsql.core.summary import Summary
 from fairsql.errors import OptionError, SaveError
 from fairsql.report.tailor_text import tailor_text, unmet_sentences
@@ -62,7 +62,10 @@ class Tailored(Dataset):
 
     def __getstate__(self) -> dict[str, object]:
         """The purchase holds the user's callables, which stay behind."""
-        return {**finished(vars(self)), "error": _portable(self.error)}
+        error = self.error
+        if not can_pickle(error):
+            error = RuntimeError(f"{type(error).__name__}: {error}")
+        return {**finished(dict(vars(self))), "error": error}
 
     def _files(self, folder: Path) -> Mapping[str, Writer]:
         self._protect_paid_rows(folder)
@@ -88,12 +91,3 @@ class Tailored(Dataset):
                     f"{folder} holds the only copy of {receipt.taken:,} rows that were bought from "
                     f"{receipt.source!r}, and this result does not have them. Name another folder."
                 )
-
-
-def _portable(error: BaseException | None) -> BaseException | None:
-    """Paid rows must not be lost to an error that holds, say, an open connection."""
-    try:
-        pickle.loads(pickle.dumps(error))
-    except Exception:
-        return RuntimeError(f"{type(error).__name__}: {error}")
-    return error

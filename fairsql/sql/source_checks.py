@@ -9,11 +9,11 @@ from fairsql.sql.columns import Column
 from fairsql.sql.script import Script, SourceTable, Step
 from fairsql.sql.syntax import function
 
-# DuckDB's own hash() differs between versions, and md5 does not. The sum lets the rows arrive in
-# pieces, and the outer md5 hides what two sums would tell about the row in which they differ.
+# DuckDB's hash() differs between versions, and SHA-1 is the quickest that does not. The sum lets
+# the rows arrive in pieces, and the outer md5 hides what two sums would tell of their difference.
 _CHECKSUM = """
 SELECT $name AS source, count(*) AS row_count,
-    md5(CAST(coalesce(sum(md5_number_lower(line)), 0) AS VARCHAR)) AS checksum
+    md5(CAST(coalesce(sum(CAST('0x' || left(sha1(line), 15) AS BIGINT)), 0) AS VARCHAR)) AS checksum
 FROM (SELECT $line AS line FROM $table)
 """
 _VERDICT = """

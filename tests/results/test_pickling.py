@@ -87,6 +87,12 @@ def test_a_pickle_keeps_every_type_and_the_order_of_many_rows():
     assert pickle.loads(pickle.dumps(result)).to_arrow().equals(result.to_arrow())
 
 
+def test_an_example_that_cannot_be_pickled_is_marked_absent(tmp_path):
+    result = fairsql.integrate(PEOPLE, duckdb.connect().sql("SELECT 'F' AS sex"))
+    assert_replays(pickle.loads(pickle.dumps(result)), tmp_path)
+    assert "example = {absent" in (tmp_path / "job.toml").read_text()
+
+
 def test_paid_rows_pickle_without_their_callable_or_what_it_raised(tmp_path):
     replies = [[{"sex": "F"}] * 2]
 

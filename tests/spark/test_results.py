@@ -2,6 +2,7 @@
 
 import datetime
 import gc
+import pickle
 from collections import Counter
 
 import pyarrow as pa
@@ -59,6 +60,11 @@ def test_the_script_is_spark_sql_over_the_sources_names(spark, views, wrangled):
     assert bag(spark.sql(wrangled.sql).toArrow()) == bag(fairsql.wrangle(SOURCES, **JOB))
     with pytest.raises(fairsql.OptionError, match="dialect='spark'"):
         wrangled.to_sql("duckdb")
+
+
+def test_rows_on_spark_are_not_pickled(wrangled):
+    with pytest.raises(fairsql.OptionError, match="on Spark, so it cannot be pickled"):
+        pickle.dumps(wrangled)
 
 
 def test_a_session_stands_for_its_tables_and_is_left_as_it_was(spark, views):

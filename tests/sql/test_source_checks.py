@@ -163,7 +163,7 @@ def test_the_checksum_is_of_the_rows_that_were_read_and_is_not_in_the_report():
     result = fairsql.integrate(write("staff.csv"), TARGET)
     write("staff.csv", STAFF[:5])
     lines = ("\x1f".join(map(str, (n, *row[:3]))) for n, row in enumerate(STAFF[1:], 1))
-    total = sum(int.from_bytes(hashlib.md5(line.encode()).digest()[8:], "little") for line in lines)
+    total = sum(int(hashlib.sha1(line.encode()).hexdigest()[:15], 16) for line in lines)
     checksum = hashlib.md5(str(total).encode()).hexdigest()
     assert checksum in result.sql
     assert checksum not in result.to_html() + result.to_json()
