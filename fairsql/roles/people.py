@@ -1,7 +1,10 @@
 """Say what a person is, and which people are held out."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import accumulate
+from os.path import commonprefix
 
 from sqlglot import exp
 
@@ -92,9 +95,12 @@ def drawn(engine: Engine, table: str, person: exp.Expr, holdout: Holdout, share:
         raise OptionError(
             f"holdout={share:g} of {people:,} people leaves nobody on one side. Give another share."
         )
-    for prefix, count in counts:
-        if place < count:
-            query = syntax.fill_query(_IN_PREFIX, lots=each_once, prefix=syntax.literal(prefix))
-            return replace(holdout, below=engine.fetch(query)[place][0])
-        place -= count
-    raise AssertionError
+    ends = list(accumulate(count for _, count in counts))
+    at = bisect_right(ends, place)
+    prefix = counts[at][0]
+    query = syntax.fill_query(_IN_PREFIX, lots=each_once, prefix=syntax.literal(prefix))
+    near = [lot for (lot,) in engine.fetch(query)]
+    held = place - (ends[at] - len(near))
+    # A whole digest would name a person in the script, so it is cut to the digits that decide.
+    digits = len(commonprefix(near[held - 1 : held + 1])) + 1 if held else len(prefix)
+    return replace(holdout, below=near[held][:digits])

@@ -1,3 +1,6 @@
+import pickle
+import re
+
 import duckdb
 import numpy as np
 import pyarrow as pa
@@ -40,6 +43,30 @@ def test_just_the_share_is_held_out_and_balancing_drops_none_of_it(result):
     assert len(set(held)) == len(held) == 250
     assert len(trained) < 750
     assert set(held).isdisjoint(trained)
+
+
+@pytest.mark.parametrize("share", [0.1, 0.333, 0.9])
+def test_the_share_is_exact_among_many_people_and_the_script_names_none(share):
+    table = pa.table({"person_id": range(20_000), "sex": ["F", "M"] * 10_000})
+    result = fairsql.wrangle(table, ["sex"], sensitive="sex", holdout=share)
+    assert len(result.holdout.to_arrow()) == round(share * 20_000)
+    (cut,) = re.findall(r"< '([0-9a-f]+)'", result.sql)
+    assert len(cut) < 10
+
+
+def test_a_holdout_is_pickled_and_each_alternative_has_its_own(result):
+    assert rows(pickle.loads(pickle.dumps(result)).holdout) == rows(result.holdout)
+    untouched = result.alternatives[-1].holdout
+    held = set(values(result.holdout, "person_id"))
+    assert rows(untouched) == [row for row in rows(PEOPLE) if row[-1] in held]
+
+
+def test_the_versions_of_one_entity_stay_together():
+    first = {"person_id": range(200), "sex": ["F", "M"] * 100, "pay": range(200)}
+    sources = {"a": pa.table(first), "b": pa.table({**first, "pay": range(100, 300)})}
+    options = {"conflicts": "keep", "joins": [("a", "person_id", "b", "person_id", "same")]}
+    result = fairsql.wrangle(sources, list(first), sensitive="sex", holdout="pay >= 250", **options)
+    assert values(result.holdout, "person_id") == np.repeat(np.arange(150, 200), 2).tolist()
 
 
 def test_the_holdout_is_prepared_alike(result):
