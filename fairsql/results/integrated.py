@@ -86,5 +86,5 @@ class Wrangled(Integrated):
         files = super()._files(folder)
         if self.holdout is None:
             return files
-        held = self.holdout._files(folder)
+        held = Dataset._files(self.holdout, folder)
         return {**files, HOLDOUT: held[DATA], HOLDOUT_SCRIPT: held[SCRIPT]}
