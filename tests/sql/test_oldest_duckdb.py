@@ -99,6 +99,16 @@ def test_a_file_that_several_threads_read(kind, tmp_path):
     assert_same_rows(fairsql.integrate(people, ["person_id", "note"], threads=1), tmp_path / "out")
 
 
+def test_the_scripts_for_new_rows(tmp_path):
+    tables = sources(tmp_path, "parquet")
+    target = {**dict.fromkeys(["sex", "age", "income", "note", "hired"]), "spent": "max(cost)"}
+    result = fairsql.wrangle(tables, target, sensitive="sex", label="hired", shares="equal")
+    prepared = result.transform(tables)
+    assert_same_rows(prepared, tmp_path / "new")
+    script = (result.save(tmp_path / "out") / "transform.sql").read_text("utf-8")
+    assert "tested on is 2.0." in script
+
+
 def test_a_changed_source_is_named(tmp_path):
     file = tmp_path / "people.csv"
     file.write_text("age,pay\n1,2\n3,4\n")

@@ -60,13 +60,19 @@ class DuckDBDialect(Dialect):
 
 
 def _instructions(script: Script, relative_to: Path | None) -> Iterable[str]:
-    # Old releases print a list or a struct differently, which a checksum would see.
-    is_nested = any(_NESTED.search(c.type) for table in script.tables for c in table.columns)
-    oldest = "2.0" if is_nested or any(t.needs_duckdb_2 for t in script.tables) else OLDEST_DUCKDB
+    oldest = "2.0" if any(map(_needs_duckdb_2, script.tables)) else OLDEST_DUCKDB
     yield f"The oldest DuckDB that such scripts are tested on is {oldest}."
     if relative_to or script.copied_tables:
         yield "Run it from the folder that its paths start in, or name that folder first:"
         yield f"SET VARIABLE {FOLDER_VARIABLE} = 'path/to/folder';"
+
+
+def _needs_duckdb_2(table: SourceTable) -> bool:
+    # Old releases print a list or a struct differently, which a checksum would see.
+    is_nested = any(_NESTED.search(column.type) for column in table.columns)
+    # They also take a step that reads a table of its own name for a circle.
+    read = table.reader.find_all(exp.Table) if table.reader else ()
+    return table.needs_duckdb_2 or is_nested or any(each.name == table.name for each in read)
 
 
 def _copy_reader(table: SourceTable, file: str) -> exp.Query:
