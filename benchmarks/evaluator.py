@@ -93,11 +93,11 @@ def compare(rows: int, count: int, timed: int) -> str:
     tables = partition(table, 25, seed=0, copies=SPOUSE)
     planned = mapped(tables, table.column_names, GOALS)
     engine = planned.catalog.engine
-    plans = random_plans(Evaluator(engine, planned.baseline, GOALS), count, seed=0)
+    plans = random_plans(Evaluator.of(engine, planned.baseline, GOALS), count, seed=0)
     assert len(set(plans)) == count
 
     start = time.perf_counter()
-    evaluations = Evaluator(engine, planned.baseline, GOALS).evaluate(plans)
+    evaluations = Evaluator.of(engine, planned.baseline, GOALS).evaluate(plans)
     fast = time.perf_counter() - start
 
     def seconds(set_up: Callable[[], Callable[[Plan], dict]]) -> float:

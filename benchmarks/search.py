@@ -117,8 +117,8 @@ def trial(table: pa.Table, sensitive: str, proxies: tuple[str, str], seed: int) 
     sources["index"] = pa.table({"row_id": np.arange(1, ROWS + 1)})
     planned = mapped(sources, table.column_names, goals, joins=joins)
     engine = planned.catalog.engine
-    found = search(engine, planned.baseline, goals, Budget(seed=seed))
-    evaluator = Evaluator(engine, planned.baseline, goals, seed)
+    found = search(Evaluator.of(engine, planned.baseline, goals, seed), Budget(seed=seed))
+    evaluator = Evaluator.of(engine, planned.baseline, goals, seed)
     best, plans = optimum(evaluator)
     tabu = TabuSearch(OneMoreIntervention(evaluator), evaluator, Limits(PAPERS_PLANS), seed)
     papers = tabu.tabu[tabu.run()].rank[:2]

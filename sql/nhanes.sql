@@ -3,10 +3,9 @@
 --
 -- To make it fairer:
 -- - Put height into 3 quantile bins, each shown by its median.
--- It meets the goals that were set.
--- Fair here means that the shares are within tolerance and no one column gives a group away.
--- Several columns together may still predict the group, and a model may still treat groups
--- differently.
+-- Met: proxy_threshold=0.25; max_harm=0.02, within its interval.
+-- Only the goals named here were checked, and only for these groups. A model's figures hold for
+-- people like these, and for the label as it was recorded.
 --
 -- The oldest DuckDB that such scripts are tested on is 1.2.0.
 -- Run it from the folder that its paths start in, or name that folder first:

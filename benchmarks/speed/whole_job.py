@@ -12,6 +12,7 @@ from pyarrow import csv
 import fairsql
 from benchmarks.evaluator import KEY, in_pandas
 from fairsql.methods.default.default_search import search
+from fairsql.methods.default.evaluator import Evaluator
 from fairsql.options.goals import Budget, Goals
 from fairsql.results.deferred import value_of
 from tests.support import scenarios
@@ -45,7 +46,8 @@ def _pandas_seconds(folder: Path) -> float:
     """
     goals = Goals.parse(**_GOALS)
     planned = mapped(folder, ADULT_COLUMNS, goals)
-    evaluated = search(planned.catalog.engine, planned.baseline, goals, Budget()).evaluated
+    evaluator = Evaluator.of(planned.catalog.engine, planned.baseline, goals)
+    evaluated = search(evaluator, Budget()).evaluated
     plans = [planned.baseline.intervened(each.interventions) for each in evaluated]
 
     start = time.perf_counter()

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from fairsql.core.groups import in_order
+from fairsql.core.groups import in_order, ordered
 from fairsql.core.text import counted, in_words
 from fairsql.discovery.relations import with_key_joins
 from fairsql.ledger.steps import LedgerStep
@@ -50,7 +50,10 @@ def plan_ledger(
         steps.append(LedgerStep.after(steps[-1], "drop subsumed rows", "filter", execution.groups))
     for change in sorted(plan.interventions, key=lambda change: change.changes != "rows"):
         name = change.describe().removesuffix(".")
-        steps.append(LedgerStep.after(steps[-1], name, "intervention", execution.groups))
+        kept = execution.groups
+        if change is plan.tilt and plan.cap:
+            kept = ordered({**kept, **dict(plan.cap.out_of)})
+        steps.append(LedgerStep.after(steps[-1], name, "intervention", kept))
     return steps
 
 

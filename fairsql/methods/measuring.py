@@ -7,16 +7,18 @@ from fairsql.metrics.measured_table import MeasuredTable
 from fairsql.metrics.measurement import Measurement, measure
 from fairsql.metrics.model_check import check_models
 from fairsql.metrics.positives import label_outcome, outcome_values
+from fairsql.plan.interventions import FAIR_WEIGHT
 from fairsql.plan.model import Plan
 from fairsql.plan.run.execution import Execution, execute, output_rows
 from fairsql.sql import syntax
 
 
 def measure_output(engine: Engine, plan: Plan, execution: Execution) -> Measurement:
-    columns = engine.describe(output_rows(plan, execution))
+    columns = engine.describe(output_rows(plan, execution))[: len(plan.attributes)]
+    weight = FAIR_WEIGHT if plan.weigh else plan.weight
     return measure(
         engine, execution.table, columns, plan.sensitive,
-        person=execution.person, weight=plan.weight, held_in=plan.group_columns, ids=plan.ids,
+        person=execution.person, weight=weight, held_in=plan.group_columns, ids=plan.ids,
     )  # fmt: skip
 
 
@@ -26,7 +28,7 @@ def compare_models(problem: Problem, execution: Execution) -> Summary:
     baseline, is_positive = execute(engine, problem.baseline), None
     if label is not None:
         values = outcome_values(engine, syntax.column(label), baseline.table)
-        if outcome := label_outcome(values, ()):
+        if outcome := label_outcome(values, problem.model.positive):
             is_positive = outcome.test(syntax.column(label))
     before, after = (_features(problem, each) for each in (baseline, execution))
     checked = check_models(before, after, is_positive, problem.budget.seed)

@@ -7,7 +7,7 @@ from typing import Protocol, TypeAlias
 from fairsql.core.summary import Summary
 from fairsql.discovery.discover import Schema
 from fairsql.metrics.measurement import Measurement
-from fairsql.options.goals import Budget, Goals
+from fairsql.options.goals import Budget, Goals, ModelGoals
 from fairsql.plan.model import Plan
 from fairsql.plan.run.execution import Execution
 from fairsql.sources.catalog import Catalog
@@ -25,6 +25,7 @@ class Problem:
     baseline: Plan
     goals: Goals
     budget: Budget
+    model: ModelGoals
 
 
 class CandidatePlan(Protocol):
@@ -41,6 +42,9 @@ class CandidatePlan(Protocol):
 
     def figures(self, measured: Measurement) -> Summary:
         """`best`: the measurement with its scores."""
+
+    def model_check(self, problem: Problem, execution: Execution) -> Summary | None:
+        """What models make of the baseline and of this plan, which has been run."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,14 +34,14 @@ def rate(part: Mass, whole: Mass) -> float | None:
     return steady(part.weight / whole.weight) if whole.weight else None
 
 
-def interval(part: Mass, whole: Mass) -> list[float] | None:
-    """Wilson's 95% interval for `rate`."""
+def interval(part: Mass, whole: Mass, z: float = _Z) -> list[float] | None:
+    """Wilson's interval for `rate`, by default the 95% one."""
     if not (n := whole.effective_rows):
         return None
     p = min(1.0, part.weight / whole.weight)
-    centre = p + _Z**2 / (2 * n)
-    reach = _Z * math.sqrt(p * (1 - p) / n + _Z**2 / (4 * n**2))
-    return [abs(steady((centre + side * reach) / (1 + _Z**2 / n))) for side in (-1, 1)]
+    centre = p + z**2 / (2 * n)
+    reach = z * math.sqrt(p * (1 - p) / n + z**2 / (4 * n**2))
+    return [abs(steady((centre + side * reach) / (1 + z**2 / n))) for side in (-1, 1)]
 
 
 def steady(figure: float) -> float:

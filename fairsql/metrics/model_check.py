@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import warnings
 from collections import Counter
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,7 +14,6 @@ from sqlglot import exp
 
 from fairsql.core.arrays import Floats, Ints
 from fairsql.core.groups import UNKNOWN
-from fairsql.errors import OptionError
 from fairsql.metrics.coding import codes
 from fairsql.metrics.intervals import SMALL_GROUP, Mass
 from fairsql.metrics.measured_table import MeasuredTable, comparable
@@ -38,13 +36,6 @@ _NOTICEABLE = 0.01
 _GAPS = ("statistical_parity_difference", "equalised_odds_difference")
 
 
-def require_scikit_learn() -> None:
-    if find_spec("sklearn") is None:
-        raise OptionError(
-            "model_check needs scikit-learn. Install it with: pip install 'fairsql[model]'"
-        )
-
-
 def check_models(
     before: MeasuredTable, after: MeasuredTable | None, label: exp.Expr | None, seed: int = 0
 ) -> dict[str, Any]:
@@ -52,7 +43,6 @@ def check_models(
 
     `label` gives 1, 0 or NULL in both. `less_fair` lists the gaps that are wider in `after`.
     """
-    require_scikit_learn()
     first = _scores(before, label, seed)
     second = after and _scores(after, label, seed)
     less_fair = [
@@ -118,7 +108,7 @@ def _standard_model(
     features: list[pa.ChunkedArray[Any]], labels: Ints, groups: Any, weights: Floats, seed: int
 ) -> dict[str, Any]:
     """Logistic regression on one-hot text and scaled numbers."""
-    from scipy import sparse  # type: ignore[import-untyped]
+    from scipy import sparse
     from sklearn.linear_model import LogisticRegression
 
     known = labels >= 0
@@ -145,7 +135,7 @@ def _standard_model(
 def _held_out(model: Any, rows: Any, target: Any, seed: int) -> Floats:
     from sklearn.exceptions import ConvergenceWarning
     from sklearn.model_selection import StratifiedKFold, cross_val_predict
-    from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+    from threadpoolctl import threadpool_limits
 
     folds = StratifiedKFold(FOLDS, shuffle=True, random_state=seed % 2**32)
     quietly = warnings.catch_warnings(category=ConvergenceWarning, action="ignore")

@@ -47,12 +47,21 @@ class Outcomes:
             groups[group][cell] = Mass(*row[-3:])
         return cls(dict(groups))
 
+    def masses(self, name: str) -> dict[str, tuple[Mass, Mass]]:
+        """For each group, those who count toward a rate, and those of whom it is taken."""
+        part, whole = _RATES[name]
+        return {g: (_total([c], part), _total([c], whole)) for g, c in self.groups.items()}
+
+    def overall(self, name: str) -> tuple[float, float, float]:
+        """A rate over all the groups, which must have someone, and its interval."""
+        part, whole = (_total(self.groups.values(), chosen) for chosen in _RATES[name])
+        ends = interval(part, whole)
+        assert ends is not None
+        return part.weight / whole.weight, ends[0], ends[1]
+
     def metric(self, name: str) -> dict[str, Any]:
         """A rate: overall, by group, and how far apart its lowest and highest groups are."""
-        masses = {
-            group: [_total([cells], chosen) for chosen in _RATES[name]]
-            for group, cells in self.groups.items()
-        }
+        masses = self.masses(name)
         rates = {group: rate(*pair) for group, pair in masses.items()}
         known = {g: value for g, value in rates.items() if g != UNKNOWN and value is not None}
         low, high = (pick(known, key=known.__getitem__, default="") for pick in (min, max))

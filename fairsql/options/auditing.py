@@ -10,11 +10,10 @@ from fairsql.core.names import find_name, repeated_names
 from fairsql.core.text import suggestion
 from fairsql.errors import OptionError
 from fairsql.options.declaration import Options, option, same_as
-from fairsql.options.goals import Budget, Goals
+from fairsql.options.goals import Budget, Goals, ModelGoals
 from fairsql.options.kinds import (
     FRACTION,
     NAME,
-    NAMES,
     SWITCH,
     as_given,
     is_list,
@@ -24,7 +23,6 @@ from fairsql.options.kinds import (
 )
 
 _QUERY = valid_if(is_text, "takes text", "query")
-_VALUES = NAMES._replace(check=lambda value, _: tuple(value) if is_list(value) else (value,))
 # Which attribute a bare list is for depends on `sensitive`.
 _BANDS = as_given("bands", "age=18,65")._replace(empty=dict)
 
@@ -39,7 +37,7 @@ class AuditRequest(Options):
     )
     label: str | None = same_as(Goals, "label")
     prediction: str | None = option(None, NAME, "The column of a model's predictions.")
-    positive: tuple[object, ...] = option(None, _VALUES, "The label's positive values.")
+    positive: tuple[object, ...] = same_as(ModelGoals, "positive")
     weight: str | None = same_as(Goals, "weight")
     bands: Mapping[str, tuple[object, ...]] = option(
         None, _BANDS, "Where to cut a sensitive number into groups."
@@ -56,9 +54,7 @@ class AuditRequest(Options):
     reweigh: bool = option(
         False, SWITCH, "Give weights that make the label independent of the group."
     )
-    model_check: bool = option(
-        False, SWITCH, "Train an adversary and a standard model. Needs scikit-learn."
-    )
+    model_check: bool = option(False, SWITCH, "Train an adversary and a standard model.")
     seed: int = same_as(Budget, "seed")
 
     def __post_init__(self) -> None:

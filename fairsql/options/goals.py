@@ -10,12 +10,39 @@ from fairsql.core.names import find_name, resolve_name
 from fairsql.core.text import listing
 from fairsql.errors import OptionError
 from fairsql.options.declaration import REQUIRED, Kind, Options, option
-from fairsql.options.kinds import FRACTION, NAME, NAMES, fraction, name_tuple, whole_from
+from fairsql.options.kinds import (
+    FRACTION,
+    NAME,
+    NAMES,
+    SWITCH,
+    fraction,
+    is_list,
+    is_number,
+    name_tuple,
+    one_of,
+    valid_if,
+    whole_from,
+)
 
 Shares: TypeAlias = Literal["equal"] | Mapping[Any, float] | None
+BalanceBy: TypeAlias = Literal["rows", "weights"]
 
 # Shares are compared with this much slack, so that 0.5 - 0.48 is within 0.02.
 SLACK = 1e-12
+
+_GAP_GOALS = ("max_selection_gap", "min_impact_ratio", "max_opportunity_gap", "max_odds_gap")
+_VALUES = NAMES._replace(check=lambda value, _: tuple(value) if is_list(value) else (value,))
+_AUC = valid_if(lambda auc: is_number(auc) and 0.5 <= auc <= 1, "is from 0.5 to 1", "number")
+_SHARE = valid_if(
+    lambda share: is_number(share) and 0 < share < 1, "is a share above 0 and below 1", "number"
+)
+_CLASSIFIER = valid_if(
+    lambda value: (
+        not isinstance(value, type)
+        and all(hasattr(value, method) for method in ("fit", "predict", "get_params"))
+    ),
+    "takes a scikit-learn classifier from Python, such as LogisticRegression()",
+)
 
 
 def _sensitive(value: object, option: str) -> tuple[str, ...]:
@@ -126,6 +153,76 @@ class Goals(Options):
                 "or leave out a group to take the rest."
             )
         return desired
+
+
+@dataclass(frozen=True)
+class ModelGoals(Options):
+    """What a model that is trained on the table must meet, and which model that is."""
+
+    max_selection_gap: float | None = option(
+        None, FRACTION, "The largest difference between groups in the share selected.", "0.05"
+    )
+    min_impact_ratio: float | None = option(
+        None, FRACTION, "The least allowed disparate impact ratio.", "0.8"
+    )
+    max_opportunity_gap: float | None = option(
+        None, FRACTION, "The largest difference between groups in true positive rate.", "0.05"
+    )
+    max_odds_gap: float | None = option(
+        None, FRACTION, "The largest allowed equalised odds gap.", "0.1"
+    )
+    max_adversary_auc: float | None = option(
+        None, _AUC, "How well all the features together may predict a group.", "0.7"
+    )
+    max_harm: float | None = option(
+        0.02, FRACTION, "How far the repairs may widen a model's gaps, or 'none'.", can_be_off=True
+    )
+    positive: tuple[object, ...] = option(None, _VALUES, "The label's positive values.")
+    select: float | None = option(
+        None, _SHARE, "The share of people whom the model will select.", "0.2"
+    )
+    balance: BalanceBy = option(
+        "rows", one_of(BalanceBy), "Drop rows, or keep them all and add fair_weight."
+    )
+    model_check: bool | None = option(
+        None, SWITCH, "Fit models before and after. On where the label has two values."
+    )
+    estimator: Any = option(None, _CLASSIFIER, "Your own classifier to aim at. Python only.", "-")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.min_impact_ratio is not None and not self.positive:
+            raise OptionError(
+                "min_impact_ratio needs the label's favourable value, such as positive='hired'. "
+                "On the adverse one, the ratio can pass where it should fail."
+            )
+        if self.model_check is False and self.needing_models:
+            raise OptionError(
+                f"{self.needing_models[0]} needs a model, and model_check=False fits none. "
+                "Leave out one of them."
+            )
+
+    @property
+    def gap_limits(self) -> dict[str, float]:
+        """The stated goals about a model's decisions, by option."""
+        limits = {name: getattr(self, name) for name in _GAP_GOALS}
+        return {name: limit for name, limit in limits.items() if limit is not None}
+
+    @property
+    def needing_label(self) -> list[str]:
+        """The stated options that mean nothing without a label."""
+        others = [name for name in ("select", "estimator") if getattr(self, name) is not None]
+        return [*self.gap_limits, *others, *["positive"] * bool(self.positive)]
+
+    @property
+    def beyond_reporting(self) -> list[str]:
+        """The stated options that bear on the table itself."""
+        steering = [name for name in self.needing_label if name != "positive"]
+        return [*steering, *self.needing_models, *["balance"] * (self.balance != "rows")]
+
+    @property
+    def needing_models(self) -> list[str]:
+        return [*self.gap_limits, *["max_adversary_auc"] * (self.max_adversary_auc is not None)]
 
 
 @dataclass(frozen=True)

@@ -168,7 +168,8 @@ def _upgraded(entries: dict[str, Any]) -> dict[str, Any]:
     """A job of format 1, with the defaults of that time spelled out where they decide its rows."""
     if entries.get("verb") != "wrangle":
         return entries
-    earlier: dict[str, Any] = {}
+    # No model had a say in its rows, and none was fitted unless it asked.
+    earlier: dict[str, Any] = {"max_harm": "none", "model_check": False}
     if entries.get("shares") or entries.get("method") == "published":
         # Its shares and equations are those of exact values.
         earlier["bands"] = {str(name): [] for name in _members(entries.get("sensitive"))}

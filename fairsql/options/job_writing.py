@@ -23,6 +23,7 @@ _HEADING = """\
 # Paths are relative to this file."""
 _NOTES = {
     "alternative": "A place on the front, from 0. Remove it to get the best plan.",
+    "estimator": "No file can hold it. Give it again: fairsql.run(job, estimator=...).",
     "part": "Remove this to get the training table.",
     "matches": "[table, column, attribute]. Remove an attribute's lines to infer them again.",
     "joins": '[table, columns, ref_table, ref_columns], then "same" or "lookup" if it is known.',
@@ -44,6 +45,8 @@ def job_text(job: Job, folder: Path) -> str:
     for name in PATHS:
         if path := path_of(options.get(name)):
             options[name] = relative_path(path, folder)
+    if options.get("estimator") is not None:
+        options["estimator"] = type(options["estimator"]).__name__
     for name in SWITCHABLE:
         if name in options and options[name] is None:
             options[name] = "none"

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
+from fairsql.errors import OptionError
 from fairsql.options.auditing import AuditRequest, band_edges
 from fairsql.options.declaration import REQUIRED, Options, declared, option, part, same_as
-from fairsql.options.goals import Budget, Goals
+from fairsql.options.goals import Budget, Goals, ModelGoals
 from fairsql.options.hints import Hints
 from fairsql.options.kinds import NAMES, as_given, is_number, valid_if
 from fairsql.options.published_settings import Method, Settings
@@ -79,7 +80,7 @@ class WrangleOptions(VerbOptions):
         None, _HOLDOUT, "A share of the people to set aside, or a condition on them.", "0.25"
     )
     budget: Budget = part(Budget)
-    model_check: bool = same_as(AuditRequest, "model_check")
+    model: ModelGoals = part(ModelGoals)
     method: Method = part(Method)
     hints: Hints = part(Hints)
     resources: Resources = part(Resources)
@@ -87,6 +88,13 @@ class WrangleOptions(VerbOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         _ = self.published, self.edges
+        model = self.model
+        if self.goals.label is None and model.needing_label:
+            raise OptionError(f"{model.needing_label[0]} needs the outcome, such as label='hired'.")
+        if self.published and (own := model.beyond_reporting):
+            raise OptionError(
+                f"Only the default method takes {own[0]!r}. Remove it, or method='published'."
+            )
 
     @cached_property
     def edges(self) -> dict[str, tuple[object, ...]]:

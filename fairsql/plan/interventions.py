@@ -5,7 +5,7 @@ The classes stand in the order in which they take effect.
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
 from sqlglot import exp
@@ -13,9 +13,12 @@ from sqlglot import exp
 from fairsql.core.text import in_words
 from fairsql.core.values import as_text
 from fairsql.discovery.relations import Join
+from fairsql.plan.scorecard import Scorecard, among, constant, within
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
 
+# The column that `Weigh` adds.
+FAIR_WEIGHT = "fair_weight"
 _MISSING = "(missing)"
 _KINDS: list[str] = []
 
@@ -81,13 +84,62 @@ class ExcludeMatch(Intervention):
 
 
 @dataclass(frozen=True)
+class Tilt(Intervention):
+    """Thin out the rows whose label goes against their lean, so that a model learns the lean.
+
+    Attributes:
+        positive: The label's positive values, as text.
+        lean: How far a model's threshold of 1/2 is to be lowered for the row.
+        odds: The row's log-odds of being selected, by which those far from the cut are spared.
+    """
+
+    kind = "tilt"
+    changes = "rows"
+    label: str
+    positive: tuple[str, ...]
+    lean: Scorecard
+    odds: Scorecard
+    seed: int
+
+    def describe(self) -> str:
+        names = in_words(self.details()["attributes"], 5)
+        scored = f", by a scorecard of {names}" if names else ""
+        return f"Tilt the rows: thin out one value of {self.label} or the other{scored}."
+
+    def details(self) -> dict[str, Any]:
+        names = [term.column.name for term in self.lean.terms]
+        return {"label": self.label, "attributes": names, "seed": self.seed}
+
+
+@dataclass(frozen=True)
+class Weigh(Intervention):
+    """Keep every row, and add a weight: its group's factor times its chance under any tilt."""
+
+    kind = "weigh"
+    changes = "rows"
+    factors: tuple[tuple[str, float], ...]
+
+    def describe(self) -> str:
+        factors = in_words(f"{factor:.3g} for {group}" for group, factor in self.factors)
+        scaled = f", with a factor of {factors}" if factors else ""
+        return f"Keep every row, and give each its weight in {FAIR_WEIGHT}{scaled}."
+
+    def details(self) -> dict[str, Any]:
+        return {"column": FAIR_WEIGHT, "factors": dict(self.factors)}
+
+
+@dataclass(frozen=True)
 class Cap(Intervention):
-    """Keep only so many rows of each listed group: those that rank first under the seed."""
+    """Keep only so many rows of each listed group: those that rank first under the seed.
+
+    After a tilt, `out_of` has the rows that it left of those groups.
+    """
 
     kind = "cap"
     changes = "rows"
     limits: tuple[tuple[str, int], ...]
     seed: int
+    out_of: tuple[tuple[str, int], ...] = field(default=(), compare=False)
 
     def keeps(self, group: exp.Expr, rank: exp.Expr) -> exp.Expr:
         """Whether a row stays, given its rank within its group."""
@@ -114,13 +166,8 @@ class Merge(Coarsening):
     def sql(self, column: Column) -> exp.Expr:
         value = syntax.column(column.name)
 
-        def among(values: tuple[object, ...]) -> exp.Expr:
-            listed = [each for each in values if each is not None]
-            tests = [syntax.one_of(value.copy(), listed)] if listed else []
-            return syntax.any_of(tests + [syntax.is_null(value.copy())] * (None in values))
-
         rest = value if column.type == "VARCHAR" else syntax.cast(value, "VARCHAR")
-        return syntax.case([(among(s), syntax.literal(_label(s))) for s in self.sets], rest)
+        return syntax.case([(among(value, s), syntax.literal(_label(s))) for s in self.sets], rest)
 
     def describe(self) -> str:
         labels = in_words(repr(_label(values)) for values in self.sets)
@@ -142,14 +189,8 @@ class Bin(Coarsening):
     medians: tuple[object, ...]
 
     def sql(self, column: Column) -> exp.Expr:
-        def constant(each: object) -> exp.Expr:
-            plain = syntax.literal(each)
-            # A FLOAT equals its edge only when both have its own, narrow type.
-            return syntax.cast(plain, "FLOAT") if column.type == "FLOAT" else plain
-
-        tests = [syntax.column(column.name) < constant(edge) for edge in self.edges]
-        last = syntax.not_null(syntax.column(column.name))
-        bins = zip([*tests, last], map(constant, self.medians), strict=True)
+        tests = within(syntax.column(column.name), column, self.edges)
+        bins = zip(tests, (constant(column, each) for each in self.medians), strict=True)
         return syntax.cast(syntax.case(bins), column.type)
 
     def describe(self) -> str:

@@ -14,12 +14,15 @@ from fairsql.discovery.relations import Join, Path, with_key_joins
 from fairsql.options.hints import Conflicts
 from fairsql.plan.holdout import Holdout
 from fairsql.plan.interventions import (
+    FAIR_WEIGHT,
     Cap,
     Coarsening,
     Empty,
     ExcludeJoin,
     ExcludeMatch,
     Intervention,
+    Tilt,
+    Weigh,
 )
 from fairsql.profiling.keys import KeyForm
 from fairsql.sql.columns import Column
@@ -317,6 +320,24 @@ class Plan:
     @property
     def cap(self) -> Cap | None:
         return next((each for each in self.interventions if isinstance(each, Cap)), None)
+
+    @property
+    def tilt(self) -> Tilt | None:
+        return next((each for each in self.interventions if isinstance(each, Tilt)), None)
+
+    @property
+    def weigh(self) -> Weigh | None:
+        return next((each for each in self.interventions if isinstance(each, Weigh)), None)
+
+    @property
+    def draws_rows(self) -> bool:
+        """Whether chance picks its rows, which takes each row's identity."""
+        return self.cap is not None or (self.tilt is not None and self.weigh is None)
+
+    @property
+    def added_columns(self) -> list[str]:
+        """What the table has after the target's attributes."""
+        return [FAIR_WEIGHT] if self.weigh else []
 
     @property
     def coarsenings(self) -> dict[str, Coarsening]:

@@ -10,6 +10,7 @@ from fairsql.core.summary import Summary
 from fairsql.core.text import counted, in_words, money
 from fairsql.report import charts
 from fairsql.report.diagram import plan_diagram
+from fairsql.report.model_text import judged_notes, judged_rows, judged_title
 from fairsql.report.transform_text import difference_topics
 from fairsql.report.wrangle_text import LIMITS, equation_rows
 
@@ -55,6 +56,9 @@ def _environment() -> Environment:
         difference_topics=difference_topics,
         plan_diagram=plan_diagram,
         equation_rows=equation_rows,
+        judged_title=judged_title,
+        judged_rows=judged_rows,
+        judged_notes=judged_notes,
     )
     return environment
 

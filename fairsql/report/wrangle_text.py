@@ -3,18 +3,17 @@
 from collections.abc import Iterator, Sequence
 
 from fairsql.core.summary import Summary
-from fairsql.core.text import in_words, more_rows
+from fairsql.core.text import counted, in_words, more_rows
 from fairsql.report.integrate_text import integration_lines
-from fairsql.report.model_text import model_lines
+from fairsql.report.model_text import judged_notes, judged_rows, judged_title, model_lines
 from fairsql.report.role_text import role_lines
 from fairsql.report.terminal import indented, paragraphs
 
 # What a verdict of "fair" does not say, by method.
 LIMITS = {
     "default": (
-        "Fair here means that the shares are within tolerance and no one column gives a group "
-        "away. Several columns together may still predict the group, and a model may still treat "
-        "groups differently."
+        "Only the goals named here were checked, and only for these groups. A model's figures hold "
+        "for people like these, and for the label as it was recorded."
     ),
     "published": (
         "Fair here means only that the published method's biases are within their thresholds. Its "
@@ -42,22 +41,24 @@ _WIDEST_SENTENCE = 200
 
 
 def wrangle_text(summary: Summary) -> str:
-    verdict = f"{'Fair' if summary['fair'] else 'Not fair'} by {in_words(summary['sensitive'])}"
+    by, check = in_words(summary["sensitive"]), summary["model_check"]
     if summary["method"] == "published":
-        verdict += ", under the published method"
+        verdict = f"{'Fair' if summary['fair'] else 'Not fair'} by {by}, under the published method"
         figures, cost = equation_rows(summary), []
     else:
+        verdict = f"{_headline(summary)} by {by}"
         figures, cost = _comparison(summary), list(_cost(summary))
     size = f"{summary['rows']:,} rows and {len(summary['attributes'])} columns"
     plans, others = summary["plans_evaluated"], len(summary["alternatives"]) - 1
-    check = summary["model_check"]
+    is_judged = check and "changes" in check
     blocks = [
-        [f"{verdict}: {size}.", *summary["unmet"]],
+        [f"{verdict}: {size}.", *_met_lines(summary), *summary["unmet"]],
+        [*(_judged_lines(check) if is_judged else ()), *judged_notes(summary)],
         _aligned_lines([("", "Before", "After"), *figures]),
         [*_done_lines(summary["interventions"]), *summary.get("side_effects", ())],
         list(role_lines(summary)),
         [*cost, f"Plans evaluated: {plans}. Alternatives to this one: {others}."],
-        model_lines(check, ("before", "after"), "What was done") if check else [],
+        model_lines(check, ("before", "after"), "What was done") if check and not is_judged else [],
         integration_lines(summary),
         [LIMITS[summary["method"]]],
     ]
@@ -70,10 +71,28 @@ def wrangle_heading(verdict: Summary) -> tuple[str, ...]:
     changes = [f"- {each['description']}" for each in verdict["interventions"]]
     return (
         *([some, *changes] if changes else [none]),
-        *(verdict["unmet"] or [met]),
+        *(_met_lines(verdict) if "met" in verdict else [] if verdict["unmet"] else [met]),
+        *verdict["unmet"],
         *verdict.get("side_effects", ()),
         LIMITS[verdict["method"]],
     )
+
+
+def _headline(summary: Summary) -> str:
+    if summary["unmet"]:
+        return f"{counted(len(summary['unmet']), 'goal')} unmet"
+    return "Goals met" if summary.get("met", True) else "No goal was set"
+
+
+def _met_lines(verdict: Summary) -> list[str]:
+    return [f"Met: {'; '.join(verdict['met'])}."] if verdict.get("met") else []
+
+
+def _judged_lines(check: Summary) -> Iterator[str]:
+    rows = [("", "Before", "After", "Change"), *judged_rows(check)]
+    if len(rows) > 1:
+        yield f"{judged_title(check)}:"
+        yield from _aligned_lines([row if check["changes"] else row[:3] for row in rows])
 
 
 def equation_rows(summary: Summary) -> Iterator[tuple[str, str, str]]:
@@ -109,11 +128,12 @@ def _comparison(summary: Summary) -> Iterator[tuple[str, str, str]]:
     yield "Missing cells", f"{before['null_ratio']:.1%}", f"{after['null_ratio']:.1%}"
 
 
-def _aligned_lines(rows: Sequence[tuple[str, str, str]]) -> Iterator[str]:
+def _aligned_lines(rows: Sequence[tuple[str, ...]]) -> Iterator[str]:
     names = min(_WIDEST_NAME, max(len(row[0]) for row in rows))
-    figures = max(len(cell) for row in rows for cell in row[1:])
-    for name, before, after in rows:
-        yield f"{_cut(name, names):{names}}  {before:>{figures}}  {after:>{figures}}".rstrip()
+    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)][1:]
+    for name, *cells in rows:
+        figures = (cell.rjust(width) for cell, width in zip(cells, widths, strict=True))
+        yield "  ".join([_cut(name, names).ljust(names), *figures]).rstrip()
 
 
 def _done_lines(interventions: Sequence[Summary]) -> Iterator[str]:

@@ -12,7 +12,7 @@ from fairsql.plan.model import Plan
 from fairsql.report.integrate_text import integrate_text
 from fairsql.report.wrangle_text import wrangle_text
 from fairsql.results.dataset import Dataset
-from fairsql.results.deferred import Deferred
+from fairsql.results.deferred import Deferred, MaybeDeferred, value_of
 from fairsql.results.files import DATA, HOLDOUT, HOLDOUT_SCRIPT, SCRIPT, Writer
 from fairsql.results.transformed import FittedPlan, Transformed, plan_files
 from fairsql.sources.catalog import Catalog
@@ -52,20 +52,20 @@ class Wrangled(Integrated):
     """One of the plans that a method found.
 
     Attributes:
-        verdict: The part of the summary that is known even before the plan is run.
+        verdict: The part of the summary that most plans have even before they are run.
         front: A result for each of those plans. They have no front, so that none refers to itself.
         place: This one's place in it.
         holdout: The people who were set aside, prepared alike and with none dropped.
     """
 
-    verdict: Summary
+    verdict: MaybeDeferred[Summary]
     place: int
     holdout: Integrated | None = None
     front: tuple["Wrangled", ...] = ()
 
     @cached_property
     def alternatives(self) -> tuple["Wrangled", ...]:
-        """The Pareto front of bias against loss, least biased first. This result is among them."""
+        """The plans worth choosing from, the fairest first. This result is among them."""
         return tuple(
             self if each.place == self.place else replace(each, front=self.front)
             for each in self.front
@@ -73,11 +73,11 @@ class Wrangled(Integrated):
 
     @property
     def fair(self) -> bool:
-        return bool(self.verdict["fair"])
+        return bool(value_of(self.verdict)["fair"])
 
     @property
     def unmet(self) -> tuple[str, ...]:
-        return tuple(self.verdict["unmet"])
+        return tuple(value_of(self.verdict)["unmet"])
 
     def __str__(self) -> str:
         return wrangle_text(self._summary())

@@ -232,6 +232,11 @@ def substitute(pattern: exp.Expr, /, **parts: exp.Expr) -> exp.Expr:
     return tree
 
 
+def with_value(tree: exp.Expr, value: exp.Expr) -> exp.Expr:
+    """An expression over one column, with the value in that column's place."""
+    return tree.transform(lambda node: value.copy() if isinstance(node, exp.Column) else node)
+
+
 def fill_query(pattern: str, /, **parts: exp.Expr) -> exp.Query:
     """`fill` for a whole query. A table or subquery may stand in `FROM $name`."""
     query = fill(pattern, **parts)

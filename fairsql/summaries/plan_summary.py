@@ -23,9 +23,9 @@ if TYPE_CHECKING:  # `integrate` should not wait for numpy.
 
 # What a method may say, in the order of the summary. Each method has only some of them.
 _METHOD_KEYS = (
-    *("fair", "unmet", "side_effects", "method", "goals", "settings"),
+    *("fair", "met", "unmet", "side_effects", "method", "goals", "settings"),
     *("plans_evaluated", "repairs_priced", "interventions", "baseline", "best"),
-    *("loss", "losses", "needed", "alternatives"),
+    *("loss", "losses", "needed", "alternatives", "no_model", "offers"),
 )
 
 
@@ -48,6 +48,7 @@ def wrangle_summary(
     found: SearchResult,
     chosen: CandidatePlan,
     measured: Measurement,
+    verdict: Summary,
     model_check: Summary | None,
     integration: Summary,
 ) -> Summary:
@@ -57,7 +58,7 @@ def wrangle_summary(
     ]
     parts = {
         **found.details,
-        **wrangle_verdict(found, chosen, measured),
+        **verdict,
         **chosen.figures(measured),
         "alternatives": alternatives,
     }

@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import partial
 
 from fairsql.ledger.query.traced_query import traced_query
-from fairsql.metrics.model_check import require_scikit_learn
 from fairsql.options.goals import Shares
 from fairsql.options.job_file import Job
 from fairsql.options.kinds import OneOrMore
@@ -63,8 +62,6 @@ def audit(
         model_check: Fit an adversary and a standard model, with the proxies and without them.
     """
     options = AuditOptions.parse(locals())
-    if model_check:
-        require_scikit_learn()
     catalog = load(sources, options.resources)
     own = partial(loaded_name, tables=catalog.tables.values())
     request = options.request.renamed(own)

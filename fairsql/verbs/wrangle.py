@@ -4,18 +4,19 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Literal
+from operator import attrgetter
+from typing import Any, Literal
 
 from tqdm import tqdm
 
+from fairsql.core.summary import Summary
 from fairsql.discovery.discover import discover
 from fairsql.discovery.target.wanted import read_target
-from fairsql.methods.default.default_method import DefaultMethod
-from fairsql.methods.measuring import compare_models, measure_output
+from fairsql.methods.default_method import DefaultMethod
+from fairsql.methods.measuring import measure_output
 from fairsql.methods.method import CandidatePlan, Problem, SearchMethod, SearchResult
 from fairsql.methods.published.published_method import PublishedMethod
-from fairsql.metrics.model_check import require_scikit_learn
-from fairsql.options.goals import Shares
+from fairsql.options.goals import BalanceBy, Shares
 from fairsql.options.hints import (
     Conflicts,
     EventTimeOption,
@@ -34,7 +35,7 @@ from fairsql.plan.decisions import decided_options, needed_tables
 from fairsql.plan.model import Plan
 from fairsql.plan.run.execution import execute, output_rows
 from fairsql.report.wrangle_text import wrangle_heading
-from fairsql.results.deferred import run_or_defer, value_of
+from fairsql.results.deferred import run_or_defer
 from fairsql.results.integrated import Integrated, Wrangled
 from fairsql.roles.assigning import assign_roles
 from fairsql.roles.conditions import with_role_attributes
@@ -68,7 +69,17 @@ def wrangle(
     min_retained: float = 0.5,
     max_plans: int = 500,
     seed: int = 0,
-    model_check: bool = False,
+    max_selection_gap: float | None = None,
+    min_impact_ratio: float | None = None,
+    max_opportunity_gap: float | None = None,
+    max_odds_gap: float | None = None,
+    max_adversary_auc: float | None = None,
+    max_harm: float | None = 0.02,
+    positive: object = None,
+    select: float | None = None,
+    balance: BalanceBy = "rows",
+    model_check: bool | None = None,
+    estimator: Any = None,
     method: Literal["default", "published"] = "default",
     strategy: Strategy | None = None,
     weights: Mapping[str, float] | None = None,
@@ -114,7 +125,21 @@ def wrangle(
             would keep fewer.
         max_plans: The most plans to evaluate.
         seed: Picks the rows to drop. The same inputs and seed give the same rows, order and SQL.
-        model_check: Fit an adversary and a standard model before and after. Needs scikit-learn.
+        max_selection_gap: For a model that is trained on the table, the largest difference between
+            groups in the share selected.
+        min_impact_ratio: The same as a ratio. It needs `positive`.
+        max_opportunity_gap: The largest difference in true positive rate.
+        max_odds_gap: The largest difference in true or in false positive rate.
+        max_adversary_auc: How well all the features together may predict a group.
+        max_harm: With none of the first four, how far the repairs may widen a model's selection or
+            opportunity gap. None turns that off.
+        positive: The label's favourable value or values. By default yes, true or 1, or else the
+            rarer of two.
+        select: The share of people whom the model will select. By default, what it selects on the
+            untouched table.
+        balance: "weights" keeps every row, and meets shares and goals by a column `fair_weight`.
+        model_check: False fits no model. By default they are fitted if the label has two values.
+        estimator: A scikit-learn classifier to aim at, in place of boosted trees.
         method: "published" is the method of "Fairness in Data Wrangling". It needs one group's
             share, reads `proxy_threshold` as the allowed proxy bias, has no `min_retained`, and
             alone takes the arguments below.
@@ -127,8 +152,6 @@ def wrangle(
     options = WrangleOptions.parse(locals())
     goals, hints, settings = options.goals, options.hints, options.published
     searcher: SearchMethod = DefaultMethod() if settings is None else PublishedMethod(settings)
-    if model_check:
-        require_scikit_learn()
 
     # With disable=None, the bar shows only on a terminal.
     with tqdm(desc="Reading", total=max_plans, bar_format=_BAR, leave=False, disable=None) as bar:
@@ -144,7 +167,7 @@ def wrangle(
             schema = discover(catalog, wanted, hints)
             baseline = build_plan(catalog, schema, wanted, hints)
             baseline, goals = assign_roles(catalog, baseline, options, held)
-            problem = Problem(catalog, schema, baseline, goals, options.budget)
+            problem = Problem(catalog, schema, baseline, goals, options.budget, options.model)
             bar.set_description_str("Searching")
             found = searcher.search(problem, bar.update)
             bar.set_description_str("Running the best plan")
@@ -162,11 +185,12 @@ def _result(
 
     execution = found.execution if is_best and found.execution else stage(execute, engine, plan)
     measured = stage(measure_output, engine, plan, execution)
-    models = stage(compare_models, problem, execution) if options.model_check else None
-    real = value_of(measured) if is_best else None
-    verdict = wrangle_verdict(found, candidate, real)
-    heading = script_heading("wrangle", real.rows if real else candidate.outline()["rows"])
-    script = stage(compiler.script, plan, catalog, (*heading, "", *wrangle_heading(verdict)))
+    models = stage(candidate.model_check, problem, execution)
+    # The search's own figures are those of the real rows, unless it has only a sample of them.
+    is_known = not is_best and not plan.tilt and not plan.weigh
+    verdict = stage(wrangle_verdict, found, candidate, None if is_known else measured)
+    rows = candidate.outline()["rows"] if is_known else stage(attrgetter("rows"), execution)
+    script = stage(compiler.script, plan, catalog, stage(_heading, rows, verdict))
     integration = stage(integrate_summary, catalog, schema, plan, execution, script)
 
     job = Job.of(options)
@@ -178,7 +202,7 @@ def _result(
     needed = {*plan.tables, *needed_tables(schema, problem.baseline, options.hints)}
     return Wrangled(
         job=job,
-        summary=stage(wrangle_summary, found, candidate, measured, models, integration),
+        summary=stage(wrangle_summary, found, candidate, measured, verdict, models, integration),
         catalog=catalog,
         needed=needed,
         rows=stage(output_rows, plan, execution),
@@ -188,6 +212,10 @@ def _result(
         place=place,
         holdout=_holdout(problem, plan.held_out(), job, needed) if plan.holdout else None,
     )
+
+
+def _heading(rows: int, verdict: Summary) -> tuple[str, ...]:
+    return *script_heading("wrangle", rows), "", *wrangle_heading(verdict)
 
 
 def _holdout(problem: Problem, plan: Plan, job: Job, needed: set[str]) -> Integrated:

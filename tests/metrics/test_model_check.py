@@ -1,7 +1,5 @@
 """Models fitted to made-up tables whose best possible scores are known."""
 
-import sys
-
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -55,9 +53,3 @@ def test_too_few_rows_give_no_scores():
     result = fairsql.audit(rows, sensitive="sex", label="y", model_check=True)
     scores = result.to_dict()["model_check"]["before"]
     assert (scores["adversary_auc"], scores["accuracy"]) == (None, None)
-
-
-def test_a_missing_extra_says_what_to_install(monkeypatch):
-    monkeypatch.setitem(sys.modules, "sklearn", None)
-    with pytest.raises(fairsql.OptionError, match=r"fairsql\[model\]"):
-        fairsql.audit(pa.table({"sex": ["F"]}), sensitive="sex", model_check=True)

@@ -51,11 +51,13 @@ def test_a_result_is_finished_and_no_reader_can_change_it(verb, monkeypatch):
 )
 def test_an_alternative_is_judged_without_being_run(options, monkeypatch):
     result = fairsql.wrangle({"people": PEOPLE}, **JOB, **options)
+    # Only a sample of a tilt's rows is known until it is run.
+    untilted = [each for each in result.alternatives if each.plan.tilt is None]
     with monkeypatch.context() as patch:
         refuse_queries(patch)
-        read = [read_every_property(each) for each in result.alternatives]
+        read = [read_every_property(each) for each in untilted]
     assert len(read) > 1
-    for each, early in zip(result.alternatives, read, strict=True):
+    for each, early in zip(untilted, read, strict=True):
         summary = each.to_dict()
         assert (early["fair"], list(early["unmet"])) == (summary["fair"], summary["unmet"])
         assert f"table of {each.to_arrow().num_rows} rows" in each.sql

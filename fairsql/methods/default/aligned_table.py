@@ -7,17 +7,21 @@ from typing import Self, TypeAlias
 
 from sqlglot import exp
 
+from fairsql.core.groups import ordered
 from fairsql.engines.engine import Engine
 from fairsql.metrics.proxies.value_counter import ValueCounter
 from fairsql.metrics.strata import Strata, find_strata
 from fairsql.plan.compile.aligned import Aligned, ChoiceColumn
 from fairsql.plan.compile.compiler import aligned
-from fairsql.plan.interventions import Cap, Intervention
+from fairsql.plan.compile.query_parts import Steps
+from fairsql.plan.compile.tilt_sql import drawn_rows, with_chances
+from fairsql.plan.interventions import Cap, Intervention, Tilt
 from fairsql.plan.model import ColumnSource, Plan, source_is_used
 from fairsql.plan.run.execution import Execution, execute_aligned
 from fairsql.plan.run.staging import materialise_joined
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
+from fairsql.sql.group_keys import totals_by
 
 # The sources of one attribute that a plan uses, by their numbers in `Plan.column_sources`.
 Selection: TypeAlias = frozenset[int]
@@ -130,16 +134,55 @@ class AlignedTable:
             self._kept[cap] = self._up_to_last(cap)
         return self._kept[cap].copy()
 
-    def execute(self, plan: Plan) -> Execution:
-        """Run a plan over these entities, with no need to join them again."""
-        changes = frozenset(plan.interventions)
+    def tilted(self, tilt: Tilt, changes: frozenset[Intervention]) -> Self:
+        """The rows that a tilt keeps, in a table of their own, which the caller must drop."""
+        assert self.layout.sample_rank is not None
+        steps, source, chance = self._with_chances(tilt, changes)
+        digest = syntax.column(self.layout.sample_rank[0])
+        source = drawn_rows(steps, source, chance, digest, tilt.seed)
+        rows = syntax.select(map(syntax.column, self.layout.query.named_selects), source)
+        query = syntax.with_steps(((step.name, step.query) for step in steps.steps), rows)
+        table = self.engine.materialise(query, "tilted", in_order=False)
+        return replace(self, table=table, _kept={})
+
+    def weights_by_group(
+        self, tilt: Tilt | None, changes: frozenset[Intervention]
+    ) -> dict[str, float]:
+        """Each group's total of the survey weights times the chances."""
+        steps, source, weight = Steps((), ()), self.table, syntax.literal(1)
+        if tilt is not None:
+            steps, source, weight = self._with_chances(tilt, changes)
+        total = syntax.fill(
+            "coalesce(sum(CAST($a AS DOUBLE) * $b), 0)",
+            a=weight,
+            b=self.weight or syntax.literal(1),
+        )
+        totals = totals_by([syntax.column(self.layout.group)], [total], source)
+        query = syntax.with_steps(((step.name, step.query) for step in steps.steps), totals)
+        return ordered({g: total for g, total in self.engine.fetch(query) if g is not None})
+
+    def execute(self, plan: Plan, tilted: Self | None = None) -> Execution:
+        """Run a plan over these entities, with no need to join them again.
+
+        `tilted` has the rows that the plan's tilt keeps.
+        """
+        changes, left = frozenset(plan.interventions), tilted or self
         candidates = {
             n: self._candidates(n, self.selection(n, changes)) for n in self.column_sources
         }
-        kept = exp.true() if plan.cap is None else self.kept(plan.cap)
+        kept = exp.true() if plan.cap is None else left.kept(plan.cap)
         return execute_aligned(
-            self.engine, plan, self.table, self.layout.provenance, candidates, kept
+            self.engine, plan, self.table, self.layout.provenance, candidates, kept, left.table
         )
+
+    def _with_chances(
+        self, tilt: Tilt, changes: frozenset[Intervention]
+    ) -> tuple[Steps, str, exp.Expr]:
+        def value_of(name: str) -> exp.Expr:
+            return self.value(name, self.selection(name, changes))
+
+        steps, names = Steps([self.table], ()), syntax.Names(self.layout.query.named_selects)
+        return steps, *with_chances(steps, names, self.table, tilt, value_of)
 
     def _up_to_last(self, cap: Cap) -> exp.Expr:
         # Ranking three columns is far quicker than carrying every choice through a window.

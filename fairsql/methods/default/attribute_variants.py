@@ -10,7 +10,6 @@ from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
-from sqlglot import exp
 
 from fairsql.core.arrays import Ints
 from fairsql.methods.default.aligned_table import COMPUTED, AlignedTable, Selection
@@ -150,9 +149,7 @@ class VariantCounter:
         column = self._aligned.columns[variant.attribute]
         value = self._aligned.value(variant.attribute, variant.selection)
         if variant.coarsening is not None:
-            value = variant.coarsening.sql(column).transform(
-                partial(_column_replaced, value), copy=False
-            )
+            value = syntax.with_value(variant.coarsening.sql(column), value)
         if isinstance(variant.coarsening, Merge):
             column = replace(column, type="VARCHAR")
         return CountRequest(column, (value,), where=self._kept if variant.capped else None)
@@ -206,7 +203,3 @@ class VariantCounter:
             value += fills * codes
             source_number += fills * (own - COMPUTED)
         return value, source_number
-
-
-def _column_replaced(value: exp.Expr, node: exp.Expr) -> exp.Expr:
-    return value.copy() if isinstance(node, exp.Column) else node

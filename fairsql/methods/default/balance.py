@@ -39,6 +39,22 @@ def balance(strata: Strata, desired: Mapping[str, float], goals: Goals, seed: in
     return Balance(cap if retained >= goals.min_retained - SLACK else None, retained, needed)
 
 
+def group_factors(totals: Mapping[str, float], desired: Mapping[str, float]) -> dict[str, float]:
+    """What to multiply each group's weights by, to give the desired shares and the same total."""
+    whole, asked = sum(totals.values()), sum(desired.values())
+    rest = sum(total for group, total in totals.items() if group not in desired)
+    if not desired or not whole:
+        return {}
+    others = max(0.0, 1 - asked) * whole / rest if rest else 0.0
+    scale = whole if rest else whole / asked
+    # The last digits of a sum of floats depend on the order of adding.
+    return {
+        group: float(f"{desired[group] * scale / total if group in desired else others:.6g}")
+        for group, total in totals.items()
+        if total
+    }
+
+
 def check_groups(strata: Strata) -> None:
     """Refuse data in which there is nobody to compare."""
     if not strata.rows.sum():

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fairsql.engines.engine import Engine
 from fairsql.methods.default.balance import Balance
 from fairsql.methods.default.evaluator import (
     Evaluation,
@@ -22,9 +21,7 @@ from fairsql.methods.default.pricing import Repair, Repairs
 from fairsql.methods.front import pareto
 from fairsql.methods.method import Progress
 from fairsql.methods.tabu import Limits, TabuSearch
-from fairsql.options.goals import Budget, Goals
-from fairsql.plan.model import Plan
-from fairsql.plan.run.execution import Execution
+from fairsql.options.goals import Budget
 
 # The first plan is nearly always the best, so the search gives up early on finding a better one.
 _MAX_IDLE_JUMPS = 3
@@ -42,18 +39,12 @@ class EvaluatedPlans:
     best: Evaluation
     front: tuple[Evaluation, ...]
     repairs_priced: int
-    best_execution: Execution | None
 
 
 def search(
-    engine: Engine,
-    baseline: Plan,
-    goals: Goals,
-    budget: Budget,
-    progress: Progress = lambda plans: None,
+    evaluator: Evaluator, budget: Budget, progress: Progress = lambda plans: None
 ) -> EvaluatedPlans:
-    evaluator = Evaluator(engine, baseline, goals, budget.seed)
-    moves = Moves(evaluator, Guards(baseline, goals))
+    moves = Moves(evaluator, Guards(evaluator.aligned.plan, evaluator.objective.goals))
     # A long search must leave some of the budget for the front.
     for_the_front = min(2 * _MAX_PLANS, budget.max_plans // 4)
     limits = Limits(budget.max_plans - for_the_front, max_idle_jumps=_MAX_IDLE_JUMPS)
@@ -69,13 +60,8 @@ def search(
     honest = [each for each in evaluated if not each.diluted]
     front = pareto(honest, _point)
     best = min(front, key=lambda each: each.rank)
-    priced = moves.repairs.priced
-    # The aligned table lacks the rows that `require` or a holdout drops, which the ledger counts.
-    winner = baseline.intervened(best.interventions)
-    run = None if baseline.require or baseline.holdout else evaluator.aligned.execute(winner)
-    engine.drop(evaluator.aligned.table)
-    objective, balance = evaluator.objective, evaluator.balance
-    return EvaluatedPlans(objective, balance, evaluated, best, tuple(front), priced, run)
+    objective, balance, priced = evaluator.objective, evaluator.balance, moves.repairs.priced
+    return EvaluatedPlans(objective, balance, evaluated, best, tuple(front), priced)
 
 
 def _point(evaluation: Evaluation) -> tuple[float, ...]:

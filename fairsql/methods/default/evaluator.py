@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
 from fairsql.engines.engine import Engine
 from fairsql.methods.default.aligned_table import AlignedTable
@@ -51,18 +51,14 @@ def tie_breakers(interventions: Interventions) -> tuple[int, int]:
 
 
 class Evaluator:
-    """Aligns the entities and counts each attribute once, when it is made."""
+    """Counts each attribute once, when it is made."""
 
-    def __init__(self, engine: Engine, baseline: Plan, goals: Goals, seed: int = 0) -> None:
-        self.aligned = AlignedTable.align(engine, baseline, None if goals.shares is None else seed)
-        strata = self.aligned.value_counter.strata
+    def __init__(self, aligned: AlignedTable, goals: Goals, seed: int = 0) -> None:
+        self.aligned = aligned
+        strata = aligned.value_counter.strata
         check_groups(strata)
         desired = goals.desired_shares(strata.groups.names)
-        self.balance: Balance = (
-            balance(strata, desired, goals, seed)
-            if baseline.weight is None
-            else weighted_balance(self.aligned, desired, goals, seed)
-        )
+        self.balance = balance_of(aligned, desired, goals, seed)
         self.counter = VariantCounter(self.aligned, self.balance.cap)
         self._figures: dict[Variant, Figures] = {}
         self._left_behind: dict[Variant, float] = {}
@@ -70,6 +66,16 @@ class Evaluator:
         self.objective = Objective(
             goals, desired, self._measured(self._variants(frozenset()), False)
         )
+
+    @classmethod
+    def of(cls, engine: Engine, baseline: Plan, goals: Goals, seed: int = 0) -> Self:
+        """For plans that draw no rows but by the cap."""
+        aligned = AlignedTable.align(engine, baseline, None if goals.shares is None else seed)
+        return cls(aligned, goals, seed)
+
+    def capped(self, plan: Interventions, is_wanted: bool = True) -> Interventions:
+        cap = self.balance.cap
+        return plan | {cap} if cap is not None and is_wanted else plan
 
     def evaluate(self, plans: Sequence[Interventions]) -> list[Evaluation]:
         tables = [self._variants(plan) for plan in plans]
@@ -131,6 +137,14 @@ class Evaluator:
     def _measured(self, variants: Sequence[Variant], capped: bool) -> Measurement:
         figures = dict(zip(self.aligned.columns, self.figures(variants), strict=True))
         return Measurement(self.counter.strata[capped], figures, self.aligned.plan.ids)
+
+
+def balance_of(
+    aligned: AlignedTable, desired: Mapping[str, float], goals: Goals, seed: int
+) -> Balance:
+    if aligned.weight is None:
+        return balance(aligned.strata(None), desired, goals, seed)
+    return weighted_balance(aligned, desired, goals, seed)
 
 
 def split(plan: Interventions) -> tuple[Interventions, Mapping[str, Interventions]]:

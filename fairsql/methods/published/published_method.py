@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 from fairsql.core.summary import Summary
 from fairsql.core.text import in_words
-from fairsql.methods.measuring import measure_output
+from fairsql.methods.measuring import compare_models, measure_output
 from fairsql.methods.method import Problem, Progress, SearchResult
 from fairsql.methods.published.equations import Assessment, Equations, Totals
 from fairsql.methods.published.published_search import Mappings, search
 from fairsql.metrics.measurement import Measurement
 from fairsql.options.published_settings import Settings
 from fairsql.plan.model import Plan
-from fairsql.plan.run.execution import execute
+from fairsql.plan.run.execution import Execution, execute
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,9 @@ class _Assessed:
 
     def figures(self, measured: Measurement) -> Summary:
         return {"best": {**measured.to_dict(), **_scores(self.assessment)}}
+
+    def model_check(self, problem: Problem, execution: Execution) -> Summary | None:
+        return compare_models(problem, execution) if problem.model.model_check else None
 
 
 def _scores(assessment: Assessment) -> Summary:

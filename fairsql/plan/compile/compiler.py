@@ -10,6 +10,7 @@ from fairsql.plan.compile.aligned import Aligned, ChoiceColumn
 from fairsql.plan.compile.entity_sql import EntityCompiler, HelperColumns
 from fairsql.plan.compile.query_parts import UNIONS_PER_STEP, Steps
 from fairsql.plan.compile.subsumption import without_subsumed
+from fairsql.plan.compile.tilt_sql import drawn_rows, weighed_rows, with_chances
 from fairsql.plan.holdout import Holdout, first_known
 from fairsql.plan.interventions import Cap
 from fairsql.plan.model import Plan
@@ -59,7 +60,7 @@ class Compiler:
         return name
 
     def drop_rows(self) -> None:
-        """Those that lack a required attribute, are held out, are subsumed, or are past the cap."""
+        """Those that lack a required attribute, are held out, are subsumed, or lose the draw."""
         if names := self.plan.require:
             query = self.everything().where(*(syntax.not_null(syntax.column(n)) for n in names))
             about = f"Keep only the rows that have {in_words(names)}, as required."
@@ -72,8 +73,29 @@ class Compiler:
         if self.plan.subsume:
             names = tuple(output.name for output in self.plan.outputs)
             self.source = without_subsumed(self.steps, self.source, names)
+        self._tilt()
         if self.plan.cap is not None:
             self._cap(self.plan.cap)
+
+    def _tilt(self) -> None:
+        """Draw the rows by their chances, or else weigh them."""
+        plan, factors = self.plan, []
+        if plan.tilt is not None:
+            names = self.entities.names
+            self.source, chance = with_chances(self.steps, names, self.source, plan.tilt)
+            factors.append(chance)
+            if plan.weigh is None:
+                seed = plan.tilt.seed
+                self.source = drawn_rows(
+                    self.steps, self.source, chance, self.sample_rank(seed), seed
+                )
+        if plan.weigh is not None:
+            group = group_key(plan.group_columns, among=dict(plan.weigh.factors))
+            if plan.weight is not None:
+                factors.append(
+                    syntax.fill("coalesce(CAST($w AS DOUBLE), 0)", w=syntax.column(plan.weight))
+                )
+            self.source = weighed_rows(self.steps, self.source, plan.weigh, group, factors)
 
     def _cap(self, cap: Cap) -> None:
         # Only the cap's own groups need be told from all others.
@@ -150,9 +172,11 @@ def query(plan: Plan) -> exp.Query:
 
 
 def _compiled(plan: Plan) -> tuple[Compiler, exp.Select]:
-    compiler = Compiler(plan, HelperColumns(identity=plan.cap is not None))
+    compiler = Compiler(plan, HelperColumns(identity=plan.draws_rows))
     compiler.drop_rows()
-    return compiler, final_rows(plan, plan.attributes, compiler.source, compiler.entities.order)
+    return compiler, final_rows(
+        plan, [*plan.attributes, *plan.added_columns], compiler.source, compiler.entities.order
+    )
 
 
 def aligned(plan: Plan, seed: int | None = None, unions_per_step: int = UNIONS_PER_STEP) -> Aligned:

@@ -59,7 +59,7 @@ class Execution:
 
 
 def execute(engine: Engine, plan: Plan) -> Execution:
-    helpers = HelperColumns(identity=plan.cap is not None, trace=True)
+    helpers = HelperColumns(identity=plan.draws_rows, trace=True)
     compiler = Compiler(plan, helpers)
 
     def in_stages(unions: int) -> exp.Query:
@@ -98,12 +98,14 @@ def execute_aligned(
     provenance: Provenance,
     candidates: Mapping[str, Sequence[exp.Expr]],
     kept: exp.Expr,
+    tilted: str,
 ) -> Execution:
     """`execute`, where the joins have already run into the aligned `table`.
 
     Args:
         candidates: Each output's values under the plan, in order of preference.
         kept: Whether the plan's cap keeps a row.
+        tilted: The rows of `table` that the plan's tilt keeps, or `table` itself.
     """
     names = syntax.Names([*candidates, *provenance.columns])
     flags = {name: names.new("conflict") for name, values in candidates.items() if len(values) > 1}
@@ -111,7 +113,7 @@ def execute_aligned(
     values |= {flag: disagree(candidates[name]) for name, flag in flags.items()}
     values |= {name: syntax.column(name) for name in provenance.columns}
     everyone = syntax.select(map(syntax.named, values.values(), values), table)
-    capped = syntax.subquery(everyone.where(kept, copy=True), "entities")
+    capped = syntax.subquery(everyone.from_(syntax.table(tilted)).where(kept), "entities")
     flagged = replace(provenance, conflicts={**flags, **provenance.conflicts})
     arrivals, conflicts = _arrivals(engine, plan, syntax.subquery(everyone, "entities"), flagged)
     result = engine.materialise(_final(plan, capped, provenance), "result")
@@ -121,7 +123,7 @@ def execute_aligned(
 
 def _final(plan: Plan, source: exp.Expr, provenance: Provenance) -> exp.Select:
     names = [*(output.name for output in plan.outputs), *filter(None, [provenance.person])]
-    return final_rows(plan, names, source, provenance.order)
+    return final_rows(plan, [*names, *plan.added_columns], source, provenance.order)
 
 
 def by_group(
@@ -160,4 +162,6 @@ def _arrivals(
 
 def output_rows(plan: Plan, execution: Execution) -> exp.Select:
     """A query for the result's rows, in order, without the hidden outputs."""
-    return syntax.select(map(syntax.column, plan.attributes), execution.table)
+    return syntax.select(
+        map(syntax.column, [*plan.attributes, *plan.added_columns]), execution.table
+    )

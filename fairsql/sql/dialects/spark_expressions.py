@@ -15,6 +15,7 @@ DIALECT = "spark"
 
 _T = exp.DType
 _WIDE = "DECIMAL(38, 0)"
+_HEXADECIMAL = exp.Literal.string("0x")
 _STAND_INS = {
     **dict.fromkeys([_T.INT128, _T.UINT128, _T.UBIGINT], _WIDE),
     **dict.fromkeys([_T.UTINYINT, _T.USMALLINT, _T.UINT], "BIGINT"),
@@ -62,6 +63,8 @@ def cast(node: exp.Cast) -> exp.Expr:
 
     if goal in exp.DataType.TEXT_TYPES and is_binary(value):
         return _as_text(value)
+    if goal == _T.BIGINT and isinstance(value, exp.DPipe) and value.this == _HEXADECIMAL:
+        return to(function("CONV", value.expression, exp.convert(16), exp.convert(10)), node.to)
     if goal in exp.DataType.INTEGER_TYPES:
         # Spark cuts a fraction off, and refuses one in text. DuckDB rounds.
         if is_binary(value):

@@ -22,7 +22,7 @@ GOALS = Goals.parse(sensitive="sex", label="income", shares="equal")
 
 
 def assert_scores_like_the_scripts(planned, seed, plans=4):
-    evaluator = Evaluator(planned.catalog.engine, planned.baseline, GOALS, seed)
+    evaluator = Evaluator.of(planned.catalog.engine, planned.baseline, GOALS, seed)
     for evaluation in evaluator.evaluate(random_plans(evaluator, plans, seed)):
         plan = planned.baseline.intervened(in_order(evaluation.interventions))
         with duckdb.connect() as connection:
@@ -63,7 +63,7 @@ def test_random_plans_where_people_have_many_rows(tmp_path):
     target = ["customer_id", "sex", "aisle", "amount", "street"]
     goals = Goals.parse(sensitive="sex")
     planned = mapped(folder, target, goals, grain="orders")
-    evaluator = Evaluator(planned.catalog.engine, planned.baseline, goals)
+    evaluator = Evaluator.of(planned.catalog.engine, planned.baseline, goals)
     plans = [p for p in random_plans(evaluator, 30, 0) if "attribute='customer_id'" not in repr(p)][
         :8
     ]
@@ -85,7 +85,7 @@ def test_random_plans_where_every_version_is_kept(tmp_path):
 def test_plans_over_narrow_attributes_need_no_query():
     table = people(900)
     planned = mapped(partition(table, 6, 0, copies=SPOUSE), table.column_names, GOALS)
-    evaluator = Evaluator(planned.catalog.engine, planned.baseline, GOALS)
+    evaluator = Evaluator.of(planned.catalog.engine, planned.baseline, GOALS)
     planned.catalog.engine.close()
     assert len(evaluator.evaluate(random_plans(evaluator, 50, 0))) == 50
 
@@ -98,7 +98,7 @@ def test_the_search_finds_the_best_of_all_plans(seed):
     sources["survey"] = pa.table({"row_id": np.arange(1, 1_501), "height": noisy})
     planned = mapped(sources, table.column_names, GOALS)
     engine = planned.catalog.engine
-    best, plans = optimum(Evaluator(engine, planned.baseline, GOALS))
-    found = search(engine, planned.baseline, GOALS, Budget())
+    best, plans = optimum(Evaluator.of(engine, planned.baseline, GOALS))
+    found = search(Evaluator.of(engine, planned.baseline, GOALS), Budget())
     assert found.best.rank == best.rank
     assert len(found.evaluated) < plans

@@ -112,7 +112,7 @@ def test_a_switch_that_leaves_revealing_values_in_one_source_is_not_fair(left):
     rest = PEOPLE.slice(left)
     sources = {"a": PEOPLE.slice(0, left), "b": rest, "b_spouses": spouses(rest)}
     planned = mapped(sources, TARGET, GOALS)
-    evaluator = Evaluator(planned.catalog.engine, planned.baseline, GOALS)
+    evaluator = Evaluator.of(planned.catalog.engine, planned.baseline, GOALS)
     (partial,) = evaluator.evaluate(
         [frozenset([ExcludeMatch("b", "relationship", "relationship")])]
     )
@@ -158,7 +158,7 @@ def test_a_tie_goes_to_real_sources_even_with_more_interventions():
     planned = mapped(sources, TARGET, GOALS)
     switch = frozenset(ExcludeMatch(name, "relationship", "relationship") for name in "ab")
     merge = frozenset([Merge("relationship", (("Husband", "Wife"),))])
-    evaluator = Evaluator(planned.catalog.engine, planned.baseline, GOALS)
+    evaluator = Evaluator.of(planned.catalog.engine, planned.baseline, GOALS)
     switched, merged = evaluator.evaluate([switch, merge])
     assert switched.score.cost == merged.score.cost
     assert switched.rank < merged.rank

@@ -46,7 +46,7 @@ def result():
 def test_adult_becomes_fair_and_keeps_every_woman(data, tmp_path, sources, copies, married):
     table = adult()
     folder = write(partition(table, sources, sources, copies=copies), tmp_path / "parts", "parquet")
-    result = wrangle(folder, table.column_names, label="income", shares="equal")
+    result = wrangle(folder, table.column_names, label="income", shares="equal", model_check=False)
     output = result.to_arrow()
     assert result.fair
     assert result.to_dict()["best"]["groups"] == {"Female": 16_192, "Male": 17_541}
@@ -85,21 +85,23 @@ def test_the_cap_keeps_the_small_group_and_says_what_would_spare_the_rest(result
     assert summary["needed"] == {"Female": -(-MEN * 48 // 52) - WOMEN}
 
 
-def test_the_text_says_what_was_done_and_what_fair_does_not_mean(result):
+def test_the_text_says_what_was_done_and_what_was_not_checked(result):
     text = str(result)
-    assert text.startswith("Fair by sex")
+    assert text.startswith("Goals met by sex")
     for part in (
         "Before",
         "Husband | Wife",
         "Leave height empty",
         "more rows of Female",
-        "together",
+        "Adversary",
+        "Only the goals named here",
     ):
         assert part in text
     assert "Husband | Wife" in result.sql
 
 
-def test_alternatives_trade_bias_for_loss(result, tmp_path):
+def test_with_no_model_the_alternatives_trade_bias_for_loss(tmp_path):
+    result = wrangle(shares="equal", model_check=False)
     front = result.to_dict()["alternatives"]
     biases, losses = ([each[name] for each in front] for name in ("scaled_bias", "loss"))
     assert len(front) > 3

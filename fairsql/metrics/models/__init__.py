@@ -1,0 +1,1 @@
+"""Fit models to a sample, and measure how they treat the groups."""
