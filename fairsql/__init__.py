@@ -16,6 +16,7 @@ from fairsql.errors import (
 
 if TYPE_CHECKING:
     from fairsql import tailoring
+    from fairsql.classifier.fair_classifier import FairClassifier
     from fairsql.options.source import Source
     from fairsql.options.target import Attribute
     from fairsql.results.transformed import FittedPlan, load_plan
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Attribute",
     "EngineError",
+    "FairClassifier",
     "FairSQLError",
     "FittedPlan",
     "JoinError",
@@ -57,6 +59,7 @@ __all__ = [
 _HOMES = {
     "Attribute": "options.target",
     "FittedPlan": "results.transformed",
+    "FairClassifier": "classifier.fair_classifier",
     "Source": "options.source",
     "audit": "verbs.audit",
     "integrate": "verbs.integrate",

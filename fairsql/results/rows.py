@@ -21,7 +21,7 @@ class HasRows(ABC):
 
     def to_pandas(self) -> pd.DataFrame:
         """The rows. Integers and booleans with missing values take pandas' nullable types."""
-        pandas = _library("pandas")
+        pandas = library("pandas", "to_pandas()")
         import pyarrow as pa
 
         rows = self.to_arrow()
@@ -35,14 +35,14 @@ class HasRows(ABC):
         return frame
 
     def to_polars(self) -> pl.DataFrame:
-        frame: pl.DataFrame = _library("polars").from_arrow(self.to_arrow())
+        frame: pl.DataFrame = library("polars", "to_polars()").from_arrow(self.to_arrow())
         return frame
 
 
-def _library(name: str) -> Any:
+def library(name: str, needed_by: str) -> Any:
     try:
         return import_module(name)
     except ImportError as error:
         raise OptionError(
-            f"to_{name}() needs {name}. Install it with: pip install {name}"
+            f"{needed_by} needs {name}. Install it with: pip install {name}"
         ) from error

@@ -4,7 +4,6 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
-from os.path import commonprefix
 
 from sqlglot import exp
 
@@ -102,5 +101,5 @@ def drawn(engine: Engine, table: str, person: exp.Expr, holdout: Holdout, share:
     near = [lot for (lot,) in engine.fetch(query)]
     held = place - (ends[at] - len(near))
     # A whole digest would name a person in the script, so it is cut to the digits that decide.
-    digits = len(commonprefix(near[held - 1 : held + 1])) + 1 if held else len(prefix)
-    return replace(holdout, below=near[held][:digits])
+    starts = (near[held][:digits] for digits in range(len(prefix), len(near[held]) + 1))
+    return replace(holdout, below=next(s for s in starts if not held or s > near[held - 1]))

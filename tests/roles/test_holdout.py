@@ -46,6 +46,7 @@ def test_just_the_share_is_held_out_and_balancing_drops_none_of_it(result):
 
 
 @pytest.mark.parametrize("share", [0.1, 0.333, 0.9])
+@pytest.mark.slow
 def test_the_share_is_exact_among_many_people_and_the_script_names_none(share):
     table = pa.table({"person_id": range(20_000), "sex": ["F", "M"] * 10_000})
     result = fairsql.wrangle(table, ["sex"], sensitive="sex", holdout=share)
@@ -54,6 +55,7 @@ def test_the_share_is_exact_among_many_people_and_the_script_names_none(share):
     assert len(cut) < 10
 
 
+@pytest.mark.slow
 def test_a_holdout_is_pickled_and_each_alternative_has_its_own(result):
     assert rows(pickle.loads(pickle.dumps(result)).holdout) == rows(result.holdout)
     untouched = result.alternatives[-1].holdout
@@ -76,6 +78,7 @@ def test_the_holdout_is_prepared_alike(result):
         assert set(values(result.holdout, name)) == set(values(result, name))
 
 
+@pytest.mark.slow
 def test_nothing_about_the_held_out_people_bears_on_the_result():
     options = {"sensitive": ["sex", "height"], "holdout": "person_id >= 1700", "shares": "equal"}
     options |= {"tolerance": 0.1}
@@ -196,6 +199,7 @@ def test_a_holdout_that_cannot_be_followed_is_refused(holdout, message):
 
 
 @pytest.mark.parametrize(("typed", "holdout"), [("0.2", 0.2), ("job = 'Cook'", "job = 'Cook'")])
+@pytest.mark.slow
 def test_the_roles_are_flags(typed, holdout, tmp_path):
     table = PEOPLE.append_column("w", pa.array(np.arange(1000) % 3 + 1))
     pq.write_table(table, source := tmp_path / "people.parquet")
@@ -229,3 +233,16 @@ def test_the_roles_are_flags(typed, holdout, tmp_path):
     expected = fairsql.wrangle(source, ["person_id", "job"], holdout=holdout, **options)
     assert bag(pq.read_table(tmp_path / "out" / "data.parquet")) == bag(expected)
     assert bag(pq.read_table(tmp_path / "out" / "holdout.parquet")) == bag(expected.holdout)
+
+
+@pytest.mark.slow
+def test_new_rows_need_no_column_that_only_has_a_role(tmp_path):
+    columns = {**visits("patient_id"), "w": np.arange(600) % 4, "age": np.arange(600) // 10}
+    options = {"sensitive": ["sex", "age"], "weight": "w", "holdout": "year = 2026"}
+    result = fairsql.wrangle(pa.table(columns), ["visit_id", "clinic_id", "w"], **options)
+    new = result.transform(pa.table({"clinic_id": [3, 3]})).to_arrow()
+    assert new.column_names == ["clinic_id"]
+    assert len(new) == 2
+    assert len(result.transform(pa.table(columns)).to_arrow()) == 600
+    again = fairsql.run(result.save(tmp_path) / "job.toml")
+    assert (rows(again), rows(again.holdout)) == (rows(result), rows(result.holdout))

@@ -51,6 +51,7 @@ def test_of_a_longer_key_only_the_id_passes_through():
     assert result.to_dict()["baseline"]["proxies"]["course"] > 0.9
 
 
+@pytest.mark.slow
 def test_no_model_sees_an_identifier_or_the_weight():
     noise = np.random.default_rng(0).integers(5, size=1000)
     columns = {"badge": NUMBERS, "sex": SEX, "w": [1] * 500 + [2] * 500, "noise": noise}

@@ -71,6 +71,7 @@ def test_ages_are_banded_as_in_an_audit_and_output_as_they_are():
     assert result.to_arrow()["age"].to_pylist() == AGE.tolist()
 
 
+@pytest.mark.slow
 def test_bands_are_balanced_across_another_attribute(tmp_path):
     options = {"sensitive": ["sex", "Age"], "bands": {"AGE": [40]}, "shares": "equal"}
     result = fairsql.wrangle(SURVEY, {"sex": None, "age": "2020 - born"}, **options)
@@ -99,6 +100,7 @@ def test_dates_are_banded_and_text_is_not():
         fairsql.wrangle(table, ["sex"], sensitive="sex", bands=[3])
 
 
+@pytest.mark.slow
 def test_a_job_of_format_1_still_balances_exact_values(tmp_path):
     pq.write_table(SURVEY, tmp_path / "survey.parquet")
     (tmp_path / "job.toml").write_text(

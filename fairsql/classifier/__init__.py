@@ -1,0 +1,1 @@
+"""A scikit-learn classifier that wrangles its training rows."""
