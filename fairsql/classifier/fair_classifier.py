@@ -88,11 +88,13 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         categorical = [name for name, kind in table.dtypes.items() if kind.name == "category"]
         options = self._options(columns)
         positive = _positive(classes, codes, options["positive"])
-        # A ratio must have its favourable class stated, and `wrangle` says so.
-        if positive and (options["positive"] is not None or options["min_impact_ratio"] is None):
-            options["positive"] = positive
-        if positive and options["model_check"] is not False:
+        is_aimed = options["model_check"] is not False and options["method"] == "default"
+        if positive and is_aimed:
             options["estimator"] = self.estimator
+        # A ratio must have its favourable class stated, and `wrangle` says so.
+        may_default = is_aimed and options["min_impact_ratio"] is None
+        if positive and (may_default or options["positive"] is not None):
+            options["positive"] = positive
         label = syntax.Names(columns.labels).new("label")
         table[label] = codes
 

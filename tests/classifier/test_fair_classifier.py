@@ -130,6 +130,12 @@ def test_classes_that_read_alike_stay_apart():
     assert list(FairClassifier(trees(), sensitive="sex").fit(X, y).predict(X)) == list(y)
 
 
+def test_the_published_method_can_prepare_the_rows():
+    model = FairClassifier(trees(), sensitive="sex", method="published", strategy="proxy")
+    assert len(model.fit(X, Y).predict(X.iloc[[0, 0, 1]])) == 3
+    assert model.summary_["method"] == "published"
+
+
 def test_the_options_of_wrangle_are_parameters():
     model = FairClassifier(trees(), sensitive="sex", tolerance=0.1)
     parameters = clone(model).set_params(seed=3, estimator__max_iter=7).get_params()
