@@ -11,6 +11,7 @@ from fairsql.core.text import counted, in_words, money
 from fairsql.report import charts
 from fairsql.report.diagram import plan_diagram
 from fairsql.report.model_text import judged_notes, judged_rows, judged_title
+from fairsql.report.role_text import role_lines
 from fairsql.report.transform_text import difference_topics
 from fairsql.report.wrangle_text import LIMITS, equation_rows
 
@@ -47,6 +48,7 @@ def _environment() -> Environment:
         percent=lambda value: _figure(value, ".1%"),
         decimal=lambda value: _figure(value, ".3f"),
         money=money,
+        role_lines=role_lines,
         counted=counted,
         position=_position,
         in_words=in_words,

@@ -98,6 +98,7 @@ def test_the_ledger_and_the_text_show_the_holdout(result):
     assert summary["holdout"]["groups"] == {"Female": women, "Male": 250 - women}
     assert result.holdout.to_dict()["steps"][1]["rows"] == 250
     assert "Held out: 250 rows" in str(result)
+    assert "Held out: 250 rows" in result.to_html()
 
 
 def test_both_sides_are_saved_with_their_scripts_and_jobs(result, tmp_path, monkeypatch):
