@@ -15,6 +15,8 @@ from fairsql.profiling.statistics import Statistics
 from fairsql.sources.catalog import Catalog
 
 _LEAST_OVERLAP = 0.3
+# A column with fewer values than this for each row is no key with repeats.
+_MOSTLY_UNIQUE = 1 / 3
 _WIDEST_KEY = 4
 _KEYS_TRIED = 60
 _PAIRS_TRIED = 12
@@ -75,7 +77,8 @@ class PossibleJoins:
         found = [
             (key, ref)
             for key, ref in ordered
-            if counts.repeats(ref) and self._overlap(key, ref) >= _LEAST_OVERLAP
+            if counts.repeats(ref) and uniqueness(ref) >= _MOSTLY_UNIQUE
+            if self._overlap(key, ref) >= _LEAST_OVERLAP
         ]
         return max(found, key=lambda each: counts.distinct(each[1]), default=None)
 

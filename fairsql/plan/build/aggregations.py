@@ -6,6 +6,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from fairsql.core.clusters import grouped
+from fairsql.core.text import in_words
 from fairsql.discovery.paths.join_graph import passes, route
 from fairsql.discovery.paths.lookup_sql import Joined
 from fairsql.discovery.paths.routes import (
@@ -49,6 +50,8 @@ def plan_aggregations(
         made = _over_children(tables, children) or through_parents(tables, describing)
         if made is None:
             continue
+        for child in made.inputs:
+            _check_own_rows(tables, child, children)
         made = replace(made, aggregates=((name, aggregate.call),))
         # Aggregates over the same rows share one pass, which reads the columns of them all.
         for at, earlier in enumerate(planned):
@@ -101,7 +104,6 @@ def _over_children(
         path = _one_route(tables, table, routes[table])
         key = entities.keys[path[-1].ref_table]
         inputs.append(AggregateInput(table, path, key, tables.sources(table, [path])))
-        _check_own_rows(tables, inputs[-1], children)
     return Aggregation(tuple(inputs), ())
 
 
@@ -141,45 +143,49 @@ def _check_own_rows(
     if not values or not all(route(source.path) for source in values):
         return
     source, holder = values[0], values[0].match.table
-    asked = (k for k in tables.via_keys if passes(source.path, k) or passes(child.path, k))
-    is_child = holder in children
-    is_read = not all(route(each.path) for each in child.column_sources)
-    if child.table in tables.via_tables or any(asked) or (is_read and not is_child):
+    if child.table in tables.via_tables or any(passes(source.path, k) for k in tables.via_keys):
         return
-    missed = [] if is_child else unmade_joins(chooser.schema, [holder], tables.entities.keys)
-    is_named, is_far = source.match.given, len(route(child.path)) > 1
+    has_own_rows = holder in children or any(join.table == holder for join in child.joins)
+    is_named, is_far = source.match.given, len(route(child.path)) != 1
+    if not has_own_rows:
+        if not all(route(each.path) for each in child.column_sources):
+            return
+        # Its own join to the entities may be the one that is meant, and have been missed.
+        missed = unmade_joins(chooser.schema, [holder], tables.entities.keys)
+        if missed or child.to_parents or (is_named and is_far):
+            raise _through_another_table(tables, child, source)
     repeat_proof = isinstance(call, _REPEAT_PROOF) or call.find(exp.Distinct)
-    doubtful = (is_child or is_named or is_far) and not repeat_proof
     if (
-        missed
-        or (is_named and is_far and not is_child)
-        or (doubtful and _repeats(chooser, child, source))
+        (has_own_rows or is_named or is_far)
+        and not repeat_proof
+        and _repeats(chooser, child, source)
     ):
         raise _through_another_table(tables, child, source)
 
 
 def _repeats(chooser: SourceChooser, child: AggregateInput, source: ColumnSource) -> bool:
     """Whether an entity reaches one row of the source's table through several of the child's."""
-    joined = Joined(child.table)
-    pair = [*joined.foreign_key(child.path), *joined.foreign_key(source.path)]
-    query = joined.select([syntax.literal(1)]).where(*(syntax.not_null(k.copy()) for k in pair))
-    return bool(
-        chooser.catalog.engine.fetch(query.group_by(*pair).having(syntax.count_rows() > 1).limit(1))
-    )
+    joined, paths = Joined(child.table), [*(child.to_parents or [child.path]), source.path]
+    keys = [key for path in paths for key in joined.foreign_key(path)]
+    query = joined.select([syntax.literal(1)]).where(*(syntax.not_null(k.copy()) for k in keys))
+    repeated = query.group_by(*keys).having(syntax.count_rows() > 1)
+    return bool(chooser.catalog.engine.fetch(repeated.limit(1)))
 
 
 def _through_another_table(
     tables: AggregatedTables, child: AggregateInput, source: ColumnSource
 ) -> JoinError:
     chooser, name, holder = tables.chooser, tables.aggregate.attribute, source.match.table
-    parent = child.path[-1].ref_table
+    entities, paths = tables.entities, chooser.graph.paths(holder, siblings=True)
+    is_joined = holder in chooser.graph.reached(entities) or paths.keys() & entities.keys.keys()
+    ends = in_words(map(repr, dict.fromkeys([holder, child.joins[-1].ref_table])))
     return stop(
         f"The aggregate for {name!r} reads {holder!r}, but would run over the rows of "
-        f"{child.table!r}, which lead to it and to {parent!r}. Say that a value is to count once "
-        f"for each of those rows, or how {holder!r} itself joins.",
+        f"{child.table!r}, which lead to {ends}. Say if a value is to count once "
+        f"for each of those rows.",
         [
             chooser.with_via(name, route(source.path)[0][0]),
-            *join_advice(chooser, [parent], [holder]),
+            *([] if is_joined else join_advice(chooser, entities.keys, [holder])),
         ],
     )
 

@@ -77,7 +77,12 @@ def _meetings(tables: AggregatedTables, members: Sequence[str], table: str) -> I
     def upward(start: str) -> dict[str, list[Path]]:
         paths = (path for each in graph.paths(start, siblings=True).values() for path in each)
         ending = (path for path in paths if path and path[-1].kind == "lookup")
-        leaving = (p for p in ending if all(j.ref_table not in keys for j in p if route((j,))))
+        # Another table's rows may lead there through the entities, as a household's visits do.
+        leaving = (
+            path
+            for path in ending
+            if start not in keys or not any(j.ref_table in keys for j in path if route((j,)))
+        )
         return grouped(leaving, lambda path: path[-1].ref_table)
 
     seen, reached = set(), upward(table)
@@ -176,7 +181,7 @@ def _own_links(tables: AggregatedTables, table: str) -> list[str]:
 
 def _which_parent(tables: AggregatedTables, table: str, meetings: Sequence[_Meeting]) -> JoinError:
     chooser, name = tables.chooser, tables.aggregate.attribute
-    joins = [each.own + each.theirs for each in meetings]
+    joins = [each.own[::-1] + each.theirs for each in meetings]
     vias = {
         each: telling_keys(own, set(joins) - {own})
         for each, own in zip(meetings, joins, strict=True)

@@ -109,3 +109,23 @@ def test_an_entity_that_stands_for_two_parents_together_is_matched_on_both():
     target = {"bib": None, "n": "count(lap)"}
     result = fairsql.integrate(sources, target, joins=joins, infer_joins=False)
     assert [n for _, n in rows(result)] == [falls.count(pair) for pair in entries]
+
+
+def test_the_events_of_a_whole_household_can_be_asked_for():
+    fees = [(101, 1), (102, 2), (102, 4), (104, 8), (106, 16)]
+    visits = pa.table([*zip(*fees, strict=True)], ["person_id", "fee"])
+    target = {"sex": None, "own": "sum(fee)", "all": Attribute("sum(fee)", via="home_id")}
+    result = fairsql.integrate({"homes": HOMES, "people": PEOPLE, "visits": visits}, target)
+    assert [row[1:] for row in rows(result)] == [
+        (1, 7),
+        (6, 7),
+        (None, 7),
+        (8, 8),
+        (None, 16),
+        (16, 16),
+    ]
+
+
+def test_a_parents_value_is_not_added_up_once_for_each_member():
+    with pytest.raises(fairsql.JoinError, match="rows of 'people'"):
+        fairsql.integrate({"homes": HOMES, "people": PEOPLE}, {"sex": None, "n": "sum(rooms)"})
