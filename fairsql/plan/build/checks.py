@@ -9,6 +9,7 @@ from fairsql.core.clusters import Clusters, grouped
 from fairsql.core.text import in_words, listing
 from fairsql.discovery.discover import Schema
 from fairsql.discovery.paths.possible_joins import PossibleJoins
+from fairsql.discovery.relations import Join
 from fairsql.engines.engine import Engine
 from fairsql.errors import JoinError
 from fairsql.options.advice import stop
@@ -19,7 +20,7 @@ from fairsql.plan.build.unreached import (
     unreached_aggregate,
     unreached_column,
 )
-from fairsql.plan.model import Branch
+from fairsql.plan.model import Branch, Plan
 from fairsql.profiling.keys import Key, is_filled
 from fairsql.sql import syntax
 
@@ -104,6 +105,28 @@ def check_side_by_side(chooser: SourceChooser, branches: Sequence[Branch], infer
                     {"grain": list(dict.fromkeys(adding))},
                 ],
             )
+
+
+def check_left_out(chooser: SourceChooser, branches: Sequence[Branch]) -> None:
+    """A table with the very columns of the grain is not dropped because of an inferred lookup."""
+    members = dict.fromkeys(member.table for branch in branches for member in branch.members)
+    used = {*members, *(t for join in _followed(branches) for t in (join.table, join.ref_table))}
+    for join in chooser.graph.lookups:
+        kept, other = sorted((join.table, join.ref_table), key=lambda table: table not in members)
+        if kept not in members or other in used or join.given:
+            continue
+        columns = [set(map(str.lower, chooser.statistics[table])) for table in (kept, other)]
+        fields = [{m.attribute for m in chooser.by_table.get(t, ())} for t in (kept, other)]
+        if columns[0] == columns[1] and fields[0] == fields[1]:
+            raise stop(
+                f"{other!r} has the columns of {kept!r}, so it may hold more of its rows, but "
+                f"{join.key} also seems to refer to {join.ref}. Say whose rows you want.",
+                [{"grain": [*members, other]}, {"grain": kept}, {"grain": other}],
+            )
+
+
+def _followed(branches: Sequence[Branch]) -> tuple[Join, ...]:
+    return Plan((), (), tuple(branches)).joins
 
 
 def check_repeats(engine: Engine, branches: Iterable[Branch]) -> None:

@@ -13,7 +13,7 @@ from fairsql.discovery.target.where import narrowed
 from fairsql.options.hints import Hints
 from fairsql.plan.build.assembly import assemble
 from fairsql.plan.build.branches import entity_branches
-from fairsql.plan.build.checks import check_reach, check_repeats, check_side_by_side
+from fairsql.plan.build.checks import check_left_out, check_reach, check_repeats, check_side_by_side
 from fairsql.plan.build.column_sources import SourceChooser, with_fallbacks
 from fairsql.plan.build.grain import choose_entities
 from fairsql.plan.events.cutoff import at_cutoff
@@ -37,6 +37,7 @@ def build_plan(catalog: Catalog, schema: Schema, target: Wanted, hints: Hints) -
     branches = [b for each in roots for b in entity_branches(chooser, each, formulas, grain=grain)]
     check_reach(chooser, branches)
     if not grain:
+        check_left_out(chooser, branches)
         check_side_by_side(chooser, branches, hints.infer_joins)
     if hints.conflicts == "prefer":
         check_repeats(catalog.engine, branches)

@@ -163,3 +163,17 @@ def test_advice_survives_being_sent_to_another_process():
     with pytest.raises(fairsql.JoinError) as stopped:
         fairsql.integrate(COURT, ["sex", "age"], **COURT_JOINS)
     assert pickle.loads(pickle.dumps(stopped.value)).advice[0] == {"grain": "defendants"}
+
+
+@pytest.mark.parametrize("sensitive", [None, "sex"])
+def test_a_small_file_with_the_same_columns_is_never_left_out_in_silence(sensitive):
+    sources = tables(
+        early={"id": [1, 2], "sex": [*"FM"], "age": [30, 40]},
+        late={"id": [3], "sex": ["F"], "age": [50]},
+    )
+    options = {"target": ["sex", "age"], "sensitive": sensitive}
+    try:
+        result = fairsql.integrate(sources, **options)
+    except fairsql.JoinError as error:
+        result = fairsql.integrate(sources, **options, **error.advice[0])
+    assert rows(result) == [("F", 30), ("M", 40), ("F", 50)]
