@@ -10,7 +10,7 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
-from benchmarks.speed import shapes, whole_job
+from benchmarks.speed import new_rows, shapes, whole_job
 from benchmarks.speed.process import in_python, on_command_line, run
 from benchmarks.speed.shapes import Shape
 
@@ -42,6 +42,9 @@ class Bench:
 
     def job(self) -> None:
         whole_job.compare(self._folder / "job", 20_000 if self._quick else 1_000_000)
+
+    def new_rows(self) -> None:
+        new_rows.compare(self._folder / "new-rows", 100_000 if self._quick else 1_000_000)
 
     def formats(self) -> None:
         print("| Input | Verb | CSV | Parquet | DuckDB | pandas | Command line, CSV |")
@@ -98,13 +101,21 @@ class Bench:
     def parts(self) -> dict[str, Callable[[], None]]:
         growth = {name: lambda name=name: self.growth(name) for name in GROWTH}
         others = {"bounded": self.bounded, "start": self.start}
-        return {"job": self.job, "formats": self.formats, **growth, **others}
+        return {
+            "job": self.job,
+            "new-rows": self.new_rows,
+            "formats": self.formats,
+            **growth,
+            **others,
+        }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true")
-    parser.add_argument("parts", nargs="*", help="job formats long wide many bounded start")
+    parser.add_argument(
+        "parts", nargs="*", help="job new-rows formats long wide many bounded start"
+    )
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         parts = Bench(Path(folder), given.quick).parts()

@@ -1,6 +1,7 @@
 """What a plan's SQL relies on and new rows could break, each as a query for the values that do."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from sqlglot import exp
 
@@ -10,7 +11,7 @@ from fairsql.discovery.relations import Join
 from fairsql.discovery.values.casts import is_always_safe, is_changed
 from fairsql.fitted.any_batch import key_names
 from fairsql.fitted.saved_plan import Assumption
-from fairsql.fitted.vetting import sql_text
+from fairsql.fitted.vetting import query_tree, sql_text
 from fairsql.plan.compile.disjoint_unions import stack_members
 from fairsql.plan.compile.table_sql import key_text
 from fairsql.plan.model import Branch, ColumnSource, EntityTable, Plan
@@ -30,7 +31,17 @@ def assumptions(plan: Plan, catalog: Catalog) -> tuple[Assumption, ...]:
         *_still_apart(plan),
         *(each for source in plan.used_column_sources for each in _fits(plan, catalog, source)),
     ]
-    return tuple(dict.fromkeys(found))
+    return tuple(replace(each, sql=over_kept_rows(plan, each.sql)) for each in dict.fromkeys(found))
+
+
+def over_kept_rows(plan: Plan, sql: str) -> str:
+    """The query, over only the rows that the plan's `where` keeps."""
+    query, conditions = query_tree(sql), dict(plan.where)
+    for table in list(query.find_all(exp.Table)):
+        if table.name in conditions:
+            rows = syntax.select([exp.Star()], table.name).where(conditions[table.name].copy())
+            table.replace(syntax.subquery(rows, table.alias_or_name))
+    return sql_text(query)
 
 
 def _keys(key: Key, forms: Sequence[KeyForm], besides: Sequence[exp.Expr] = ()) -> exp.Select:

@@ -12,7 +12,7 @@ from fairsql.errors import JoinError
 from fairsql.fitted.any_batch import for_any_batch
 from fairsql.fitted.apply.applying import Run, batch_sql, run_plan
 from fairsql.fitted.apply.drift import with_training_figures
-from fairsql.fitted.assumptions import assumptions
+from fairsql.fitted.assumptions import assumptions, over_kept_rows
 from fairsql.fitted.needs import Reads, columns_read, needs_of, reads_without
 from fairsql.fitted.saved_plan import SavedAttribute, SavedJoin, SavedPlan, SavedStep, SavedTable
 from fairsql.fitted.training_columns import expected_columns
@@ -115,4 +115,5 @@ def _joins(plan: Plan) -> Iterator[SavedJoin]:
         filled = list(map(syntax.not_null, joined.foreign_key((join,))))
         partners = exp.Count(this=joined.column((join,), join.ref_columns[0]))
         query = joined.select([syntax.count_rows(), partners]).where(*filled, copy=False)
-        yield SavedJoin(join.table, join.columns, join.ref_table, join.ref_columns, sql_text(query))
+        sql = over_kept_rows(plan, sql_text(query))
+        yield SavedJoin(join.table, join.columns, join.ref_table, join.ref_columns, sql)

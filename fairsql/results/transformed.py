@@ -13,6 +13,7 @@ from fairsql.core.names import resolve_name
 from fairsql.core.text import counted, in_words
 from fairsql.errors import OptionError
 from fairsql.fitted.apply.applying import run_plan
+from fairsql.fitted.apply.batch import batch_of
 from fairsql.fitted.apply.batch_sql import general_script
 from fairsql.fitted.apply.batch_summary import batch_script, batch_summary
 from fairsql.fitted.apply.new_sources import load_batch
@@ -164,6 +165,18 @@ class Transformed(Dataset):
 
     def __str__(self) -> str:
         return transform_text(self._summary())
+
+    def to_sql(
+        self,
+        dialect: Literal["duckdb", "spark"] | None = None,
+        *,
+        relative_to: str | os.PathLike[str] | None = None,
+    ) -> str:
+        if dialect != "spark" or self.catalog.on_cluster:
+            return super().to_sql(dialect, relative_to=relative_to)
+        # The engines raise errors and read dates in different words.
+        absent = batch_of(self.fitted_plan.saved, self.catalog.tables).absent
+        return self.fitted_plan.to_sql(dialect, without=absent)
 
     def _shown_sql(self) -> str:
         """None of it, since a merge may name a value that few people have."""

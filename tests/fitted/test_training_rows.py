@@ -7,12 +7,14 @@ import pytest
 
 import fairsql
 from tests.fitted.preparing import prepared
+from tests.plan.events.test_as_of import LOANS, TO_LOANS, VISITS, day
+from tests.plan.events.test_where import BANK
 from tests.support import scenarios
 from tests.support.people import numbered, people, shoppers
 from tests.support.replay import assert_replays, bag, rows
 
 TARGET = ["sex", "relationship", "height", "job", "income"]
-JOB = {"sensitive": "sex", "label": "income"}
+JOB = {"sensitive": "sex", "label": "income", "model_check": False}
 
 
 def seeds(quick, total):
@@ -117,3 +119,52 @@ def test_the_result_saves_a_script_and_a_job_that_give_its_rows_again(tmp_path):
     assert rows(again) == rows(result)
     again.save(tmp_path / "out")
     assert fairsql.open_summary(tmp_path / "out") == result.to_dict()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("balance", ["rows", "weights"])
+def test_what_a_goal_about_a_model_does_to_rows_is_left_out(balance):
+    table = people(1_500)
+    job = {**JOB, "model_check": True, "max_selection_gap": 0.02, "balance": balance}
+    result = fairsql.wrangle({"people": table}, TARGET, max_plans=10, **job)
+    assert any(each.changes == "rows" for each in result.plan.interventions)
+    everyone = prepared(result, {"people": table})
+    assert (len(everyone), result.fitted_plan.attributes) == (1_500, TARGET)
+    assert is_subsequence(rows(result.to_arrow().select(TARGET)), everyone)
+
+
+def test_where_holds_for_new_rows_and_only_the_rows_that_it_keeps_must_be_unique():
+    options = {"grain": "accounts", "where": {"member": "role = 'owner'"}}
+    result = fairsql.integrate(BANK, ["account_id", "balance", "sex"], **options)
+    assert prepared(result, BANK) == rows(result)
+    two_owners = BANK["member"].set_column(2, "role", pa.array(["owner"] * 60))
+    with pytest.raises(fairsql.JoinError, match=r"member\.account_id"):
+        result.transform({**BANK, "member": two_owners})
+    with pytest.raises(fairsql.SourceError, match="column 'role'"):
+        result.transform({**BANK, "member": two_owners.drop_columns("role")})
+
+
+@pytest.mark.parametrize("sql", ["sum(cost)", "count(*)", "count(DISTINCT cost)"])
+def test_aggregates_see_only_what_came_before_each_new_cutoff(sql):
+    tables = {"loans": LOANS, "visits": VISITS}
+    options = {"as_of": "decided_on", "event_time": {"visits": "day"}, "joins": [TO_LOANS]}
+    result = fairsql.integrate(
+        tables, {"sex": None, "x": sql}, keys={"loans": "loan_id"}, **options
+    )
+    assert prepared(result, tables) == rows(result)
+    later = LOANS.slice(0, 1).set_column(2, "decided_on", pa.array([day(6)]))
+    assert prepared(result, {**tables, "loans": later}) == [("F", 7 if "sum" in sql else 3)]
+
+
+def test_aggregates_reach_the_new_rows_of_a_shared_parent():
+    tables = {
+        "homes": pa.table({"home_id": range(30)}),
+        "adults": pa.table({"home_id": [*range(30)] * 2, "age": range(20, 80)}),
+        "pets": pa.table({"home_id": [*range(20)] * 3, "kilos": range(60)}),
+    }
+    joins = [(name, "home_id", "homes", "home_id", "lookup") for name in ("adults", "pets")]
+    options = {"joins": joins, "infer_joins": False, "grain": "adults"}
+    result = fairsql.integrate(tables, {"age": None, "kilos": "sum(kilos)"}, **options)
+    assert prepared(result, tables) == rows(result)
+    new = {**tables, "adults": pa.table({"home_id": [1, None], "age": [30, 40]})}
+    assert prepared(result, new) == [(30, 1 + 21 + 41), (40, None)]

@@ -60,11 +60,8 @@ def batch_of(plan: SavedPlan, tables: Mapping[str, Table]) -> Batch:
 
 
 def narrowed(plan: SavedPlan, found: Mapping[str, Mapping[str, Column]]) -> Batch:
-    """Less the attributes that these columns cannot give, and what only those would read."""
+    """Less the attributes that these columns cannot give, and the tables that only those need."""
     read = {t.name: {column.name for column in t.columns} for t in plan.tables if t.required}
-    for needs in (each.needs for each in plan.attributes if each.needs):
-        for table in needs.columns.keys() & read.keys():
-            read[table].difference_update(needs.columns[table])
     absent = []
     for attribute in plan.attributes:
         if (needs := attribute.needs) and not _is_met(needs, found):

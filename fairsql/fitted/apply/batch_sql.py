@@ -1,8 +1,7 @@
 """A saved plan's steps over the tables of one batch, or over any tables of the same names."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
@@ -15,8 +14,6 @@ from fairsql.sql.columns import Column
 from fairsql.sql.dialects.dialect import Dialect
 from fairsql.sql.dialects.spark_dialect import SparkDialect
 from fairsql.sql.script import RUNS_IN, Script, SourceTable, Step
-
-_Query = TypeVar("_Query", bound=exp.Query)
 
 
 class BatchSQL:
@@ -36,7 +33,7 @@ class BatchSQL:
         self._steps = [
             *(self._typed_step(each, each.name in clean, on_duckdb) for each in plan.tables),
             *(Step(s.name, self._over_typed(query_tree(s.sql)), s.about) for s in plan.steps),
-            *self._check_step(),
+            *self._check_step(on_duckdb),
         ]
 
     def script(self, heading: Iterable[str], tables: Iterable[SourceTable]) -> Script:
@@ -97,10 +94,10 @@ class BatchSQL:
             query = syntax.select(values, table.name)
         return Step(self._typed[table.name], query, (about,))
 
-    def _check_step(self) -> Iterator[Step]:
+    def _check_step(self, on_duckdb: bool) -> Iterator[Step]:
         checks = []
         for each in self.plan.assumptions:
-            stop = failure(each.message, exp.Min(this=syntax.column("value")))
+            stop = failure(each.message, exp.Min(this=syntax.column("value")), on_duckdb)
             passed = syntax.case([(syntax.count_rows() > 0, stop)], syntax.literal(1))
             broken = syntax.subquery(self._over_typed(query_tree(each.sql)), "broken")
             checks.append(syntax.select([syntax.named(passed, "passed")], broken))
@@ -108,11 +105,8 @@ class BatchSQL:
             about = "Fail rather than repeat an entity or change a value."
             yield Step(self._checks, syntax.union_all(checks), (about,))
 
-    def _over_typed(self, query: _Query) -> _Query:
-        for table in list(query.find_all(exp.Table)):
-            if table.name in self._typed:
-                table.replace(syntax.table(self._typed[table.name], table.alias_or_name))
-        return query
+    def _over_typed(self, query: exp.Query) -> exp.Query:
+        return syntax.read_instead(query, self._typed)
 
 
 def _output(attribute: SavedAttribute) -> exp.Expr:
@@ -128,10 +122,19 @@ class _AnyTable(SourceTable):
 
 def general_script(plan: SavedPlan, dialect: Dialect, without: Collection[str] = ()) -> Script:
     """`transform.sql`. `without` names attributes to leave out, with what only they need."""
-    kept = tuple(each for each in plan.attributes if each.name not in without)
-    plan = SavedPlan(**{**vars(plan), "attributes": kept})
+    keys = {(j.table, name) for j in plan.joins for name in j.columns}
+    keys |= {(j.ref_table, name) for j in plan.joins for name in j.ref_columns}
+    left, kept = (
+        _needed(a for a in plan.attributes if (a.name in without) is out) for out in (True, False)
+    )
+    unread = left - kept - keys
+    plan = replace(plan, attributes=tuple(a for a in plan.attributes if a.name not in without))
     found = {
-        table.name: {c.name: Column(c.written_as or c.name, ANY_TYPE) for c in table.columns}
+        table.name: {
+            column.name: Column(column.written_as or column.name, ANY_TYPE)
+            for column in table.columns
+            if (table.name, column.name) not in unread
+        }
         for table in plan.tables
     }
     batch = narrowed(plan, found)
@@ -142,6 +145,11 @@ def general_script(plan: SavedPlan, dialect: Dialect, without: Collection[str] =
     )
     heading = ["Prepares new rows as fairsql prepared the training table. It drops no entity."]
     return BatchSQL(plan, batch, dialect).script(heading, tables)
+
+
+def _needed(attributes: Iterable[SavedAttribute]) -> set[tuple[str, str]]:
+    needs = (each.needs.columns for each in attributes if each.needs)
+    return {(table, name) for each in needs for table, names in each.items() for name in names}
 
 
 def _any_table(table: SavedTable, read: Mapping[str, Column], dialect: Dialect) -> SourceTable:

@@ -18,12 +18,11 @@ ANY_TYPE = "ANY"
 ERROR_MARK = "fairsql: "
 
 
-def failure(message: str, value: exp.Expr) -> exp.Expr:
+def failure(message: str, value: exp.Expr, on_duckdb: bool) -> exp.Expr:
     """Stops the query with the message, followed by the value."""
-    parts = syntax.literal(f"{ERROR_MARK}{message} '"), value, syntax.literal("'.")
-    return syntax.function(
-        "error", exp.DPipe(this=exp.DPipe(this=parts[0], expression=parts[1]), expression=parts[2])
-    )
+    start, end = syntax.literal(f"{ERROR_MARK}{message} '"), syntax.literal("'.")
+    text = syntax.fill("$start || $value || $end", start=start, value=value, end=end)
+    return syntax.function("error" if on_duckdb else "raise_error", text)
 
 
 def conformed(
@@ -59,7 +58,7 @@ def conformed(
         f"Column {expected.name!r} of {table!r} has a value that does not fit {wanted.type}, the "
         "type that it had in training. Correct it, or mark it as missing. The value is"
     )
-    stop = failure(message, syntax.cast(value.copy(), TEXT))
+    stop = failure(message, syntax.cast(value.copy(), TEXT), on_duckdb)
     special = list(_times(value, expected, found.type)) if on_duckdb else []
     return syntax.case([*special, (_misfit(value, wanted), stop)], syntax.cast(value, wanted.type))
 
