@@ -1,124 +1,102 @@
-"""Matching quality on pairs of tables with known answers: `python -m benchmarks.matching`."""
+"""Matching quality on families of tables left out of the fit: `python -m benchmarks.matching`."""
 
 import argparse
-import csv
-import re
-import tempfile
-from pathlib import Path
-from random import Random
 from statistics import fmean
+from unittest import mock
 
-from pyarrow import csv as arrow_csv
+from fairsql.discovery.matches.judging import infer_matches
+from fitting import match_cases
+from fitting.matches import CACHE, fit_models, gather
+from tests.support import known_matches
+from tests.support.known_matches import APART, f1
 
-from tests.support.data import data_folder
-from tests.support.known_matches import APART, f1, matched, pairs, scenario, truth_of, with_rows
-
-
-def _target_rows(folder):
-    with (folder / "target.csv").open(encoding="utf-8", newline="") as file:
-        return list(csv.reader(file))
-
-
-def names_only(folder):
-    return matched(folder / "source.csv", _target_rows(folder)[0])
+_BINS = ((0.6, 0.75), (0.75, 0.9), (0.9, 0.97), (0.97, 1))
 
 
-def values_only(folder):
-    """The target's columns get names that say nothing."""
-    header, *rows = _target_rows(folder)
-    names = {f"zq{number}": name for number, name in enumerate(header)}
-    with tempfile.TemporaryDirectory() as scratch:
-        path = Path(scratch) / "target.csv"
-        with path.open("w", encoding="utf-8", newline="") as file:
-            csv.writer(file).writerows([list(names), *rows])
-        return {(column, names[name]) for column, name in matched(folder / "source.csv", path)}
+def left_out(gathered):
+    """What `fairsql.match` finds for each labelled case, with weights fitted without its family."""
+    labelled = [each.case for each in gathered if each.case.family != match_cases.GENERATED]
+    folders = {folder.name: folder for folder in known_matches.pairs()}
+    for family in dict.fromkeys(case.family for case in labelled):
+        models = fit_models([each for each in gathered if each.case.family != family])
+        with mock.patch("fairsql.discovery.matches.match_columns.load_models", return_value=models):
+            for case in (case for case in labelled if case.family == family):
+                if case.name in known_matches.SCENARIOS:
+                    yield case, known_matches.scenario(case.name)[0]
+                    continue
+                folder = folders[case.name]
+                target = folder / "target.csv" if case.has_example else list(case.target)
+                found = known_matches.matched(folder / "source.csv", target)
+                yield case, {("source", *pair) for pair in found}
 
 
-def _no_vowels(name, table, random):
-    return name[0] + re.sub("[aeiou]", "", name[1:])
+def ceiling(case):
+    """The F1 of the best one-to-one matching that believes the same name."""
+    known = {(m.table, m.column, m.attribute) for m in case.open_columns().known}
+    columns, attributes = ({each[at] for each in known} for at in (1, 2))
+    rest = [(c, a) for _, c, a in case.truth if c not in columns and a not in attributes]
+    # No matching has more pairs than it has columns or attributes, so this is an upper bound.
+    more = min(len({c for c, _ in rest}), len({a for _, a in rest}))
+    return 2 * (len(known & case.truth) + more) / (len(known) + more + len(case.truth))
 
 
-def _clipped(name, table, random):
-    return "_".join(word[:3] for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+|\d+", name))
+def print_labelled(found, misses):
+    rows = {}
+    for case in sorted(found, key=lambda case: not case.has_example):
+        rows.setdefault(case.name, [ceiling(case)]).append(f1(found[case], case.truth))
+    scenarios = {name: rows.pop(name) for name in known_matches.SCENARIOS}
+    apart = rows.pop(APART)
+    more = [f.name for f in known_matches.pairs() if f.parent.name == "matching_more"]
+    groups = {"all": list(rows), "first": [n for n in rows if n not in more], "more": more}
+    for title, names in groups.items():
+        columns = zip(*(rows[name] for name in names), strict=True)
+        rows[f"Mean of {len(names)} ({title})"] = [fmean(each) for each in columns]
+    print("| F1 | Ceiling | With the example's rows | Names only |\n|---|---|---|---|")
+    for name, row in (rows | {APART: apart}).items():
+        print(f"| {name} | " + " | ".join(f"{score:.3f}" for score in row) + " |")
+    print("\n| Many sources, names only | Precision | Recall |\n|---|---|---|")
+    for case, own in found.items():
+        if case.name in scenarios:
+            right = len(own & case.truth)
+            print(f"| {case.name} | {right / len(own):.3f} | {right / len(case.truth):.3f} |")
+    for case, own in found.items() if misses else ():
+        if own != case.truth:
+            print(f"\n{case.name}, {'with' if case.has_example else 'without'} an example")
+            print(f"  wrong: {sorted(own - case.truth)}\n  missed: {sorted(case.truth - own)}")
 
 
-def _prefixed(name, table, random):
-    return f"{table}_{name}"
-
-
-def _opaque(name, table, random):
-    return "".join(random.choices("bcdfghjklmnpqrstvwxz", k=8))
-
-
-RENAMINGS = {
-    "Vowels dropped": _no_vowels,
-    "Words clipped": _clipped,
-    "Table's name in front": _prefixed,
-    "Random letters": _opaque,
-}
-
-
-def fabricated(renaming):
-    """F1 on each pair cut from a table of the join databases.
-
-    The two sides share no row and about half of their columns, and the target's are shuffled.
-    """
-    random = Random(0)
-    for path in sorted((data_folder() / "joins").glob("*/tables/*.csv")):
-        table = arrow_csv.read_csv(
-            path,
-            parse_options=arrow_csv.ParseOptions(newlines_in_values=True),
-            convert_options=arrow_csv.ConvertOptions(strings_can_be_null=True),
-        )
-        names = [name for name in table.column_names if table[name].null_count < table.num_rows]
-        if table.num_rows < 50 or len(names) < 8:
-            continue
-        rows = random.sample(range(table.num_rows), min(table.num_rows, 2000))
-        random.shuffle(names)
-        apart = len(names) // 4
-        renamed = {renaming(name, path.stem, random): name for name in names[apart:]}
-        source = table.select([name for name in table.column_names if name in names[:-apart]])
-        target = table.select(list(renamed.values())).rename_columns(list(renamed))
-        truth = {(name, new) for new, name in renamed.items() if name in source.column_names}
-        yield f1(matched({"source": source.take(rows[::2])}, target.take(rows[1::2])), truth)
+def print_generated(gathered):
+    """Variations of every third database's tables, with weights fitted on the others."""
+    databases = sorted({each.case.database for each in gathered} - {""})[::3]
+    models = fit_models([each for each in gathered if each.case.database not in databases])
+    counts, scores = {}, []
+    for each in (each for each in gathered if each.case.database in databases):
+        truth = each.case.truth - {(m.table, m.column, m.attribute) for m in each.columns.known}
+        accepted = infer_matches(each.columns, models).accepted
+        judged = [(m.score, (m.table, m.column, m.attribute) in truth) for m in accepted]
+        scores += judged
+        key = each.case.style, each.case.has_example
+        counts.setdefault(key, []).append((sum(r for _, r in judged), len(judged), len(truth)))
+    print("\n| Renamed | With an example: precision, recall | Names only |\n|---|---|---|")
+    for style in sorted({style for style, _ in counts}):
+        sums = (map(sum, zip(*counts[style, mode], strict=True)) for mode in (True, False))
+        cells = (f"{r / max(1, found):.2f}, {r / max(1, true):.2f}" for r, found, true in sums)
+        print(f"| {style} | {' | '.join(cells)} |")
+    print("\n| Score | Matches | Right |\n|---|---|---|")
+    for low, high in _BINS:
+        right = [is_right for score, is_right in scores if low <= score < high]
+        print(f"| {low} to {high} | {len(right)} | {fmean(right):.2f} |")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="only names and rows together")
     parser.add_argument("--misses", action="store_true", help="list wrong and missed matches")
+    parser.add_argument("--quick", action="store_true", help="fit on few variations")
     arguments = parser.parse_args()
-    modes = {"Names and rows": with_rows}
+    gathered = gather(CACHE, 300) if arguments.quick else gather()
+    print_labelled(dict(left_out(gathered)), arguments.misses)
     if not arguments.quick:
-        modes |= {"Names only": names_only, "Rows only": values_only}
-
-    misses, scores = [], {}
-    for folder in pairs():
-        truth = truth_of(folder)
-        found = {title: mode(folder) for title, mode in modes.items()}
-        scores[folder.name] = [f1(each, truth) for each in found.values()]
-        misses += [(f"{folder.name}, {title}", each, truth) for title, each in found.items()]
-    apart = scores.pop(APART)
-    scores[f"Mean of {len(scores)}"] = [fmean(each) for each in zip(*scores.values(), strict=True)]
-    print("| F1 | " + " | ".join(modes) + " |\n|---|" + "---|" * len(modes))
-    for name, row in (scores | {APART: apart}).items():
-        print(f"| {name} | " + " | ".join(f"{score:.3f}" for score in row) + " |")
-
-    print("\n| Many sources, names only | Precision | Recall | F1 |\n|---|---|---|---|")
-    for name in ("realestate", "schools"):
-        found, truth = scenario(name)
-        right = len(found & truth)
-        figures = (right / len(found), right / len(truth), f1(found, truth))
-        print(f"| {name} | " + " | ".join(f"{figure:.3f}" for figure in figures) + " |")
-        misses.append((name, found, truth))
-    if not arguments.quick:
-        print("\n| Fabricated pairs | Pairs | Mean F1 |\n|---|---|---|")
-        for title, renaming in RENAMINGS.items():
-            each = list(fabricated(renaming))
-            print(f"| {title} | {len(each)} | {fmean(each):.3f} |")
-    for name, found, truth in misses if arguments.misses else ():
-        if found != truth:
-            print(f"\n{name}\n  wrong: {sorted(found - truth)}\n  missed: {sorted(truth - found)}")
+        print_generated(gathered)
 
 
 if __name__ == "__main__":

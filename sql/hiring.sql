@@ -190,7 +190,7 @@ WITH
 --   a unique key.
 -- - Look up autumn(region_id) = regions(region_id): same name; 4 of its 4 values are among the 4 of
 --   a unique key.
--- - sex is autumn.gender: synonyms; 100% of values shared.
+-- - sex is autumn.gender: synonyms; values spelled alike; the same set of values.
 -- - autumn.gender: Read 'F' as 'Female' (the same value).
 -- - autumn.gender: Read 'M' as 'Male' (the same value).
 "spring stacked" AS (

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from fairsql.core.text import suggestion
 from fairsql.discovery.joins.infer_relations import relations_of
-from fairsql.discovery.matches.match_columns import match_columns, unmatched_error
+from fairsql.discovery.matches.match_columns import match_columns
 from fairsql.discovery.matches.roles import referring_columns
+from fairsql.discovery.matches.unmatched import unmatched_error
 from fairsql.discovery.matching import Match, Matching
 from fairsql.discovery.namesakes import settle
 from fairsql.discovery.paths.indirect_joins import indirect_joins
@@ -58,7 +59,7 @@ def discover(catalog: Catalog, target: Wanted, hints: Hints) -> Schema:
     where = read_conditions(catalog, hints.where)
     catalog = narrowed(catalog, where)
     relations, matching = _relations_and_matches(catalog, target, hints)
-    _check_matched(catalog, target, matching)
+    _check_matched(catalog, target, relations, matching)
     matches = field_matches(catalog, formulas, relations, matching.accepted)
     two_way = tuple(_given_as_same(catalog, relations.lookups, hints))
     graph = JoinGraph(relations.entity_sets, relations.lookups, two_way)
@@ -94,13 +95,15 @@ def _relations_and_matches(
     return settle(catalog, index.statistics, hints, relations, matching)
 
 
-def _check_matched(catalog: Catalog, target: Wanted, matching: Matching) -> None:
+def _check_matched(
+    catalog: Catalog, target: Wanted, relations: Relations, matching: Matching
+) -> None:
     found = {match.attribute for match in matching.accepted}
     for name in (name for name in target.matched if name not in found):
         hint = suggestion(name, target.visible)
         if name not in target.visible and "Did you mean" in hint:
             raise MatchError(f"No attribute {name!r} in the target or the sources. {hint}")
-        raise unmatched_error(name, catalog, matching)
+        raise unmatched_error(name, catalog, matching, relations.lookups)
 
 
 def _given_as_same(catalog: Catalog, lookups: Iterable[Join], hints: Hints) -> Iterator[Join]:

@@ -1,6 +1,7 @@
 """What was inferred for a plan: as a summary with evidence, and as options that repeat it."""
 
 from collections.abc import Sequence
+from itertools import permutations
 from typing import Any
 
 from fairsql.core.clusters import Clusters
@@ -25,6 +26,7 @@ def decisions(catalog: Catalog, schema: Schema, plan: Plan) -> dict[str, Any]:
         "left_out": [name for name in catalog.tables if name not in used],
         "matches": [match.to_dict() for match in recodings],
         "doubtful": [match.to_dict() for match in schema.matching.doubtful],
+        "lacking": _lacking(plan),
         "joins": [_join(join) for join in _spanning(plan.joins)],
         "alignments": [
             {"table": m.table, "column": m.column, "attribute": m.attribute, "note": note}
@@ -60,6 +62,26 @@ def needed_tables(schema: Schema, plan: Plan, hints: Hints) -> set[str]:
         *hints.where,
         *hints.event_time,
     }
+
+
+def _lacking(plan: Plan) -> list[dict[str, Any]]:
+    """Each attribute that no column fills for any entity of some tables, with those tables."""
+    held: dict[str, set[str]] = {}
+    for branch in plan.branches:
+        aggregated = {name for each in branch.aggregations for name in each.fields}
+        own = {m.table: {source.attribute for source in m.column_sources} for m in branch.members}
+        reached = {m.table: own[m.table] | aggregated for m in branch.members if m.adds_rows}
+        for link in branch.links:
+            for table, other in permutations((link.table, link.ref_table)):
+                reached.get(table, set()).update(own.get(other, ()))
+        for table, fields in reached.items():
+            held.setdefault(table, set()).update(fields)
+    somewhere = set().union(*held.values())
+    lacking = {
+        output.name: [table for table in held if somewhere & set(output.fields) - held[table]]
+        for output in plan.outputs
+    }
+    return [{"attribute": name, "tables": tables} for name, tables in lacking.items() if tables]
 
 
 def _spanning(joins: Sequence[Join]) -> list[Join]:

@@ -28,7 +28,12 @@ def integration_lines(summary: Summary) -> Iterator[str]:
             for j in summary["joins"]
         ],
         "Matched": [_match(m) for m in summary["matches"] if m["score"] < 1],
-        "Too doubtful to use (accept one with matches=)": [_match(m) for m in summary["doubtful"]],
+        "No column for": [
+            f"{each['attribute']} in {in_words(each['tables'], 6)}" for each in summary["lacking"]
+        ],
+        "Too doubtful to use (accept one with matches=)": [
+            f"{_match(m)}: {m['evidence']}" for m in summary["doubtful"]
+        ],
         "Aligned": [f"{a['table']}.{a['column']}: {a['note']}" for a in summary["alignments"]],
         "Sources disagree, and the preferred one was taken": [
             f"{name}, for {rows:,} entities" for name, rows in summary["conflicts"].items()

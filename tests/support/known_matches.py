@@ -7,6 +7,7 @@ from tests.support.data import data_folder
 
 # Its target has some 1,000 columns and its truth is many to many, so it is reported apart.
 APART = "gdc_clark"
+SCENARIOS = ("realestate", "schools")
 
 
 def f1(found, truth):
@@ -14,7 +15,11 @@ def f1(found, truth):
 
 
 def pairs():
-    return sorted(path for path in (data_folder() / "matching").iterdir() if path.is_dir())
+    return sorted(path.parent for path in data_folder().glob("matching*/*/truth.json"))
+
+
+def family(folder):
+    return folder.name.partition("_")[0]
 
 
 def truth_of(folder):
@@ -29,9 +34,14 @@ def with_rows(folder):
     return matched(folder / "source.csv", folder / "target.csv")
 
 
+def scenario_truth(name):
+    path = data_folder() / "mapping" / name / "matches.json"
+    return {tuple(entry) for entry in json.loads(path.read_text("utf-8"))}
+
+
 def scenario(name):
     """What is found from the target's names alone in a folder of sources, and the truth."""
     folder = data_folder() / "mapping" / name
-    truth = {tuple(entry) for entry in json.loads((folder / "matches.json").read_text("utf-8"))}
+    truth = scenario_truth(name)
     result = fairsql.match(folder / "sources", sorted({attribute for *_, attribute in truth}))
     return {(match.table, match.column, match.attribute) for match in result}, truth

@@ -1,114 +1,164 @@
-"""The pairs of a column and an attribute that are worth weighing.
+"""The pairs of a column and an attribute that are worth judging, and what their names say.
 
 Each column keeps a short list of attributes, so that the work grows with columns plus attributes
 rather than with their product.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import takewhile
+from typing import Self
 
 from rapidfuzz import fuzz, process
 
-from fairsql.discovery.matches.roles import Roles
+from fairsql.discovery.matches.value_samples import ValueSample
 from fairsql.discovery.names.name_similarity import (
-    LIKELY,
-    SAME,
-    Context,
-    Wording,
-    compare_in_context,
+    CHANGING_WORDS,
+    NameRelation,
     compare_names,
+    meaning,
 )
 from fairsql.discovery.names.vocabulary import STORAGE
-from fairsql.discovery.names.words import Words, concepts, words
-from fairsql.discovery.values.value_samples import ValueSample
+from fairsql.discovery.names.words import Words, tokens, words
+from fairsql.discovery.scoring import Evidence
 from fairsql.options.target import Target
 from fairsql.profiling.domains import Place
-from fairsql.sources.catalog import Catalog, Table
 
 # All short lists share this many pairs, within the bounds for one column.
 _BUDGET, _FEWEST, _MOST = 10_000, 6, 60
 # A value that more attributes than this have, such as 0 or yes, points to none of them.
 _MOST_HOLDERS = 20
-# A longer word that starts every name, as in mother_age, is part of their meaning.
+# A longer word that starts every name, as in applicant_age, may be part of their meaning.
 _LONGEST_TAG = 2
 
+# What may be left out of two names to compare them.
+GIVEN_THE_TABLE = "given the table"
+BUT_FOR_THE_TABLE = "but for the table's name"
+BUT_FOR_A_PREFIX = "but for the columns' prefix"
+BUT_FOR_THE_TARGETS_PREFIX = "but for the example's prefix"
+OMISSIONS = GIVEN_THE_TABLE, BUT_FOR_THE_TABLE, BUT_FOR_A_PREFIX, BUT_FOR_THE_TARGETS_PREFIX
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, eq=False)
 class Candidate:
+    """A column that may hold an attribute.
+
+    Attributes:
+        evidence: A feature that speaks against it has a negative value, so no weight is negative.
+        veto: Why it can be no more than doubtful, however likely it is.
+    """
+
     table: str
     column: str
     attribute: str
-    wording: Wording
+    relation: NameRelation
+    evidence: Evidence
     role: str | None = None
+    veto: str = ""
 
     @property
     def place(self) -> Place:
         return self.table, self.column
 
+    def adding(self, evidence: Evidence) -> Self:
+        return replace(self, evidence={**self.evidence, **evidence})
 
-def contexts(catalog: Catalog, example: Table | None) -> dict[str, Context]:
-    """For each table, the words that its columns may leave out or add without changing meaning.
 
-    They are its name, a tag that starts all its columns (the c of c_name), and, for the table most
-    like the example, the words that start all of the example's columns.
-    """
-    found = {}
-    for name, table in catalog.tables.items():
-        tags = tuple(word for word in _prefix(table)[:1] if len(word) <= _LONGEST_TAG)
-        found[name] = table_context(name).including(tags)
-    if example is not None and (prefix := _prefix(example)):
-        rests = {concepts(words(name))[len(prefix) :] for name in example.column_names}
-        hits = {
-            name: sum(concepts(words(column)) in rests for column in table.column_names)
-            for name, table in catalog.tables.items()
-        }
-        most = max(2, *hits.values())
-        found |= {name: found[name].including(prefix) for name in hits if hits[name] == most}
-    return found
+def named_candidate(
+    place: Place,
+    attribute: str,
+    spellings: Sequence[str],
+    prefix: Words = (),
+    target_prefix: Words = (),
+) -> Candidate:
+    """The closest that the column's name comes to one of the attribute's spellings."""
+    table, column = place
+    closest = None
+    for spelling in spellings:
+        for own, wanted, omitted in _readings(table, column, spelling, prefix, target_prefix):
+            found = compare_names(own, wanted)
+            if closest is None or found.relation.rank < closest[0].relation.rank:
+                closest = found, omitted
+            if found.relation is NameRelation.SIBLINGS:
+                break
+    assert closest is not None
+    found, omitted = closest
+    evidence = {**found.evidence, **dict.fromkeys(omitted, -1.0)}
+    return Candidate(table, column, attribute, found.relation, evidence)
+
+
+def _readings(
+    table: str, column: str, attribute: str, prefix: Words, target_prefix: Words
+) -> Iterator[tuple[str, str, tuple[str, ...]]]:
+    """The two names, whole and then without words that their tables make needless."""
+    yield column, attribute, ()
+    # The last word of a table's name says what a row is: the id of order_items is no order's.
+    subject, said, asked = _subject(table), meaning(column), meaning(attribute)
+    if subject and subject[-1] in asked and not set(subject) & set(said):
+        rest = [word for word in asked if word not in subject]
+        # The name in a table of countries is the country.
+        if rest or said == ("name",):
+            yield column, " ".join(rest or said), (GIVEN_THE_TABLE,)
+    elif subject and subject[-1] in said and subject[-1] not in asked:
+        rest = [word for word in said if word not in subject or word in asked]
+        yield " ".join(rest), attribute, (BUT_FOR_THE_TABLE,)
+
+    own, wanted = _after(prefix, column), _after(target_prefix, attribute)
+    omitted = (BUT_FOR_A_PREFIX,) if len("".join(prefix)) > _LONGEST_TAG else ()
+    if own:
+        yield own, attribute, omitted
+    if wanted:
+        yield column, wanted, (BUT_FOR_THE_TARGETS_PREFIX,)
+    if own and wanted:
+        yield own, wanted, (*omitted, BUT_FOR_THE_TARGETS_PREFIX)
 
 
 @lru_cache(1024)
-def table_context(table: str) -> Context:
-    spelled = concepts(words(table))
-    return Context().including(tuple(w for w in spelled if w.isalpha() and w not in STORAGE))
+def _subject(table: str) -> Words:
+    return tuple(word for word in meaning(table) if word.isalpha() and word not in STORAGE)
 
 
-def _prefix(table: Table) -> Words:
-    names = [concepts(words(name))[:-1] for name in table.column_names]
-    shared = takewhile(lambda each: len(set(each)) == 1, zip(*names, strict=False))
-    return tuple(each[0] for each in shared) if len(names) > 2 else ()
+def _after(prefix: Words, name: str) -> str:
+    has_it = prefix and tokens(name)[: len(prefix)] == prefix
+    return " ".join(tokens(name)[len(prefix) :]) if has_it else ""
 
 
-def listed_by_name(
-    places: Sequence[Place], target: Target, context: Mapping[str, Context]
-) -> dict[Place, list[str]]:
+def common_prefix(names: Collection[str]) -> Words:
+    """The words that start most of a table's names, unless they say whose: spouse_age.
+
+    >>> common_prefix(["id", "c_name", "c_phone", "c_city"])
+    ('c',)
+    """
+    starts = Counter(tokens(n)[:size] for n in names for size in range(1, len(tokens(n))))
+    common = [start for start, count in starts.items() if count >= max(3, 2 * len(names) / 3)]
+    prefix = max(common, key=lambda start: (starts[start], len(start)), default=())
+    return prefix if CHANGING_WORDS.isdisjoint(meaning(" ".join(prefix))) else ()
+
+
+def listed_by_name(places: Sequence[Place], target: Target) -> dict[Place, list[str]]:
     """For each column, the attributes whose names are nearest."""
-    if not places or not target:
-        return {}
+    size = max(_FEWEST, min(_MOST, _BUDGET // max(1, len(places))))
+    if len(target) <= size:
+        return {place: list(target) for place in places}
     spellings = [(name, s) for name, a in target.items() for s in (name, *a.aliases)]
-    texts = [_text(words(spelling)) for _, spelling in spellings]
-    size = _list_size(len(places))
+    texts = [_text(meaning(spelling)) for _, spelling in spellings]
     by_initials = defaultdict(list)
     for name, spelling in spellings:
         by_initials["".join(word[0] for word in words(spelling))].append(name)
-    used = {word for _, spelling in spellings for word in concepts(words(spelling))}
+    used = {word for _, spelling in spellings for word in meaning(spelling)}
 
     lists: dict[str, list[str]] = {}
     found = {}
     for table, column in places:
-        spelled = words(column)
-        told = context[table].words & used
-        text = _text((*spelled, *told))
+        text = _text((*meaning(column), *used.intersection(_subject(table))))
         if text not in lists:
             nearest = [
                 spellings[index][0]
                 for scorer in (fuzz.ratio, fuzz.partial_ratio)[: 1 + (size > _FEWEST)]
                 for _, _, index in process.extract(text, texts, scorer=scorer, limit=size)
             ]
-            lists[text] = [*dict.fromkeys(nearest + by_initials["".join(spelled)][:size])]
+            lists[text] = [*dict.fromkeys(nearest + by_initials["".join(words(column))][:size])]
         found[table, column] = lists[text]
     return found
 
@@ -118,43 +168,18 @@ def listed_by_values(
 ) -> dict[Place, list[str]]:
     """For each column, the attributes with which it shares most values."""
     holders = defaultdict(list)
-    for name, summary in examples.items():
-        for value in summary.counts:
+    for name, sample in examples.items():
+        for value in sample.counts:
             holders[value].append(name)
     found = {}
-    for place, summary in columns.items():
+    for place, sample in columns.items():
         shared: Counter[str] = Counter()
-        for value in summary.counts:
+        for value in sample.counts:
             if len(names := holders.get(value, ())) <= _MOST_HOLDERS:
                 shared.update(names)
         found[place] = [name for name, _ in shared.most_common(_FEWEST)]
     return found
 
 
-def candidate(place: Place, name: str, target: Target, context: Context) -> Candidate:
-    table, column = place
-    wordings = (
-        compare_names(column, spelling, context) for spelling in (name, *target[name].aliases)
-    )
-    return Candidate(table, column, name, max(wordings, key=lambda wording: wording.score))
-
-
-def role_candidates(catalog: Catalog, target: Target, roles: Roles) -> Iterator[Candidate]:
-    """Columns that bear the rest of a name that starts with a role: city for billing_city."""
-    for name in target:
-        for role, rest in roles.readings(name):
-            for table in role.tables:
-                for column in catalog.tables[table].column_names:
-                    found = compare_in_context(words(column), rest, table_context(table))
-                    if found.score >= LIKELY:
-                        evidence = f"{found.evidence}, through {role.key!r}"
-                        wording = Wording(min(SAME, found.score), evidence)
-                        yield Candidate(table, column, name, wording, role.key)
-
-
-def _list_size(columns: int) -> int:
-    return max(_FEWEST, min(_MOST, _BUDGET // columns))
-
-
 def _text(spelled: Words) -> str:
-    return " ".join(sorted(set(concepts(spelled))))
+    return " ".join(sorted(set(spelled)))

@@ -1,30 +1,24 @@
 """Decide which source columns hold which target attributes."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
-from rapidfuzz import fuzz, process
-
-from fairsql.core.text import listing
-from fairsql.discovery.matches.candidates import table_context
+from fairsql.discovery.matches.candidates import GIVEN_THE_TABLE, named_candidate
 from fairsql.discovery.matches.exact import exact_matches
+from fairsql.discovery.matches.gathering import OpenColumns, Samples
 from fairsql.discovery.matches.given_matches import given_matches
-from fairsql.discovery.matches.infer_matches import Inference
+from fairsql.discovery.matches.judging import NAMES, infer_matches
 from fairsql.discovery.matches.roles import Roles
+from fairsql.discovery.matches.value_samples import sample_values
 from fairsql.discovery.matching import Match, Matching
-from fairsql.discovery.names.name_similarity import LIKELY, Context, compare_names
-from fairsql.discovery.names.words import folded
-from fairsql.errors import MatchError
+from fairsql.discovery.scoring import load_models
 from fairsql.options.hints import GivenMatch
 from fairsql.options.target import Target
-from fairsql.profiling.domains import place
-from fairsql.profiling.statistics import Statistics
+from fairsql.profiling.domains import Place, place
+from fairsql.profiling.statistics import Statistics, column_statistics
 from fairsql.sources.catalog import Catalog, Table
-
-# How alike a column's name must be, out of 100, to be offered in an error.
-_NEAR = 60
-_OFFERED = 3
 
 
 def match_columns(
@@ -43,7 +37,8 @@ def match_columns(
         example: A table whose columns are named for attributes and show their values.
         roles: For each lookup table, the foreign-key columns that refer to it.
     """
-    routes = Roles(catalog, target, roles or {})
+    tables = {name: statistics[name] for name in catalog.tables}
+    routes = Roles(tables, target, roles or {})
     known = given_matches(catalog, target, given)
     fixed = {match.attribute for match in known}
     taken = {(match.table, match.column) for match in known}
@@ -63,7 +58,10 @@ def match_columns(
         for column in table.column_names
         if (table.name, column) not in taken
     ]
-    inferred = Inference(catalog, statistics, sought, routes, known, free, example).run()
+    shown = example.column_names if example and example.rows else ()
+    sample = partial(_samples, catalog, statistics, example)
+    columns = OpenColumns(tables, sought, routes, known, free, shown, sample)
+    inferred = infer_matches(columns, load_models("matches"))
     accepted = _told_apart([*known, *inferred.accepted], target)
     seconds += inferred.runners_up
     order = {name: position for position, name in enumerate(catalog.tables)}
@@ -76,19 +74,37 @@ def match_columns(
     )
 
 
+def _samples(
+    catalog: Catalog,
+    statistics: Statistics,
+    example: Table | None,
+    places: Collection[Place],
+    attributes: Collection[str],
+) -> Samples:
+    columns, shown = [statistics[table][column] for table, column in places], []
+    if example is not None and attributes:
+        name = example.name
+        measured = statistics.get(name) or column_statistics(catalog.engine, [example])[name]
+        shown = [figures for column, figures in measured.items() if column in attributes]
+    samples = sample_values(catalog.engine, [*columns, *shown])
+    return (
+        {where: samples[where] for where in places if where in samples},
+        {each.column.name: samples[place(each)] for each in shown if each.distinct},
+    )
+
+
 def _told_apart(accepted: list[Match], target: Target) -> list[Match]:
     """In a target with `income` and `county_income`, the counties' `income` is the second."""
     holders = Counter(match.attribute for match in accepted)
     for name in [name for name in target if name not in holders]:
         for at, match in enumerate(accepted):
             if not match.given and holders[match.attribute] > 1:
-                plain = compare_names(match.column, name, Context())
-                found = compare_names(match.column, name, table_context(match.table))
-                if found.score >= LIKELY > plain.score:
+                each = named_candidate((match.table, match.column), name, [name])
+                if each.relation.is_equivalent and GIVEN_THE_TABLE in each.evidence:
                     holders[match.attribute] -= 1
-                    accepted[at] = Match(
-                        match.table, match.column, name, found.score, found.evidence
-                    )
+                    score = min(0.99, load_models("matches")[NAMES].probability(each.evidence))
+                    evidence = f"{each.relation} {GIVEN_THE_TABLE}"
+                    accepted[at] = Match(*each.place, name, round(score, 3), evidence)
     return accepted
 
 
@@ -111,28 +127,3 @@ def _runners_up(
         if place(own) not in used and own.distinct and is_alike:
             used.add(place(own))
             yield replace(match, fallback=True)
-
-
-def unmatched_error(name: str, catalog: Catalog, matching: Matching) -> MatchError:
-    """The error for an attribute that no column holds."""
-    doubts = [match for match in matching.doubtful if match.attribute == name][:_OFFERED]
-    homes = {
-        c: table.name for table in [*catalog.tables.values()][::-1] for c in table.column_names
-    }
-    near = process.extract(
-        name, list(homes), scorer=fuzz.ratio, processor=folded, limit=_OFFERED, score_cutoff=_NEAR
-    )
-    others = [column for column, _, _ in near]
-    sentences = [f"No source column matches the attribute {name!r}."]
-    sentences += [
-        f"Column {match.column!r} of {match.table!r} is doubtful: {match.evidence}."
-        for match in doubts
-    ]
-    if others:
-        sentences.append(f"Did you mean {' or '.join(map(repr, others))}?")
-    elif not doubts:
-        sentences.append(f"The sources have {listing(sorted(homes))}.")
-    offers = [(m.table, m.column) for m in doubts] + [(homes[column], column) for column in others]
-    entry = (*(offers[0] if offers else ("table", "column")), name)
-    sentences.append(f"Correct the target, or name the column: matches=[{entry!r}].")
-    return MatchError(" ".join(sentences))

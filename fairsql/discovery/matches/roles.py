@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from fairsql.core.names import find_name
 from fairsql.core.text import suggestion
 from fairsql.discovery.matching import Match
+from fairsql.discovery.names.name_similarity import meaning
 from fairsql.discovery.names.vocabulary import IDENTIFYING
-from fairsql.discovery.names.words import Words, words
+from fairsql.discovery.names.words import Words
 from fairsql.discovery.relations import Join
 from fairsql.errors import OptionError
 from fairsql.options.target import Target
-from fairsql.sources.catalog import Catalog
+from fairsql.profiling.statistics import Statistics
 
 
 @dataclass(frozen=True)
@@ -38,25 +39,27 @@ def referring_columns(lookups: Iterable[Join]) -> dict[str, list[str]]:
 
 
 class Roles:
-    def __init__(self, catalog: Catalog, target: Target, keys: Mapping[str, Sequence[str]]) -> None:
+    def __init__(
+        self, tables: Statistics, target: Target, keys: Mapping[str, Sequence[str]]
+    ) -> None:
         self._referred: dict[str, list[str]] = {}
         for table, names in keys.items():
             for key in names:
                 self._referred.setdefault(key, []).append(table)
-        self._catalog, self._keys = catalog, keys
+        self._tables, self._keys = tables, keys
         self._via = {name: self._column(name, a.via) for name, a in target.items() if a.via}
         self._roles = {
             key: Role(key, frozenset(spare), self._reach(key))
             for key, tables in self._referred.items()
-            if (spare := set(words(key)).difference(IDENTIFYING, *map(words, tables)))
+            if (spare := set(meaning(key)).difference(IDENTIFYING, *map(meaning, tables)))
             or key in self._via.values()
         }
 
     def readings(self, attribute: str) -> Iterator[tuple[Role, Words]]:
         """Each role that an attribute names or is given, and the rest of the attribute's name."""
-        spelled = words(attribute)
+        spelled = meaning(attribute)
         if (via := self._via.get(attribute)) is not None:
-            anywhere = Role(via, frozenset(words(via)) - IDENTIFYING, tuple(self._catalog.tables))
+            anywhere = Role(via, frozenset(meaning(via)) - IDENTIFYING, tuple(self._tables))
             roles = [self._roles.get(via, anywhere)]
         else:
             named = [r for r in self._roles.values() if r.words and r.words < set(spelled)]
@@ -81,7 +84,7 @@ class Roles:
             keys = [
                 role.key
                 for role, _ in self.readings(match.attribute)
-                if match.table in role.tables and not role.words <= set(words(match.column))
+                if match.table in role.tables and not role.words <= set(meaning(match.column))
             ]
             if len(keys) == 1:
                 return replace(match, role=keys[0])
@@ -90,12 +93,12 @@ class Roles:
     def _reach(self, key: str) -> tuple[str, ...]:
         reached = list(self._referred[key])
         for table in reached:
-            for column in self._catalog.tables[table].column_names:
+            for column in self._tables[table]:
                 reached += [t for t in self._referred.get(column, ()) if t not in reached]
         return tuple(reached)
 
     def _column(self, attribute: str, via: str) -> str:
-        known = [name for table in self._catalog.tables.values() for name in table.column_names]
+        known = [name for columns in self._tables.values() for name in columns]
         if (found := find_name(via, known)) is None:
             raise OptionError(
                 f"{attribute!r} has via={via!r}, but no table has such a column. "

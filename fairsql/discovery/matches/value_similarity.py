@@ -2,137 +2,147 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
-from heapq import merge
-from itertools import groupby
 
+import numpy as np
+
+from fairsql.discovery.matches.value_samples import ValueSample
 from fairsql.discovery.values.code_clashes import MOST_CODES
-from fairsql.discovery.values.value_samples import ValueSample
 from fairsql.discovery.values.variants import WELL_FILLED
 
-# The most that can be said for values which merely look alike, as any two flags or names do.
-LOOKS = 0.55
-# Words that categories of every kind have.
-_COMMONPLACE = frozenset(
-    {"yes", "no", "none", "other", "unknown", "not reported", "not applicable", "missing", "n/a"}
-)
-# What a shared number tells, by its significant digits. A word tells about 1.
-_BY_DIGITS = (0, 0, 0.005, 0.05, 0.3, 0.6)
-# Shared values that tell this much in all make chance unlikely: about three words.
-_CONVINCING = 1.2
-# Two samples of one attribute often share only half of their values, which should still suffice.
-_OVERLAP_POWER = 0.35
-# A list that is found within one ten times as long should not.
-_BALANCE_POWER = 0.15
-# Texts with this many different words, of which this share is common, speak of the same things.
-_RICH_VOCABULARY, _SAME_VOCABULARY, _MOST_FOR_WORDS = 50, 0.35, 0.82
-# Distributions further apart than this barely meet (Kolmogorov-Smirnov distance).
-_APART = 0.85
+_REPEATS_IN_A_CATEGORY = 3
+_APART = "ranges that barely meet"
 
 
-@dataclass(frozen=True)
-class Likeness:
-    """`support` is from 0 to 1. Above `LOOKS`, the values alone point to one attribute."""
-
-    support: float = 0
-    evidence: str = ""
-    contradicts: bool = False
-
-
-def likeness(one: ValueSample, other: ValueSample) -> Likeness:
+def compare_values(one: ValueSample | None, other: ValueSample | None) -> dict[str, float]:
+    """Named features from -1 to 1. A column without values has no sample."""
+    if one is None or other is None:
+        return {"no values on one side" if one or other else "no values on either side": -1.0}
+    # Two samples of one distribution are about this far apart by chance alone.
+    chance = min(1.0, math.sqrt(1 / one.rows + 1 / other.rows))
+    # A list of permitted values says nothing of how often each occurs.
+    is_listed = one.is_list != other.is_list
+    evidence = {} if is_listed else _compare_repeats(one, other, chance)
     if one.kind != other.kind:
         # Codes may stand for words, which value alignment asks the user about.
-        are_codes = max(one.figures.distinct, other.figures.distinct) <= MOST_CODES
-        return Likeness(0, "values of another kind", contradicts=not are_codes)
-
-    cutoff = min(one.cutoff, other.cutoff)
-    own, theirs = ({v for v, digest in s.digests.items() if digest <= cutoff} for s in (one, other))
-    shared = own & theirs
-    fewer, more = sorted((max(1, len(own)), max(1, len(theirs))))
-    overlap = len(shared) / fewer
-    telling = 1 - math.exp(-math.fsum(map(_information, shared)) / _CONVINCING)
-    is_full = min(one.rows, other.rows) >= WELL_FILLED
-
-    if one.kind == "number":
-        distance = _distance(one, other)
-        if distance > _APART and is_full and not _are_serial(one, other):
-            return Likeness(0, "other values", contradicts=True)
-        # Whole numbers that fill their range share values with any others in that range.
-        chance = max(_density(one), _density(other))
-        sharing = max(0.0, overlap - chance) / max(1 - chance, 0.01)
-        sharing = sharing**_OVERLAP_POWER * (1 - distance / 2)
-        looks = _spread_support(one, other, distance), "a similar distribution"
+        sizes = len(one.counts), len(other.counts)
+        are_codes = max(sizes) <= MOST_CODES and sizes[0] == sizes[1]
+        gap = abs(one.share_of_numbers - other.share_of_numbers)
+        name = "codes against words" if are_codes else "values of another kind"
+        return evidence | {name: -1.0 if "date" in (one.kind, other.kind) else -gap}
+    shared = one.counts.keys() & other.counts.keys()
+    # The share of each column's rows whose value the other has too.
+    covered = [sum(map(s.counts.__getitem__, shared)) / s.counted for s in (one, other)]
+    telling = 1 - math.exp(-math.fsum(map(one.information.__getitem__, shared)) / 2)
+    if is_listed:
+        found = covered[one.is_list]
+        evidence["values that the other lists"] = found * telling
+        evidence["values that the other does not list"] = found - 1
     else:
-        terms = _common(one.terms, other.terms)
-        if not shared and not terms and all(s.rows >= 3 * s.figures.distinct for s in (one, other)):
-            # Two values against two others may be one pair in two languages.
-            return Likeness(0, "other values", max(len(one.counts), len(other.counts)) > 2)
-        lengths = (1 + min(one.length, other.length)) / (1 + max(one.length, other.length))
-        shapes = _common(one.shapes, other.shapes) * lengths
-        sharing = overlap**_OVERLAP_POWER
-        content = max(overlap, min(1, 2 * terms))
-        looks = LOOKS * shapes * (0.4 + 0.6 * content), "values of a similar shape"
-        if is_full and min(len(one.terms), len(other.terms)) >= _RICH_VOCABULARY:
-            # Titles or addresses may share no value, and yet draw on the same words.
-            support = _MOST_FOR_WORDS * shapes**0.25 * min(1, terms / _SAME_VOCABULARY)
-            looks = max(looks, (support, "values made of the same words"))
-
-    # A short list is easily found within a long one, unless it is short for want of rows.
-    is_short = min(one.figures.rows, other.figures.rows) < WELL_FILLED
-    balance = 1 if is_short else (fewer / more) ** _BALANCE_POWER
-    found = [looks, (sharing * balance * telling, f"{overlap:.0%} of values shared")]
-    if one.counts == other.counts and len(one.counts) > 1 and (is_full or telling > LOOKS):
-        found.append((0.85 + 0.15 * telling, "the same values, as often"))
-    return Likeness(*max(found))
+        evidence |= _compare_sets(one, other, shared, telling, chance)
+    if one.kind == "text":
+        return evidence | _compare_texts(one, other, 1 - max(covered))
+    return evidence | _compare_numbers(one, other)
 
 
-def _density(summary: ValueSample) -> float:
-    """The share of the whole numbers in its range that a column holds."""
-    figures = summary.figures
-    if figures.column.kind != "integer" or figures.span is None:
-        return 0
-    return figures.distinct / (figures.span[1] - figures.span[0] + 1)
-
-
-def _information(value: str) -> float:
-    """How much it tells that two columns share a value: a word much, a small number nothing."""
-    if value in _COMMONPLACE:
-        return 0.05
-    if value.lstrip("-").replace(".", "", 1).isdigit():
-        digits = len(value.strip("-0").replace(".", ""))
-        return _BY_DIGITS[min(digits, len(_BY_DIGITS) - 1)]
-    return 0.3 if len(value) < 3 else 1.1 if len(value) < 8 else 1.6
-
-
-def _spread_support(one: ValueSample, other: ValueSample, distance: float) -> float:
-    sizes = [s.rows if s.is_whole else len(s.counts) for s in (one, other)]
-    # Two samples of one distribution are this far apart by chance alone.
-    chance = math.sqrt(sum(1 / size for size in sizes))
-    closeness = max(0.0, 1 - max(0.0, distance - chance) * 2)
-    values = min(len(one.counts), len(other.counts))
-    is_telling = chance < 0.2 and values > MOST_CODES and not _are_serial(one, other)
-    return closeness**2 * (0.85 if is_telling else LOOKS)
-
-
-def _are_serial(*summaries: ValueSample) -> bool:
-    """Row numbers and the like, whose range says nothing about what they number."""
-    return all(s.figures.column.kind == "integer" and s.figures.is_unique for s in summaries)
-
-
-def _distance(one: ValueSample, other: ValueSample) -> float:
-    """The largest gap between the two cumulative distributions."""
-    totals = [sum(weight for _, weight in summary.numbers) for summary in (one, other)]
-    steps = merge(
-        ((number, weight / totals[0]) for number, weight in one.numbers),
-        ((number, -weight / totals[1]) for number, weight in other.numbers),
-        key=lambda step: step[0],
+def disagree(one: ValueSample, other: ValueSample) -> bool:
+    """Whether two categories have nothing in common, or two ranges of numbers barely meet."""
+    if one.kind == other.kind == "number":
+        is_filled = min(one.rows, other.rows) >= WELL_FILLED
+        return is_filled and _compare_numbers(one, other).get(_APART, 0) < -0.6
+    return (
+        one.kind == other.kind == "text"
+        and all(s.rows >= _REPEATS_IN_A_CATEGORY * s.figures.distinct for s in (one, other))
+        # Two values against two others may be one pair in two languages.
+        and max(len(one.counts), len(other.counts)) > 2
+        and one.counts.keys().isdisjoint(other.counts)
+        and one.terms.keys().isdisjoint(other.terms)
     )
-    gap = widest = 0.0
-    for _, tied in groupby(steps, key=lambda step: step[0]):
-        gap += sum(change for _, change in tied)
-        widest = max(widest, abs(gap))
-    return min(1.0, widest)
+
+
+def _compare_repeats(one: ValueSample, other: ValueSample, chance: float) -> dict[str, float]:
+    """What still holds after the values have been recoded."""
+    a, b = one.figures, other.figures
+    # A category has as many values in any number of rows, and an identifier one for each row.
+    spread = abs(math.log(a.distinct / b.distinct))
+    spread = min(spread, abs(math.log(a.distinct * b.filled / (b.distinct * a.filled))))
+    gaps = abs(a.nulls / a.rows - b.nulls / b.rows)
+    repeats_alike = one.repeats == other.repeats and a.rows == b.rows
+    return {
+        "another number of different values": -math.tanh(spread),
+        "another share of missing values": -max(0.0, gaps - chance / 2),
+        "as many missing values": float(gaps < chance / 2) * min(1, 5 * a.nulls / a.rows),
+        "values that repeat in the same way": repeats_alike * min(1, len(one.repeats) // 2 / 2),
+    }
+
+
+def _compare_sets(
+    one: ValueSample, other: ValueSample, shared: set[str], telling: float, chance: float
+) -> dict[str, float]:
+    cutoff = min(one.cutoff, other.cutoff)
+    fewer, more = sorted(max(1, len(shared), s.values_up_to(cutoff)) for s in (one, other))
+    # Numbers that fill their range share values with any others in that range.
+    expected = max(one.density, other.density)
+    within = max(0.0, len(shared) / fewer - expected) / max(1 - expected, 0.01)
+    # In a category, values recur, so that another sample of it has them too.
+    recurring = min(s.figures.repeats / s.rows for s in (one, other))
+    is_copy = one.counts == other.counts and len(shared) > 1 and not one.is_serial
+    # Counts that are all equal are so by design, and then agree more easily.
+    luck = chance ** ((len(shared) - 1) / (1 if len(one.repeats) > 1 else 4)) if is_copy else 1
+    return {
+        "telling values shared": telling * within**0.25,
+        "the same set of values": len(shared) / (fewer + more - len(shared)),
+        "the same values, as often": 1 - luck,
+        "no value in common": -recurring * (not shared),
+        "values as frequent": recurring * _frequency_fit(one, other, shared, chance),
+        "flags or small codes, which are often alike": (telling - 1)
+        * (more <= MOST_CODES)
+        * recurring,
+    }
+
+
+def _frequency_fit(one: ValueSample, other: ValueSample, shared: set[str], chance: float) -> float:
+    if not 1 < len(shared) <= MOST_CODES:
+        return 0.0
+    gap = max(abs(one.counts[v] / one.counted - other.counts[v] / other.counted) for v in shared)
+    return math.exp(-((gap / chance) ** 2)) * (1 - chance)
+
+
+def _compare_numbers(one: ValueSample, other: ValueSample) -> dict[str, float]:
+    """Dates too, as numbers."""
+    if one.is_serial and other.is_serial:
+        return {"row numbers, whose range says nothing": -1.0}
+    (a, a_shares), (b, b_shares) = one.distribution, other.distribution
+    points = np.concatenate([a, b])
+    below = a_shares[a.searchsorted(points, "right")], b_shares[b.searchsorted(points, "right")]
+    # The Kolmogorov-Smirnov distance.
+    distance = float(np.abs(below[0] - below[1]).max())
+    sizes = (s.rows if s.is_whole else len(s.counts) for s in (one, other))
+    chance = math.sqrt(sum(1 / size for size in sizes))
+    variety = 1 - 1 / math.sqrt(min(len(a), len(b)))
+    fit = math.exp(-((distance / chance / 1.5) ** 2)) * max(0.0, 1 - chance) ** 2
+    return {
+        "the same distribution": fit * variety,
+        "another distribution": -math.tanh(3 * max(0.0, distance - chance)),
+        _APART: -(distance**3),
+        "numbers of another size": -math.tanh(abs(one.magnitude - other.magnitude) / 2),
+        "numbers written in another way": _common(one.shapes, other.shapes) - 1,
+    }
+
+
+def _compare_texts(one: ValueSample, other: ValueSample, unshared: float) -> dict[str, float]:
+    """How the values are written matters as far as they are not simply the same."""
+    richness = 1 - math.exp(-min(len(one.terms), len(other.terms)) / 30)
+    looks = {
+        "values of another shape": _common(one.shapes, other.shapes) - 1,
+        "values of another length": -math.tanh(2 * abs(math.log(one.length / other.length))),
+        "values made of other characters": float(one.characters @ other.characters) ** 4 - 1,
+        "values made of the same words": richness * _common(one.terms, other.terms),
+    }
+    spelling = float(one.letter_triples @ other.letter_triples)
+    return {name: value * unshared for name, value in looks.items()} | {
+        "values spelled alike": spelling
+    }
 
 
 def _common(one: Mapping[str, float], other: Mapping[str, float]) -> float:
-    return math.fsum(min(one[item], other[item]) for item in one.keys() & other.keys())
+    return math.fsum([min(one[item], other[item]) for item in one.keys() & other.keys()])

@@ -1,80 +1,113 @@
-"""What two names say about whether they mean the same."""
+"""What two names say about whether they mean the same. What that is worth is in the weights."""
 
+import re
 from collections.abc import Container
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from enum import StrEnum
 from functools import lru_cache
-from typing import Self
 
-from rapidfuzz.distance import Indel
+from rapidfuzz.distance import Indel, LCSseq
 
 from fairsql.discovery.names import vocabulary as lexicon
-from fairsql.discovery.names.shortening import abbreviations, misspelled, shortens
-from fairsql.discovery.names.words import Words, concepts, tokens, words
+from fairsql.discovery.names.shortening import misspelled, shortening
+from fairsql.discovery.names.words import Words, concepts, in_english, tokens, words
+from fairsql.discovery.scoring import Evidence
 
-# Each level is the least score of its kind.
-SAME = 0.93  # The same words. Nothing in the values could speak against them.
-SURE = 0.88  # Synonyms, taken unless the values disagree.
-LIKELY = 0.8  # Taken where nothing better exists, or where the values agree.
-POSSIBLE = 0.65  # Taken only where the values agree.
-RELATED = 0.6  # The most for names that merely share words. Only an example can confirm them.
-_SHORTENED = 0.84  # A likely name, by a short form that no list has.
-
-# Spelling that is less alike than that of active and attivo is an accident.
-_COGNATE = 0.65
+VAGUE_WORDS = lexicon.NAMING | lexicon.IDENTIFYING | lexicon.CLASSIFYING | lexicon.GRAMMAR
+_HARMLESS = lexicon.NAMING | lexicon.SUBJECTS | lexicon.UNITS
+# These make another thing of a name: mother_age, non_smoker, first_name. A unit does not.
+CHANGING_WORDS = lexicon.DERIVING.union(lexicon.OTHERS, *lexicon.CONTRASTS) - lexicon.UNITS
+_NO_WORD = re.compile(r"\b[^aeiouy ]{4,}\b|[bdfgj-npqv-xz]{3}|q[^u]|[jvx][^aeiouyptc ]")
 
 
-@dataclass(frozen=True)
-class Wording:
-    """`conflicts` marks siblings, such as pulse1 and pulse2, which no values can make a match."""
+class NameRelation(StrEnum):
+    """How a column's name stands to an attribute's, the closest first."""
 
-    score: float
-    evidence: str = ""
-    conflicts: bool = False
+    SAME = "the same words"
+    SYNONYMS = "synonyms"
+    TRANSLATED = "the same words in another language"
+    SHORTENED = "an abbreviation"
+    PADDED = "the same words but for a harmless one"
+    IDENTIFIERS = "two words for an identifier"
+    SPELLED_OUT = "the attribute's name spelled out"
+    MISSPELLED = "nearly the same spelling"
+    INITIALS = "perhaps an abbreviation"
+    KINDRED = "kindred words"
+    CODED = "the same words but for one such as id or code"
+    CLASSED = "the same words but for one such as type or total"
+    LONGER = "a longer name"
+    SHORTER = "a shorter name"
+    OVERLAPPING = "some words in common"
+    UNRELATED = "no word in common"
+    CHANGED = "a word that makes it another thing"
+    SIBLINGS = "the name of a sibling"
+
+    @property
+    def rank(self) -> int:
+        return _RANKS[self]
+
+    @property
+    def is_equivalent(self) -> bool:
+        """Whether the names say the same thing, if in other ways."""
+        return self.rank <= _RANKS[NameRelation.IDENTIFIERS]
+
+    @property
+    def is_near(self) -> bool:
+        """Whether one name may be a form of the other."""
+        return self.rank < _RANKS[NameRelation.OVERLAPPING]
+
+    @property
+    def is_opposed(self) -> bool:
+        return self.rank > _RANKS[NameRelation.UNRELATED]
 
 
-@dataclass(frozen=True)
-class Context:
-    """The words that a table's columns may leave out: customer_name is customers.name.
-
-    Attributes:
-        heads: Those that say what a row is. The id of order_items is an item's, not an order's.
-    """
-
-    words: frozenset[str] = frozenset()
-    heads: frozenset[str] = frozenset()
-
-    def including(self, phrase: Words) -> Self:
-        return replace(self, words=self.words.union(phrase), heads=self.heads.union(phrase[-1:]))
+_RANKS = {relation: rank for rank, relation in enumerate(NameRelation)}
 
 
-def compare_names(column: str, attribute: str, context: Context) -> Wording:
-    if _is_reversed(tokens(column), tokens(attribute)):
-        return Wording(0, conflicts=True)
-    best = compare_in_context(words(column), words(attribute), context)
-    if best.score < _SHORTENED and not best.conflicts:
-        pair = tokens(column), tokens(attribute)
-        if shortens(*pair) or shortens(*reversed(pair)):
-            return Wording(_SHORTENED, "an abbreviation")
-    return best
+@dataclass(frozen=True, eq=False)
+class NameSimilarity:
+    relation: NameRelation
+    evidence: Evidence
 
 
-def compare_in_context(column: Words, attribute: Words, context: Context) -> Wording:
-    best = compare(column, attribute)
-    own, wanted = concepts(column), concepts(attribute)
-    if own == ("name",) and context.heads.intersection(wanted) and context.words >= set(wanted):
-        return Wording(_SHORTENED, "the name in a table named for the attribute")
-    implied = context.words.intersection(wanted).difference(own)
-    if context.words.intersection(own) and len(wanted) < len(own) + len(context.words):
-        implied = frozenset()  # The invoice_id of invoice_lines is no invoice_line_id.
-    redundant = context.words.intersection(own).difference(wanted)
-    for spare, ceiling in ((implied, SAME), (redundant, LIKELY)):
-        if spare & context.heads and not best.conflicts:
-            found = compare(_without(own, spare), _without(wanted, spare))
-            # What is left of a name says less than a whole one.
-            score = min(ceiling, found.score if found.score >= SAME else found.score - 0.05)
-            if score > best.score:
-                best = Wording(score, f"{found.evidence} given the table")
-    return best
+@lru_cache(1 << 16)
+def compare_names(column: str, attribute: str) -> NameSimilarity:
+    relation = _relation(column, attribute)
+    evidence = {relation.value: -1.0 if relation.is_opposed else 1.0}
+    if not relation.is_equivalent and not relation.is_opposed:
+        evidence |= _resemblance(column, attribute)
+    return NameSimilarity(relation, evidence)
+
+
+@lru_cache(1 << 15)
+def meaning(name: str) -> Words:
+    """A name's words, with one form for all languages and synonyms."""
+    return concepts(in_english(words(name)))
+
+
+def _relation(column: str, attribute: str) -> NameRelation:
+    written = tokens(column), tokens(attribute)
+    if not all(written):
+        return NameRelation.UNRELATED
+    if _is_reversed(*written):
+        return NameRelation.SIBLINGS
+    own, wanted = words(column), words(attribute)
+    readings = {
+        NameRelation.SAME: (own, wanted),
+        NameRelation.SYNONYMS: (concepts(own), concepts(wanted)),
+        NameRelation.TRANSLATED: (meaning(column), meaning(attribute)),
+    }
+    for relation, (one, other) in readings.items():
+        is_joined = "".join(one) == "".join(other)
+        if _numbers(one) == _numbers(other) and (is_joined or sorted(one) == sorted(other)):
+            return relation
+    found = [_relation_of_words(*reading) for reading in dict.fromkeys(readings.values())]
+    if NameRelation.SIBLINGS in found:
+        return NameRelation.SIBLINGS
+    # A short form can spell another well-known one, so the letters are also tried as written.
+    if not misspelled(*map("".join, written)):
+        found += filter(None, [_short_form(*written, in_phrase=False)])
+    return min(found, key=lambda relation: (relation is NameRelation.UNRELATED, relation.rank))
 
 
 def _is_reversed(one: Words, other: Words) -> bool:
@@ -87,87 +120,92 @@ def _is_reversed(one: Words, other: Words) -> bool:
     )
 
 
-@lru_cache(1 << 16)
-def compare(column: Words, attribute: Words) -> Wording:
-    if not column or not attribute:
-        return Wording(0)
-    if _numbers(column) != _numbers(attribute) and _numbers(column) and _numbers(attribute):
-        return Wording(0, conflicts=True)
-    if sorted(column) == sorted(attribute) or "".join(column) == "".join(attribute):
-        return Wording(0.95, "the same words")
-    if sorted(concepts(column)) == sorted(concepts(attribute)):
-        return Wording(0.9, "synonyms")
-    return max(
-        _compare_parts(column, attribute),
-        _compare_parts(concepts(column), concepts(attribute)),
-        key=lambda found: (found.conflicts, found.score),
-    )
-
-
-def _compare_parts(column: Words, attribute: Words) -> Wording:
-    own, wanted = _without(column, set(attribute)), _without(attribute, set(column))
-    if any(set(own) & contrast and set(wanted) & contrast for contrast in lexicon.CONTRASTS):
-        return Wording(0, conflicts=True)
+def _relation_of_words(column: Words, attribute: Words) -> NameRelation:
     shared = set(column) & set(attribute)
-    ceiling, how = 0.85, ""
-    # A short form in the target is more often a slip of the hand, and must not pass unseen.
-    for short, long, level in (
-        (own, wanted, _SHORTENED),
-        (wanted, own, _SHORTENED if shared else POSSIBLE),
-    ):
-        for form, full, is_safe in abbreviations(short, long, bool(shared)):
-            if {form, *full} <= {*own, *wanted}:
-                own, wanted = _without(own, {form, *full}), _without(wanted, {form, *full})
-                shared.update(full)
-                ceiling, how = min(ceiling, level if is_safe else POSSIBLE), "an abbreviation"
+    own, wanted = _without(column, shared), _without(attribute, shared)
+    numbers = _numbers(column), _numbers(attribute)
+    is_renumbered = all(numbers) and numbers[0] != numbers[1]
+    if is_renumbered and _without(column, numbers[0]) == _without(attribute, numbers[1]):
+        return NameRelation.SIBLINGS
+    if _sides(own) & _sides(wanted):
+        return NameRelation.SIBLINGS
     if len(own) == len(wanted) == 1 and misspelled(own[0], wanted[0]):
-        return Wording(POSSIBLE, "nearly the same spelling")
-    if not own and not wanted:
-        return Wording(ceiling, how or "the same words")
-    if _numbers(own) and _numbers(wanted):
-        return Wording(0, conflicts=True)
-    found = _weigh_extra_words(shared, set(own), set(wanted))
-    if not found.score and not found.conflicts:
-        spelling = Indel.normalized_similarity("".join(column), "".join(attribute))
-        return Wording(spelling * 0.5, "a similar spelling") if spelling >= _COGNATE else found
-    return Wording(min(ceiling, found.score), found.evidence, found.conflicts)
+        return NameRelation.MISSPELLED
+    if found := _short_form(own, wanted, in_phrase=bool(shared)):
+        return found
+    if own and _kin(own) == _kin(wanted):
+        return NameRelation.KINDRED
+    if not any(word.isalpha() for word in shared):
+        return NameRelation.UNRELATED
+    return _relation_of_extras(bool(shared - VAGUE_WORDS), set(own), set(wanted))
 
 
-def _weigh_extra_words(shared: set[str], own: set[str], wanted: set[str]) -> Wording:
+def _short_form(own: Words, wanted: Words, *, in_phrase: bool) -> NameRelation | None:
+    if (found := shortening(own, wanted, in_phrase=in_phrase)) == "clear":
+        return NameRelation.SHORTENED
+    # One word cut short in the target is more often a slip of the hand, and must not pass unseen.
+    if (reverse := shortening(wanted, own, in_phrase=in_phrase)) == "clear":
+        return NameRelation.SHORTENED if in_phrase or len(own) > 1 else NameRelation.SPELLED_OUT
+    return NameRelation.INITIALS if found or reverse else None
+
+
+def _relation_of_extras(is_telling: bool, own: set[str], wanted: set[str]) -> NameRelation:
     """`own` are the words that only the column has, and `wanted` those only the attribute has."""
-    extra = own | wanted
-    vague = lexicon.NAMING | lexicon.IDENTIFYING | lexicon.CLASSIFYING
-    telling = shared - vague
-    if not shared:
-        return Wording(0)
-    if extra & lexicon.DERIVING or (_numbers(tuple(extra)) and len(telling) < 2):
-        return Wording(0, conflicts=True)
-    harmless = lexicon.NAMING | lexicon.SUBJECTS | lexicon.SOURCING | lexicon.UNITS
-    is_plain = not (own and wanted) or extra <= lexicon.NAMING
-    if extra <= harmless and is_plain and (telling or extra <= lexicon.SUBJECTS):
-        score = 0.85 if extra <= lexicon.NAMING else 0.82
-        return Wording(score, "the same words but for " + _quoted(extra))
-    if telling and own and wanted and extra <= lexicon.IDENTIFYING:
-        return Wording(LIKELY, "two words for an identifier")
-    if telling and extra <= vague | harmless:
-        return Wording(POSSIBLE, "the same words but for " + _quoted(extra))
-
-    def weight(some: set[str]) -> float:
-        return sum(0.3 if word in vague else 1 for word in some)
-
-    common = weight(shared)
-    dice = 2 * common / (2 * common + weight(extra))
-    contained = common / (common + min(weight(own), weight(wanted)))
-    return Wording(RELATED * (dice + contained * min(1, common)) / 2, "shared words")
+    extra, is_nested = own | wanted, not (own and wanted)
+    changing = CHANGING_WORDS if is_nested else lexicon.DERIVING | lexicon.OTHERS
+    if extra & changing or (is_nested and _numbers(tuple(extra))):
+        return NameRelation.CHANGED
+    if extra <= lexicon.SUBJECTS and is_nested:
+        return NameRelation.PADDED
+    if is_telling and (extra <= lexicon.NAMING or (is_nested and extra <= _HARMLESS)):
+        return NameRelation.PADDED
+    if is_telling and extra <= lexicon.IDENTIFYING:
+        return NameRelation.CODED if is_nested else NameRelation.IDENTIFIERS
+    if is_telling and extra <= VAGUE_WORDS | _HARMLESS:
+        return NameRelation.CLASSED
+    if is_nested:
+        return NameRelation.LONGER if own else NameRelation.SHORTER
+    return NameRelation.OVERLAPPING
 
 
-def _numbers(some: Words) -> list[str]:
-    return [word.lstrip("0") for word in some if word.isdigit()]
+def _resemblance(column: str, attribute: str) -> dict[str, float]:
+    """Measures for names that do not say the same."""
+    own, wanted = set(meaning(column)), set(meaning(attribute))
+    names = column, attribute
+    short, long = sorted(("".join(tokens(name)) for name in names), key=len)
+    spelling = Indel.normalized_similarity(short, long)
+    is_within = short[:1] == long[:1] and LCSseq.similarity(short, long) == len(short)
+    shared = {word for word in own & wanted - VAGUE_WORDS if not word.isdigit()}
+    is_other = not shared and not is_within
+    return {
+        "telling words in common": 2 * len(shared) / max(1, len(own) + len(wanted)),
+        "a similar spelling": max(0.0, 2 * spelling - 1),
+        "the letters of one name within the other": float(is_within),
+        "names that say different things": -float(is_other and all(map(_is_readable, names))),
+    }
+
+
+@lru_cache(1 << 15)
+def _is_readable(name: str) -> bool:
+    """Whether it seems to be made of words, unlike c12, T and xqzvb."""
+    long = [word for word in words(name) if len(word) > 3]
+    return bool(long) and not _NO_WORD.search(" ".join(long)) and len(_numbers(words(name))) < 2
+
+
+@lru_cache(1 << 15)
+def _sides(some: Words) -> frozenset[int]:
+    """The lists of contrasting words that have one of these."""
+    return frozenset(at for at, each in enumerate(lexicon.CONTRASTS) if not each.isdisjoint(some))
+
+
+def _kin(some: Words) -> set[str]:
+    return {lexicon.KINDRED.get(word, word) for word in some}
+
+
+@lru_cache(1 << 15)
+def _numbers(some: Words) -> Words:
+    return tuple(word for word in some if word.isdigit())
 
 
 def _without(some: Words, dropped: Container[str]) -> Words:
     return tuple(word for word in some if word not in dropped)
-
-
-def _quoted(some: set[str]) -> str:
-    return " and ".join(map(repr, sorted(some)))

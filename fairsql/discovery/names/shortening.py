@@ -1,85 +1,80 @@
 """Short forms and slips that no list of abbreviations has."""
 
 import re
-from collections.abc import Iterator
+from functools import lru_cache
+from typing import Literal
 
-from rapidfuzz.distance import OSA
+from rapidfuzz.distance import OSA, LCSseq
 
-from fairsql.discovery.names import vocabulary as lexicon
+from fairsql.discovery.names.vocabulary import GRAMMAR, WHOLE_WORDS
 from fairsql.discovery.names.words import Words
 
 # A shorter word is one letter away from too many others.
 _SHORTEST_MISSPELLING = 5
+# No short form is longer, and the search for one takes a step for each letter.
+_LONGEST_FORM = 60
+_VOWELS = re.compile("[aeiouy]")
 
 
-def shortens(short: Words, long: Words) -> bool:
-    """Whether a name of several words is another, word for word, with letters left out.
+def shortening(short: Words, long: Words, *, in_phrase: bool) -> Literal["clear", "faint", None]:
+    """Whether some words are others with letters left out, and how little room is left for chance.
 
-    >>> shortens(("saf", "stck", "lev"), ("safety", "stock", "level"))
-    True
+    Args:
+        in_phrase: The two names have other words in common, so that fewer letters will do.
+
+    >>> shortening(("saf", "stck", "lev"), ("safety", "stock", "level"), in_phrase=False)
+    'clear'
+    >>> shortening(("bn",), ("borrower", "name"), in_phrase=False)
+    'faint'
     """
-    saved = sum(map(len, long)) - sum(map(len, short))
-    return (
-        len(short) == len(long) > 1
-        and saved >= 2
-        and all(
-            form == word
-            or (form.isalpha() and form not in lexicon.WHOLE_WORDS and _cuts(form, word))
-            for form, word in zip(short, long, strict=True)
-        )
-    )
-
-
-def _cuts(form: str, word: str) -> bool:
-    is_start = len(form) >= 3 and word.startswith(form)
-    return is_start or _drops_vowels(form, word) or form == re.sub("[aeiou]", "", word)
-
-
-def abbreviations(
-    short: Words, long: Words, has_context: bool
-) -> Iterator[tuple[str, Words, bool]]:
-    """Each word that may stand for a run of the other name's words, and whether it surely does."""
-    for form in short:
-        if form.isdigit():
-            continue
-        for start in (at for at, word in enumerate(long) if word[0] == form[0]):
-            for end in range(min(len(long), start + len(form)), start, -1):
-                run = long[start:end]
-                joined = "".join(run)
-                if form == joined:
-                    yield form, run, True
-                elif form in lexicon.WHOLE_WORDS or not joined.isalpha():
-                    continue
-                elif len(run) > 1 and _joins_starts(form, run):
-                    yield form, run, len(form) >= 3
-                elif _drops_vowels(form, joined):
-                    yield form, run, 3 <= len(form) <= len(joined) - 2
-                elif len(run) == 1 and joined.startswith(form) and len(joined) > len(form):
-                    is_telling = len(form) >= (3 if has_context else 4)
-                    yield form, run, is_telling and len(joined) - len(form) >= 3
-
-
-def _joins_starts(form: str, run: Words) -> bool:
-    """Whether it is made of the start of each word, as fsm and lname are."""
-    if len(run) == 1:
-        return bool(form) and run[0].startswith(form)
-    sizes = range(1, min(len(run[0]), len(form) - 1) + 1)
-    return any(run[0].startswith(form[:n]) and _joins_starts(form[n:], run[1:]) for n in sizes)
-
-
-def _drops_vowels(form: str, word: str) -> bool:
-    def skeleton(text: str) -> str:
-        return re.sub(r"(.)\1", r"\1", text[0] + re.sub("[aeiou]", "", text[1:]))
-
-    letters = iter(word)
-    return skeleton(form) == skeleton(word) and all(letter in letters for letter in form)
+    form, full = "".join(short), "".join(long)
+    if not 0 < len(form) < min(len(full), _LONGEST_FORM):
+        return None
+    if LCSseq.similarity(form, full) < len(form):
+        return None
+    lacks_vowels = _consonants(form) == _consonants(full)
+    if not lacks_vowels and not _has_a_part_of_each(form, long):
+        return None
+    if len(form) < 3 or all(word in WHOLE_WORDS for word in short):
+        return "faint"
+    if lacks_vowels:
+        is_clear = len(full) - len(form) > 1 or not _VOWELS.search(form[1:-1])
+    elif len(long) > 1:
+        is_clear = len(long) > 2 or len(form) > 4 - in_phrase
+    else:
+        is_clear = full.startswith(form) and 4 - in_phrase <= len(form) <= len(full) - 3
+    return "clear" if is_clear else "faint"
 
 
 def misspelled(one: str, other: str) -> bool:
     """One letter more, or two swapped. One letter replaced is how a survey names another item."""
     return (
         min(len(one), len(other)) >= _SHORTEST_MISSPELLING
-        and not {one, other} <= lexicon.WHOLE_WORDS
+        and not {one, other} <= WHOLE_WORDS
         and OSA.distance(one, other) == 1
         and (len(one) != len(other) or sorted(one) == sorted(other))
     )
+
+
+@lru_cache(1 << 12)
+def _has_a_part_of_each(form: str, long: Words) -> bool:
+    """Whether it is made of a part of each word in turn, as fsm and lname are."""
+    if not long or not form:
+        return not long and not form
+    word, rest = long[0], long[1:]
+    sizes = range(1, min(len(word), len(form)) + 1)
+    return (word in GRAMMAR and _has_a_part_of_each(form, rest)) or any(
+        _is_part(form[:size], word) and _has_a_part_of_each(form[size:], rest) for size in sizes
+    )
+
+
+def _is_part(part: str, word: str) -> bool:
+    """A word's start and then some of its consonants, as in dept. A number is kept whole."""
+    if word.isdigit():
+        return part == word
+    start = re.sub("[^aeiou]*$", "", part) or part[0]
+    return word.startswith(start) and LCSseq.similarity(part, word) == len(part)
+
+
+def _consonants(text: str) -> str:
+    return re.sub(r"(\D)\1+", r"\1", _VOWELS.sub("", text))

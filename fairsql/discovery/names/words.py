@@ -11,6 +11,7 @@ from fairsql.discovery.names.vocabulary import (
     GRAMMAR,
     IRREGULAR_PLURALS,
     SYNONYMS,
+    TRANSLATIONS,
     WHOLE_WORDS,
 )
 
@@ -19,8 +20,8 @@ Words: TypeAlias = tuple[str, ...]
 _CACHED_NAMES = 1 << 15
 _SEPARATORS = r"""[\s_./\\:;,?'"`()\[\]{}]|-(?=\w)"""
 # A word, in a name written as the classes of its characters: Upper, lower, other letter, digit,
-# sign. The s is the small letter s, so that IDs is one word.
-_WORD = re.compile(r"U{2,}s(?![ls])|U+(?![ls])|U?[ls]+|o+|d+|!")
+# sign. The s is the small letter s, so that IDs is one word. So are PhD and pH.
+_WORD = re.compile(r"U{2,}s(?![ls])|U?[ls]U(?![Uls])|U+(?![ls])|U?[ls]+|o+|d+|!")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 _SIGNS = {"#": "number", "%": "percent", "&": "and"}
 # Two known words this long that make up a third are rarely an accident, unlike us-age.
@@ -98,6 +99,16 @@ def concepts(spelled: Words) -> Words:
     return _standard(spelled, SYNONYMS)
 
 
+@lru_cache(_CACHED_NAMES)
+def in_english(spelled: Words) -> Words:
+    """The words, with those of other languages translated where they are well known.
+
+    >>> in_english(words("Geburtsdatum")), in_english(words("nom_de_famille"))
+    (('birth', 'date'), ('last', 'name'))
+    """
+    return _standard(spelled, TRANSLATIONS)
+
+
 def is_identifier(name: str) -> bool:
     return tokens(name)[-1:] in (("id",), ("key",), ("token",), ("hash",))
 
@@ -126,16 +137,18 @@ def _character_class(character: str) -> str:
 
 
 def _stem(word: str) -> str:
-    if word in ABBREVIATIONS or len(word) < 4:
+    if word.isdigit():
+        return word.lstrip("0") or "0"
+    if word in ABBREVIATIONS or word in TRANSLATIONS or len(word) < 4:
         return word
     return word[:-2] if word.endswith("ical") else singular(word)
 
 
 def _split(token: str) -> Words:
-    """Words that were run together, as in customerid."""
+    """Words that were run together, as in customerid. An s may link them, as in Geburtsdatum."""
     if token not in WHOLE_WORDS and token not in ABBREVIATIONS:
         for at in range(_SHORTEST_PART, min(len(token) - 1, 20)):
-            head, tail = token[:at], token[at:]
+            head, tail = _stem(token[:at]), token[at:]
             is_word = len(tail) >= _SHORTEST_PART and tail in WHOLE_WORDS
             if head in WHOLE_WORDS and (is_word or tail == "id"):
                 return head, tail

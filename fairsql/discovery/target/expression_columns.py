@@ -8,8 +8,8 @@ from functools import cache
 from fairsql.core.clusters import grouped
 from fairsql.core.names import find_name, name_key
 from fairsql.core.text import suggestion
-from fairsql.discovery.matches.counterparts import are_alike
 from fairsql.discovery.matches.match_columns import match_columns
+from fairsql.discovery.matches.table_evidence import are_alike
 from fairsql.discovery.matching import Match
 from fairsql.discovery.names.vocabulary import IDENTIFYING
 from fairsql.discovery.names.words import words

@@ -5,7 +5,8 @@ import pytest
 
 import fairsql
 from fairsql import Attribute, OptionError
-from fairsql.discovery.matches.match_columns import match_columns, unmatched_error
+from fairsql.discovery.matches.match_columns import match_columns
+from fairsql.discovery.matches.unmatched import unmatched_error
 from fairsql.options.hints import GivenMatch
 from fairsql.options.target import parse_target
 from fairsql.profiling.statistics import column_statistics
@@ -150,10 +151,10 @@ def test_other_tables_speak_for_or_against_a_synonym():
 
 
 def test_the_same_values_under_an_unrelated_name_are_only_reported():
-    job = Job(a={"sex": ["F", "M"]}, b={"geschlecht": ["M", "F"]})
+    job = Job(a={"sex": ["F", "M"]}, b={"q7": ["M", "F"]})
     found = job.match(["sex"])
     assert triples(found.accepted) == {("a", "sex", "sex")}
-    assert triples(found.doubtful) == {("b", "geschlecht", "sex")}
+    assert triples(found.doubtful) == {("b", "q7", "sex")}
     assert job.queries == 0
 
 

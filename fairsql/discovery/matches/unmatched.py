@@ -1,0 +1,111 @@
+"""The error for an attribute that no column holds, with what to write instead."""
+
+from collections.abc import Iterable, Iterator
+
+from rapidfuzz import fuzz, process
+
+from fairsql.core.text import listing
+from fairsql.discovery.matches.candidates import Candidate, named_candidate
+from fairsql.discovery.matches.roles import referring_columns
+from fairsql.discovery.matches.table_evidence import are_alike
+from fairsql.discovery.matching import Matching
+from fairsql.discovery.names.name_similarity import meaning
+from fairsql.discovery.names.vocabulary import OTHERS
+from fairsql.discovery.names.words import folded, tokens
+from fairsql.discovery.relations import Join
+from fairsql.discovery.scoring import load_models
+from fairsql.errors import Advice, MatchError
+from fairsql.options.advice import as_typed
+from fairsql.options.target import Attribute
+from fairsql.profiling.domains import Place
+from fairsql.sources.catalog import Catalog
+
+# How alike a column's name must be spelled, out of 100, to be offered for that alone.
+_NEAR = 60
+_OFFERED = 3
+
+
+def unmatched_error(
+    name: str, catalog: Catalog, matching: Matching, lookups: Iterable[Join] = ()
+) -> MatchError:
+    places = [(t.name, column) for t in catalog.tables.values() for column in t.column_names]
+    doubts = [match for match in matching.doubtful if match.attribute == name]
+    doubts = sorted(doubts, key=lambda match: -match.score)[:_OFFERED]
+    offers = [*((match.table, match.column) for match in doubts), *_nearest(name, places)]
+    sentences = [f"No source column matches the attribute {name!r}."]
+    sentences += [
+        f"Column {match.column!r} of {match.table!r} is doubtful: {match.evidence}."
+        for match in doubts
+    ]
+    fix, advice = _of_another_row(name, offers, referring_columns(lookups))
+    if not offers:
+        fix = f"The sources have {listing(sorted({c for _, c in places}))}. Correct the target."
+    elif not fix:
+        others = list(dict.fromkeys(column for _, column in offers[len(doubts) :]))[:_OFFERED]
+        sentences += [f"Did you mean {' or '.join(map(repr, others))}?"] if others else []
+        # A given match replaces inference, so it must list every table that has the column.
+        entries = [(table, column, name) for table, column in places if column == offers[0][1]]
+        is_shared = len(entries) > 1 and _are_parts(entries, catalog)
+        advice = [{"matches": entries if is_shared else [(*offers[0], name)]}]
+        fix = f"Correct the target, or name the column: {as_typed(advice)}."
+    return MatchError(" ".join([*sentences, fix]), advice=advice)
+
+
+def _are_parts(entries: list[tuple[str, str, str]], catalog: Catalog) -> bool:
+    first, *rest = (catalog.tables[table].column_names for table, *_ in entries)
+    return all(set(columns) == set(first) or are_alike(columns, first) for columns in rest)
+
+
+def _nearest(name: str, places: list[Place]) -> Iterator[Place]:
+    """The columns with a like name, the likeliest first."""
+    spelled = process.extract(
+        name, [c for _, c in places], scorer=fuzz.ratio, processor=folded, score_cutoff=_NEAR
+    )
+    alike = {column: score for column, score, _ in spelled}
+
+    def ends_it(each: Candidate) -> bool:
+        own = tokens(each.column)
+        return len(own) > 1 and tokens(name)[-len(own) :] == own
+
+    found = [
+        each
+        for each in (named_candidate(place, name, [name]) for place in places)
+        if each.relation.is_near
+        or each.column in alike
+        or set(meaning(each.column)) < set(meaning(name))
+        or ends_it(each)
+    ]
+    model = load_models("matches")["names"]
+    found.sort(
+        key=lambda each: (
+            not ends_it(each),
+            -model.log_odds(each.evidence),
+            -alike.get(each.column, 0),
+        )
+    )
+    return (each.place for each in found)
+
+
+def _of_another_row(
+    name: str, offers: list[Place], keys: dict[str, list[str]]
+) -> tuple[str, list[Advice]]:
+    """A match alone would make the last_name of an employee their own manager_last_name."""
+    asked = set(meaning(name))
+    parts = [place for place in offers if set(meaning(place[1])) < asked]
+    if not parts:
+        return "", []
+    table, column = max(parts, key=lambda place: (len(meaning(place[1])), place[0] in keys))
+    spare = asked.difference(meaning(column), meaning(table))
+    # A key that is only named for its table says nothing of whose row it leads to.
+    telling = [k for k in keys.get(table, ()) if not set(meaning(k)) <= {*meaning(table), "id"}]
+    own = f"Column {column!r} of {table!r} holds each row's own value."
+    if telling and spare:
+        ways = (Attribute(aliases=[column], via=key) for key in telling[:_OFFERED])
+        advice: list[Advice] = [{"target": {name: way}} for way in ways]
+        return f"{own} For that of a row which is referred to, pass {as_typed(advice)}.", advice
+    if spare & OTHERS:
+        return (
+            f"{own} No column was found that leads to another person's row. If one does, give "
+            f"it in joins=, and as the via= of Attribute(aliases=[{column!r}])."
+        ), []
+    return "", []
