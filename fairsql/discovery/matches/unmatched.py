@@ -1,15 +1,16 @@
 """The error for an attribute that no column holds, with what to write instead."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from rapidfuzz import fuzz, process
 
 from fairsql.core.text import listing
 from fairsql.discovery.matches.candidates import Candidate, named_candidate
+from fairsql.discovery.matches.judging import NAMES
 from fairsql.discovery.matches.roles import referring_columns
 from fairsql.discovery.matches.table_evidence import are_alike
 from fairsql.discovery.matching import Matching
-from fairsql.discovery.names.name_similarity import meaning
+from fairsql.discovery.names.name_similarity import VAGUE_WORDS, meaning
 from fairsql.discovery.names.vocabulary import OTHERS
 from fairsql.discovery.names.words import folded, tokens
 from fairsql.discovery.relations import Join
@@ -56,34 +57,25 @@ def _are_parts(entries: list[tuple[str, str, str]], catalog: Catalog) -> bool:
     return all(set(columns) == set(first) or are_alike(columns, first) for columns in rest)
 
 
-def _nearest(name: str, places: list[Place]) -> Iterator[Place]:
+def _nearest(name: str, places: list[Place]) -> list[Place]:
     """The columns with a like name, the likeliest first."""
     spelled = process.extract(
         name, [c for _, c in places], scorer=fuzz.ratio, processor=folded, score_cutoff=_NEAR
     )
     alike = {column: score for column, score, _ in spelled}
 
-    def ends_it(each: Candidate) -> bool:
-        own = tokens(each.column)
-        return len(own) > 1 and tokens(name)[-len(own) :] == own
+    model, asked = load_models("matches")[NAMES], set(meaning(name))
 
-    found = [
-        each
-        for each in (named_candidate(place, name, [name]) for place in places)
-        if each.relation.is_near
-        or each.column in alike
-        or set(meaning(each.column)) < set(meaning(name))
-        or ends_it(each)
-    ]
-    model = load_models("matches")["names"]
-    found.sort(
-        key=lambda each: (
-            not ends_it(each),
-            -model.log_odds(each.evidence),
-            -alike.get(each.column, 0),
-        )
-    )
-    return (each.place for each in found)
+    def merit(each: Candidate) -> tuple[bool, bool, int, float, float]:
+        own = tokens(each.column)
+        ends_the_name = len(own) > 1 and tokens(name)[-len(own) :] == own
+        shared = len(asked.intersection(meaning(each.column)) - VAGUE_WORDS)
+        odds = model.log_odds(each.evidence)
+        return ends_the_name, each.relation.is_near, shared, alike.get(each.column, 0), odds
+
+    merits = {place: merit(named_candidate(place, name, [name])) for place in places}
+    found = (p for p in places if any(merits[p][:-1]) or set(meaning(p[1])) < asked)
+    return sorted(found, key=merits.__getitem__, reverse=True)
 
 
 def _of_another_row(
