@@ -23,6 +23,7 @@ from fairsql.sql import syntax
 from fairsql.sql.columns import Column
 from fairsql.sql.dialects.spark_dialect import SparkDialect
 from fairsql.sql.dialects.spark_expressions import DIALECT
+from fairsql.sql.dialects.spark_functions import AGREED
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -121,8 +122,8 @@ class SparkEngine(Engine):
             )
 
     def pure_functions(self) -> Mapping[str, bool]:
-        """None: a function that sqlglot does not know could mean something else here."""
-        return {}
+        """Any other that sqlglot does not know could mean something else here."""
+        return {name: False for name in AGREED if isinstance(name, str)}
 
     def to_spark(self, query: exp.Query) -> DataFrame:
         """The query's rows in the user's session, in a frame that relies on no cache."""

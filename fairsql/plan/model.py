@@ -311,6 +311,15 @@ class Plan:
         names += [name for j in (*self.joins, *unreferenced) for name in (j.table, j.ref_table)]
         return tuple(dict.fromkeys(names))
 
+    @property
+    def given_sql(self) -> tuple[exp.Expr, ...]:
+        """The expressions and conditions that the user wrote, as they are run."""
+        trees = [output.expression for output in self.outputs]
+        trees += [call for b in self.branches for a in b.aggregations for _, call in a.aggregates]
+        trees += [condition for table, condition in self.where if table in self.tables]
+        trees += [self.holdout.condition] if self.holdout else []
+        return tuple(tree for tree in trees if tree is not None)
+
     def uses(self, source: ColumnSource) -> bool:
         if self.conflicts == "keep":
             # Versions are rows, so no intervention may change what tells them apart.

@@ -62,7 +62,8 @@ class Step:
 class Script:
     """`steps` and `final` refer to `tables` by name, as they do in the engine.
 
-    With `checksums`, by table, a DuckDB script checks its sources.
+    With `checksums`, by table, a DuckDB script checks its sources. `given` is the SQL in it that
+    the user wrote, which a dialect may refuse.
     """
 
     heading: tuple[str, ...]
@@ -71,6 +72,7 @@ class Script:
     final: exp.Query
     final_comments: tuple[str, ...] = ()
     checksums: Mapping[str, str] | None = None
+    given: tuple[exp.Expr, ...] = ()
 
     def query(self) -> exp.Query:
         """The script as one query over the tables that the engine holds."""

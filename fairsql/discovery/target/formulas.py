@@ -146,6 +146,7 @@ def parse_expression(subject: str, text: str, engine: Engine) -> exp.Expr:
             raise OptionError(f"{about} {reason}. Use source columns, constants and aggregates.")
         if node.is_leaf() and node.depth > MAX_EXPRESSION_DEPTH:
             raise too_deep
+    engine.dialect.check(expression)
     if reason := objection(expression, engine):
         raise OptionError(f"{about} {reason}.")
     return expression

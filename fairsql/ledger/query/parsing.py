@@ -46,6 +46,7 @@ def _checked(text: str, catalog: Catalog) -> exp.Query:
     for place, node in enumerate(query.walk()):
         node.meta["place"] = place
         _check(node)
+    catalog.engine.dialect.check(query)
     if reason := objection(query, catalog.engine):
         raise OptionError(f"The query {reason}. {_ONLY_SELECT}")
     for table in query.find_all(exp.Table):

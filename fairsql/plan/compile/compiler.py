@@ -154,6 +154,7 @@ def script(plan: Plan, catalog: Catalog, heading: Sequence[str]) -> Script:
             "The holdout." if plan.holdout and plan.holdout.is_output else "The training table.",
             *changes,
         ),
+        given=plan.given_sql,
     )
 
 

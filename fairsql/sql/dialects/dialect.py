@@ -29,6 +29,9 @@ class Dialect(ABC):
     def write(self, script: Script, *, relative_to: Path | None = None) -> str:
         """The script as text, with files' paths that are absolute or start in `relative_to`."""
 
+    def check(self, tree: exp.Expr) -> None:  # noqa: B027
+        """Refuse SQL of a user's that this engine might answer differently from DuckDB."""
+
     def _laid_out(self, script: Script, setup: Iterable[exp.Expr] = ()) -> str:
         """The text of a script whose trees are in this dialect, and whose steps read its tables."""
         runs_in = RUNS_IN.format(engine=self.runs_in)

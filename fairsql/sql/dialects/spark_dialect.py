@@ -12,8 +12,13 @@ from fairsql.errors import EngineError
 from fairsql.sql import syntax
 from fairsql.sql.columns import ZONED, Column
 from fairsql.sql.dialects import spark_clauses as clauses
+from fairsql.sql.dialects import spark_dates as dates
 from fairsql.sql.dialects import spark_expressions as values
+from fairsql.sql.dialects import spark_numbers as numbers
+from fairsql.sql.dialects import spark_text as text
 from fairsql.sql.dialects.dialect import Dialect
+from fairsql.sql.dialects.spark_functions import check_agreed
+from fairsql.sql.dialects.spark_regex import regex
 from fairsql.sql.dialects.spark_types import Tables, mark_types, typed_like
 from fairsql.sql.script import Script, SourceTable, Step
 
@@ -25,6 +30,25 @@ _RULES: tuple[tuple[type | UnionType, Callable[[Any], exp.Expr]], ...] = (
     (exp.Concat | exp.ConcatWs | exp.DPipe, values.concatenation),
     (exp.Div, values.division),
     (exp.Floor | exp.Ceil | exp.Round, values.rounding),
+    (exp.IntDiv, numbers.whole_division),
+    (exp.Mod, numbers.remainder),
+    (exp.Ln | exp.Log, numbers.logarithm),
+    (exp.Sign, numbers.sign),
+    (exp.Sum | exp.Avg, numbers.summed),
+    (exp.CountIf, numbers.count_if),
+    (exp.Median | exp.PercentileCont, numbers.quantile),
+    (exp.Lower | exp.Upper, text.letter_case),
+    (exp.Trim, text.trim),
+    (exp.Like | exp.ILike, text.like),
+    (exp.Substring, text.substring),
+    (exp.Left | exp.Right, text.end_of_text),
+    (exp.SplitPart, text.split_part),
+    (exp.RegexpLike | exp.RegexpFullMatch | exp.RegexpExtract | exp.RegexpReplace, regex),
+    *((kind, dates.part) for kind in (exp.Extract, *dates.PART_FUNCTIONS)),
+    (exp.DateDiff, dates.difference),
+    (exp.Anonymous, dates.named_call),
+    (exp.DateTrunc | exp.TimestampTrunc, dates.start),
+    (exp.Add | exp.Sub | exp.DateAdd, dates.arithmetic),
     (exp.TimeToUnix, values.epoch),
     (exp.WithinGroup, values.percentile),
     (exp.ArgMin | exp.ArgMax, values.best_by),
@@ -49,10 +73,15 @@ class SparkDialect(Dialect):
     name = values.DIALECT
     runs_in = "Spark SQL"
 
+    def check(self, tree: exp.Expr) -> None:
+        check_agreed(tree)
+
     def sql(self, query: exp.Query, tables: Tables) -> str:
         return self._printed(_rewritten(query.copy(), tables))
 
     def write(self, script: Script, *, relative_to: Path | None = None) -> str:
+        for tree in script.given:
+            self.check(tree)
         query = _rewritten(script.query(), {table.name: table.columns for table in script.tables})
         self._printed(query)  # Refuses what has no translation.
         steps = list(map(self._reading, script.tables))

@@ -30,6 +30,13 @@ WHEN CAST(:x AS STRING) RLIKE 'E(-4|[0-9]|1[0-5])$' THEN REGEXP_REPLACE(
 ELSE LOWER(REGEXP_REPLACE(REGEXP_REPLACE(REGEXP_REPLACE(CAST(:x AS STRING),
     '[.]0(?=E)|inity', ''), 'E(?!-)', 'E+'), 'E-(?=.$)', 'E-0')) END
 """
+# 2.675 is stored as a little less, yet times 100 it is 267.5. What that product lost is found from
+# the number's high and low bits (Dekker's method).
+_ROUNDED = """
+CASE WHEN ABS(:x * :scale) > 1e308 THEN :x
+WHEN ABS(:x * :scale) % 1 = 0.5 AND (:high * :scale - :x * :scale + (:x - :high) * :scale) * :x < 0
+THEN (:x * :scale - SIGNUM(:x) / 2) / :scale ELSE ROUND(:x * :scale) / :scale END
+"""
 _SUM_IN_ORDER = """
 CASE WHEN SIZE(:sorted) > 0
 THEN AGGREGATE(:sorted, CAST(0 AS DOUBLE), (total, term) -> total + term) END
@@ -100,7 +107,7 @@ def concatenation(node: exp.Concat | exp.ConcatWs | exp.DPipe) -> exp.Expr:
     if isinstance(node, exp.ConcatWs):
         return function("CONCAT_WS", *map(_as_text, node.expressions))
     for part in list(node.iter_expressions()):
-        if is_binary(part):
+        if is_binary(part) or isinstance(node, exp.Concat):
             part.replace(_as_text(part.copy()))
     return node
 
@@ -120,7 +127,7 @@ def division(node: exp.Div) -> exp.Expr:
 
 
 def rounding(node: exp.Floor | exp.Ceil | exp.Round) -> exp.Expr:
-    """DuckDB keeps a floating-point number so, and rounds it in floating point."""
+    """DuckDB keeps a floating-point number so, and rounds its exact value."""
     if not is_binary(node.this):
         return node
     digits = node.args.get("decimals")
@@ -130,10 +137,13 @@ def rounding(node: exp.Floor | exp.Ceil | exp.Round) -> exp.Expr:
     if digits is None or not digits.is_int or digits.to_py() < 0:
         return node
     scale = exp.Literal.number(f"1e{digits.to_py()}")
-    return fill("(ROUND(:x * :scale) / :scale)", x=node.this, scale=scale)
+    high = fill("(:x * 134217729 - (:x * 134217729 - :x))", x=node.this)
+    return fill(_ROUNDED, x=node.this, scale=scale, high=high)
 
 
 def epoch(node: exp.TimeToUnix) -> exp.Expr:
+    if type_of(node.this) == _T.INTERVAL:
+        return fill("CAST(CAST(:x AS DECIMAL(20, 6)) AS DOUBLE)", x=node.this)
     return fill(
         "(TIMESTAMPDIFF(MICROSECOND, CAST('1970-01-01' AS TIMESTAMP_NTZ), :x) / 1e6)", x=node.this
     )
@@ -198,7 +208,7 @@ def _in_order(call: exp.Expr, order: exp.Order, whole: exp.Expr) -> exp.Expr | N
         expression=syntax.identifier("item"),
     )
     if isinstance(call, exp.ArrayAgg):
-        return items
+        return fill("CASE WHEN SIZE(:items) > 0 THEN :items END", items=items)
     if isinstance(call, exp.AnyValue):
         items = function("ARRAY_COMPACT", items)
     return function("TRY_ELEMENT_AT", items, exp.convert(-1 if isinstance(call, exp.Last) else 1))

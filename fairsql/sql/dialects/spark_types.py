@@ -15,6 +15,7 @@ from fairsql.sql.columns import Column
 Tables: TypeAlias = Mapping[str, Sequence[Column]]
 
 _NUMBER, _TYPE, _OUTPUTS = "spark number", "spark type", "spark outputs"
+_KNOWN = "spark type is known"
 
 
 def mark_types(query: exp.Query, tables: Tables) -> None:
@@ -48,6 +49,8 @@ def mark_types(query: exp.Query, tables: Tables) -> None:
 
 
 def type_of(node: exp.Expr) -> exp.DType:
+    if isinstance(node, exp.Paren) and node.this.meta.get(_KNOWN):
+        return type_of(node.this)
     if isinstance(node, exp.Cast):
         return node.meta.get(_TYPE, node.to.this)  # type: ignore[no-any-return]
     if isinstance(node, exp.Literal) and node.is_number and "e" not in node.name.lower():
@@ -56,7 +59,17 @@ def type_of(node: exp.Expr) -> exp.DType:
 
 
 def typed_like(node: exp.Expr, original: exp.Expr) -> exp.Expr:
-    node.meta[_TYPE] = type_of(original)
+    """A rule that knows better than sqlglot has already given the node its type."""
+    return node if node.meta.get(_KNOWN) else _typed(node, type_of(original))
+
+
+def with_type(node: exp.Expr, kind: exp.DType) -> exp.Expr:
+    node.meta[_KNOWN] = True
+    return _typed(node, kind)
+
+
+def _typed(node: exp.Expr, kind: exp.DType) -> exp.Expr:
+    node.meta[_TYPE] = kind
     return node
 
 
