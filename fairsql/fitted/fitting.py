@@ -66,6 +66,7 @@ def fit_plan(catalog: Catalog, trained: Plan, label: str | None = None) -> Saved
         order=tuple(each.this.name for each in script.final.args["order"].expressions),
         assumptions=assumed,
         joins=tuple(j for j in _joins(trained) if _is_read(j, reads)),
+        given=tuple(map(sql_text, script.given)),
     )
     run = _training_run(saved, catalog)
     try:

@@ -101,7 +101,10 @@ class SavedJoin:
 
 @dataclass(frozen=True)
 class SavedPlan:
-    """The attributes are selected from `last_step`, and sorted by `order`."""
+    """The attributes are selected from `last_step`, and sorted by `order`.
+
+    `given` repeats the SQL in the steps that the user wrote, which a dialect may refuse.
+    """
 
     grain: tuple[str, ...]
     tables: tuple[SavedTable, ...]
@@ -112,3 +115,4 @@ class SavedPlan:
     assumptions: tuple[Assumption, ...] = ()
     joins: tuple[SavedJoin, ...] = ()
     training_rows: int = 0
+    given: tuple[str, ...] = ()

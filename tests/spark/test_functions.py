@@ -247,10 +247,11 @@ def test_any_other_runs_on_duckdb_and_is_named_when_spark_is_asked_for(expressio
         result.to_sql("spark")
 
 
-def test_a_condition_is_checked_like_an_expression():
+def test_a_condition_is_checked_too_and_so_is_the_plan_for_new_rows():
     result = fairsql.integrate(ROWS, ["n"], where={"data": "hash(s) > 0"})
-    with pytest.raises(fairsql.OptionError, match="hash"):
-        result.to_sql("spark")
+    for each in (result, result.fitted_plan, result.transform(ROWS)):
+        with pytest.raises(fairsql.OptionError, match="hash"):
+            each.to_sql("spark")
 
 
 @pytest.mark.spark

@@ -23,6 +23,9 @@ class BatchSQL:
         self, plan: SavedPlan, batch: Batch, dialect: Dialect, clean: Collection[str] = ()
     ) -> None:
         self.plan, self.batch = plan, batch
+        self._given = tuple(map(value_tree, plan.given))
+        for tree in self._given:
+            dialect.check(tree)
         self.attributes = [
             a for a in plan.attributes if not a.hidden and a.name not in batch.absent
         ]
@@ -39,7 +42,14 @@ class BatchSQL:
     def script(self, heading: Iterable[str], tables: Iterable[SourceTable]) -> Script:
         changes = (f"- {each.change}" for each in self.attributes if each.change)
         about = ("Every entity, prepared as the training table was.", *changes)
-        return Script((*heading, RUNS_IN), tuple(tables), tuple(self._steps), self._final(), about)
+        return Script(
+            (*heading, RUNS_IN),
+            tuple(tables),
+            tuple(self._steps),
+            self._final(),
+            about,
+            given=self._given,
+        )
 
     def rows(self, besides: Mapping[str, exp.Expr] | None = None) -> exp.Query:
         """The script's rows from the engine's tables, with further columns of the last step."""
