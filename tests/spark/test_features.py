@@ -19,4 +19,6 @@ def test_spark_gives_the_same_rows_and_ledger(spark):
     expected, found = (fairsql.integrate(each, target, **options) for each in (tables, frames))
     assert rows(found) == rows(expected)
     assert found.to_dict()["steps"] == expected.to_dict()["steps"]
+    assert rows(expected.transform(frames)) == rows(expected)
+    assert "OVER" in found.sql
     assert all(step["traced"] for step in found.to_dict()["steps"])

@@ -225,6 +225,7 @@ def test_a_mistake_is_named(options, message):
         features({"total": "sum(cost)"}, **options)
 
 
+@pytest.mark.slow
 def test_no_repair_of_the_cutoff_moves_it(tmp_path):
     draw = random.Random(0)
     people = [(n, "FM"[n % 2], draw.randrange(20) + 30 * (n % 2)) for n in range(600)]

@@ -37,6 +37,7 @@ def test_a_table_that_it_makes_unique_is_joined_like_a_lookup(tmp_path):
     assert cost["groups"] == {"F": 12, "M": 24, "(unknown)": 4}
     assert "keeps 36 of its 60 rows" in cost["note"]
     assert_replays(result, tmp_path)
+    assert rows(fairsql.load_plan(tmp_path).transform(BANK)) == rows(result)
     again = fairsql.run(tmp_path / "job.toml")
     assert rows(again) == rows(result)
     assert step(again, "where member") == cost
@@ -78,6 +79,7 @@ def test_values_that_it_hides_do_not_decide_a_type():
     assert step(result, "where data")["retention"] == {"F": 0.5, "M": 1}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["default", "published"])
 def test_wrangle_balances_the_rows_that_it_keeps(method, tmp_path):
     result = fairsql.wrangle(
