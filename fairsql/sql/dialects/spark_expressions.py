@@ -167,7 +167,7 @@ def aggregate(node: exp.AggFunc | exp.Filter) -> exp.Expr:
         return node
     call = node.this if isinstance(node, exp.Filter) else node
     order = call.this
-    if isinstance(order, exp.Order) and not isinstance(call, exp.GroupConcat):
+    if isinstance(order, exp.Order):
         if (ordered := _in_order(call, order, node)) is not None:
             return ordered
         call.set("this", order.this)
@@ -192,11 +192,14 @@ def _in_order(call: exp.Expr, order: exp.Order, whole: exp.Expr) -> exp.Expr | N
         if isinstance(call, exp.Avg):
             return fill("(:total / NULLIF(SIZE(:sorted), 0))", total=total, sorted=values)
         return total
-    if not isinstance(call, exp.First | exp.Last | exp.AnyValue | exp.ArrayAgg):
+    if not isinstance(call, exp.First | exp.Last | exp.AnyValue | exp.ArrayAgg | exp.GroupConcat):
         return None
     falling = {bool(key.args.get("desc")) for key in order.expressions}
     if len(falling) > 1:
         return whole  # Spark refuses it, which is better than another answer.
+    is_distinct = isinstance(value, exp.Distinct)
+    if isinstance(call, exp.GroupConcat):
+        value = _as_text(value.expressions[0] if is_distinct else value)
     fields = []
     for key in order.expressions:
         nulls_high = bool(key.args.get("nulls_first")) == bool(key.args.get("desc"))
@@ -207,6 +210,14 @@ def _in_order(call: exp.Expr, order: exp.Order, whole: exp.Expr) -> exp.Expr | N
         this=function("SORT_ARRAY", rows, exp.convert(falling == {False})),
         expression=syntax.identifier("item"),
     )
+    if isinstance(call, exp.GroupConcat):
+        # Spark's own LISTAGG fails in a query that has several DISTINCT aggregates.
+        items = function("ARRAY_DISTINCT", items) if is_distinct else items
+        return fill(
+            "CASE WHEN SIZE(:items) > 0 THEN ARRAY_JOIN(:items, :mark) END",
+            items=function("ARRAY_COMPACT", items),
+            mark=call.args.get("separator") or exp.Literal.string(","),
+        )
     if isinstance(call, exp.ArrayAgg):
         return fill("CASE WHEN SIZE(:items) > 0 THEN :items END", items=items)
     if isinstance(call, exp.AnyValue):
