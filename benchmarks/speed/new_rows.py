@@ -17,8 +17,8 @@ _JOB = {"sensitive": "sex", "label": "income", "shares": "equal", "model_check":
 
 
 def compare(folder: Path, rows: int) -> None:
-    """The script is timed without its checksums, which `transform` does not compute."""
-    print("| Sources | Script, s | `transform`, s | Ratio | With the summary |")
+    """`result.sql` checks its sources' checksums, so it is also timed without them."""
+    print("| Sources | `transform`, s | To its script | To that without checksums | Summary, s |")
     print("|---|--:|--:|--:|--:|")
     for pieces in (1, 4):
         new = scenarios.partition(scenarios.resample(adult(), rows), pieces, seed=0)
@@ -28,11 +28,12 @@ def compare(folder: Path, rows: int) -> None:
             result = plan.transform(files)
             script = result.engine.dialect.write(result.script.value)
             assert _run(script).equals(result.to_arrow())
-            works = partial(_run, script), *(partial(_new, plan, files, s) for s in (False, True))
+            works = [partial(_run, result.sql), partial(_run, script)]
+            works += [partial(_new, plan, files, with_summary) for with_summary in (False, True)]
             runs = [list(map(_seconds, works)) for _ in range(_RUNS)]
-            bare, rows_alone, whole = map(statistics.median, zip(*runs, strict=True))
-            ratios = f"{rows_alone / bare:.2f} | {whole / bare:.2f}"
-            print(f"| {pieces} {kind} | {bare:.2f} | {rows_alone:.2f} | {ratios} |", flush=True)
+            checked, bare, own, whole = map(statistics.median, zip(*runs, strict=True))
+            figures = (f"{each:.2f}" for each in (own, own / checked, own / bare, whole - own))
+            print(f"| {pieces} {kind} | {' | '.join(figures)} |", flush=True)
 
 
 def _run(script: str) -> object:

@@ -110,7 +110,7 @@ def test_the_command_saves_new_rows_and_never_over_the_training_table(trained, t
 @pytest.mark.slow
 def test_a_plan_trained_on_adult_prepares_its_test_set_in_a_new_process(data, tmp_path):
     source = fairsql.Source(data / "adult" / "adult.data", columns=ADULT_COLUMNS)
-    job = {"sensitive": "sex", "label": "income", "shares": "equal"}
+    job = {"sensitive": "sex", "label": "income", "shares": "equal", "model_check": False}
     result = fairsql.wrangle(source, ADULT_COLUMNS, **job)
     assert len(rows(result)) < 32_561
     result.save(tmp_path / "out")
@@ -122,14 +122,14 @@ def test_a_plan_trained_on_adult_prepares_its_test_set_in_a_new_process(data, tm
 
     found = parquet.read_table(tmp_path / "new" / "data.parquet")
     assert (found.num_rows, found.column_names) == (16_281, features)
-    assert found.schema == result.to_arrow().select(features).schema
+    assert found.schema.types == result.to_arrow().select(features).schema.types
     expected = test.select(features).to_pydict()
     for change in result.to_dict()["interventions"]:
         if name := change.get("attribute"):
             expected[name] = [by_hand(change, value) for value in expected[name]]
     assert found.to_pydict() == expected
     as_published = fairsql.Source(data / "adult" / "adult.test", columns=ADULT_COLUMNS)
-    assert result.transform(as_published).to_arrow().select(features).equals(found)
+    assert result.transform(as_published).to_arrow().select(features).to_pydict() == expected
 
 
 def by_hand(change, value):

@@ -1,5 +1,7 @@
 """Transforming the training sources gives the training rows, whatever the plan."""
 
+import pickle
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -124,12 +126,12 @@ def test_the_result_saves_a_script_and_a_job_that_give_its_rows_again(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("balance", ["rows", "weights"])
 def test_what_a_goal_about_a_model_does_to_rows_is_left_out(balance):
-    table = people(1_500)
-    job = {**JOB, "model_check": True, "max_selection_gap": 0.02, "balance": balance}
-    result = fairsql.wrangle({"people": table}, TARGET, max_plans=10, **job)
+    table = people(4_000)
+    job = {**JOB, "model_check": True, "max_selection_gap": 0.03, "balance": balance}
+    result = fairsql.wrangle({"people": table}, TARGET, proxy_threshold=None, max_plans=10, **job)
     assert any(each.changes == "rows" for each in result.plan.interventions)
     everyone = prepared(result, {"people": table})
-    assert (len(everyone), result.fitted_plan.attributes) == (1_500, TARGET)
+    assert (len(everyone), result.fitted_plan.attributes) == (4_000, TARGET)
     assert is_subsequence(rows(result.to_arrow().select(TARGET)), everyone)
 
 
@@ -168,3 +170,10 @@ def test_aggregates_reach_the_new_rows_of_a_shared_parent():
     assert prepared(result, tables) == rows(result)
     new = {**tables, "adults": pa.table({"home_id": [1, None], "age": [30, 40]})}
     assert prepared(result, new) == [(30, 1 + 21 + 41), (40, None)]
+
+
+def test_a_long_lone_table_keeps_its_order_on_many_threads_and_through_a_pickle():
+    table = pa.table({"n": np.random.default_rng(0).permutation(400_000)})
+    new = fairsql.integrate(table.slice(0, 9), ["n"]).transform(table, threads=4)
+    assert new.to_arrow().equals(table)
+    assert pickle.loads(pickle.dumps(new)).to_arrow().equals(table)

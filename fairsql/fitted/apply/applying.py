@@ -4,6 +4,9 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from sqlglot import exp
+
+from fairsql.engines.duckdb_engine import DuckDBEngine
 from fairsql.engines.engine import Engine
 from fairsql.errors import EngineError, JoinError, SourceError
 from fairsql.fitted.apply.batch import batch_of
@@ -36,8 +39,14 @@ def run_plan(plan: SavedPlan, catalog: Catalog, *, is_training: bool = False) ->
     binned = (each.name for each in sql.attributes if each.range is not None)
     unbinned = {name: names.new(f"{name} (unbinned)") for name in binned}
     query = sql.rows({own: syntax.column(name, plan.last_step) for name, own in unbinned.items()})
-    with explained(engine, sql):
-        table = engine.materialise(query, "new rows")
+    if isinstance(engine, DuckDBEngine) and sql.is_row_by_row and not is_training:
+        # DuckDB scans a table in its order, so the rows need neither a sort nor a second copy.
+        table = engine.scratch_name("new rows")
+        query.set("order", None)
+        engine.execute(exp.Create(this=syntax.table(table), kind="VIEW", expression=query))
+    else:
+        with explained(engine, sql):
+            table = engine.materialise(query, "new rows")
     ((rows,),) = engine.fetch(syntax.select([syntax.count_rows()], table))
     return Run(engine, sql, table, rows, unbinned)
 

@@ -15,6 +15,11 @@ from fairsql.sql.dialects.dialect import Dialect
 from fairsql.sql.dialects.spark_dialect import SparkDialect
 from fairsql.sql.script import RUNS_IN, Script, SourceTable, Step
 
+_HARMLESS = (
+    *(exp.Select, exp.From, exp.Table, exp.TableAlias, exp.Column, exp.Identifier, exp.Alias),
+    *(exp.Window, exp.RowNumber, exp.Null, exp.DataType, exp.Trim),
+)
+
 
 class BatchSQL:
     """`clean` names the tables whose spaces and marks were dealt with as they were read."""
@@ -55,6 +60,12 @@ class BatchSQL:
         """The script's rows from the engine's tables, with further columns of the last step."""
         named = (syntax.named(value, name) for name, value in (besides or {}).items())
         return self._with_steps(self._final().select(*named, copy=False))
+
+    @property
+    def is_row_by_row(self) -> bool:
+        """Whether it only picks one table's columns, which cannot fail or reorder."""
+        nodes = (node for step in self._steps for node in step.query.walk())
+        return all(isinstance(node, _HARMLESS) or _is_typed_null(node) for node in nodes)
 
     def checks(self) -> exp.Query | None:
         """Fails if an assumption is broken."""
@@ -117,6 +128,10 @@ class BatchSQL:
 
     def _over_typed(self, query: exp.Query) -> exp.Query:
         return syntax.read_instead(query, self._typed)
+
+
+def _is_typed_null(node: exp.Expr) -> bool:
+    return isinstance(node, exp.Cast) and isinstance(node.this, exp.Null)
 
 
 def _output(attribute: SavedAttribute) -> exp.Expr:

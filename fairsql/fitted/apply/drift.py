@@ -26,9 +26,10 @@ _COLUMNS_PER_QUERY = 200
 
 _DIGEST = "substr(md5($value), 1, 12)"
 _VALUES = "SELECT $x AS v, count(*) AS n FROM $table WHERE $x IS NOT NULL GROUP BY $x"
+# The test reads n so that the engine makes it once for each value, not for each row.
 _UNSEEN = """
 SELECT $number, CASE WHEN n >= $least THEN v END AS named, count(*), CAST(sum(n) AS BIGINT)
-FROM $counted WHERE NOT $seen GROUP BY 2
+FROM $counted WHERE CASE WHEN n > 0 THEN NOT $seen END GROUP BY 2
 """
 
 
