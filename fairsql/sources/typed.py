@@ -12,6 +12,7 @@ from fairsql.options.source import Source
 from fairsql.sources.catalog import Table
 from fairsql.sources.limits import check_columns
 from fairsql.sources.read_calls import projection
+from fairsql.sources.row_order import in_scan_order
 from fairsql.sources.text.column_rules import by_column
 from fairsql.sources.text.value_formats import in_utc
 from fairsql.sql import syntax
@@ -45,7 +46,7 @@ def read_typed(
         found = tuple(Column(new, old.type) for new, old in zip(source.columns, found, strict=True))
     dropped = [column.name for column in found[1:] if column.name == _POSITION]
     changed, decisions = _conversions([c for c in found if c.name not in dropped], source, origin)
-    size = engine.create(name, projection(relations[0], changed, dropped).copy())
+    size = engine.create(name, in_scan_order(projection(relations[0], changed, dropped).copy()))
     columns = engine.describe(syntax.select([exp.Star()], name)) if changed or dropped else found
     for column in _holding_nan(engine, name, columns):
         value = syntax.column(column)

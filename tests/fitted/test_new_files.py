@@ -9,10 +9,12 @@ import duckdb
 import pyarrow as pa
 import pytest
 from click.testing import CliRunner
-from pyarrow import parquet
+from pyarrow import csv, parquet
 
 import fairsql
 from fairsql.cli import main
+from fairsql.fitted.fitting import fit_plan
+from fairsql.plan.interventions import Merge
 from tests.support.data import ADULT_COLUMNS, adult
 from tests.support.replay import assert_replays, rows
 
@@ -139,3 +141,17 @@ def by_hand(change, value):
         return int(change["medians"][sum(value >= int(edge) for edge in change["edges"])])
     merged = next((each for each in change["sets"] if value in each), None)
     return value if merged is None else " | ".join(each or "(missing)" for each in merged)
+
+
+@pytest.mark.slow
+def test_a_long_file_that_starts_with_text_keeps_its_order_through_a_wide_merge(tmp_path):
+    count = 300_000
+    names = [f"person number {n} of a long file" for n in range(count)]
+    table = pa.table({"name": names, "job": [f"job {n % 10}" for n in range(count)]})
+    csv.write_csv(table, tmp_path / "staff.csv")
+    result = fairsql.integrate(tmp_path / "staff.csv", ["name", "job"], threads=2)
+    assert result.to_arrow()["name"].to_pylist() == names
+    merged = result.plan.intervened([Merge("job", (tuple(f"job {n}" for n in range(9)),))])
+    new = fairsql.FittedPlan(fit_plan(result.catalog, merged)).transform(tmp_path, threads=2)
+    assert new.to_arrow()["name"].to_pylist() == names
+    assert len(new.to_arrow()["job"].unique()) == 2

@@ -14,6 +14,7 @@ from fairsql.fitted.apply.batch_sql import BatchSQL
 from fairsql.fitted.apply.conforming import ERROR_MARK
 from fairsql.fitted.saved_plan import SavedPlan
 from fairsql.sources.catalog import Catalog
+from fairsql.sources.row_order import in_scan_order
 from fairsql.sql import syntax
 
 
@@ -43,7 +44,8 @@ def run_plan(plan: SavedPlan, catalog: Catalog, *, is_training: bool = False) ->
         # DuckDB scans a table in its order, so the rows need neither a sort nor a second copy.
         table = engine.scratch_name("new rows")
         query.set("order", None)
-        engine.execute(exp.Create(this=syntax.table(table), kind="VIEW", expression=query))
+        view = exp.Create(this=syntax.table(table), kind="VIEW", expression=in_scan_order(query))
+        engine.execute(view)
     else:
         with explained(engine, sql):
             table = engine.materialise(query, "new rows")

@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from fairsql.core.text import counted, listing
 from fairsql.engines.engine import Engine
+from fairsql.sources.row_order import in_scan_order
 from fairsql.sources.text.column_rules import SPACES
 from fairsql.sources.text.column_types import cell
 from fairsql.sources.text.layout import Layout
@@ -47,7 +48,7 @@ def may_be_stray_sql(layout: Layout, first_type: str) -> exp.Expr:
     row = function("concat", *map(cell, range(len(layout.names))))
     labels = _first_cells(layout) if first_type == "VARCHAR" else ()
     labelled = syntax.one_of(cell(0), labels)
-    return syntax.fill(_MAY_BE_STRAY, first=cell(0), row=row, labelled=labelled)
+    return in_scan_order(syntax.fill(_MAY_BE_STRAY, first=cell(0), row=row, labelled=labelled))
 
 
 def _first_cells(layout: Layout) -> tuple[str, ...]:
