@@ -1,13 +1,21 @@
 """The loaded tables, and how a script reads each of them again."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 
 from fairsql.core.names import resolve_name
 from fairsql.engines.engine import Engine
 from fairsql.sources.text.column_parsers import ColumnParser
 from fairsql.sql.columns import Column
 from fairsql.sql.script import SourceTable
+
+
+@dataclass(frozen=True)
+class PassedOver:
+    """A file in a folder or an archive, or a database's table, that was not read."""
+
+    name: str
+    reason: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +26,8 @@ class Table(SourceTable):
         listed: Its source's place in the user's list. A folder's or database's tables share one.
         source: What to pass to read it again with nothing left to infer, for the job file: a path
             or a `Source`. None for a frame, or a connection with no file.
+        passed_over: What else its source held.
+        labels: What a statistical package's file says that each column holds.
         parsers: How each column of a text file was read.
         nulls: The marks that the user called missing, in each column of a typed source.
         renamed: The engine's name for a column that differed from another only in case.
@@ -27,6 +37,8 @@ class Table(SourceTable):
 
     listed: int = 0
     source: object = None
+    passed_over: tuple[PassedOver, ...] = ()
+    labels: Mapping[str, str] = field(default_factory=dict)
     parsers: Mapping[str, ColumnParser] = field(default_factory=dict)
     nulls: Mapping[str, Sequence[str]] = field(default_factory=dict)
     renamed: Mapping[str, str] = field(default_factory=dict)
@@ -58,6 +70,12 @@ class Catalog:
     def table(self, name: str) -> Table:
         """The table that a user's name refers to."""
         return self.tables[resolve_name(name, self.tables, "table", "the sources")]
+
+
+def passed_over(tables: Iterable[Table]) -> list[dict[str, str]]:
+    """All that the tables' sources held besides, for a summary."""
+    by_source = {table.listed: table.passed_over for table in tables}
+    return [asdict(each) for unread in by_source.values() for each in unread]
 
 
 def loaded_name(name: str, tables: Collection[Table]) -> str:

@@ -18,14 +18,14 @@ from fairsql.engines.engine import Engine
 from fairsql.errors import EngineError, OptionError, SourceError
 from fairsql.options.resources import Resources
 from fairsql.options.source import Source
-from fairsql.sources.catalog import Catalog, Table
+from fairsql.sources.catalog import Catalog, PassedOver, Table
 from fairsql.sources.finding import find_tables
 from fairsql.sources.formats.frames import is_frame
 from fairsql.sources.formats.known_formats import FORMATS
 from fairsql.sources.formats.spark_frames import is_spark, spark_engine
 from fairsql.sources.limits import MAX_TABLES, check_tables
 from fairsql.sources.siblings import columns_to_keep_as_text
-from fairsql.sources.source_format import Format, FoundTable
+from fairsql.sources.source_format import FoundTable, Reading
 from fairsql.sql import syntax
 
 _BY_COLUMN = ("nulls", "types", "date_format")
@@ -35,6 +35,10 @@ _BY_COLUMN = ("nulls", "types", "date_format")
 class _Entry:
     source: Source
     tables: Sequence[FoundTable]
+    passed_over: tuple[PassedOver, ...]
+
+    def own(self, table: Table, listed: int) -> Table:
+        return replace(table, listed=listed, passed_over=self.passed_over)
 
     @property
     def is_one_file(self) -> bool:
@@ -50,8 +54,8 @@ def load(sources: object, resources: Resources | None = None) -> Catalog:
     on_spark = any(map(is_spark, listed))
     engine = _new_engine(listed, resources)
     try:
-        with _formats(engine) as formats:
-            entries = _entries(given, formats)
+        with _reading(engine) as reading:
+            entries = _entries(given, reading)
             found = [table for entry in entries for table in entry.tables]
             if not isinstance(sources, Mapping):
                 _check_listed_once(found)
@@ -61,9 +65,9 @@ def load(sources: object, resources: Resources | None = None) -> Catalog:
             tables = {table.name: table for table in _loaded(engine, entries, found)}
             for table, source, names in columns_to_keep_as_text(list(tables.values())):
                 engine.drop(table.name)
-                again = _read(find_tables(source, formats)[0], table.name, engine)
+                again = _read(find_tables(source, reading)[0], table.name, engine)
                 note = f"Kept as written, since another source has text there: {listing(names)}."
-                own = replace(again, listed=table.listed, origin=table.origin)
+                own = entries[table.listed].own(replace(again, origin=table.origin), table.listed)
                 tables[table.name] = replace(own, notes=(*again.notes, note))
         if not any(table.rows for table in tables.values()):
             raise SourceError(f"The sources are empty: there are no rows in {listing(tables)}.")
@@ -90,13 +94,13 @@ def load_some(
     listed = [source for _, source in given]
     engine = place if isinstance(place, Engine) else _new_engine(listed, place)
     try:
-        with _formats(engine) as formats:
-            entries = _entries(given, formats)
+        with _reading(engine) as reading:
+            entries = _entries(given, reading)
             found = [(n, table) for n, entry in enumerate(entries) for table in entry.tables]
             names = _table_names([table for _, table in found])
             wanted = chosen(names)
             tables = [
-                replace(_read(table, wanted[name], engine), listed=number)
+                entries[number].own(_read(table, wanted[name], engine), number)
                 for (number, table), name in zip(found, names, strict=True)
                 if name in wanted
             ]
@@ -129,8 +133,8 @@ def load_example(catalog: Catalog, example: object) -> Table:
 
 
 def _example(engine: Engine, example: object) -> Table:
-    with _formats(engine) as formats:
-        tables = _entry(None, _as_source(example), formats).tables
+    with _reading(engine) as reading:
+        tables = _entry(None, _as_source(example), reading).tables
         if len(tables) > 1:
             fix = "file, or choose with Source(..., sheet=...) or Source(..., table=...)"
             raise OptionError(
@@ -141,9 +145,11 @@ def _example(engine: Engine, example: object) -> Table:
 
 
 @contextmanager
-def _formats(engine: Engine) -> Iterator[list[Format]]:
+def _reading(engine: Engine) -> Iterator[Reading]:
     with ExitStack() as opened:
-        yield [kind(engine, opened) for kind in FORMATS]
+        reading = Reading(engine, opened)
+        reading.formats.extend(kind(reading) for kind in FORMATS)
+        yield reading
 
 
 def _as_source(given: object) -> Source:
@@ -164,10 +170,10 @@ def _given(sources: object) -> list[tuple[object, Source]]:
     return [(name, _as_source(source)) for name, source in islice(given, MAX_TABLES + 1)]
 
 
-def _entries(given: Iterable[tuple[object, Source]], formats: Sequence[Format]) -> list[_Entry]:
+def _entries(given: Iterable[tuple[object, Source]], reading: Reading) -> list[_Entry]:
     entries, count = [], 0
     for name, source in given:
-        entries.append(_entry(name, source, formats))
+        entries.append(_entry(name, source, reading))
         count += len(entries[-1].tables)
         check_tables(count)
     if not entries:
@@ -175,17 +181,18 @@ def _entries(given: Iterable[tuple[object, Source]], formats: Sequence[Format]) 
     return entries
 
 
-def _entry(name: object, source: Source, formats: Sequence[Format]) -> _Entry:
+def _entry(name: object, source: Source, reading: Reading) -> _Entry:
+    reading.passed_over.clear()
     with _explained(source.path if isinstance(source.path, str | os.PathLike) else "a source"):
-        tables = find_tables(source, formats)
+        tables = find_tables(source, reading)
+    entry = partial(_Entry, source, passed_over=tuple(reading.passed_over))
     if name is None:
-        return _Entry(source, tables)
+        return entry(tables)
     if not isinstance(name, str) or not name or "\0" in name:
         raise OptionError(f"The keys of sources are tables' names, not {name!r}.")
     if len(tables) == 1:
-        return _Entry(source, [replace(tables[0], names=(name,))])
-    return _Entry(
-        source,
+        return entry([replace(tables[0], names=(name,))])
+    return entry(
         [replace(t, names=(t.names[0], f"{name}_{t.names[0]}", *t.names[1:])) for t in tables],
     )
 
@@ -213,7 +220,7 @@ def _loaded(
         ]
     tables = map(_with_clash_noted, read, found)
     for listed, entry in enumerate(entries):
-        own = [replace(table, listed=listed) for table in islice(tables, len(entry.tables))]
+        own = [entry.own(table, listed) for table in islice(tables, len(entry.tables))]
         if not own[0].rows and entry.is_one_file:
             raise SourceError(
                 f"{own[0].origin} is empty: it has columns but no rows. Export it again, or leave "

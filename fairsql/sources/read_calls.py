@@ -20,14 +20,16 @@ WHERE regexp_replace(concat_ws($delimiter, *COLUMNS(*)), $padding, '', 'g') <> $
 """
 
 
-def file_table(reader: str, path: Path, options: Mapping[str, object]) -> exp.Expr:
+def file_table(reader: str, path: Path | Sequence[Path], options: Mapping[str, object]) -> exp.Expr:
     """`reader('path', option = value, ...)`, which no file's or folder's name can mislead."""
     settings = [
         exp.EQ(this=exp.Var(this=name), expression=_constant(value))
         for name, value in {**options, "hive_partitioning": False}.items()
     ]
-    file = syntax.file_literal(path, as_pattern=True)
-    return exp.Table(this=function(reader, file, *settings))
+    paths = [path] if isinstance(path, Path) else path
+    files = [syntax.file_literal(each, as_pattern=True) for each in paths]
+    listed = exp.Array(expressions=files) if files[1:] else files[0]
+    return exp.Table(this=function(reader, listed, *settings))
 
 
 def _constant(value: object) -> exp.Expr:

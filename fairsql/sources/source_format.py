@@ -1,16 +1,17 @@
 """What a source format must say. The formats themselves are in `formats/`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from fairsql.engines.duckdb_engine import DuckDBEngine
+from fairsql.errors import SourceError
 from fairsql.options.source import Source
-from fairsql.sources.catalog import Table
-from fairsql.sources.partitions import with_partition_columns
+from fairsql.sources.catalog import PassedOver, Table
 from fairsql.sources.text.text_file import COMPRESSIONS
 
 
@@ -32,13 +33,25 @@ class FoundTable:
     is_independent: bool = False
 
 
+@dataclass(frozen=True)
+class Reading:
+    """What the formats share in one load, at whose end `opened` lets go of everything."""
+
+    engine: Any
+    opened: ExitStack
+    formats: list["Format"] = field(default_factory=list)
+    passed_over: list[PassedOver] = field(default_factory=list)
+
+
 class Format(ABC):
-    """A kind of source. One is made for each load, at whose end `opened` lets go of everything."""
+    """A kind of source. One is made for each load."""
 
     suffixes: tuple[str, ...] = ()
+    why_not_data = "no table"
+    is_archive = False
 
-    def __init__(self, engine: Any, opened: ExitStack) -> None:
-        self.engine, self.opened = engine, opened
+    def __init__(self, reading: Reading) -> None:
+        self.reading, self.engine, self.opened = reading, reading.engine, reading.opened
 
     def accepts(self, place: object) -> bool:
         """`place` is the `Path` of a file or folder, or else the object that the user passed."""
@@ -47,6 +60,14 @@ class Format(ABC):
     def is_data(self, path: Path) -> bool:
         """Whether a file with one of the suffixes counts, when it merely lies in a folder."""
         return True
+
+    def takes_snapshot(self, path: Path) -> bool:
+        """Whether the source may be written to while it is read."""
+        return False
+
+    def is_blank(self, path: Path) -> bool:
+        """Whether the file holds not even columns, as a part with no rows may not."""
+        return not path.stat().st_size
 
     @abstractmethod
     def tables(self, place: Any, source: Source, origin: str) -> list[FoundTable]:
@@ -61,10 +82,13 @@ class OneTableFormat(Format):
         self, engine: DuckDBEngine, name: str, path: Path, source: Source, origin: str
     ) -> Table: ...
 
+    def column_names(self, path: Path, source: Source) -> Sequence[str] | None:
+        """None unless they can be had without reading the rows."""
+        return None
+
     def tables(self, place: Path, source: Source, origin: str) -> list[FoundTable]:
         def load(engine: DuckDBEngine, name: str) -> Table:
-            table = self.load(engine, name, place, source, origin)
-            return with_partition_columns(engine, table, place)
+            return self.load(engine, name, place, source, origin)
 
         stem, suffix = name_parts(place)
         folders = [parent.name for parent in place.parents[:3]]
@@ -77,3 +101,14 @@ def name_parts(path: Path) -> tuple[str, str]:
     """The stem and the suffix, both without a compression's suffix."""
     plain = Path(path.stem) if path.suffix.lower() in COMPRESSIONS else path
     return plain.stem, plain.suffix.lower()
+
+
+def library(module: str, extra: str, origin: str) -> Any:
+    """A reader that only an extra installs."""
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise SourceError(
+            f"Reading {origin} needs the package {module.partition('.')[0]}. Install it with: "
+            f"pip install 'fairsql[{extra}]'"
+        ) from error

@@ -46,6 +46,10 @@ class DuckDBDatabase(Format):
         with place.open("rb") as file:
             return file.read(12)[8:] == b"DUCK"
 
+    def is_data(self, path: Path) -> bool:
+        """Many programs call their own files .db."""
+        return path.suffix.lower() != ".db" or self.accepts(path)
+
     def tables(self, place: object, source: Source, origin: str) -> list[FoundTable]:
         if not isinstance(place, Path):
             return list(self._borrowed(borrowed.borrowed(place), source, None))

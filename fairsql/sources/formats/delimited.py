@@ -31,7 +31,7 @@ from fairsql.sources.text.irregular import rewrite
 from fairsql.sources.text.layout import infer_layout, renamed_for_case
 from fairsql.sources.text.separators import is_uniform
 from fairsql.sources.text.stray_rows import StrayRows
-from fairsql.sources.text.text_file import TextFile
+from fairsql.sources.text.text_file import TextFile, is_blank
 from fairsql.sql import syntax
 from fairsql.sql.syntax import function
 
@@ -47,6 +47,13 @@ class DelimitedText(OneTableFormat):
         if suffix != ".txt":
             return True
         return not _DOCUMENT.match(stem) and is_uniform(TextFile(path, path.name).head().lines)
+
+    def is_blank(self, path: Path) -> bool:
+        return is_blank(path)
+
+    def column_names(self, path: Path, source: Source) -> Sequence[str]:
+        file = TextFile(path, path.name, source.encoding)
+        return infer_layout(file.head(), source, file.origin).names
 
     def load(
         self, engine: DuckDBEngine, name: str, path: Path, source: Source, origin: str

@@ -37,21 +37,29 @@ def is_frame(value: object) -> bool:
 
 
 def _load(source: Source, engine: DuckDBEngine, name: str) -> Table:
+    return replace(
+        read_frame(engine, name, source.path, source, f"the frame {name!r}"), source=None
+    )
+
+
+def read_frame(
+    engine: DuckDBEngine, name: str, frame: object, source: Source, origin: str
+) -> Table:
+    """Also for what a library has read from a file. A script reads a copy of it."""
     import pyarrow as pa
 
-    origin = f"the frame {name!r}"
     try:
-        batches = _batches(source.path)
+        batches = _batches(frame)
     except (pa.ArrowException, TypeError, ValueError) as error:
         raise SourceError(
             f"Cannot read {origin}: {error}. Pass a table of plain columns."
         ) from error
     if not batches.schema.names:
-        raise SourceError(f"The frame {name!r} has no columns. Leave it out of the sources.")
+        raise SourceError(f"There are no columns in {origin}. Leave it out of the sources.")
     with engine.registered(_plain(batches)) as view:
         table = read_typed(engine, name, syntax.table(view), source, origin)
     renamed = {} if source.columns else renamed_for_case(batches.schema.names)
-    return replace(table, reader=None, source=None, renamed=renamed)
+    return replace(table, reader=None, renamed=renamed)
 
 
 def _batches(frame: Any) -> pa.RecordBatchReader:

@@ -1,5 +1,6 @@
 """JSON Lines, or one JSON array, with an object for each row."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -18,9 +19,11 @@ from fairsql.sources.source_format import OneTableFormat, name_parts
 from fairsql.sources.text.column_parsers import check_settled, parser_notes, settled
 from fairsql.sources.text.column_rules import ColumnRules, column_rules
 from fairsql.sources.text.column_types import cell, infer_parsers
-from fairsql.sources.text.text_file import TextFile
+from fairsql.sources.text.text_file import TextFile, is_blank
 from fairsql.sql import syntax
 
+# An array of objects, or an object on the first line and another after it. One alone is settings.
+_ROWS = re.compile(r"\s*(\[\s*\{|\{.*\}\s*\n\s*\{)")
 _FIELDS = """
 SELECT key, kind, min([row, place])
 FROM (
@@ -39,7 +42,10 @@ class JsonLines(OneTableFormat):
     def is_data(self, path: Path) -> bool:
         if name_parts(path)[1] != ".json":
             return True
-        return "".join(TextFile(path, path.name).start().split()).startswith("[{")
+        return bool(_ROWS.match(TextFile(path, path.name).start()))
+
+    def is_blank(self, path: Path) -> bool:
+        return is_blank(path)
 
     def load(
         self, engine: DuckDBEngine, name: str, path: Path, source: Source, origin: str

@@ -7,7 +7,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from fairsql.engines.engine import Engine
-from fairsql.sources.text.column_parsers import ColumnParser, infer_parser
+from fairsql.sources.text.column_parsers import ColumnParser, check_settled, infer_parser, settled
 from fairsql.sources.text.column_rules import ColumnRules
 from fairsql.sql import syntax
 from fairsql.sql.syntax import function
@@ -46,6 +46,17 @@ def infer_parsers(
             parsers[i] = infer_parser(rules[i], samples[i])
         unsure = sorted(broken)
     return parsers
+
+
+def parsers_of(
+    engine: Engine, rows: exp.Expr, rules: Sequence[ColumnRules], delimiter: str, origin: str
+) -> dict[str, ColumnParser]:
+    """The parsers of the text columns that the rules name. Raises where one is in doubt."""
+    values = (syntax.named(syntax.column(each.name), cell(i).name) for i, each in enumerate(rules))
+    cells = syntax.subquery(syntax.select(values, rows.copy()), "cells")
+    parsers = settled(infer_parsers(engine, cells, rules), delimiter, origin) if rules else []
+    check_settled(parsers)
+    return {parser.rules.name: parser for parser in parsers}
 
 
 def counterexample_tests(

@@ -125,6 +125,11 @@ class TextFile:
             ) from error
 
 
+def is_blank(path: Path) -> bool:
+    """Latin-1 decodes any bytes, so the true encoding need not be known."""
+    return not path.stat().st_size or not TextFile(path, path.name, "latin-1").start().strip()
+
+
 def records(lines: Iterable[str], delimiter: str, *, spaced: bool, strict: bool = False) -> Any:
     """A `csv.reader`. With `spaced`, it drops the spaces that follow a delimiter."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))

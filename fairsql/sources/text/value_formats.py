@@ -194,6 +194,7 @@ def dates_written(form: str) -> ValueFormat:
 BOOLEAN = ValueFormat("BOOLEAN", "true|false|True|False|TRUE|FALSE")
 # The first that fits a column is taken, so narrower formats come first.
 VALUE_FORMATS = (*_numbers(), *_dates(), BOOLEAN)
+ISO_DATES = tuple(form for form in VALUE_FORMATS if form.kind == "date" and not form.date_formats)
 # What a column may hold besides, once the user has said that it is numbers.
 DECLARED = (
     ValueFormat("BIGINT", r"[-+]?0*\d{1,18}(?:\.0*)?"),

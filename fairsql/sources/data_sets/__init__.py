@@ -1,0 +1,1 @@
+"""Many files that are one table: part files and partitioned folders."""

@@ -1,0 +1,1 @@
+"""The files of Stata, SPSS and SAS."""
