@@ -9,7 +9,7 @@ from fairsql.discovery.discover import Schema
 from fairsql.discovery.relations import Join
 from fairsql.options.hints import GivenJoin, Hints
 from fairsql.plan.model import Plan
-from fairsql.sources.catalog import Catalog
+from fairsql.sources.catalog import Catalog, passed_over
 
 
 def decisions(catalog: Catalog, schema: Schema, plan: Plan) -> dict[str, Any]:
@@ -24,6 +24,7 @@ def decisions(catalog: Catalog, schema: Schema, plan: Plan) -> dict[str, Any]:
             if t.name in used
         ],
         "left_out": [name for name in catalog.tables if name not in used],
+        "passed_over": passed_over(catalog.tables.values()),
         "matches": [match.to_dict() for match in recodings],
         "doubtful": [match.to_dict() for match in schema.matching.doubtful],
         "lacking": _lacking(plan),

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from fairsql.core.summary import Summary
 from fairsql.core.text import counted, in_words, listing
-from fairsql.report.terminal import indented, topic_lines
+from fairsql.report.terminal import indented, passed_over_lines, topic_lines
 
 _PROFILE_LINES = 60
 _MATCH_LINES = 40
@@ -21,7 +21,8 @@ def profile_text(summary: Summary) -> str:
     }
     rows = sum(table["rows"] for table in tables)
     sizes = counted(len(tables), "table"), counted(rows, "row"), counted(len(joins), "join")
-    return "\n".join([f"{', '.join(sizes)}.", *topic_lines(topics, _PROFILE_LINES)])
+    lines = [f"{', '.join(sizes)}.", *topic_lines(topics, _PROFILE_LINES)]
+    return "\n".join([*lines, *passed_over_lines(summary)])
 
 
 def _table(table: Summary) -> str:
@@ -55,7 +56,7 @@ def match_text(summary: Summary) -> str:
     ]
     if unmatched:
         lines.append(f"No column for {listing(unmatched)}.")
-    return "\n".join(lines)
+    return "\n".join([*lines, *passed_over_lines(summary)])
 
 
 def _match_lines(matches: Iterable[Summary]) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from fairsql.core.summary import Summary
 from fairsql.core.text import in_words
-from fairsql.report.terminal import paragraphs, topic_lines
+from fairsql.report.terminal import paragraphs, passed_over_lines, topic_lines
 
 _LINES_PER_TOPIC = 6
 
@@ -47,6 +47,7 @@ def integration_lines(summary: Summary) -> Iterator[str]:
     yield from topic_lines(topics, _LINES_PER_TOPIC)
     if summary["left_out"]:
         yield f"Not used: {in_words(summary['left_out'], 6)}."
+    yield from passed_over_lines(summary)
 
 
 def _match(match: Summary) -> str:

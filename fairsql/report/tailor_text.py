@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fairsql.core.groups import SEPARATOR
 from fairsql.core.summary import Summary
 from fairsql.core.text import in_words, money
-from fairsql.report.terminal import table_lines
+from fairsql.report.terminal import passed_over_lines, table_lines
 
 _LINES_SHOWN = 25
 _WHY = {
@@ -19,7 +19,9 @@ _WHY = {
 
 def tailor_text(summary: Summary) -> str:
     if summary["forecast"]:
-        return "\n\n".join([_forecast_text(summary), *unmet_sentences(summary)])
+        return "\n\n".join(
+            [_forecast_text(summary), *unmet_sentences(summary), *passed_over_lines(summary)]
+        )
     groups = [
         (name, f"{wanted:,}", f"{summary['groups'][name]:,}")
         for name, wanted in summary["counts"].items()
@@ -38,7 +40,7 @@ def tailor_text(summary: Summary) -> str:
         blocks.append(
             f"Paid rows not needed: {summary['surplus']:,}. See surplus() or surplus.parquet."
         )
-    return "\n\n".join(blocks)
+    return "\n\n".join([*blocks, *passed_over_lines(summary)])
 
 
 def tailor_heading(summary: Summary) -> tuple[str, ...]:

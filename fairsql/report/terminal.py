@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from fairsql.core.text import printable
+from fairsql.core.summary import Summary
+from fairsql.core.text import in_words, printable
 
 
 def paragraphs(blocks: Iterable[Iterable[str]]) -> str:
@@ -33,6 +34,13 @@ def topic_lines(topics: Mapping[str, Sequence[str]], most: int) -> Iterator[str]
         if lines:
             yield f"{title}:"
             yield from indented(lines, most)
+
+
+def passed_over_lines(summary: Summary) -> list[str]:
+    """What is hidden comes last, since it is seldom data."""
+    unread = sorted(summary["passed_over"], key=lambda each: each["reason"] == "hidden")
+    names = [printable(each["name"]) for each in unread]
+    return [f"Passed over: {in_words(names, 6)}."] if names else []
 
 
 def _rest(lines: int) -> list[str]:

@@ -2,7 +2,7 @@
 
 from fairsql.core.summary import Summary
 from fairsql.core.text import counted, in_words, percent
-from fairsql.report.terminal import paragraphs, topic_lines
+from fairsql.report.terminal import paragraphs, passed_over_lines, topic_lines
 
 _LINES_PER_TOPIC = 8
 
@@ -18,6 +18,7 @@ def transform_text(summary: Summary) -> str:
         lines.append(f"Left out, as the sources lack it: {in_words(summary['absent'])}.")
     if summary["left_out"]:
         lines.append(f"Not used: {in_words(summary['left_out'], 6)}.")
+    lines += passed_over_lines(summary)
     calm = "No unseen category, no number out of range, no large change in missing values or joins."
     return paragraphs([lines, list(topic_lines(topics, _LINES_PER_TOPIC)) or [calm]])
 

@@ -31,7 +31,10 @@ class FolderListing:
         self._walk(folder, is_partition(folder.name), None)
         rows = folder / "data.parquet"
         if not self.data and self.passed_over.pop(rows, None):
-            self._add_file(rows, in_data_set=False)
+            if rows.is_dir():
+                self._add_folder(rows, None)
+            else:
+                self._add_file(rows, in_data_set=False)
 
     def _walk(self, folder: Path, in_data_set: bool, streamed: Collection[str] | None) -> None:
         if kind := _refused_table(folder):
@@ -108,8 +111,8 @@ def _refused_table(folder: Path) -> str | None:
 
 def _refusal(folder: Path, kind: str) -> SourceError:
     return SourceError(
-        f"{folder} is an Apache {kind} table, which fairsql does not read: its files also hold rows "
-        f"that were deleted or replaced. Read it with {kind}'s own library, and pass the frame."
+        f"{folder} is an Apache {kind} table, which fairsql does not read: its files also hold "
+        "rows that were deleted or replaced. Read it with its own library, and pass the frame."
     )
 
 

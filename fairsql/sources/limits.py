@@ -30,8 +30,8 @@ def check_columns(count: int, origin: str) -> None:
 def check_archive(files: int, unpacked: int, packed: int, origin: str) -> None:
     if files > MAX_PACKED_FILES or unpacked > max(HARMLESS_BYTES, MAX_GROWTH * packed):
         raise LimitError(
-            f"{origin} would unpack to {files:,} files of {unpacked:,} bytes in all. The limits are "
-            f"{MAX_PACKED_FILES:,} files and {MAX_GROWTH} times its own size. If you trust it, "
+            f"{origin} would unpack to {files:,} files of {unpacked:,} bytes in all. The limits "
+            f"are {MAX_PACKED_FILES:,} files and {MAX_GROWTH} times its own size. If you trust it, "
             "unpack it yourself and pass the folder."
         )
 

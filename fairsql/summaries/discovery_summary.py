@@ -9,6 +9,7 @@ from fairsql.discovery.profile_index import ProfileIndex
 from fairsql.discovery.relations import Join, Relations
 from fairsql.profiling.dependencies import Dependency
 from fairsql.profiling.keys import Inclusion, Key
+from fairsql.sources.catalog import passed_over
 
 # Hundreds of tables that all count from 1 have more inclusions than anyone can read.
 _INCLUSIONS_IN_SUMMARY = 5000
@@ -31,6 +32,7 @@ def profile_outline(index: ProfileIndex, relations: Relations, joins: Sequence[J
             }
             for table in index.catalog.tables.values()
         ],
+        "passed_over": passed_over(index.catalog.tables.values()),
         "joins": [
             j.ends()
             | {"overlap": j.overlap, "kind": j.kind, "score": j.score, "evidence": j.evidence}

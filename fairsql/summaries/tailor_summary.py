@@ -10,6 +10,7 @@ from fairsql.core.arrays import Ints
 from fairsql.core.groups import Group
 from fairsql.core.summary import Summary
 from fairsql.errors import FairSQLError
+from fairsql.sources.catalog import passed_over
 from fairsql.sql.script import Script
 from fairsql.tailoring.cells import Cells
 from fairsql.tailoring.purchase import Purchase
@@ -71,7 +72,12 @@ def tailor_summary(purchase: Purchase, outcome: Summary, script: Script) -> Summ
         }
         for source, receipt in enumerate(purchase.fingerprinted)
     ]
-    return {**outcome, "columns": list(selection.common.outputs), "sources": sources}
+    return {
+        **outcome,
+        "columns": list(selection.common.outputs),
+        "sources": sources,
+        "passed_over": passed_over(purchase.counted.tables.values()),
+    }
 
 
 def _by_name(cells: Cells, rows: Ints) -> dict[str, int]:

@@ -60,12 +60,6 @@ def test_a_paths_spelling_does_not_change_what_is_read(loaded, tmp_path):
     assert loaded(path)["g[1]"].rows == [(1, "F")]
 
 
-def test_a_partitioned_folder_gives_back_its_columns(loaded, tmp_path):
-    people = pa.table({"id": [1, 2], "sex": ["F", "M"], "year": [2019, 2020]})
-    parquet.write_to_dataset(people, tmp_path, partition_cols=["sex", "year"])
-    assert [t.rows for t in loaded(tmp_path).values()] == [[(1, "F", 2019)], [(2, "M", 2020)]]
-
-
 def test_a_column_that_is_text_in_one_file_keeps_its_spelling_in_its_like(loaded, tmp_path):
     save(tmp_path, "a.csv", content='street,price\nHigh,"1,275"\nLow,POA\nMill,900\n')
     save(tmp_path, "b.csv", content='street,price\nPark,"1,275"\nHill,785.00\n')

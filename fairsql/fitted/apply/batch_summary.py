@@ -6,7 +6,7 @@ from fairsql.core.summary import Summary
 from fairsql.core.text import counted
 from fairsql.fitted.apply.applying import Run
 from fairsql.fitted.apply.drift import differences
-from fairsql.sources.catalog import Catalog
+from fairsql.sources.catalog import Catalog, passed_over
 from fairsql.sql.script import Script
 
 
@@ -27,5 +27,6 @@ def batch_summary(catalog: Catalog, run: Run, left_out: Collection[str]) -> Summ
         "absent": [a.name for a in plan.attributes if a.name in batch.absent and not a.hidden],
         "sources": [{"name": t.name, "rows": t.rows, "origin": t.origin} for t in tables],
         "left_out": [*(name for name in catalog.tables if name not in batch.columns), *left_out],
+        "passed_over": passed_over(catalog.tables.values()),
         **differences(run),
     }

@@ -1,6 +1,5 @@
 """Which of a folder's files are parts of one table."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -48,6 +47,8 @@ class DataSet:
 
 def data_sets(root: Path, files: Mapping[Path, Format], source: Source) -> Iterator[DataSet]:
     """A file that is in none of them is a table, or several, by itself."""
+    if root.name.endswith(".source.parquet"):
+        return  # A saved connection, whose tables may have any name.
     by_folder = defaultdict(list)
     for path, form in files.items():
         if isinstance(form, OneTableFormat):
@@ -60,9 +61,9 @@ def data_sets(root: Path, files: Mapping[Path, Format], source: Source) -> Itera
         is_named_as_file = any(place.suffix.lower() in part.format.suffixes for part in parts)
         name = (place.stem if is_named_as_file else place.name) or "data"
         parts.sort(key=lambda part: _counting_order(part.way))
-        for own, group in _groups(parts, is_named_as_file or is_finished_output(place)):
+        for own, group in _groups(parts, is_finished_output(place)):
             first = group[0]
-            shared = os.path.commonprefix([part.stem for part in group]).rstrip("0123456789-_. ")
+            shared = first.stem.strip("0123456789-_. ")
             longer = (f"{name}_{own}" if own else f"{place.parent.name}_{name}", shared or name)
             yield DataSet(
                 (own or name, *longer, f"{first.path.parent.name}_{first.stem}"), folder, group

@@ -24,9 +24,11 @@ class ArrowFile(OneTableFormat):
 
         try:
             with pa.OSFile(str(path)) as file:
+                start = file.read(len(_STREAM))
+                file.seek(0)
                 if path.suffix.lower() == ".orc":
                     rows = orc.read_table(file)
-                elif file.read_at(len(_STREAM), 0) == _STREAM:
+                elif start == _STREAM:
                     rows = pa.ipc.open_stream(file).read_all()
                 else:
                     rows = feather.read_table(file)
