@@ -74,6 +74,8 @@ def vet(plan: SavedPlan) -> None:
     _vet(syntax.table(plan.last_step), known, "The output")
     for sql in (*(each.sql for each in plan.assumptions), *(each.sql for each in plan.joins)):
         _vet(query_tree(sql), known, "A check")
+    for sql in plan.given:
+        _vet(value_tree(sql), (), "An expression")
     for each in plan.attributes:
         for sql in (each.sql, *(each.range or ())):
             _vet(value_tree(sql), (), f"The attribute {each.name!r}")
