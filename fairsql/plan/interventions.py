@@ -91,6 +91,8 @@ class Tilt(Intervention):
         positive: The label's positive values, as text.
         lean: How far a model's threshold of 1/2 is to be lowered for the row.
         odds: The row's log-odds of being selected, by which those far from the cut are spared.
+        sparing: A row is spared by degrees once the chance of the other label, with the tilt, is
+            below one in so many.
     """
 
     kind = "tilt"
@@ -100,6 +102,7 @@ class Tilt(Intervention):
     lean: Scorecard
     odds: Scorecard
     seed: int
+    sparing: int = 1
 
     def describe(self) -> str:
         names = in_words(self.details()["attributes"], 5)

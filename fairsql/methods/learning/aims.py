@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import permutations
+from statistics import NormalDist
 
 import numpy as np
 
@@ -59,17 +60,19 @@ class Aims:
                 variances.append(p * (1 - p) * (people.squares @ inside) / total**2)
 
         pairs, room, errors = [], [], []
-        for limit in limits:
-            is_ratio = limit.kind.is_ratio
-            for rate in limit.kind.rates:
-                p = overall[rate]
-                for higher, lower in permutations(places[rate], 2):
-                    pairs.append(row := np.zeros(len(members)))
-                    row[higher], row[lower] = limit.value if is_ratio else 1, -1
-                    errors.append(np.sqrt(row**2 @ variances))
-                    doubt = np.hypot(errors[-1], _REFIT * np.sqrt(p * (1 - p)))
-                    slack = limit.slack * (p if is_ratio else 1)
-                    room.append((0 if is_ratio else limit.value) - min(MARGIN * doubt, slack))
+        for limit, rate in ((limit, rate) for limit in limits for rate in limit.kind.rates):
+            p, is_ratio = overall[rate], limit.kind.is_ratio
+            compared = list(permutations(places[rate], 2))
+            # Among many pairs, some differ by so many standard errors for no cause at all.
+            luck = NormalDist().inv_cdf(1 - 1 / max(2, len(compared)))
+            equality, edge = ((limit.value - 1) * p, 0) if is_ratio else (0, limit.value)
+            for higher, lower in compared:
+                pairs.append(row := np.zeros(len(members)))
+                row[higher], row[lower] = limit.value if is_ratio else 1, -1
+                errors.append(error := np.sqrt(row**2 @ variances))
+                doubt = np.hypot(error, _REFIT * np.sqrt(p * (1 - p)))
+                margin = min(MARGIN * doubt, limit.slack * (p if is_ratio else 1))
+                room.append(max(edge - margin, equality + luck * error))
         self.members: Floats = np.array(members).reshape(-1, len(selected))
         self.contrasts: Floats = np.array(contrasts).reshape(-1, len(selected))
         self.pairs: Floats = np.array(pairs).reshape(len(room), len(members))

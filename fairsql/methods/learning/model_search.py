@@ -28,6 +28,8 @@ _DATA_PRICE = 0.02
 _MOST_SWITCHES, _SWITCHES_EACH, _MOST_FITTED = 12, 3, 2
 # A change of columns is worth a tilt of its own if it leaves at most this part of the excess.
 _PROMISING = 0.75
+# How far the share that a model selects at its own threshold may stray: by default, and if stated.
+_MOST_DRIFT, _MOST_STATED_DRIFT = 0.4, 0.15
 
 
 class ModelSearch:
@@ -54,7 +56,8 @@ class ModelSearch:
         """`start` meets the goals about the table, and so does what takes its place."""
         if not self.needs_repair(start):
             return start
-        best = min(self.tilted(start), start, key=self._rank)
+        if self._rank(best := self.tilted(start))[0]:
+            best = min(best, start, key=self._rank)
         rivals = [self._completed(each, refit=False) for each in self._rivals(start, best)]
         for rival in sorted(rivals, key=self._rank)[:_MOST_FITTED]:
             if self._rank(rival) < self._rank(best) and self._adversary.passes(rival.columns):
@@ -96,7 +99,7 @@ class ModelSearch:
             changes = paired_changes(masses)
             harms = (changes[limit.kind.key] for limit in self.limits)
             return any(harm.value > (self._model.max_harm or 0) and harm.low > 0 for harm in harms)
-        if self._model.select is not None and self._trials.drift(trial.scores > 0) > 0.1:
+        if self._model.select is not None and self._trials.drift(trial.scores > 0) > _MOST_STATED_DRIFT:
             return True
         return not self.is_met(trial) and self._is_clear(trial, self.limits)
 
@@ -116,16 +119,21 @@ class ModelSearch:
 
     def _rank(self, trial: Trial) -> tuple[bool, float]:
         """A plan that misses pays for its excess in accuracy, point for point."""
-        trials, excess = self._trials, self._excess(trial, self.limits)
+        trials, excess = self._trials, self._excess(trial, self.limits, beyond_noise=True)
         dropped = 1 - trials.rows(trial) / trials.rows(trials.untouched)
         cost = _DATA_PRICE * (dropped + self.evaluation(trial).score.loss) - self.accuracy(trial)
-        own = trial.selected if self._model.select is None else trial.scores > 0
-        is_off = bool(self._model.gap_limits) and trials.drift(own) > 0.25
-        return is_off or excess > 0, cost + excess + is_off * trials.drift(own)
+        drift = trials.drift(trial.scores > 0) if self._model.gap_limits else 0
+        is_off = drift > (_MOST_DRIFT if self._model.select is None else _MOST_STATED_DRIFT)
+        return is_off or excess > 0, cost + excess + is_off * drift
 
-    def _excess(self, trial: Trial, limits: Sequence[Limit]) -> float:
-        gaps = ((limit, self.gap(trial, limit.kind)) for limit in limits)
-        return sum(limit.kind.excess(found.value, limit.value) for limit, found in gaps if found)
+    def _excess(self, trial: Trial, limits: Sequence[Limit], *, beyond_noise: bool = False) -> float:
+        """`beyond_noise` allows for what the luckiest of many pairs of groups would show anyway."""
+        total = 0.0
+        for limit in limits:
+            if found := self.gap(trial, limit.kind, 0.5):
+                figure = found.nearest(limit.kind) if beyond_noise else found.value
+                total += limit.kind.excess(figure, limit.value)
+        return total
 
     def _is_clear(self, trial: Trial, limits: Sequence[Limit]) -> bool:
         gaps = ((limit.kind, self.gap(trial, limit.kind, _TAIL)) for limit in limits)
@@ -170,7 +178,7 @@ class ModelSearch:
                         yield start.columns - own[name] | excluded
 
     def _by_columns(self, start: Trial, limits: tuple[Limit, ...]) -> list[Trial]:
-        """The least coarsening that should meet the limits with no tilt, then one for half way."""
+        """The least coarsening that meets the limits or comes nearest, then one for half way."""
         if (start, limits) in self._column_plans:
             return self._column_plans[start, limits]
         trials, aims = self._trials, Aims(self._people, limits, start.selected)
@@ -185,7 +193,7 @@ class ModelSearch:
                 selected = trials.projected(start, path.label_fit(place)).selected
                 return bool(aims.misses(selected).max(initial=0) <= 0)
 
-            if 0 < (place := path.first_that(is_within, len(path))) < len(path):
+            if place := path.first_that(is_within, len(path) - 1):
                 trial = trials.projected(start, path.label_fit(place))
                 if trials.drift(trial.selected) < 0.5:
                     found.append(replace(trial, columns=path.plan(place)))

@@ -83,15 +83,17 @@ class ModelVerdict:
         if found is None or overall is None:
             return False, unmeasured(goal, f"too few people stand behind the {kind.title}")
         figures = f"{found.value:.3f} ({found.low:.3f} to {found.high:.3f})"
-        if kind.excess(found.high if kind.is_ratio else found.low, limit):
+        if kind.excess(found.nearest(kind), limit):
             return False, f"{goal} is unmet: the {kind.title} is {figures}. {self._advice(kind)}"
         if found.too_small:
             groups = in_words(found.too_small, 5)
             reason = f"too few people stand behind the rates of {groups}"
             return False, f"{unmeasured(goal, reason)} Among the others it is {figures}."
         trials = self.judges.trials
-        if trials and trials.drift(after.selected) > 0.5:
-            share = people.share(after.selected)
+        # Selecting nobody has no gap, so what did with its own threshold must still do with it.
+        selected = after.selected if trials and trials.untouched.cut else after.scores > 0
+        if trials and trials.drift(selected) > 0.5:
+            share = people.share(selected)
             return False, unmeasured(goal, f"the model selects {share:.1%}, not {trials.share:.1%}")
         if kind.excess(overall.value, limit):
             return False, (

@@ -17,7 +17,7 @@ from fairsql.methods.learning.additive import Additive
 from fairsql.methods.learning.aims import Aims
 from fairsql.methods.learning.levels import Feature
 from fairsql.methods.learning.sample import CHECK, FOLDS, People
-from fairsql.plan.compile.tilt_sql import MOST_LEAN, SPARING
+from fairsql.plan.compile.tilt_sql import MOST_LEAN
 from fairsql.plan.scorecard import Scorecard
 
 # Rows far from the cut change no decision, and have only this much say in a scorecard.
@@ -27,14 +27,17 @@ _SUREST = 5
 _SMOOTHING = 0.1
 # Each of these counts as much as missing an aim by one standard error: a lean of this spread, a
 # share selected that is off by this part of it, and this share of the rows dropped too many.
-_LEAN_SCALE, _SHARE_SCALE, _ROWS_SCALE = 0.5, 0.005, 0.0005
+_LEAN_SCALE, _SHARE_SCALE, _ROWS_SCALE = 0.25, 0.005, 0.0005
 _STEP = 1e-4
+# Sparing more of the rows far from the cut teaches a linear model less of the tilt. So the later
+# ones are only for where the rows would not do otherwise.
+SPARINGS = (8, 3, 1)
 
 
-def tilt_of(lean: Floats, odds: Floats) -> Floats:
+def tilt_of(lean: Floats, odds: Floats, sparing: int) -> Floats:
     """What a model adds to each row's log-odds. `plan.compile.tilt_sql` has the same in SQL."""
     full = logit(0.5 + np.clip(lean, -MOST_LEAN, MOST_LEAN))
-    return np.asarray(full * np.minimum(1, SPARING * expit(np.sign(full) * (odds + full))))
+    return np.asarray(full * np.minimum(1, sparing * expit(np.sign(full) * (odds + full))))
 
 
 def chance_of(tilt: Floats, positive: Flags) -> Floats:
@@ -76,20 +79,20 @@ class Tilting:
         self._fits = [np.vstack([constant, turn @ fit]) for fit in fits]
         self._leans = np.array([additive.predict(features, fit) for fit in self._fits])
         self._own_leans = self._leans[people.fold, :, np.arange(len(scores))].T
+        self.sparing = SPARINGS[0]
         self.mix: Floats = np.zeros(len(self._own_leans))
 
-    def solve(self, least_kept: float) -> None:
-        """Move `mix` to the aims, keeping at least this share of the sample's rows."""
+    def solve(self, rows: Floats, least_kept: float) -> None:
+        """Move `mix` to the aims, keeping at least so much of the sum of the `rows`."""
         people, aims = self._people, self._aims
         everyone = people.weight * people.tuning / (people.weight @ people.tuning)
-        rows = people.stands_for / people.stands_for.sum()
         share_error = _SHARE_SCALE * min(self._share, 1 - self._share)
         # Each figure is linear in the decisions.
         figures = np.vstack([aims.members, everyone / share_error])
         bounds = aims.pairs / aims.errors[:, None]
 
         def effects(lean: Floats) -> tuple[Floats, Floats]:
-            tilt = tilt_of(lean, self._odds)
+            tilt = tilt_of(lean, self._odds, self.sparing)
             return expit(self._moved(tilt) / self._width), chance_of(tilt, people.positive)
 
         def residuals(mix: Floats, offsets: Floats) -> Floats:
@@ -130,11 +133,11 @@ class Tilting:
     def rule(self) -> tuple[Scorecard, Scorecard, Floats]:
         """The lean and the odds, and the rows' chances in each fold's fit, the check's last."""
         card, lean = self._additive.scorecard(self._features, self.mix @ self._fits[CHECK])
-        tilts = tilt_of(np.vstack([self.mix @ self._leans[:FOLDS], lean]), self._odds)
+        tilts = tilt_of(np.vstack([self.mix @ self._leans[:FOLDS], lean]), self._odds, self.sparing)
         return card, self._odds_card, chance_of(tilts, self._people.positive)
 
     def _tilt(self) -> Floats:
-        return tilt_of(self.mix @ self._own_leans, self._odds)
+        return tilt_of(self.mix @ self._own_leans, self._odds, self.sparing)
 
     def _moved(self, tilt: Floats) -> Floats:
         return self._scores + self._gain * (tilt - self._learnt)

@@ -13,7 +13,7 @@ from fairsql.methods.default.evaluator import Interventions
 from fairsql.methods.learning.additive import Additive
 from fairsql.methods.learning.aims import Aims, Limit
 from fairsql.methods.learning.sample import CHECK, FOLDS, Sample
-from fairsql.methods.learning.tilting import Tilting
+from fairsql.methods.learning.tilting import SPARINGS, Tilting
 from fairsql.metrics.models.learners import Learner
 from fairsql.metrics.representation import fewest_dropped
 from fairsql.options.goals import Goals, ModelGoals
@@ -124,6 +124,8 @@ class Trials:
             keep_cut: Leave the model's threshold and the share that it selects as they are.
                 Otherwise it is to select `share` at its own threshold.
         """
+        if not self._by_weights and self.rows(start) <= self._fewest_rows:
+            return start
         people = self.people
         cut, share = (start.cut, people.share(start.selected)) if keep_cut else (0.0, self.share)
         aims = Aims(people, limits, start.selected)
@@ -131,17 +133,19 @@ class Trials:
         tilting = Tilting(people, features, start.scores - cut, aims, share)
 
         def solved() -> Trial:
-            tilting.solve(self._least_kept(start))
+            tilting.solve(*self._row_bound(start))
             while True:
                 lean, odds, chances = tilting.rule()
-                tilt = replace(self._blank, lean=lean, odds=odds)
+                tilt = replace(self._blank, lean=lean, odds=odds, sparing=tilting.sparing)
                 scores = tilting.scores() + cut
                 trial = Trial(start.columns, start.balanced, scores, cut, not refit, tilt, chances)
                 if self._keeps_enough(trial) or not tilting.mix.any():
                     return trial
-                tilting.mix = np.where(np.abs(tilting.mix) < 1e-4, 0, tilting.mix * 0.95)
+                tilting.mix = np.where(np.abs(tilting.mix) < 1e-3, 0, tilting.mix * 0.97)
 
-        trial = solved()
+        for tilting.sparing in SPARINGS:
+            if not self.is_short_of_rows(trial := solved()):
+                break
         for _ in range(_MOST_ROUNDS if refit else 0):
             found = self.refitted(trial)
             tilting.learn(found.scores - cut)
@@ -165,7 +169,7 @@ class Trials:
     def is_short_of_rows(self, trial: Trial) -> bool:
         """Whether `min_retained` leaves next to no more rows to drop."""
         spare = self.rows(trial) - self._fewest_rows
-        return not self._by_weights and spare < 0.03 * self.rows(self.untouched)
+        return not self._by_weights and spare < 0.01 * self.rows(self.untouched)
 
     def drift(self, selected: Flags) -> float:
         """How far the share selected is from `share`, as a part of the smaller side."""
@@ -206,12 +210,21 @@ class Trials:
             rates = {group: rows / sizes[group] for group, rows in kept.items() if sizes[group]}
         return np.array([rates.get(group, 1.0) for group in people.groups])
 
-    def _least_kept(self, start: Trial) -> float:
-        """The share of the labelled rows that a tilt must leave, if the cap takes as much again."""
+    def _row_bound(self, start: Trial) -> tuple[Floats, float]:
+        """Each sampled row's part of the table's size, and how much of it a tilt must leave.
+
+        Under a cap, the size follows from the groups that are not capped.
+        """
+        people = self.people
         if self._by_weights:
-            return 0.0
-        to_spare = 1 - self._fewest_rows / self.rows(start)
-        return 1 - to_spare * self.rows(self.untouched) / float(self.people.stands_for.sum())
+            return np.zeros(len(people.fold)), 0.0
+        counts = np.ones(len(people.groups), dtype=bool)
+        if start.balanced:
+            rates = self._group_rates(np.ones(len(people.fold)))
+            counts = rates >= rates[:-1].max()
+        rows, fixed = people.stands_for * counts[people.group], people.unlabelled @ counts
+        total = rows.sum() + fixed
+        return rows / total, float(self._fewest_rows / self.rows(start) - fixed / total)
 
     def _keeps_enough(self, trial: Trial) -> bool:
         return self._by_weights or self.rows(trial) >= self._fewest_rows

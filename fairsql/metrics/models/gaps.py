@@ -53,6 +53,10 @@ class Gap:
     high: float
     too_small: tuple[str, ...]
 
+    def nearest(self, kind: GapKind) -> float:
+        """The end of the interval that is toward equality."""
+        return self.high if kind.is_ratio else self.low
+
 
 def gap(outcomes: Outcomes, kind: GapKind, tail: float = _TAIL) -> Gap | None:
     """None where fewer than two groups can be compared, or a ratio would be of nobody selected.

@@ -11,9 +11,6 @@ from fairsql.sql import syntax
 
 # No row's odds are changed by more than a factor of 49.
 MOST_LEAN = 0.48
-# A row is spared by degrees once its tilted odds of its own label are over 5 to 1. Sparing more
-# would keep more rows, but a linear model would learn less of the tilt.
-SPARING = 6
 
 _LEAN = "least(greatest(CAST($lean AS DOUBLE), -$most), $most)"
 _TILT = "ln(($half + $lean) / ($half - $lean))"
@@ -63,7 +60,7 @@ def with_chances(
         tilt=syntax.column(shift),
         odds=syntax.column(odds),
         points=syntax.literal(POINTS),
-        sparing=syntax.literal(SPARING),
+        sparing=syntax.literal(tilt.sparing),
     )
     source = add(
         "chances",
