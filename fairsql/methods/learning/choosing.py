@@ -101,7 +101,7 @@ class _Chooser:
         others = [*search.others(start), *(trials.estimated(start, *each) for each in partial)]
         trials.sample.fetch(each.columns for each in others)
         kept = self._front(search, chosen, [trials.untouched, start, *others])
-        choices = {trial: self._choice(search, trial) for trial in kept}
+        choices = {trial: self._choice(search, trial, trial is chosen) for trial in kept}
         offers = () if self._model.gap_limits else self._offers(search, trials, start, chosen)
         return Chosen(tuple(choices.values()), choices[chosen], None, offers)
 
@@ -187,7 +187,7 @@ class _Chooser:
         )
         return sorted(front, key=lambda trial: points[trial].tolist())
 
-    def _choice(self, search: ModelSearch, trial: Trial) -> Choice:
+    def _choice(self, search: ModelSearch, trial: Trial, is_best: bool) -> Choice:
         assert self._trials is not None
         gaps = {kind.key: search.gap(trial, kind) for kind in GAP_KINDS.values()}
         figures = {
@@ -195,7 +195,7 @@ class _Chooser:
             **{key: found and round(found.value, _DIGITS) for key, found in gaps.items()},
             "is_estimate": trial.is_estimate,
         }
-        verdict = ModelVerdict(self._judges, trial.columns, trial.balanced, trial)
+        verdict = ModelVerdict(self._judges, trial.columns, trial.balanced, trial, is_best)
         rows = round(self._trials.rows(trial)) if trial.tilt else None
         return Choice(search.evaluation(trial), trial.tilt, verdict, figures, rows)
 

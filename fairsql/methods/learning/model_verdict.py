@@ -43,6 +43,7 @@ class ModelVerdict:
     columns: Interventions
     balanced: bool
     trial: Trial | None = None
+    is_best: bool = True
 
     def summary(self) -> Summary:
         judges, people = self.judges, self.judges.sample.people
@@ -84,7 +85,7 @@ class ModelVerdict:
             return False, unmeasured(goal, f"too few people stand behind the {kind.title}")
         figures = f"{found.value:.3f} ({found.low:.3f} to {found.high:.3f})"
         if kind.excess(found.nearest(kind), limit):
-            return False, f"{goal} is unmet: the {kind.title} is {figures}. {self._advice(kind)}"
+            return False, f"{goal} is unmet: the {kind.title} is {figures}.{self._advice()}"
         if found.too_small:
             groups = in_words(found.too_small, 5)
             reason = f"too few people stand behind the rates of {groups}"
@@ -103,11 +104,13 @@ class ModelVerdict:
         is_sure = not kind.excess(found.low if kind.is_ratio else found.high, limit)
         return True, goal if is_sure else f"{goal}, within its interval"
 
-    def _advice(self, kind: GapKind) -> str:
+    def _advice(self) -> str:
         trials, trial = self.judges.trials, self.trial
-        if trials and trial and trials.is_short_of_rows(trial):
-            return "A lower min_retained, or balance='weights', would let it come nearer."
-        return f"No plan was found that these features allow. Loosen the limit on the {kind.title}."
+        if not (self.is_best and trials and trial):
+            return ""
+        if trials.is_short_of_rows(trial):
+            return " A lower min_retained, or balance='weights', would let it come nearer."
+        return " No table was found that does better with these features. Loosen the limit."
 
     def _harm_goal(self, limit: float) -> tuple[bool, str]:
         people = self.judges.sample.people
