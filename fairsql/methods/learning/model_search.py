@@ -99,7 +99,10 @@ class ModelSearch:
             changes = paired_changes(masses)
             harms = (changes[limit.kind.key] for limit in self.limits)
             return any(harm.value > (self._model.max_harm or 0) and harm.low > 0 for harm in harms)
-        if self._model.select is not None and self._trials.drift(trial.scores > 0) > _MOST_STATED_DRIFT:
+        if (
+            self._model.select is not None
+            and self._trials.drift(trial.scores > 0) > _MOST_STATED_DRIFT
+        ):
             return True
         return not self.is_met(trial) and self._is_clear(trial, self.limits)
 
@@ -126,7 +129,9 @@ class ModelSearch:
         is_off = drift > (_MOST_DRIFT if self._model.select is None else _MOST_STATED_DRIFT)
         return is_off or excess > 0, cost + excess + is_off * drift
 
-    def _excess(self, trial: Trial, limits: Sequence[Limit], *, beyond_noise: bool = False) -> float:
+    def _excess(
+        self, trial: Trial, limits: Sequence[Limit], *, beyond_noise: bool = False
+    ) -> float:
         """`beyond_noise` allows for what the luckiest of many pairs of groups would show anyway."""
         total = 0.0
         for limit in limits:

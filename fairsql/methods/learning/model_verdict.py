@@ -15,7 +15,7 @@ from fairsql.methods.learning.adversary import Adversary
 from fairsql.methods.learning.sample import Sample
 from fairsql.methods.learning.trials import Trial, Trials
 from fairsql.metrics.coding import codes
-from fairsql.metrics.models.gaps import GAP_KINDS, HARMS, GapKind, gap
+from fairsql.metrics.models.gaps import GAP_KINDS, HARMS, gap
 from fairsql.metrics.models.learners import auc
 from fairsql.metrics.models.paired import Change, paired_changes
 from fairsql.options.goals import ModelGoals

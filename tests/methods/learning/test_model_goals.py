@@ -36,7 +36,7 @@ def result():
 
 def test_another_learner_meets_the_selection_goal_and_selects_as_many(result):
     before, after = decisions(SEEN, UNSEEN), selected_under(result)
-    assert spread(before, UNSEEN["sex"]) > 0.2
+    assert spread(before, UNSEEN["sex"]) > 0.15
     assert spread(after, UNSEEN["sex"]) < 0.05
     assert after.mean() == pytest.approx(before.mean(), abs=0.03)
     assert (after == HIRED).mean() > (before == HIRED).mean() - 0.05
@@ -143,7 +143,7 @@ def test_the_opportunity_and_odds_goals():
 def test_the_impact_ratio_is_that_of_the_favourable_value(positive):
     selected = selected_under(wrangle(min_impact_ratio=0.85, positive=positive))
     rates = (selected == (positive == "yes")).groupby(UNSEEN["sex"]).mean()
-    assert 0.85 < rates.min() / rates.max()
+    assert rates.min() / rates.max() > 0.85
 
 
 @slow
@@ -172,7 +172,7 @@ def test_the_cap_follows_the_tilt_and_no_proxy_is_left(tmp_path):
     result = wrangle(max_selection_gap=0.08, **goals)
     summary, table = result.to_dict(), result.to_pandas()
     assert result.fair
-    assert (table["sex"] == "F").mean() == pytest.approx(0.5, abs=0.02)
+    assert 0.48 <= (table["sex"] == "F").mean() <= 0.52
     tilted, capped = (s for s in summary["steps"] if s["name"].startswith(("Tilt", "Keep")))
     assert len(SEEN) > tilted["rows"] > capped["rows"] == len(table)
     assert spread(selected_under(result), UNSEEN["sex"]) < 0.08

@@ -3,14 +3,17 @@
 import datetime
 import decimal
 import pickle
+import re
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
+from sklearn.ensemble import HistGradientBoostingClassifier
 
 import fairsql
 from fairsql.methods.learning import sample
-from tests.support.applicants import JOB, applicants, decisions, spread
+from tests.support.applicants import FEATURES, JOB, applicants, spread
 from tests.support.data import adult
 from tests.support.replay import replay, rows
 
@@ -52,7 +55,7 @@ def test_the_script_keeps_the_rows_that_the_tuning_expected(tmp_path):
     assert summary["rows"] == pytest.approx(expected, abs=5)
     assert result.to_arrow()["hired"].null_count == table["hired"].null_count
     assert str(rows(replay(result, tmp_path))) == str(rows(result))
-    assert not any(f"'{code}'" in result.sql for code in table["code"].to_pylist())
+    assert not re.search(r"'c\d+'", result.sql)
     assert str(pickle.loads(pickle.dumps(result)).alternatives[-1])
 
 
@@ -65,7 +68,11 @@ def test_a_bounded_sample_is_topped_up_with_a_small_group(monkeypatch):
     check = result.to_dict()["model_check"]
     assert sum(check["people"].values()) < 11_000
     assert np.ptp(check["before"]["intervals"]["statistical_parity_difference"]) < 0.12
-    assert spread(decisions(result.to_pandas(), unseen), unseen["sex"]) < 0.08
+    table = result.to_pandas()
+    seen = table[FEATURES].astype({"field": "category"})
+    trees = HistGradientBoostingClassifier(random_state=0).fit(seen, table["hired"] == "yes")
+    selected = pd.Series(trees.predict(unseen[FEATURES].astype({"field": "category"})))
+    assert spread(selected, unseen["sex"]) < 0.08
 
 
 @pytest.mark.slow
@@ -94,5 +101,7 @@ def test_harm_is_made_up_for_unless_the_job_is_of_format_1(data, tmp_path):
 
     file = mended.save(tmp_path) / "job.toml"
     lines = file.read_text().replace("format = 2", "format = 1").splitlines()
-    file.write_text("\n".join(each for each in lines if not each.startswith(("max_harm", "balance"))))
+    file.write_text(
+        "\n".join(each for each in lines if not each.startswith(("max_harm", "balance")))
+    )
     assert rows(fairsql.run(file)) == rows(harmed)
