@@ -1,4 +1,4 @@
-"""No intervention, the published method, the hand fix and the default, judged on held-out people.
+"""The goals about the table alone, by four methods, judged on held-out people.
 
 python -m benchmarks.comparison [--quick]
 """
@@ -74,6 +74,7 @@ def hand_fix(training, study):
 
 def wrangled(folder, study, **options):
     goals = {"sensitive": "sex", "label": study.label, "shares": {study.women: 0.5}}
+    goals["model_check"] = False
     result = fairsql.wrangle(folder, study.target, threads=1, **goals, **study.options, **options)
     changes = (each for each in result.plan.interventions if not isinstance(each, Cap))
     return Treated(result.to_arrow(), tuple(changes))

@@ -8,7 +8,7 @@ from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import fairsql
 from benchmarks.models.tasks import figures
-from tests.support.applicants import FEATURES, JOB, applicants
+from tests.support.people import FEATURES, JOB, applicants
 
 RUNS = 100
 _ROWS, _POPULATION = 3_000, 200_000

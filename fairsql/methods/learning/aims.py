@@ -60,7 +60,7 @@ class Aims:
                 variances.append(p * (1 - p) * (people.squares @ inside) / total**2)
 
         pairs, room, errors = [], [], []
-        for limit, rate in ((limit, rate) for limit in limits for rate in limit.kind.rates):
+        for limit, rate in [(each, rate) for each in limits for rate in each.kind.rates]:
             p, is_ratio = overall[rate], limit.kind.is_ratio
             compared = list(permutations(places[rate], 2))
             # Among many pairs, some differ by so many standard errors for no cause at all.

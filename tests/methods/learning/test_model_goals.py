@@ -13,7 +13,7 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.svm import LinearSVC
 
 import fairsql
-from tests.support.applicants import FEATURES, JOB, applicants, decisions, spread
+from tests.support.people import FEATURES, JOB, applicants, decisions, spread
 from tests.support.replay import bag, replay, rows
 
 SEEN, UNSEEN = applicants(), applicants(40_000, seed=1)

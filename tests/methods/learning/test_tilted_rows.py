@@ -13,8 +13,8 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 
 import fairsql
 from fairsql.methods.learning import sample
-from tests.support.applicants import FEATURES, JOB, applicants, spread
 from tests.support.data import adult
+from tests.support.people import FEATURES, JOB, applicants, spread
 from tests.support.replay import replay, rows
 
 
