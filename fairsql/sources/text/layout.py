@@ -91,7 +91,7 @@ def infer_layout(head: Head, source: Source, origin: str) -> Layout:
     start = top + has_header
     notes = [f"{counted(top, 'line')} above the table skipped."] if top else []
     if has_header and below and rows[start] == below[0] and _is_units(below[0], below[1:]):
-        notes.append(f"The row of units under the header is skipped: {listing(below[0])}.")
+        notes.append("The row of units under the header is skipped.")
         start += 1
     last = lines[-1] if lines[-1].endswith(("\n", "\r")) or len(lines) == 1 else lines[-2]
     new_line = _line_end(lines, delimiter) or last[len(last.rstrip("\r\n")) :] or "\n"

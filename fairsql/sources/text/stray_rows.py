@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from fairsql.core.text import counted, listing
+from fairsql.core.text import counted
 from fairsql.engines.engine import Engine
 from fairsql.sources.row_order import in_scan_order
 from fairsql.sources.text.column_rules import SPACES
@@ -89,8 +89,7 @@ def find_stray_rows(
     filled = [row for row in tail if any(row)]
     dropped = max(footnotes, _padded_footnotes(tail))
     if dropped:
-        remarks = ("".join(row) for row in filled[-dropped:])
-        notes.append(f"Notes under the table are skipped: {listing(remarks)}.")
+        notes.append(f"Notes under the table are skipped: {counted(dropped, 'line')}.")
     conditions = tuple(tests[what] for what in found)
     if len(filled) > dropped + 1:
         above = StrayRows(conditions, data_rows - dropped - 1)
