@@ -1,7 +1,8 @@
 """Numbers and names as they read in messages, reports and a script's comments."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import get_close_matches
+from itertools import pairwise
 
 _NAMES_LISTED = 20
 
@@ -58,3 +59,13 @@ def suggestion(name: str, known: Iterable[str]) -> str:
 def printable(text: str) -> str:
     """Line breaks and terminal codes in a name or value, spelled out."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
+
+
+def band_names(edges: Sequence[object]) -> list[str]:
+    """
+    >>> band_names([12, 18.0])
+    ['under 12', '12 to under 18', '18 and over']
+    """
+    shown = [str(edge).removesuffix(".0") for edge in edges]
+    middle = [f"{low} to under {high}" for low, high in pairwise(shown)]
+    return [f"under {shown[0]}", *middle, f"{shown[-1]} and over"]

@@ -1,23 +1,27 @@
 """Bands that turn a number or a date, such as age, into groups."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 
+import numpy as np
 from sqlglot import exp
 
+from fairsql.core.text import band_names
 from fairsql.engines.engine import Engine
 from fairsql.errors import OptionError
+from fairsql.metrics.codes_or_quantity import is_codes
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
 
-# Codes for ethnicity or schooling run to about twenty. Past that, a number is a measurement.
+# Up to here each value can be a group, whatever the numbers mean.
 MAX_EXACT_VALUES = 20
+# An audit takes no more groups than this.
+_MOST_CODES = 1000
 # Quartiles: few enough to stay large in an intersection, and each end is a group of its own.
 DEFAULT_BANDS = 4
 
 # NaN is above every number to the engine, and would land in the highest band.
 _FINITE = "CASE WHEN abs(CAST($v AS DOUBLE)) < 1e308 THEN CAST($v AS DOUBLE) END"
-_DISTINCT = "SELECT count(DISTINCT v) FROM $rows"
+_SIZES = "SELECT v, count(*) FROM $rows WHERE v IS NOT NULL GROUP BY v ORDER BY v LIMIT $most"
 # The first value of each band but the lowest. Equal values stay together.
 _EDGES = """
 SELECT min(v) FROM (
@@ -32,11 +36,23 @@ def finite(value: exp.Expr, column: Column) -> exp.Expr:
     return syntax.fill(_FINITE, v=value) if column.kind == "real" else value
 
 
-def default_edges(engine: Engine, value: exp.Expr, source: str) -> tuple[object, ...]:
-    """The quartiles of a many-valued number or date. Empty where each value can be a group."""
-    ((distinct,),) = engine.fetch(syntax.fill_query(_DISTINCT, rows=_rows(value, source)))
-    if distinct <= MAX_EXACT_VALUES:
+def default_edges(
+    engine: Engine, value: exp.Expr, column: Column, source: str, stated: bool | None
+) -> tuple[object, ...] | None:
+    """The quartiles of a many-valued quantity or date. Empty for few values, and None for codes.
+
+    `stated` is whether the user has said that it holds codes, or else None.
+    """
+    if stated or not column.is_number_or_date:
         return ()
+    value, most = finite(value, column), syntax.literal(_MOST_CODES + 1)
+    found = engine.fetch(syntax.fill_query(_SIZES, rows=_rows(value, source), most=most))
+    if len(found) <= MAX_EXACT_VALUES:
+        return ()
+    if stated is None and column.is_number and len(found) <= _MOST_CODES:
+        numbers, sizes = np.array(found, dtype=np.float64).T
+        if is_codes(column.name, numbers, sizes[:, None]):
+            return None
     return quantile_edges(engine, value, source, DEFAULT_BANDS)
 
 
@@ -57,19 +73,9 @@ def edges_for_json(edges: Sequence[object]) -> list[object]:
     return [edge if isinstance(edge, int | float) else str(edge) for edge in edges]
 
 
-def band_names(edges: Sequence[object]) -> list[str]:
-    """
-    >>> band_names([12, 18.0])
-    ['under 12', '12 to under 18', '18 and over']
-    """
-    shown = [str(edge).removesuffix(".0") for edge in edges]
-    middle = [f"{low} to under {high}" for low, high in pairwise(shown)]
-    return [f"under {shown[0]}", *middle, f"{shown[-1]} and over"]
-
-
 def banded_column(value: exp.Expr, column: Column, edges: Sequence[object]) -> exp.Expr:
     """`banded`, for a sensitive attribute whose edges may be the user's."""
-    if not column.is_ordered or (column.kind == "date") != hasattr(edges[0], "year"):
+    if not column.is_number_or_date or (column.kind == "date") != hasattr(edges[0], "year"):
         raise OptionError(f"The bands of {column.name!r} do not suit its type, {column.type}.")
     return banded(finite(value, column), edges)
 

@@ -1,6 +1,6 @@
-"""A sample's columns as small whole numbers, with 0 for a missing value."""
+"""Columns as small whole numbers, with 0 for a missing value."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +9,35 @@ import pyarrow.compute as pc
 from fairsql.core.arrays import Ints, quantile_bins
 
 NULL = 0
+
+_INTERVAL = np.dtype([("months", "<i4"), ("days", "<i4"), ("nanoseconds", "<i8")])
+
+
+class Ranked(NamedTuple):
+    """Codes in ascending order of value, and the value of each code from 1."""
+
+    codes: Ints
+    values: "pa.Array[Any]"
+
+
+def ranked(column: "pa.Array[Any]") -> Ranked:
+    present = np.flatnonzero(column.is_valid().to_numpy(zero_copy_only=False))
+    found = np.full(len(column), NULL, dtype=np.int64)
+    found[present] = pc.rank(column.drop_null(), tiebreaker="dense").to_numpy()
+    example = np.zeros(found.max(initial=NULL) + 1, dtype=np.int64)
+    example[found] = np.arange(len(found))
+    return Ranked(found, column.take(example[1:]))
+
+
+def sortable(column: "pa.ChunkedArray[Any]") -> "pa.ChunkedArray[Any]":
+    """Arrow cannot sort the engine's intervals. A month is 30 days, as it is to the engine."""
+    if not pa.types.is_interval(column.type):
+        return column
+    whole: Any = pa.concat_arrays([*column.chunks, pa.array([], column.type)])
+    parts = np.frombuffer(whole.buffers()[1] or b"", _INTERVAL, len(whole))
+    days = parts["months"].astype(np.int64) * 30 + parts["days"]
+    lengths = (days * 86_400_000_000 + parts["nanoseconds"] // 1000).astype("timedelta64[us]")
+    return pa.chunked_array([pa.array(lengths, mask=column.is_null().to_numpy())])
 
 
 def codes(column: "pa.ChunkedArray[Any]", most: int) -> Ints:

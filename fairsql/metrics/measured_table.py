@@ -83,6 +83,8 @@ def comparable(column: Column) -> exp.Expr:
         return syntax.cast(value, "VARCHAR")
     if column.kind == "date":
         value = syntax.fill("epoch(CAST($v AS TIMESTAMP))", v=value)
+    elif not column.is_number:
+        value = syntax.fill("epoch(CAST('1970-01-01' AS DATE) + $v)", v=value)
     return syntax.fill("CASE WHEN abs($v) < 1e308 THEN $v END", v=syntax.cast(value, "DOUBLE"))
 
 

@@ -93,7 +93,7 @@ def measure(
     """
     values = dict(zip(sensitive, map(syntax.column, held_in or sensitive), strict=True))
     strata = find_strata(engine, table, values, syntax.column(weight) if weight else None)
-    counter = ValueCounter(engine, table, tuple(values.values()), strata, person)
+    counter = ValueCounter(engine, table, tuple(values.values()), strata, person, ids)
     counts = counter.counts(
         [CountRequest(each, (syntax.column(each.name),)) for each in attributes]
     )

@@ -50,7 +50,9 @@ def label_outcome(values: tuple[str, ...], positive: Sequence[object]) -> Outcom
         return Outcome(values, chosen) if (chosen := find_values(positive, values)) else None
     if _is_yes_or_no(values):
         return Outcome(values, find_values(_YES, values))
-    return Outcome(values, values[:1]) if len(values) == 2 else None
+    if len(values) != 2:
+        return None
+    return Outcome(values, find_values(["1", "yes"], values) or values[:1])
 
 
 def prediction_outcome(name: str, values: tuple[str, ...], label: Outcome) -> Outcome:
@@ -58,7 +60,9 @@ def prediction_outcome(name: str, values: tuple[str, ...], label: Outcome) -> Ou
     if len(find_values(label.values, values)) == len(values):
         return Outcome(values, find_values(label.positive, values))
     if _is_yes_or_no(values):
-        return Outcome(values, find_values(_YES, values))
+        # True is the label's yes, even where its no is the favourable value.
+        means_no = _is_yes_or_no(label.values) and not find_values(_YES, label.positive)
+        return Outcome(values, find_values(_NO if means_no and label.positive else _YES, values))
     raise OptionError(
         f"The prediction {name!r} must hold the label's values ({listing(label.values[:5])}), or "
         "true and false. To audit a score, compare it in the query: "

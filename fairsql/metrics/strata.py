@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 from sqlglot import exp
@@ -54,8 +55,21 @@ class Strata:
     @cached_property
     def margins(self) -> tuple[Grouping, ...]:
         """The groups of each sensitive attribute by itself."""
+        return tuple(self._by([place]) for place in range(len(self.sensitive)))
+
+    @cached_property
+    def groupings(self) -> tuple[Grouping, ...]:
+        """The margins, the intersections of each two attributes, and those of all of them."""
         places = range(len(self.sensitive))
-        return tuple(Grouping.by([each[place] for each in self.values]) for place in places)
+        pairs = map(self._by, combinations(places, 2))
+        return *self.margins, *pairs, *[self.groups] * (len(places) > 2)
+
+    def _by(self, places: Sequence[int]) -> Grouping:
+        parts = [tuple(each[place] for place in places) for each in self.values]
+        known = sorted({part for part in parts if None not in part}, key=group_order)
+        numbers = {part: number for number, part in enumerate(known)}
+        of_stratum = np.array([numbers.get(part, -1) for part in parts], dtype=np.int64)
+        return Grouping(tuple(map(group_label, known)), of_stratum)
 
     @cached_property
     def any_known(self) -> Flags:

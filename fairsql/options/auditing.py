@@ -42,6 +42,8 @@ class AuditRequest(Options):
     bands: Mapping[str, tuple[object, ...]] = option(
         None, _BANDS, "Where to cut a sensitive number into groups."
     )
+    codes: tuple[str, ...] = same_as(Goals, "codes")
+    quantities: tuple[str, ...] = same_as(Goals, "quantities")
     check_pairs: bool = option(
         False, SWITCH, "Count a pair of columns above the proxy threshold as unmet."
     )
@@ -82,7 +84,9 @@ class AuditRequest(Options):
         roles = {"label": self.label, "prediction": self.prediction, "weight": self.weight}
         changes: dict[str, Any] = {role: name and own(name) for role, name in roles.items()}
         bands = {own(name): edges for name, edges in self.bands.items()}
-        return replace(self, sensitive=tuple(map(own, self.sensitive)), bands=bands, **changes)
+        for role in ("sensitive", "codes", "quantities"):
+            changes[role] = tuple(map(own, getattr(self, role)))
+        return replace(self, bands=bands, **changes)
 
     @property
     def options_on_label(self) -> tuple[str, ...]:

@@ -30,6 +30,8 @@ BalanceBy: TypeAlias = Literal["rows", "weights"]
 # Shares are compared with this much slack, so that 0.5 - 0.48 is within 0.02.
 SLACK = 1e-12
 
+# The options of `Goals` that name any number of columns.
+NAME_LISTS = ("keep", "ids", "codes", "quantities")
 _GAP_GOALS = ("max_selection_gap", "min_impact_ratio", "max_opportunity_gap", "max_odds_gap")
 _VALUES = NAMES._replace(check=lambda value, _: tuple(value) if is_list(value) else (value,))
 _AUC = valid_if(lambda auc: is_number(auc) and 0.5 <= auc <= 1, "is from 0.5 to 1", "number")
@@ -80,6 +82,10 @@ class Goals(Options):
     ids: tuple[str, ...] = option(
         None, NAMES, "Attributes that identify rows. They are no proxies, and no model sees them."
     )
+    codes: tuple[str, ...] = option(
+        None, NAMES, "Numbers that stand for categories, and are never cut into bins."
+    )
+    quantities: tuple[str, ...] = option(None, NAMES, "Numbers that are not to be taken for codes.")
     weight: str | None = option(None, NAME, "The column of survey weights.")
     shares: Shares = option(
         None, Kind(_shares, "shares"), "The desired group shares, or 'equal'.", "Female=0.5"
@@ -96,6 +102,8 @@ class Goals(Options):
             raise OptionError(
                 f"{self.label!r} is both the label and sensitive. Choose one role for it."
             )
+        if both := [name for name in self.codes if name in self.quantities]:
+            raise OptionError(f"{both[0]!r} is both in codes and in quantities. Choose one.")
         roles = {"sensitive": self.sensitive, "the label": [self.label], "in ids": self.ids}
         for role, names in roles.items():
             if self.weight is not None and self.weight in names:
@@ -110,6 +118,11 @@ class Goals(Options):
         """The attributes whose strength counts toward no goal."""
         return (*self.sensitive, *filter(None, [self.label, self.weight]), *self.keep, *self.ids)
 
+    @property
+    def stated_codes(self) -> dict[str, bool]:
+        """For each attribute of which the user has said so, whether it holds codes."""
+        return dict.fromkeys(self.codes, True) | dict.fromkeys(self.quantities, False)
+
     def for_target(self, target: Collection[str], gathered: Collection[str] = ()) -> Self:
         """With each attribute under the target's own name.
 
@@ -122,10 +135,11 @@ class Goals(Options):
             return hidden or resolve_name(name, target, "attribute", f"the target, for {role}")
 
         label = self.label and resolved(self.label, "label")
-        keep = tuple(resolved(name, "keep") for name in self.keep)
-        ids = tuple(resolved(name, "ids") for name in self.ids)
+        lists: dict[str, Any] = {
+            role: tuple(resolved(name, role) for name in getattr(self, role)) for role in NAME_LISTS
+        }
         weight = self.weight and (find_name(self.weight, gathered) or self.weight)
-        return replace(self, sensitive=sensitive, label=label, keep=keep, ids=ids, weight=weight)
+        return replace(self, sensitive=sensitive, label=label, weight=weight, **lists)
 
     def desired_shares(self, groups: Sequence[str]) -> dict[str, float]:
         """The desired share of each group that has one, under the groups' own names."""

@@ -5,17 +5,18 @@ The classes stand in the order in which they take effect.
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
 
 from sqlglot import exp
 
-from fairsql.core.text import in_words
+from fairsql.core.text import band_names, in_words
 from fairsql.core.values import as_text
 from fairsql.discovery.relations import Join
 from fairsql.plan.scorecard import Scorecard, among, constant, within
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
+from fairsql.sql.text_orders import TextOrder
 
 # The column that `Weigh` adds.
 FAIR_WEIGHT = "fair_weight"
@@ -54,6 +55,10 @@ class Coarsening(Intervention):
     @abstractmethod
     def sql(self, column: Column) -> exp.Expr:
         """The attribute's new value, with every decision a literal."""
+
+    def output(self, column: Column) -> Column:
+        """The attribute with its new type."""
+        return column
 
 
 @dataclass(frozen=True)
@@ -172,6 +177,9 @@ class Merge(Coarsening):
         rest = value if column.type == "VARCHAR" else syntax.cast(value, "VARCHAR")
         return syntax.case([(among(value, s), syntax.literal(_label(s))) for s in self.sets], rest)
 
+    def output(self, column: Column) -> Column:
+        return replace(column, type="VARCHAR")
+
     def describe(self) -> str:
         labels = in_words(repr(_label(values)) for values in self.sets)
         return f"In {self.attribute}, merge values into {labels}."
@@ -182,7 +190,7 @@ class Merge(Coarsening):
 
 @dataclass(frozen=True)
 class Bin(Coarsening):
-    """Show a number or date by its bin's median. Bin `i` holds values below `edges[i]`.
+    """Show a number, date or time by its bin's median. Bin `i` holds values below `edges[i]`.
 
     There is one more median than there are edges, and NULL stays NULL.
     """
@@ -202,6 +210,34 @@ class Bin(Coarsening):
 
     def details(self) -> dict[str, Any]:
         return vars(self) | {"edges": _texts(self.edges), "medians": _texts(self.medians)}
+
+
+@dataclass(frozen=True)
+class Ranges(Coarsening):
+    """Show text by its range in some order. Text that has no place in that order stays as it is."""
+
+    kind = "ranges"
+    order: TextOrder
+    edges: tuple[object, ...]
+
+    def sql(self, column: Column) -> exp.Expr:
+        text = syntax.cast(syntax.column(column.name), "VARCHAR")
+        tests = within(exp.paren(self.order.sql(text)), column, self.edges)
+        names = band_names(list(map(self.order.shown, self.edges)))
+        return syntax.case(zip(tests, map(syntax.literal, names), strict=True), text)
+
+    def output(self, column: Column) -> Column:
+        return replace(column, type="VARCHAR")
+
+    def describe(self) -> str:
+        return f"Put {self.attribute} into {len(self.edges) + 1} ranges by its {self.order.name}."
+
+    def details(self) -> dict[str, Any]:
+        return {
+            "attribute": self.attribute,
+            "order": self.order.name,
+            "ranges": len(self.edges) + 1,
+        }
 
 
 @dataclass(frozen=True)

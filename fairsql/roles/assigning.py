@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from fairsql.engines.engine import Engine
 from fairsql.errors import EngineError, OptionError
-from fairsql.metrics.bands import MAX_EXACT_VALUES, banded_column, default_edges, finite
+from fairsql.metrics.bands import MAX_EXACT_VALUES, banded_column, default_edges
 from fairsql.metrics.group_sizes import check_weights
 from fairsql.options.goals import Goals
 from fairsql.options.verb_options import WrangleOptions
@@ -52,8 +52,11 @@ def assign_roles(
     if plan.weight:
         check_weights(engine, table, plan.weight, plan.weight)
     for name in undecided:
-        value = finite(syntax.column(name), _output(plan, name).column)
-        given[name] = default_edges(engine, value, table)
+        column, stated = _output(plan, name).column, goals.stated_codes.get(name)
+        edges = default_edges(engine, syntax.column(name), column, table, stated)
+        given[name] = edges or ()
+        if edges is None:
+            goals = replace(goals, codes=(*goals.codes, name))
     engine.drop(table)
     return _with_bands(plan, given), goals
 
@@ -67,7 +70,7 @@ def _may_need_bands(plan: Plan, name: str, statistics: Statistics) -> bool:
     output = _output(plan, name)
     columns = {(s.match.table, s.match.column) for s in plan.column_sources if s.attribute == name}
     values = sum(statistics[table][column].distinct for table, column in columns)
-    return output.column.is_ordered and (not columns or values > MAX_EXACT_VALUES)
+    return output.column.is_number_or_date and (not columns or values > MAX_EXACT_VALUES)
 
 
 def _check_condition(engine: Engine, plan: Plan) -> None:

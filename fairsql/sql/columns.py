@@ -35,6 +35,10 @@ class Column:
         return self.kind in ("integer", "real")
 
     @property
-    def is_ordered(self) -> bool:
-        """Numbers and dates, which can be put into quantile bins."""
+    def is_number_or_date(self) -> bool:
         return self.is_number or self.kind == "date"
+
+    @property
+    def is_ordered(self) -> bool:
+        """Numbers, dates, times and durations, which can be put into quantile bins."""
+        return self.is_number_or_date or self.type in ("TIME", "INTERVAL")

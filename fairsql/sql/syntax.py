@@ -56,6 +56,9 @@ def literal(value: object) -> exp.Expr:
     if isinstance(value, datetime.date | datetime.time):
         kind = "DATE" if isinstance(value, datetime.date) else "TIME"
         return cast(exp.Literal.string(value.isoformat()), kind)
+    if isinstance(value, datetime.timedelta):
+        length = exp.Literal.string(value // datetime.timedelta(microseconds=1))
+        return exp.Interval(this=length, unit=exp.var("MICROSECOND"))
     if isinstance(value, str) and "\0" in value:
         # No string literal can hold a NUL.
         parts = [exp.Literal.string(part) for part in value.split("\0")]

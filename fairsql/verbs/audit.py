@@ -31,6 +31,8 @@ def audit(
     proxy_threshold: float | None = 0.25,
     keep: OneOrMore | None = None,
     ids: OneOrMore | None = None,
+    codes: OneOrMore | None = None,
+    quantities: OneOrMore | None = None,
     check_pairs: bool = False,
     min_impact_ratio: float | None = None,
     max_odds_gap: float | None = None,
@@ -51,10 +53,13 @@ def audit(
         positive: The label's positive value or values. By default yes, true or 1, or else the
             rarer of two.
         weight: The column of survey weights, for shares and rates.
-        bands: Where to cut a sensitive number, such as `{"age": [18, 65]}`. By default a number
+        bands: Where to cut a sensitive number, such as `{"age": [18, 65]}`. By default a quantity
             with over 20 values is cut at its quartiles. An empty list keeps the exact values.
         keep: Columns whose strength is reported but counts toward no goal.
         ids: Columns that identify rows. They are no proxies, and no model sees them.
+        codes: Sensitive numbers that stand for categories, and are not cut into bands. By default
+            a column's name and values decide.
+        quantities: Sensitive numbers that are not to be taken for codes.
         check_pairs: Count a pair of columns above `proxy_threshold` as an unmet goal.
         min_impact_ratio: The least disparate impact ratio of the prediction, or else the label.
         max_odds_gap: The largest equalised odds difference of the prediction.

@@ -60,6 +60,8 @@ def wrangle(
     label: str | None = None,
     keep: OneOrMore | None = None,
     ids: OneOrMore | None = None,
+    codes: OneOrMore | None = None,
+    quantities: OneOrMore | None = None,
     weight: str | None = None,
     bands: Mapping[str, Sequence[object]] | Sequence[object] | None = None,
     holdout: float | str | None = None,
@@ -112,6 +114,9 @@ def wrangle(
         keep: Further attributes to leave as they are.
         ids: Attributes that identify rows. They are never changed, are no proxies, and no model
             sees them. The grain's key is one without being named.
+        codes: Numbers that stand for categories. They are merged like text, and never binned or
+            banded. By default a column's name and values decide.
+        quantities: Numbers that are not to be taken for codes.
         weight: The attribute with survey weights, for shares and balancing. It is never changed,
             and no model's feature.
         bands: Where to cut a sensitive number into groups, as in `audit`. It is output uncut.

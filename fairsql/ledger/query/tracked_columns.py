@@ -9,7 +9,7 @@ from fairsql.core.names import find_name, name_key
 from fairsql.core.text import suggestion
 from fairsql.errors import OptionError
 from fairsql.ledger.query.select_parts import is_row_wise, own_sources
-from fairsql.metrics.bands import banded_column, default_edges, finite
+from fairsql.metrics.bands import banded_column, default_edges
 from fairsql.metrics.positives import Outcome, label_outcome, outcome_values
 from fairsql.options.auditing import AuditRequest
 from fairsql.sources.catalog import Catalog, Table
@@ -34,6 +34,8 @@ class TrackedColumns:
         self.label = request.label
         self.names = request.names
         self.edges = dict(request.bands)
+        self.codes = list(request.codes)
+        self._quantities = request.quantities
         self.outcome: Outcome | None = None
         self._positive = request.positive
         self._types: dict[str, str] = {}
@@ -70,12 +72,14 @@ class TrackedColumns:
         if name not in self.sensitive:
             return value
         (column,) = self.engine.describe(syntax.select([value.copy()], table))
-        measured = finite(value, column)
+        column = Column(name, column.type)
         if name not in self.edges:
-            ordered = column.is_ordered
-            self.edges[name] = default_edges(self.engine, measured, table) if ordered else ()
+            stated = name in self.codes or (False if name in self._quantities else None)
+            found = default_edges(self.engine, value, column, table, stated)
+            self.edges[name] = found or ()
+            self.codes += [name] * (found is None)
         if edges := self.edges[name]:
-            return banded_column(value, Column(name, column.type), edges)
+            return banded_column(value, column, edges)
         if name in self._types:
             return syntax.cast(syntax.cast(value, self._types[name]), "VARCHAR")
         return value if column.type == "VARCHAR" else syntax.cast(value, "VARCHAR")

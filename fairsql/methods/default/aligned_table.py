@@ -64,9 +64,8 @@ class AlignedTable:
         held_in = zip(self.plan.sensitive, self.plan.group_columns, strict=True)
         values = {name: self.value(column, self.original[column]) for name, column in held_in}
         strata = find_strata(self.engine, self.table, values, self.weight)
-        return ValueCounter(
-            self.engine, self.table, tuple(values.values()), strata, self.layout.provenance.person
-        )
+        sensitive, person = tuple(values.values()), self.layout.provenance.person
+        return ValueCounter(self.engine, self.table, sensitive, strata, person, self.plan.ids)
 
     @property
     def weight(self) -> exp.Expr | None:

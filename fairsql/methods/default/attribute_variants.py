@@ -4,7 +4,7 @@ One GROUP BY over an attribute's candidate values gives every variant that it ca
 further query. Only wide attributes, and those counted by person, go back to the engine.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache, partial
 from typing import NamedTuple
@@ -14,15 +14,20 @@ import numpy as np
 from fairsql.core.arrays import Ints
 from fairsql.methods.default.aligned_table import COMPUTED, AlignedTable, Selection
 from fairsql.methods.default.repairs import binning, dilution, merging
+from fairsql.metrics.codes_or_quantity import is_codes
 from fairsql.metrics.coding import NULL
 from fairsql.metrics.proxies.counts import Counts
+from fairsql.metrics.proxies.strength import Crosstab
 from fairsql.metrics.proxies.value_counter import CountRequest, ValueCells
-from fairsql.plan.interventions import Bin, Cap, Empty, Merge
+from fairsql.options.goals import Goals
+from fairsql.plan.interventions import Bin, Cap, Coarsening, Empty, Merge, Ranges
 from fairsql.sql import syntax
 
-# Counted by person, merged values can be stronger than their sums foretold. So the aim is lowered
-# by these factors until the real counts pass.
+# Ranges of text, and merged values counted by person, can be stronger than their sums foretold. So
+# the aim is lowered by these factors until the real counts pass.
 _AIMS = (1, 0.8, 0.5)
+# In telling codes from a quantity, the smaller groups count as one.
+_GROUPS_COMPARED = 8
 _FEW_CELLS = 20_000
 # Each takes a few megabytes at most.
 _RESOLUTIONS_KEPT = 16
@@ -32,14 +37,15 @@ class Variant(NamedTuple):
     attribute: str
     selection: Selection
     capped: bool
-    coarsening: Merge | Bin | Empty | None = None
+    coarsening: Coarsening | None = None
 
 
 class VariantCounter:
     """`cap` is the one cap that a variant can be under."""
 
-    def __init__(self, aligned: AlignedTable, cap: Cap | None) -> None:
+    def __init__(self, aligned: AlignedTable, cap: Cap | None, goals: Goals) -> None:
         self._aligned = aligned
+        self._is_codes = goals.stated_codes
         self._values = aligned.value_counter
         self._kept = None if cap is None else aligned.kept(cap)
         self.strata = {False: aligned.strata(None), True: aligned.strata(cap)}
@@ -118,21 +124,33 @@ class VariantCounter:
         (counts,) = self._values.counts([replace(request, where=where)])
         return 0.0 if dilution.plainly_harmless(counts, threshold) else 1.0
 
-    def coarsenings(self, variant: Variant, threshold: float) -> Iterable[Merge | Bin]:
+    def coarsenings(self, variant: Variant, threshold: float) -> Iterator[Coarsening]:
         """Coarsenings that should pass, the gentlest first."""
         name = variant.attribute
         (counts,) = self.counts([variant])
         column = self._aligned.columns[name]
         for aim in _AIMS if self._values.person else _AIMS[:1]:
             found: Merge | Bin | None = None
-            if column.is_ordered:
+            if column.is_ordered and not self.is_codes(name):
                 medians = partial(self._values.medians, self._request(variant))
                 found = binning.quantile_bins(name, counts, aim * threshold, medians)
             elif column.kind != "other":
                 found = merging.merge(name, counts, aim * threshold)
             if found is None:
-                return
+                break
             yield found
+        for aim in _AIMS if column.kind == "text" else ():
+            yield from binning.text_ranges(name, counts, aim * threshold)
+
+    def is_codes(self, attribute: str) -> bool:
+        """Whether it holds numbers that are to be merged like text, and never binned."""
+        if not self._aligned.columns[attribute].is_number:
+            return False
+        if attribute not in self._is_codes and (cells := self._cells[attribute]) is not None:
+            original = Variant(attribute, self._aligned.original[attribute], False)
+            counts = self._unsummed(original, cells).summed()
+            self._is_codes[attribute] = _are_codes(attribute, counts)
+        return self._is_codes.get(attribute, False)
 
     def _joint(self, name: str) -> CountRequest:
         choices = self._aligned.layout.choices[name]
@@ -150,13 +168,15 @@ class VariantCounter:
         value = self._aligned.value(variant.attribute, variant.selection)
         if variant.coarsening is not None:
             value = syntax.with_value(variant.coarsening.sql(column), value)
-        if isinstance(variant.coarsening, Merge):
-            column = replace(column, type="VARCHAR")
+            column = variant.coarsening.output(column)
         return CountRequest(column, (value,), where=self._kept if variant.capped else None)
 
     def _derivable(self, variant: Variant) -> bool:
-        in_hand = self._cells[variant.attribute] is not None and self._values.person is None
-        return in_hand or isinstance(variant.coarsening, Empty)
+        cells, change = self._cells[variant.attribute], variant.coarsening
+        if cells is None or self._values.person is not None or isinstance(change, Ranges):
+            return isinstance(change, Empty)
+        # Among many values, the order of the new ones' names can matter.
+        return not (isinstance(change, Merge) and self._unsummed(variant, cells).has_many_values)
 
     def _surely_wide(self, variant: Variant) -> bool:
         """Whether to skip trying to fetch cells. A category's are worth it, for merging."""
@@ -181,9 +201,7 @@ class VariantCounter:
         value, _ = self._resolved(variant.attribute, cells, variant.selection)
         rows = cells.rows * cells.tags[-1] if variant.capped else cells.rows
         ordered = self._aligned.columns[variant.attribute].is_ordered
-        repeats = np.ones(len(cells.values) + 1)
-        strata = self._values.strata
-        return Counts(strata, value, cells.stratum, rows, rows, repeats, ordered, cells.values)
+        return cells.unsummed(self._values.strata, ordered, value, rows, rows)
 
     def _resolve(self, name: str, cells: ValueCells, selection: Selection) -> tuple[Ints, Ints]:
         """Each joint cell's value and source: `AlignedTable.value`, in numpy."""
@@ -203,3 +221,15 @@ class VariantCounter:
             value += fills * codes
             source_number += fills * (own - COMPUTED)
         return value, source_number
+
+
+def _are_codes(attribute: str, counts: Counts) -> bool:
+    assert counts.values is not None
+    table = Crosstab.of(counts, counts.strata.groups).without_nulls()
+    groups = np.argsort(-np.bincount(table.group, table.people), kind="stable")
+    place = np.minimum(np.argsort(groups), _GROUPS_COMPARED)
+    present, value = np.unique(table.value, return_inverse=True)
+    people = np.zeros((len(present), max(2, place.max(initial=0) + 1)))
+    np.add.at(people, (value, place[table.group]), table.people)
+    numbers = counts.values.take(present - 1).to_numpy(zero_copy_only=False)
+    return is_codes(attribute, numbers, people)

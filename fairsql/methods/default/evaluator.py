@@ -16,11 +16,13 @@ from fairsql.options.goals import Goals
 from fairsql.plan.interventions import (
     Bin,
     Cap,
+    Coarsening,
     Empty,
     ExcludeJoin,
     ExcludeMatch,
     Intervention,
     Merge,
+    Ranges,
 )
 from fairsql.plan.model import Plan
 
@@ -44,7 +46,7 @@ class Evaluation:
 def tie_breakers(interventions: Interventions) -> tuple[int, int]:
     """A real source goes before a coarsening, then fewer interventions before more."""
     coarsened = sum(
-        sum(map(len, each.sets)) if isinstance(each, Merge) else isinstance(each, Bin)
+        sum(map(len, each.sets)) if isinstance(each, Merge) else isinstance(each, Bin | Ranges)
         for each in interventions
     )
     return coarsened, len(interventions)
@@ -59,7 +61,7 @@ class Evaluator:
         check_groups(strata)
         desired = goals.desired_shares(strata.groups.names)
         self.balance = balance_of(aligned, desired, goals, seed)
-        self.counter = VariantCounter(self.aligned, self.balance.cap)
+        self.counter = VariantCounter(self.aligned, self.balance.cap, goals)
         self._figures: dict[Variant, Figures] = {}
         self._left_behind: dict[Variant, float] = {}
         self._variant_of: dict[tuple[str, Interventions], Variant] = {}
@@ -102,7 +104,7 @@ class Evaluator:
         if (known := self._variant_of.get((attribute, interventions))) is None:
             caps = [each for each in interventions if isinstance(each, Cap)]
             assert caps in ([], [self.balance.cap])
-            coarsenings = (c for c in interventions if isinstance(c, Merge | Bin | Empty))
+            coarsenings = (c for c in interventions if isinstance(c, Coarsening))
             selection = self.aligned.selection(attribute, interventions)
             known = Variant(attribute, selection, bool(caps), next(coarsenings, None))
             self._variant_of[attribute, interventions] = known
@@ -151,6 +153,6 @@ def split(plan: Interventions) -> tuple[Interventions, Mapping[str, Intervention
     """A plan's shared interventions, which act on rows and joins, and each attribute's own."""
     own: defaultdict[str, Interventions] = defaultdict(frozenset)
     for each in plan:
-        if isinstance(each, ExcludeMatch | Empty | Merge | Bin):
+        if isinstance(each, ExcludeMatch | Coarsening):
             own[each.attribute] |= {each}
     return frozenset(each for each in plan if isinstance(each, Cap | ExcludeJoin)), own

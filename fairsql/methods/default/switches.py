@@ -80,7 +80,7 @@ def _shows(code: int, counts: Counts) -> bool:
 
 def _telling_values(counts: Counts) -> list[int]:
     """The non-null values that are most lopsided between groups, for their size."""
-    tables = [Crosstab.of(counts, margin) for margin in counts.strata.margins]
+    tables = [Crosstab.of(counts, each) for each in counts.strata.groupings]
     lopsided = np.max([table.lopsidedness() for table in tables], axis=0).round(9)[1:]
     order = np.argsort(-lopsided, kind="stable")[:_VALUES_TRACED]
     return [code + 1 for code in order.tolist() if lopsided[code] > 0]

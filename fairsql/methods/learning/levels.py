@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from fairsql.core.arrays import Ints
 from fairsql.core.clusters import Clusters
 from fairsql.metrics.intervals import SMALL_GROUP
-from fairsql.plan.interventions import Bin, Coarsening, Empty, Merge
+from fairsql.plan.interventions import Bin, Coarsening, Empty, Merge, Ranges
 from fairsql.plan.scorecard import Term
 from fairsql.sql.columns import Column
 
@@ -44,7 +44,7 @@ class Feature:
         if self.column.is_ordered:
             present = self.shown.is_valid().to_numpy()
             levels[present] = _bins(self.shown.to_numpy()[present]) + 1
-        elif self.column.kind != "other" and not isinstance(self.coarsening, Empty):
+        elif self.column.kind != "other" and not isinstance(self.coarsening, Empty | Ranges):
             ranks = pc.rank(self.shown, tiebreaker="dense").to_numpy().astype(np.int64)
             sizes = np.bincount(ranks)
             common = np.argsort(-sizes, kind="stable")[:_MOST_SETS]

@@ -1,6 +1,6 @@
 """A bounded sample of the aligned table, the same on every engine, split for tuning and a check."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -15,12 +15,12 @@ from fairsql.methods.default.aligned_table import AlignedTable
 from fairsql.methods.default.attribute_variants import Variant
 from fairsql.methods.default.evaluator import Interventions
 from fairsql.methods.learning.levels import Feature
+from fairsql.metrics.coding import sortable
 from fairsql.metrics.intervals import Mass
 from fairsql.metrics.measured_table import comparable
 from fairsql.metrics.models.learners import Features
 from fairsql.metrics.outcomes import Outcomes
 from fairsql.metrics.positives import Outcome
-from fairsql.plan.interventions import Merge
 from fairsql.sql import syntax
 from fairsql.sql.group_keys import totals_by
 
@@ -112,9 +112,10 @@ class Sample:
         features: Sequence[str],
         label: tuple[str, Outcome] | None,
         seed: int,
+        codes: Collection[str] = (),
     ) -> None:
         assert aligned.layout.sample_rank is not None
-        self._aligned, self._names = aligned, features
+        self._aligned, self._names, self._codes = aligned, features, codes
         self._digest, self._tie = map(syntax.column, aligned.layout.sample_rank)
         self._group = syntax.column(aligned.layout.group)
         self._label = syntax.literal(0) if label is None else label[1].test(self._value(label[0]))
@@ -146,7 +147,10 @@ class Sample:
             fetched = self._fetched([value for each in missing for value in self._sql(each)])
             for variant, values, shown in zip(missing, fetched[::2], fetched[1::2], strict=True):
                 column = self._aligned.columns[variant.attribute]
-                self._features[variant] = Feature(column, variant.coarsening, values, shown)
+                if column.name in self._codes:
+                    column = replace(column, type="VARCHAR")  # Its levels are sets, not bins.
+                feature = Feature(column, variant.coarsening, sortable(values), shown)
+                self._features[variant] = feature
 
     def release(self) -> None:
         self._aligned.engine.drop(self._table)
@@ -165,8 +169,7 @@ class Sample:
         shown = value
         if variant.coarsening is not None:
             shown = syntax.with_value(variant.coarsening.sql(column), value)
-        if isinstance(variant.coarsening, Merge):
-            column = replace(column, type="VARCHAR")
+            column = variant.coarsening.output(column)
         usable = column.is_ordered or column.kind != "other"
         return value if usable else syntax.literal(0), syntax.with_value(comparable(column), shown)
 

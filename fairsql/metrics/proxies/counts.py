@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -10,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fairsql.core.arrays import Flags, Floats, Ints, add_up, quantile_bins
-from fairsql.metrics.coding import NULL
+from fairsql.metrics.coding import NULL, Ranked
 from fairsql.metrics.strata import Strata
+from fairsql.sql.text_orders import TextOrder
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -32,6 +34,8 @@ class Counts:
             where values with the same counts share a code.
         values: The value of each code from 1. None for a wide domain.
         wide_bins: A wide domain's quantile bins, each under its lowest value.
+        wide_text_bins: The same for text, in each order that it has.
+        text_keys: The keys of `values` in the orders tried so far. None if no order is to be tried.
     """
 
     strata: Strata
@@ -43,6 +47,8 @@ class Counts:
     ordered: bool = False
     values: pa.Array[Any] | None = None
     wide_bins: Counts | None = None
+    wide_text_bins: Mapping[TextOrder, Counts] | None = None
+    text_keys: dict[TextOrder, Ranked] | None = None
 
     @classmethod
     def all_null(cls, strata: Strata) -> Counts:
@@ -91,6 +97,11 @@ class Counts:
     @property
     def measured(self) -> int:
         return int((self.measured_by_value * self.repeats).sum())
+
+    @property
+    def has_many_values(self) -> bool:
+        """Whether there are more values than there would be bins."""
+        return bool(self.repeats[1:] @ (self.rows_by_value[1:] > 0) > bins_for(self.measured))
 
     @property
     def nulls(self) -> int:

@@ -8,10 +8,12 @@ from typing import Self
 
 import numpy as np
 
-from fairsql.core.arrays import Floats, Ints, add_up
+from fairsql.core.arrays import Floats, Ints, add_up, quantile_bins
+from fairsql.metrics.bands import DEFAULT_BANDS, MAX_EXACT_VALUES
 from fairsql.metrics.coding import NULL
 from fairsql.metrics.proxies.counts import Counts, sum_by
-from fairsql.metrics.strata import Grouping
+from fairsql.metrics.proxies.text_bins import text_bins
+from fairsql.metrics.strata import Grouping, Strata
 
 # A score must stand this many standard deviations above that of an unrelated attribute.
 NOISE_DEVIATIONS = 5
@@ -21,7 +23,7 @@ MIN_ROWS = 30
 
 @dataclass(frozen=True, eq=False)
 class Crosstab:
-    """People by value and by the groups of one sensitive attribute, as cells in order of value."""
+    """People by value and by the groups of one grouping, as cells in order of value."""
 
     value: Ints
     group: Ints
@@ -45,6 +47,21 @@ class Crosstab:
         kept = slice(np.searchsorted(self.value, NULL, side="right"), None)
         cells = self.value[kept], self.group[kept], self.people[kept]
         return Crosstab(*cells, self.repeats, self.groups)
+
+    def in_runs(self) -> "Crosstab | None":
+        """With the groups, in their order, joined into a few runs of like size.
+
+        Among many groups or small ones, such as years of age, a column can tell old from young and
+        still single out no group. None where the groups are few and large.
+        """
+        sizes = add_up(self.group, self.people * self.repeats[self.value], self.groups)
+        groups, in_small = (sizes > 0).sum(), sizes[sizes < MIN_ROWS].sum()
+        if groups <= MAX_EXACT_VALUES and in_small < MIN_ROWS:
+            return None
+        run = quantile_bins(sizes.astype(np.int64), DEFAULT_BANDS, int(sizes.sum()))
+        keys, (people,) = sum_by(self.value * DEFAULT_BANDS + run[self.group], self.people)
+        value, group = np.divmod(keys, DEFAULT_BANDS)
+        return Crosstab(value, group, people, self.repeats, DEFAULT_BANDS)
 
     @cached_property
     def by_value(self) -> Floats:
@@ -78,12 +95,35 @@ class Crosstab:
 
 def crosstabs(counts: Counts) -> Iterator[Crosstab]:
     """Every view of an attribute in which it could give a group away."""
-    for view in filter(None, (counts, counts.bins)):
-        for margin in counts.strata.margins:
-            table = Crosstab.of(view, margin)
-            yield table
-            if view.nulls:
-                yield table.without_nulls()
+    strata = counts.strata
+    for view in filter(None, (counts, counts.bins, *text_bins(counts).values())):
+        for grouping in strata.groupings:
+            whole = Crosstab.of(view, grouping)
+            for table in [whole, whole.without_nulls()] if view.nulls else [whole]:
+                yield table
+                if grouping in strata.margins and (runs := table.in_runs()):
+                    yield runs
+
+
+def untested(strata: Strata) -> dict[str, list[str]]:
+    """By sensitive attribute, the groups that have too few rows inside or outside for a score."""
+    found = {}
+    for name, margin in zip(strata.sensitive, strata.margins, strict=True):
+        sizes = margin.totals(strata.rows)
+        few = np.minimum(sizes, sizes.sum() - sizes) < MIN_ROWS
+        found[name] = [margin.names[group] for group in np.flatnonzero(few & (sizes > 0))]
+    return found
+
+
+def is_measurable(strata: Strata) -> bool:
+    """Whether a copy of each sensitive attribute would get a score."""
+    for margin in strata.margins:
+        sizes = margin.totals(strata.rows)
+        groups = np.flatnonzero(sizes)
+        copy = Crosstab(groups, groups, sizes[groups], np.ones(len(sizes)), len(sizes))
+        if not any(table.scores().any() for table in filter(None, [copy, copy.in_runs()])):
+            return False
+    return True
 
 
 def strength(counts: Counts) -> float:

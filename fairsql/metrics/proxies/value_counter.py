@@ -3,23 +3,23 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from sqlglot import exp
 
 from fairsql.core.arrays import Floats, Ints
 from fairsql.engines.engine import Engine
-from fairsql.metrics.coding import NULL
+from fairsql.metrics.coding import Ranked, ranked, sortable
 from fairsql.metrics.proxies import wide_domains
 from fairsql.metrics.proxies.counts import Counts
 from fairsql.metrics.strata import Strata
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
+from fairsql.sql.text_orders import BY_LETTERS, TextOrder, order_of
 
 # An attribute with more cells than this is wide: its per-value counts stay in the engine.
 MAX_CELLS = 100_000
@@ -51,23 +51,32 @@ class ValueCells:
     rows: Floats
     people: Floats
     values: pa.Array[Any]
+    text_keys: dict[TextOrder, Ranked] | None = None
 
     def counts(self, strata: Strata, ordered: bool) -> Counts:
         """The counts of the first value."""
-        repeats = np.ones(len(self.values) + 1)
-        cells = self.codes[0], self.stratum, self.rows, self.people
-        return Counts(strata, *cells, repeats, ordered, self.values).summed()
+        return self.unsummed(strata, ordered, self.codes[0], self.rows, self.people).summed()
+
+    def unsummed(
+        self, strata: Strata, ordered: bool, value: Ints, rows: Floats, people: Floats
+    ) -> Counts:
+        cells = value, self.stratum, rows, people, np.ones(len(self.values) + 1)
+        return Counts(strata, *cells, ordered, self.values, text_keys=self.text_keys)
 
 
 @dataclass(frozen=True, eq=False)
 class ValueCounter:
-    """Counts the rows of one table. `sensitive` gives each sensitive attribute's value there."""
+    """Counts the rows of one table. `sensitive` gives each sensitive attribute's value there.
+
+    Nothing asks for the strength of `ids`, so their text is put in no order.
+    """
 
     engine: Engine
     table: str
     sensitive: tuple[exp.Expr, ...]
     strata: Strata
     person: str | None = None
+    ids: Collection[str] = ()
 
     def counts(self, requests: Sequence[CountRequest], *, known_wide: bool = False) -> list[Counts]:
         """The counts of requests for one value each. `known_wide` skips trying to fetch cells."""
@@ -98,7 +107,9 @@ class ValueCounter:
                 if len(places := np.flatnonzero(numbers == number)) <= limits[number]:
                     request = requests[number]
                     own = found.take(places)
-                    answers[number] = _cells(own, len(request.values), len(request.tags))
+                    cells = _cells(own, len(request.values), len(request.tags))
+                    keys: Any = {} if self._is_text(request.column) else None
+                    answers[number] = replace(cells, text_keys=keys)
         return [answers.get(number) for number in range(len(requests))]
 
     def medians(self, request: CountRequest, edges: Sequence[object]) -> list[object]:
@@ -106,6 +117,9 @@ class ValueCounter:
         return wide_domains.medians(
             self.engine, self._rows(request, {"v0": request.values[0].copy()}), edges
         )
+
+    def _is_text(self, column: Column) -> bool:
+        return not column.is_ordered and column.kind != "boolean" and column.name not in self.ids
 
     def _rows(self, request: CountRequest, inputs: dict[str, exp.Expr]) -> exp.Subquery:
         rows = syntax.select(map(syntax.named, inputs.values(), inputs), self.table)
@@ -164,10 +178,20 @@ class ValueCounter:
             self.engine, table, self.strata, by_person=self.person is not None
         )
         if request.column.is_ordered:
-            bins = _cells(wide_domains.bins(self.engine, table, counts), 1, 0)
-            counts = replace(counts, wide_bins=bins.counts(self.strata, ordered=True))
+            counts = replace(counts, wide_bins=self._wide_bins(table, counts.measured))
+        elif self._is_text(request.column) and counts.has_many_values:
+            bins = {BY_LETTERS: self._wide_bins(table, counts.measured)}
+            if order := order_of((bins[BY_LETTERS].labels or [])[1:]):
+                keyed, measured = wide_domains.keyed(self.engine, table, order)
+                bins[order] = self._wide_bins(keyed, measured)
+                self.engine.drop(keyed)
+            counts = replace(counts, wide_text_bins=bins)
         self.engine.drop(table)
         return counts
+
+    def _wide_bins(self, cells: str, measured: int) -> Counts:
+        found = wide_domains.bins(self.engine, cells, measured)
+        return _cells(found, 1, 0).counts(self.strata, ordered=True)
 
 
 def _batches(requests: Sequence[CountRequest]) -> Iterator[list[int]]:
@@ -181,17 +205,13 @@ def _batches(requests: Sequence[CountRequest]) -> Iterator[list[int]]:
 
 def _countable(value: exp.Expr, column: Column) -> exp.Expr:
     """The value in a type that Arrow can sort."""
-    sortable = column.is_ordered or column.type in ("VARCHAR", "BOOLEAN")
-    return value if sortable else syntax.cast(value, "VARCHAR")
+    is_plain = column.is_ordered or column.type in ("VARCHAR", "BOOLEAN")
+    return value if is_plain else syntax.cast(value, "VARCHAR")
 
 
 def _cells(found: pa.Table, values: int, tags: int) -> ValueCells:
-    stacked = pa.concat_arrays([found[f"v{i}"].combine_chunks() for i in range(values)])
-    present = np.flatnonzero(stacked.is_valid().to_numpy(zero_copy_only=False))
-    codes = np.full(len(stacked), NULL, dtype=np.int64)
-    codes[present] = pc.rank(stacked.drop_null(), tiebreaker="dense").to_numpy()
-    example = np.zeros(codes.max(initial=NULL) + 1, dtype=np.int64)
-    example[codes] = np.arange(len(codes))
+    columns = [sortable(found[f"v{i}"]).combine_chunks() for i in range(values)]
+    codes, distinct = ranked(pa.concat_arrays(columns))
     tag_rows = [
         found[f"t{i}"].cast(pa.int64()).fill_null(pa.scalar(-1)).to_numpy() for i in range(tags)
     ]
@@ -201,5 +221,5 @@ def _cells(found: pa.Table, values: int, tags: int) -> ValueCells:
         found["stratum"].to_numpy().astype(np.int64),
         found["n"].to_numpy().astype(np.float64),
         found["people"].to_numpy().astype(np.float64),
-        stacked.take(example[1:]),
+        distinct,
     )

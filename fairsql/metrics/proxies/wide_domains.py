@@ -10,10 +10,11 @@ import pyarrow.compute as pc
 from sqlglot import exp
 
 from fairsql.engines.engine import Engine
-from fairsql.metrics.coding import NULL
+from fairsql.metrics.coding import NULL, sortable
 from fairsql.metrics.proxies.counts import Counts, bins_for
 from fairsql.metrics.strata import Strata
 from fairsql.sql import syntax
+from fairsql.sql.text_orders import TextOrder
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -45,6 +46,8 @@ SELECT min(lowest) OVER (PARTITION BY bin) AS v0, stratum, CAST(n AS BIGINT) AS 
     CAST(people AS BIGINT) AS people
 FROM summed
 """
+_KEYED = "SELECT $key AS v0, stratum, known, n, people FROM $cells"
+_MEASURED = "SELECT coalesce(sum(people), 0) FROM $cells WHERE known AND v0 IS NOT NULL"
 _MEDIANS = """
 WITH binned AS (SELECT v0, $place AS bin FROM $rows WHERE v0 IS NOT NULL)
 SELECT percentile_disc(0.5) WITHIN GROUP (ORDER BY v0) AS middle FROM binned
@@ -68,11 +71,20 @@ def profiles(engine: Engine, cells: str, strata: Strata, *, by_person: bool) -> 
     return Counts(strata, value, stratum, rows.astype(float), heads.astype(float), repeats)
 
 
-def bins(engine: Engine, cells: str, counts: Counts) -> pa.Table:
+def bins(engine: Engine, cells: str, measured: int) -> pa.Table:
     """The cells of the quantile bins, each under its lowest value: `Counts.bin_codes`, in SQL."""
-    total = max(1, counts.measured)
+    total = max(1, measured)
     numbers = {"total": syntax.literal(total), "bins": syntax.literal(bins_for(total))}
     return engine.fetch_arrow(syntax.fill_query(_BINS, cells=syntax.table(cells), **numbers))
+
+
+def keyed(engine: Engine, cells: str, order: TextOrder) -> tuple[str, int]:
+    """A table of the cells with each text's key in its place, and the people who have a key."""
+    key = order.sql(syntax.column("v0"))
+    query = syntax.fill_query(_KEYED, key=key, cells=syntax.table(cells))
+    table = engine.materialise(query, "keyed", in_order=False)
+    ((measured,),) = engine.fetch(syntax.fill_query(_MEASURED, cells=syntax.table(table)))
+    return table, int(measured)
 
 
 def medians(engine: Engine, rows: exp.Subquery, edges: Sequence[object]) -> list[object]:
@@ -80,4 +92,4 @@ def medians(engine: Engine, rows: exp.Subquery, edges: Sequence[object]) -> list
     places = list(map(syntax.literal, range(len(edges) + 1)))
     place = syntax.case(zip(below, places, strict=False), places[-1])
     found = engine.fetch_arrow(syntax.fill_query(_MEDIANS, rows=rows, place=place))
-    return list(found["middle"].to_pylist())
+    return list(sortable(found["middle"]).to_pylist())

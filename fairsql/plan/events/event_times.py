@@ -83,7 +83,7 @@ def _check_is_time(subject: str, column: Column) -> None:
             f"{subject} has a time zone, while the sources' times are read as UTC without one. "
             "Write it in UTC, as in \"TIMESTAMP '2026-01-01 12:00'\"."
         )
-    if not column.is_ordered:
+    if not column.is_number_or_date:
         raise OptionError(
             f"{subject} is a {column.type}, and must be a date, a timestamp or a number. Convert "
             "it, as in 'CAST(day AS DATE)'."

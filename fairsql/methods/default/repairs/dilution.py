@@ -9,6 +9,7 @@ from fairsql.core.arrays import Floats, Ints, add_up
 from fairsql.metrics.coding import NULL
 from fairsql.metrics.proxies.counts import Counts
 from fairsql.metrics.proxies.strength import MIN_ROWS, Crosstab, rounded, strength
+from fairsql.metrics.proxies.text_bins import text_bin_codes
 
 # Rows count as harmless only if their strength is this many standard errors under the threshold.
 _STANDARD_ERRORS = 3
@@ -23,6 +24,7 @@ def left_behind(before: Counts, after: Ints, source: Ints) -> float:
     views: list[Ints] = [np.arange(len(before.repeats))]
     if before.ordered:
         views.append(before.bin_codes())
+    views += (each.codes for each in text_bin_codes(before).values())
     return max(_left_behind(before, after, source, codes) for codes in views)
 
 
@@ -47,7 +49,7 @@ def _left_behind(before: Counts, after: Ints, source: Ints, codes: Ints) -> floa
     rows = add_up(before.stratum, before.rows, len(before.strata.values))
     agreements = (
         _agreement(margin.totals(rows), *(Crosstab.of(part, margin) for part in parts))
-        for margin in before.strata.margins
+        for margin in before.strata.groupings
     )
     return float(rounded(max(each.max(initial=0) for each in agreements)))
 

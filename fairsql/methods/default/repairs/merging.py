@@ -1,7 +1,7 @@
 """Coarsen a category: merge the values that give away the most for each bit that merging loses."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -64,8 +64,9 @@ def merge(attribute: str, counts: Counts, threshold: float) -> Merge | None:
     if counts.labels is None:
         return None
     codes: Ints = np.arange(len(counts.repeats))
-    current = counts
-    leak = _worst_leak(current, threshold)
+    current = replace(counts, ordered=False, text_keys=None)
+    if (leak := _worst_leak(current, threshold)) is None:
+        return None
     while leak:
         # Values seen once already count as one, and listing them would put them in the script.
         values = np.flatnonzero(leak.table.by_value > 1)
