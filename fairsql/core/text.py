@@ -69,3 +69,7 @@ def band_names(edges: Sequence[object]) -> list[str]:
     shown = [str(edge).removesuffix(".0") for edge in edges]
     middle = [f"{low} to under {high}" for low, high in pairwise(shown)]
     return [f"under {shown[0]}", *middle, f"{shown[-1]} and over"]
+
+
+def unmeasured(goal: str, reason: str | None) -> str:
+    return f"{goal} is unmet, as it cannot be measured: {reason}."

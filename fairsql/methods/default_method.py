@@ -16,6 +16,7 @@ from fairsql.methods.learning.choice import Choice, Chosen
 from fairsql.methods.method import Problem, Progress, SearchResult
 from fairsql.metrics.measurement import Measurement
 from fairsql.metrics.positives import Outcome, label_outcome, outcome_values
+from fairsql.metrics.proxies.coverage import proxy_goal
 from fairsql.metrics.representation import distances
 from fairsql.options.declaration import stated
 from fairsql.plan.interventions import FAIR_WEIGHT, Intervention, Weigh, in_order
@@ -80,6 +81,8 @@ class DefaultMethod:
             "offers": list(chosen.offers),
         }
         best = front[chosen.best]
+        merged = (name for name, each in best.plan.coarsenings.items() if each.kind != "bin")
+        details["codes"] = sorted({*goals.codes, *filter(evaluator.counter.is_codes, merged)})
         # Spelling out the matches and joins in use would leave no fallback to turn to.
         falls_back = any(source.fallback_for for source in best.plan.used_column_sources)
         return SearchResult(tuple(front.values()), best, details, execution, falls_back)
@@ -154,8 +157,10 @@ class _Scored:
         unmet = list(_unmet_goals(self.objective, self.balance, measured, self.plan.require))
         score, goals = self.objective.score(measured), self.objective.goals
         met = ["shares"] * (bool(self.objective.desired) and not score.representation_excess)
-        if goals.proxy_threshold is not None and not score.proxy_excess:
-            met.append(f"proxy_threshold={goals.proxy_threshold:g}")
+        is_judged = any(name not in goals.exempt for name in measured.proxies)
+        if goals.proxy_threshold is not None and is_judged and not score.proxy_excess:
+            is_met, words = proxy_goal(goals.proxy_threshold, measured.strata)
+            (met if is_met else unmet).append(words)
         for is_met, words in self.choice.models.goals() if self.choice.models else ():
             (met if is_met else unmet).append(words)
         return {"fair": score.fair and not unmet, "met": met, "unmet": unmet}

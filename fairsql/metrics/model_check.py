@@ -5,7 +5,6 @@ Every figure comes from held-out rows: each fold is predicted by a model fitted 
 
 from __future__ import annotations
 
-import warnings
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +16,9 @@ from fairsql.core.groups import UNKNOWN
 from fairsql.metrics.coding import codes
 from fairsql.metrics.intervals import SMALL_GROUP, Mass
 from fairsql.metrics.measured_table import MeasuredTable, comparable
+from fairsql.metrics.models.learners import Features, Learner, auc, is_number, one_thread, scaled
 from fairsql.metrics.outcomes import Outcomes
+from fairsql.metrics.rate_figures import prediction_figures
 from fairsql.sql import syntax
 from fairsql.sql.group_keys import group_key
 
@@ -29,8 +30,10 @@ SAMPLE_ROWS = 30_000
 FOLDS = 3
 # The commonest values of a text are categories, and the rest are one more.
 _CATEGORIES = 50
-# The adversary is fitted for each of the largest groups against all the others.
-_GROUPS_ATTACKED = 6
+# The adversary is fitted for each of the largest groups against all the others: for more of them
+# where it is a goal.
+_GROUPS_REPORTED, _GROUPS_GUARDED = 6, 40
+_Z = 1.96
 # A smaller rise in a gap may be the luck of the folds.
 _NOTICEABLE = 0.01
 _GAPS = ("statistical_parity_difference", "equalised_odds_difference")
@@ -55,7 +58,20 @@ def check_models(
     return {"before": first, "after": second, "less_fair": less_fair}
 
 
-def _scores(data: MeasuredTable, label: exp.Expr | None, seed: int) -> dict[str, Any]:
+def check_adversary(data: MeasuredTable, seed: int) -> dict[str, Any]:
+    """The highest AUC with which the `attributes` together predict a group, and its interval."""
+    groups, _, weights, features = _sample(data, None)
+    aucs = _adversary(features, groups, weights, seed, _GROUPS_GUARDED)
+    ends = [(value - _Z * error, value + _Z * error) for value, error in aucs.values()]
+    return {
+        "auc": max((value for value, _ in aucs.values()), default=None),
+        "interval": np.max(ends, axis=0).clip(0, 1).round(4).tolist() if ends else None,
+        "by_group": {group: value for group, (value, _) in aucs.items()},
+    }
+
+
+def _sample(data: MeasuredTable, label: exp.Expr | None) -> tuple[Any, Ints, Floats, Features]:
+    """Each row's group, label or -1, and weight, and the features."""
     target = syntax.cast(exp.Null() if label is None else label.copy(), "INTEGER")
     weight = syntax.cast(data.row_weight(), "DOUBLE")
     # The rows are sorted by these, so two tables that differ in a feature get much the same folds.
@@ -63,44 +79,44 @@ def _scores(data: MeasuredTable, label: exp.Expr | None, seed: int) -> dict[str,
     sample = data.sample(values, SAMPLE_ROWS)
     groups = np.array([UNKNOWN if g is None else g for g in sample.column(0).to_pylist()], object)
     labels = np.nan_to_num(sample.column(1).to_numpy(), nan=-1).astype(np.int64)
-    features = [column for column in sample.columns[3:] if len(column.unique()) > 1]
-    aucs = _adversary(features, groups, seed)
+    features = Features({name: sample[name] for name in sample.column_names[3:]})
+    return groups, labels, sample.column(2).to_numpy(), features
+
+
+def _scores(data: MeasuredTable, label: exp.Expr | None, seed: int) -> dict[str, Any]:
+    groups, labels, weights, features = _sample(data, label)
+    aucs = _adversary(features, groups, weights, seed, _GROUPS_REPORTED)
     scores: dict[str, Any] = {
-        "rows": sample.num_rows,
-        "adversary_auc": max(aucs.values(), default=None),
-        "adversary_auc_by_group": aucs,
+        "rows": len(groups),
+        "adversary_auc": max((value for value, _ in aucs.values()), default=None),
+        "adversary_auc_by_group": {group: value for group, (value, _) in aucs.items()},
         **dict.fromkeys(["accuracy", "disparate_impact_ratio", *_GAPS]),
     }
     if min((labels == 0).sum(), (labels == 1).sum()) >= SMALL_GROUP:
-        scores |= _standard_model(features, labels, groups, sample.column(2).to_numpy(), seed)
+        scores |= _standard_model(features.varying, labels, groups, weights, seed)
     return scores
 
 
-def _adversary(features: list[pa.ChunkedArray[Any]], groups: Any, seed: int) -> dict[str, float]:
-    """Gradient-boosted trees, which find leaks that take several columns."""
-    from sklearn.ensemble import HistGradientBoostingClassifier
-    from sklearn.metrics import roc_auc_score
-
-    known = groups != UNKNOWN
-    sizes = Counter(groups[known]).most_common(_GROUPS_ATTACKED)
-    attacked = [g for g, size in sizes if min(size, known.sum() - size) >= SMALL_GROUP]
-    if not features:
-        return dict.fromkeys(attacked, 0.5)
-    is_text = [not _is_number(column) for column in features]
-    columns = [x.to_numpy() if _is_number(x) else codes(x, _CATEGORIES) for x in features]
-    # Trees cannot bin a column that is empty in a fold, so a missing number is the lowest one.
-    rows = np.nan_to_num(np.column_stack(columns)[known].astype(float), nan=-1e300)
-    model = HistGradientBoostingClassifier(
-        max_iter=60, learning_rate=0.2, categorical_features=is_text, early_stopping=False,
-        random_state=0,
-    )  # fmt: skip
-    aucs: dict[str, float] = {}
+def _adversary(
+    features: Features, groups: Any, weights: Floats, seed: int, most: int
+) -> dict[str, tuple[float, float]]:
+    """By group, the AUC and standard error of boosted trees, which find leaks across columns."""
+    known = (groups != UNKNOWN) & (weights > 0)
+    sizes = Counter(groups[known])
+    attacked = [g for g, n in sizes.most_common(most) if min(n, known.sum() - n) >= SMALL_GROUP]
+    if not features.varying:
+        return dict.fromkeys(attacked, (0.5, 0.0))
+    folds = np.random.default_rng(seed).permutation(len(groups)) % FOLDS
+    aucs: dict[str, tuple[float, float]] = {}
     for group in attacked:
-        if aucs and len(set(groups[known])) == 2:
+        if aucs and len(sizes) == 2:
             aucs[group] = aucs[attacked[0]]
             continue
-        inside = groups[known] == group
-        aucs[group] = round(float(roc_auc_score(inside, _held_out(model, rows, inside, seed))), 4)
+        inside, scores = groups == group, np.zeros(len(groups))
+        for scored in (folds == fold for fold in range(FOLDS)):
+            scores[scored] = Learner().scores(features, inside, (known & ~scored) * 1.0, scored)
+        area, error = auc(scores[known], inside[known], weights[known])
+        aucs[group] = round(area, 4), error
     return aucs
 
 
@@ -114,8 +130,8 @@ def _standard_model(
     known = labels >= 0
     parts = [sparse.csr_array(np.ones((len(labels), 1)))]
     for column in features:
-        if _is_number(column):
-            parts.append(sparse.csr_array(_scaled(column.to_numpy())))
+        if is_number(column):
+            parts.append(sparse.csr_array(scaled(column.to_numpy())))
         else:
             code = codes(column, _CATEGORIES)
             parts.append(sparse.csr_array((np.ones(len(code)), (np.arange(len(code)), code))))
@@ -127,31 +143,15 @@ def _standard_model(
     ):
         cell, matrix = (int(y), int(guess)), cells.setdefault(group, {})
         matrix[cell] = matrix.get(cell, Mass()) + Mass(1, float(w), float(w * w))
-    found = Outcomes(cells).of_prediction()
+    found = prediction_figures(Outcomes(cells))
     gaps = {name: found[name] for name in ("disparate_impact_ratio", *_GAPS)}
     return {"accuracy": found["accuracy"]["overall"], **gaps}
 
 
 def _held_out(model: Any, rows: Any, target: Any, seed: int) -> Floats:
-    from sklearn.exceptions import ConvergenceWarning
     from sklearn.model_selection import StratifiedKFold, cross_val_predict
-    from threadpoolctl import threadpool_limits
 
     folds = StratifiedKFold(FOLDS, shuffle=True, random_state=seed % 2**32)
-    quietly = warnings.catch_warnings(category=ConvergenceWarning, action="ignore")
-    # One thread gives the same figures everywhere, and on so few rows is no slower.
-    with quietly, threadpool_limits(1):
+    with one_thread():
         chances = cross_val_predict(model, rows, target, cv=folds, method="predict_proba")
     return np.asarray(chances[:, 1], dtype=np.float64)
-
-
-def _scaled(numbers: Floats) -> Floats:
-    """Two columns: the standard score, which is 0 where missing, and whether it is missing."""
-    missing = np.isnan(numbers)
-    numbers = numbers / (np.nanmax(np.abs(numbers)) or 1)
-    scores = (numbers - np.nanmean(numbers)) / (np.nanstd(numbers) or 1)
-    return np.column_stack([np.where(missing, 0, scores), missing])
-
-
-def _is_number(column: pa.ChunkedArray[Any]) -> bool:
-    return str(column.type) == "double"

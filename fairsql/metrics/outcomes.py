@@ -1,15 +1,15 @@
-"""Rates of a label and a prediction by group, and the gaps between groups. One query gives all."""
+"""Rates of a label and a prediction by group. One query gives them all."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import Self, TypeAlias
 
 from sqlglot import exp
 
 from fairsql.core.groups import UNKNOWN
 from fairsql.metrics.group_sizes import mass_figures
-from fairsql.metrics.intervals import Mass, interval, rate, steady
+from fairsql.metrics.intervals import Mass, interval, steady
 from fairsql.metrics.measured_table import MeasuredTable
 from fairsql.sql import syntax
 from fairsql.sql.group_keys import group_key
@@ -59,41 +59,6 @@ class Outcomes:
         assert ends is not None
         return part.weight / whole.weight, ends[0], ends[1]
 
-    def metric(self, name: str) -> dict[str, Any]:
-        """A rate: overall, by group, and how far apart its lowest and highest groups are."""
-        masses = self.masses(name)
-        rates = {group: rate(*pair) for group, pair in masses.items()}
-        known = {g: value for g, value in rates.items() if g != UNKNOWN and value is not None}
-        low, high = (pick(known, key=known.__getitem__, default="") for pick in (min, max))
-        compared = len(known) > 1
-        return {
-            "overall": rate(*(_total(self.groups.values(), chosen) for chosen in _RATES[name])),
-            "by_group": rates,
-            "intervals": {group: interval(*pair) for group, pair in masses.items()},
-            "lowest": low if compared else None,
-            "highest": high if compared else None,
-            "difference": steady(known[high] - known[low]) if compared else None,
-            "ratio": steady(known[low] / known[high]) if compared and known[high] else None,
-        }
-
-    def of_label(self) -> dict[str, Any]:
-        base = self.metric("base_rate")
-        return {"base_rate": base, **_parity(base)}
-
-    def of_prediction(self) -> dict[str, Any]:
-        rates = {name: self.metric(name) for name in _RATES if name != "base_rate"}
-        errors = rates["true_positive_rate"], rates["false_positive_rate"]
-        gaps, ratios = (
-            [each[key] for each in errors if each[key] is not None]
-            for key in ("difference", "ratio")
-        )
-        return {
-            **rates,
-            **_parity(rates["selection_rate"]),
-            "equalised_odds_difference": max(gaps, default=None),
-            "equalised_odds_ratio": min(ratios, default=None),
-        }
-
     def reweighing(self) -> dict[str, dict[int, float]]:
         """Kamiran and Calders' factors, P(group) P(label) / P(group, label), by group and label."""
         sizes = {
@@ -128,13 +93,6 @@ def reweighed(
     ]
     factor = syntax.case(branches, syntax.cast(syntax.literal(1), "DOUBLE"))
     return syntax.fill("$factor * $weight", factor=factor, weight=data.row_weight())
-
-
-def _parity(metric: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        "statistical_parity_difference": metric["difference"],
-        "disparate_impact_ratio": metric["ratio"],
-    }
 
 
 def _total(groups: Iterable[_Cells], chosen: list[_Cell]) -> Mass:

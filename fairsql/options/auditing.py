@@ -12,7 +12,6 @@ from fairsql.errors import OptionError
 from fairsql.options.declaration import Options, option, same_as
 from fairsql.options.goals import Budget, Goals, ModelGoals
 from fairsql.options.kinds import (
-    FRACTION,
     NAME,
     SWITCH,
     as_given,
@@ -47,12 +46,6 @@ class AuditRequest(Options):
     check_pairs: bool = option(
         False, SWITCH, "Count a pair of columns above the proxy threshold as unmet."
     )
-    min_impact_ratio: float | None = option(
-        None, FRACTION, "The least allowed disparate impact ratio.", "0.8"
-    )
-    max_odds_gap: float | None = option(
-        None, FRACTION, "The largest allowed equalised odds gap.", "0.1"
-    )
     reweigh: bool = option(
         False, SWITCH, "Give weights that make the label independent of the group."
     )
@@ -63,8 +56,6 @@ class AuditRequest(Options):
         super().__post_init__()
         if self.label is None and (needs := self.options_on_label):
             raise OptionError(f"{needs[0]} needs the outcome's column, such as label='hired'.")
-        if self.max_odds_gap is not None and self.prediction is None:
-            raise OptionError("max_odds_gap needs a prediction, such as prediction='predicted'.")
         if repeated_names(self.names):
             raise OptionError("sensitive, label, prediction and weight must be different columns.")
 
@@ -94,7 +85,6 @@ class AuditRequest(Options):
         given = {
             "positive": bool(self.positive),
             "prediction": self.prediction is not None,
-            "min_impact_ratio": self.min_impact_ratio is not None,
             "reweigh": self.reweigh,
         }
         return tuple(name for name, is_given in given.items() if is_given)

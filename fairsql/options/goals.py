@@ -32,7 +32,7 @@ SLACK = 1e-12
 
 # The options of `Goals` that name any number of columns.
 NAME_LISTS = ("keep", "ids", "codes", "quantities")
-_GAP_GOALS = ("max_selection_gap", "min_impact_ratio", "max_opportunity_gap", "max_odds_gap")
+GAP_GOALS = ("max_selection_gap", "min_impact_ratio", "max_opportunity_gap", "max_odds_gap")
 _VALUES = NAMES._replace(check=lambda value, _: tuple(value) if is_list(value) else (value,))
 _AUC = valid_if(lambda auc: is_number(auc) and 0.5 <= auc <= 1, "is from 0.5 to 1", "number")
 _SHARE = valid_if(
@@ -171,7 +171,7 @@ class Goals(Options):
 
 @dataclass(frozen=True)
 class ModelGoals(Options):
-    """What a model that is trained on the table must meet, and which model that is."""
+    """What a model must meet: one that is trained on the table, or an audit's prediction."""
 
     max_selection_gap: float | None = option(
         None, FRACTION, "The largest difference between groups in the share selected.", "0.05"
@@ -219,7 +219,7 @@ class ModelGoals(Options):
     @property
     def gap_limits(self) -> dict[str, float]:
         """The stated goals about a model's decisions, by option."""
-        limits = {name: getattr(self, name) for name in _GAP_GOALS}
+        limits = {name: getattr(self, name) for name in GAP_GOALS}
         return {name: limit for name, limit in limits.items() if limit is not None}
 
     @property

@@ -7,7 +7,7 @@ from typing import ClassVar
 from fairsql.errors import OptionError
 from fairsql.options.auditing import AuditRequest, band_edges
 from fairsql.options.declaration import REQUIRED, Options, declared, option, part, same_as
-from fairsql.options.goals import Budget, Goals, ModelGoals
+from fairsql.options.goals import GAP_GOALS, Budget, Goals, ModelGoals
 from fairsql.options.hints import Hints
 from fairsql.options.kinds import NAMES, as_given, is_number, valid_if
 from fairsql.options.published_settings import Method, Settings
@@ -113,7 +113,15 @@ class AuditOptions(VerbOptions):
 
     request: AuditRequest = part(AuditRequest)
     goals: Goals = part(Goals, without=["min_retained"])
+    model: ModelGoals = part(ModelGoals, only=[*GAP_GOALS, "max_adversary_auc", "positive"])
     resources: Resources = part(Resources)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        # With no prediction, the impact ratio is the label's. It needs `positive`, and so a label.
+        needing = [name for name in self.model.gap_limits if name != "min_impact_ratio"]
+        if needing and self.request.prediction is None:
+            raise OptionError(f"{needing[0]} needs a prediction, such as prediction='predicted'.")
 
 
 @dataclass(frozen=True, kw_only=True)

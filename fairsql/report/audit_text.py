@@ -7,7 +7,8 @@ from fairsql.core.groups import SEPARATOR
 from fairsql.core.summary import Summary
 from fairsql.core.text import in_words, percent
 from fairsql.report.charts import missing_gaps
-from fairsql.report.model_text import model_lines
+from fairsql.report.model_text import gap_rows, giveaway_lines, model_lines, with_interval
+from fairsql.report.role_text import role_lines
 from fairsql.report.terminal import indented, paragraphs, table_lines, topic_lines
 
 _LINES = 25
@@ -18,7 +19,7 @@ _MISSING_GAP = 0.1
 
 
 def audit_text(summary: Summary) -> str:
-    sections = (_verdict, _ledger, _harm, _groups, _proxies, _outcomes, _models)
+    sections = (_verdict, _ledger, _harm, _groups, role_lines, _proxies, _outcomes, _models)
     return paragraphs(section(summary) for section in sections)
 
 
@@ -27,6 +28,9 @@ def _verdict(summary: Summary) -> Iterator[str]:
     audited = f"Audited {summary['rows']:,} rows by {SEPARATOR.join(summary['sensitive'])}."
     yield f"{audited} {'Unmet:' if unmet else 'No goal is unmet.'}"
     yield from indented(unmet, _LINES)
+    if summary["met"]:
+        yield f"Met: {'; '.join(summary['met'])}."
+    yield from giveaway_lines(summary)
 
 
 def _ledger(summary: Summary) -> Iterator[str]:
@@ -129,17 +133,16 @@ def _outcomes(summary: Summary) -> Iterator[str]:
     ]
     yield from _table(["group", *rates], rows)
     for outcome in filter(None, [label, prediction]):
-        yield f"{outcome['name']}: {_gaps(outcome)}."
+        yield f"{outcome['name']}, with 95% intervals:"
+        yield from (f"  {title} {figure}" for title, figure in gap_rows(outcome))
     if summary["reweighing"]:
         yield f"Weights that level the base rates are in {summary['reweighing']['column']}."
 
 
-def _gaps(outcome: Summary) -> str:
-    names = ("statistical_parity_difference", "disparate_impact_ratio", "equalised_odds_difference")
-    return ", ".join(f"{n.replace('_', ' ')} {_figure(outcome[n])}" for n in names if n in outcome)
-
-
 def _models(summary: Summary) -> Iterator[str]:
+    if (found := summary["adversary"]) and found["interval"]:
+        figure = with_interval(found["auc"], found["interval"])
+        yield f"All the features together predict a group with an AUC of {figure}."
     if check := summary["model_check"]:
         change = f"Removing {in_words(check['removed'])}"
         yield from model_lines(check, ("every column", "without proxies"), change)
@@ -147,7 +150,3 @@ def _models(summary: Summary) -> Iterator[str]:
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
     return table_lines(header, rows, 4 * _LINES)
-
-
-def _figure(value: float | None) -> str:
-    return "none" if value is None else f"{value:.3f}"

@@ -35,12 +35,12 @@ def judged_rows(check: Summary) -> Iterator[tuple[str, str, str, str]]:
     """Each figure that was measured: its title, before, after, and the change."""
     for key, title in _JUDGED.items():
         before, after = (
-            _with_interval(side[key], side["intervals"].get(key))
+            with_interval(side[key], side["intervals"].get(key))
             for side in (check["before"], check["after"])
         )
         change = check["changes"].get(key)
         if before or after:
-            moved = _with_interval(change["value"], change["interval"], "+") if change else ""
+            moved = with_interval(change["value"], change["interval"], "+") if change else ""
             yield title, before, after, moved
 
 
@@ -54,11 +54,7 @@ def judged_notes(summary: Summary) -> Iterator[str]:
             yield f"{side.title()}, it selects from a probability of {threshold:.3g}, not 0.5."
     if wider := check.get("less_fair") if "changes" in check else ():
         yield f"What was done widens the {in_words(_JUDGED[key].lower() for key in wider)}."
-    for name, auc in check.get("label_giveaways", {}).items():
-        yield (
-            f"{name} alone all but gives away the label (AUC {auc:.3f}). If it is known only "
-            "afterwards, take it out of the target."
-        )
+    yield from giveaway_lines(check)
     for offer in summary.get("offers", ()):
         goal, gap = f"{offer['option']}={offer['limit']:g}", _OFFERED[offer["option"]]
         cost = f"about {abs(min(0, offer['accuracy'])):.3f} of accuracy"
@@ -68,7 +64,23 @@ def judged_notes(summary: Summary) -> Iterator[str]:
         yield f"The {gap} gap is clear. {goal} should {effect} for {cost}."
 
 
-def _with_interval(value: float | None, interval: list[float] | None, sign: str = "") -> str:
+def giveaway_lines(holder: Summary) -> Iterator[str]:
+    for name, auc in holder.get("label_giveaways", {}).items():
+        yield (
+            f"{name} alone all but gives away the label (AUC {auc:.3f}). If it is known only "
+            "afterwards, take it out of the features."
+        )
+
+
+def gap_rows(outcome: Summary) -> Iterator[tuple[str, str]]:
+    """Each gap of an audited label or prediction: its name, and its figure with the interval."""
+    for key in (key for key in _JUDGED if key.endswith(("_difference", "_ratio"))):
+        if key in outcome:
+            figure = with_interval(outcome[key], outcome["intervals"].get(key))
+            yield key.replace("_", " "), figure or "cannot be measured"
+
+
+def with_interval(value: float | None, interval: list[float] | None, sign: str = "") -> str:
     if value is None or interval is None:
         return ""
     return "{:{s}.3f} ({:{s}.3f} to {:{s}.3f})".format(value, *interval, s=sign)

@@ -10,7 +10,13 @@ from fairsql.core.summary import Summary
 from fairsql.core.text import counted, in_words, money
 from fairsql.report import charts
 from fairsql.report.diagram import plan_diagram
-from fairsql.report.model_text import judged_notes, judged_rows, judged_title
+from fairsql.report.model_text import (
+    gap_rows,
+    giveaway_lines,
+    judged_notes,
+    judged_rows,
+    judged_title,
+)
 from fairsql.report.role_text import role_lines
 from fairsql.report.transform_text import difference_topics
 from fairsql.report.wrangle_text import LIMITS, equation_rows
@@ -49,6 +55,8 @@ def _environment() -> Environment:
         decimal=lambda value: _figure(value, ".3f"),
         money=money,
         role_lines=role_lines,
+        gap_rows=gap_rows,
+        giveaway_lines=giveaway_lines,
         counted=counted,
         position=_position,
         in_words=in_words,

@@ -4,27 +4,33 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from sqlglot import exp
 
 from fairsql.core.groups import UNKNOWN, group_values, in_order
 from fairsql.core.names import name_key, resolve_name
 from fairsql.core.summary import Summary
 from fairsql.core.text import listing
+from fairsql.discovery.names.key_names import column_name
 from fairsql.errors import OptionError
 from fairsql.ledger.query.traced_query import TracedQuery
 from fairsql.metrics.bands import edges_for_json
 from fairsql.metrics.group_sizes import check_weights, group_sizes
-from fairsql.metrics.measurement import measure
-from fairsql.metrics.model_check import check_models
+from fairsql.metrics.measured_table import MeasuredTable, comparable
+from fairsql.metrics.measurement import Measurement, measure
+from fairsql.metrics.model_check import check_adversary, check_models
 from fairsql.metrics.outcomes import Outcomes, reweighed
 from fairsql.metrics.positives import Outcome, label_outcome, outcome_values, prediction_outcome
 from fairsql.metrics.proxies.giveaways import giveaways
-from fairsql.metrics.proxies.pairs import PairSearch, pair_proxies
+from fairsql.metrics.proxies.label_giveaways import label_giveaways
+from fairsql.metrics.proxies.pairs import SAMPLE_ROWS, PairSearch, pair_proxies
+from fairsql.metrics.rate_figures import label_figures, prediction_figures
 from fairsql.options.auditing import AuditRequest
-from fairsql.options.goals import Goals
+from fairsql.options.goals import NAME_LISTS, Goals, ModelGoals
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
-from fairsql.summaries.audit_verdict import unmet_goals
+from fairsql.sql.group_keys import text_of
+from fairsql.summaries.audit_verdict import AuditVerdict
 
 _PROXIES_EXPLAINED = 20
 _PAIRS_LISTED = 100
@@ -32,35 +38,46 @@ _WEIGHT_COLUMN = "fair_weight"
 
 
 def audit_summary(
-    traced: TracedQuery, request: AuditRequest, goals: Goals
+    traced: TracedQuery, request: AuditRequest, goals: Goals, model: ModelGoals
 ) -> tuple[Summary, exp.Query]:
     """The summary, and a query for the audited rows, with their weights after `reweigh`."""
     data = traced.data
     if request.weight is not None and data.weight is not None:
         check_weights(data.engine, data.table, data.weight, request.weight)
-    label = _label(traced, request)
+    _check_names(data, goals)
+    label, is_positive, outcomes = _label(traced, request, model), None, None
+    if request.label is not None and label is not None:
+        is_positive = label.test(syntax.column(traced.held_in[request.label]))
+        outcomes = Outcomes.count(data, is_positive, _prediction(traced, request, label))
+    measured = measure(
+        data.engine, data.table, _without(data.attributes, (*request.sensitive, *goals.ids)),
+        data.sensitive, person=data.person, weight=data.weight,
+    )  # fmt: skip
     features = _without(data.attributes, (*request.names, *goals.ids))
+    ids = [column.name for column in _without(features, goals.keep) if _is_id(column, measured)]
+    features = _without(features, ids)
+    judged = _without(features, goals.keep)
     summary = {
         "query": request.query,
         "sensitive": list(request.sensitive),
         "bands": {n: edges_for_json(edges) for n, edges in traced.tracked.edges.items() if edges},
         "weight": request.weight,
-        "ids": list(goals.ids),
+        "ids": [*goals.ids, *ids],
+        "codes": traced.tracked.codes,
         "steps": [step.to_dict() for step in traced.steps],
         "most_harmful": traced.most_harmful,
-        **_groups_and_proxies(traced, request, goals, features),
-        **dict.fromkeys(["label", "prediction", "reweighing", "model_check"]),
+        **_groups_and_proxies(traced, request, goals, measured, judged),
+        **_sampled(data, features, judged, is_positive, measured, goals.proxy_threshold),
+        **dict.fromkeys(["label", "prediction", "reweighing", "model_check", "adversary"]),
     }
     names = [column.name for column in data.attributes]
-    rows, is_positive = syntax.select(map(syntax.column, names), data.table), None
+    rows = syntax.select(map(syntax.column, names), data.table)
     if request.label is not None:
         summary["label"] = {"name": request.label, "positive": label and list(label.positive)}
-    if request.label is not None and label is not None:
-        is_positive = label.test(syntax.column(traced.held_in[request.label]))
-        outcomes = Outcomes.count(data, is_positive, _prediction(traced, request, label))
-        summary["label"] |= outcomes.of_label()
+    if is_positive is not None and outcomes is not None:
+        summary["label"] |= label_figures(outcomes)
         if request.prediction is not None:
-            summary["prediction"] = {"name": request.prediction, **outcomes.of_prediction()}
+            summary["prediction"] = {"name": request.prediction, **prediction_figures(outcomes)}
         if request.reweigh:
             factors, column = outcomes.reweighing(), syntax.Names(names).new(_WEIGHT_COLUMN)
             rows = rows.select(syntax.named(reweighed(data, is_positive, factors), column))
@@ -77,27 +94,74 @@ def audit_summary(
         after = replace(data, attributes=_without(features, removed)) if removed else None
         checked = check_models(before, after, is_positive, request.seed)
         summary["model_check"] = {"removed": removed, **checked}
-    return {"unmet": unmet_goals(summary, request), **summary}, rows
+    if model.max_adversary_auc is not None:
+        summary["adversary"] = check_adversary(replace(data, attributes=features), request.seed)
+    verdict = AuditVerdict(
+        summary, goals, model, measured.strata, outcomes, request.check_pairs, bool(judged)
+    )
+    return {**verdict.to_dict(), **summary}, rows
+
+
+def _check_names(data: MeasuredTable, goals: Goals) -> None:
+    columns = [column.name for column in data.attributes]
+    for role in NAME_LISTS:
+        known = columns if role in ("keep", "ids") else [*goals.sensitive, *columns]
+        for name in getattr(goals, role):
+            resolve_name(name, known, "column", f"the result, for {role}")
+
+
+def _is_id(column: Column, measured: Measurement) -> bool:
+    """As with the grain's key in `wrangle`, it is named like an identifier and never repeats."""
+    figures = measured.attributes[column.name]
+    filled = measured.rows - figures.nulls
+    is_unique = filled > 1 and figures.information > filled * np.log2(filled) - 1
+    return bool(is_unique) and column_name(column.name).sure
+
+
+def _sampled(
+    data: MeasuredTable,
+    features: Sequence[Column],
+    judged: Sequence[Column],
+    is_positive: exp.Expr | None,
+    measured: Measurement,
+    threshold: float | None,
+) -> Summary:
+    """The pairs that give a group away, and the features that give the label away."""
+    pairs, leaks = PairSearch(), {}
+    if (features and is_positive is not None) or (len(judged) > 1 and threshold is not None):
+        width, label = len(data.sensitive), syntax.cast((is_positive or exp.Null()).copy(), "INT")
+        values = [*map(text_of, data.sensitive), label, *map(comparable, features)]
+        sample = data.sample(values, SAMPLE_ROWS).columns
+        columns = {c.name: each for c, each in zip(features, sample[width + 1 :], strict=True)}
+        if threshold is not None:
+            paired = {column.name: columns[column.name] for column in judged}
+            pairs = pair_proxies(sample[:width], paired, measured.proxies, threshold)
+        labels = sample[width].to_numpy().astype(np.float64)
+        known, learns = ~np.isnan(labels), np.random.default_rng(0).random(len(labels)) < 0.5
+        leaks = label_giveaways(columns, labels == 1, known & learns, (known & ~learns) * 1.0)
+    return {
+        "pairs": [pair.to_dict() for pair in pairs.found[:_PAIRS_LISTED]],
+        "pair_search": {
+            "found": len(pairs.found),
+            "tried": pairs.tried,
+            "possible": pairs.possible,
+            "rows": pairs.rows,
+        },
+        "label_giveaways": leaks,
+    }
 
 
 def _groups_and_proxies(
-    traced: TracedQuery, request: AuditRequest, goals: Goals, features: tuple[Column, ...]
+    traced: TracedQuery,
+    request: AuditRequest,
+    goals: Goals,
+    measurement: Measurement,
+    judged: Sequence[Column],
 ) -> dict[str, Any]:
-    data, threshold = traced.data, goals.proxy_threshold
-    columns = [column.name for column in data.attributes]
-    for role, names in (("keep", goals.keep), ("ids", goals.ids)):
-        for name in names:
-            resolve_name(name, columns, "column", f"the result, for {role}")
-    others = _without(data.attributes, (*request.sensitive, *goals.ids))
-    measured = measure(
-        data.engine, data.table, others, data.sensitive,
-        person=data.person, weight=data.weight,
-    ).to_dict()  # fmt: skip
+    data, threshold, measured = traced.data, goals.proxy_threshold, measurement.to_dict()
     groups, strengths = group_sizes(data), measured["proxies"]
-    judged = _without(features, goals.keep)
     over = [x for x in judged if threshold is not None and strengths[x.name] > threshold]
     over.sort(key=lambda column: -strengths[column.name])
-    pairs = PairSearch() if threshold is None else pair_proxies(data, judged, strengths, threshold)
     sensitive = {name: traced.held_in[name] for name in request.sensitive}
     # A group that the query erased still has a desired share.
     seen = {g for step in traced.steps for g in step.groups if _is_whole(g, request)}
@@ -114,13 +178,6 @@ def _groups_and_proxies(
         "giveaways": {
             column.name: giveaways(data, column, strengths[column.name], sensitive)
             for column in over[:_PROXIES_EXPLAINED]
-        },
-        "pairs": [pair.to_dict() for pair in pairs.found[:_PAIRS_LISTED]],
-        "pair_search": {
-            "found": len(pairs.found),
-            "tried": pairs.tried,
-            "possible": pairs.possible,
-            "rows": pairs.rows,
         },
     }
 
@@ -141,7 +198,7 @@ def _values(traced: TracedQuery, name: str) -> tuple[str, ...]:
     return outcome_values(data.engine, syntax.column(traced.held_in[name]), data.table)
 
 
-def _label(traced: TracedQuery, request: AuditRequest) -> Outcome | None:
+def _label(traced: TracedQuery, request: AuditRequest, model: ModelGoals) -> Outcome | None:
     if request.label is None:
         return None
     values, first_seen = _values(traced, request.label), traced.tracked.outcome
@@ -149,7 +206,7 @@ def _label(traced: TracedQuery, request: AuditRequest) -> Outcome | None:
     if first_seen and set(values) <= set(first_seen.values):
         return first_seen
     label = label_outcome(values, request.positive)
-    if label is None and request.options_on_label:
+    if label is None and (request.options_on_label or model.gap_limits):
         problem = (
             f"has no value {listing(request.positive)}" if request.positive else "is not yes or no"
         )

@@ -1,31 +1,171 @@
-"""The goals that an audited table misses, a sentence each."""
+"""The goals that an audited table meets, by name, and those that it misses, a sentence each."""
 
-import operator
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
-from fairsql.core.groups import group_values
+from fairsql.core.groups import UNKNOWN, group_values
 from fairsql.core.summary import Summary
-from fairsql.core.text import listing
+from fairsql.core.text import in_words, listing, unmeasured
+from fairsql.metrics.intervals import SMALL_GROUP
+from fairsql.metrics.models.gaps import GAP_KINDS, GapKind
+from fairsql.metrics.outcomes import Outcomes
+from fairsql.metrics.proxies.coverage import proxy_goal
+from fairsql.metrics.rate_figures import on_label
 from fairsql.metrics.representation import distances
-from fairsql.options.auditing import AuditRequest
+from fairsql.metrics.strata import Strata
+from fairsql.options.goals import SLACK, Goals, ModelGoals
+
+# Whether a goal is met, and its name if so, or else a sentence on why not.
+Finding = tuple[bool, str]
+
+_COUNTED = {
+    "base_rate": "label",
+    "selection_rate": "prediction",
+    "true_positive_rate": "positive label with a prediction",
+    "false_positive_rate": "negative label with a prediction",
+}
 
 
-def unmet_goals(summary: Summary, request: AuditRequest) -> list[str]:
-    return [*_of_steps(summary), *_of_columns(summary, request), *_of_outcomes(summary, request)]
+@dataclass(frozen=True, eq=False)
+class AuditVerdict:
+    """`judged` says whether any column counts toward the proxy goal."""
 
+    summary: Summary
+    goals: Goals
+    model: ModelGoals
+    strata: Strata
+    outcomes: Outcomes | None
+    check_pairs: bool
+    judged: bool
 
-def _of_steps(summary: Summary) -> Iterator[str]:
-    for step in summary["steps"]:
-        # A group that one branch of a union leaves out may come through another.
-        gone = [g for g in step["erased"] if not _survives(g, summary["groups"])]
-        if gone and summary["rows"]:
-            yield f"The step {step['name']!r} removes every row of {listing(gone)}."
-        if step["warning"]:
-            yield f"The step {step['name']!r} fans out. {step['warning']}"
-    if not summary["rows"]:
-        yield "The result has no rows."
-    elif not summary["shares"]:
-        yield "No row of the result has a known group, so nothing about it can be checked."
+    def to_dict(self) -> Summary:
+        found = [*self._shares(), *self._proxies(), *self._gaps(), *self._adversary()]
+        return {
+            "met": [words for is_met, words in found if is_met],
+            "unmet": [*self._of_steps(), *(words for is_met, words in found if not is_met)],
+        }
+
+    def _of_steps(self) -> Iterator[str]:
+        summary = self.summary
+        for step in summary["steps"]:
+            if (gone := self._gone(step)) and summary["rows"]:
+                yield f"The step {step['name']!r} removes every row of {listing(gone)}."
+            if step["warning"]:
+                yield f"The step {step['name']!r} fans out. {step['warning']}"
+        if not summary["rows"]:
+            yield "The result has no rows."
+        elif not summary["shares"]:
+            yield "No row of the result has a known group, so nothing about it can be checked."
+        elif len(summary["shares"]) == 1 and not self._erased():
+            yield f"The only group is {listing(summary['shares'])}, so there is nobody to compare."
+
+    def _gone(self, step: Summary) -> list[str]:
+        """A group that one branch of a union leaves out may come through another."""
+        return [g for g in step["erased"] if not _survives(g, self.summary["groups"])]
+
+    def _erased(self) -> list[str]:
+        return [group for step in self.summary["steps"] for group in self._gone(step)]
+
+    def _obstacle(self) -> str | None:
+        """Why no goal that compares the groups can be met."""
+        if not self.summary["rows"]:
+            return "there are no rows"
+        if erased := self._erased():
+            return f"no row is left of {listing(erased)}"
+        return "there are fewer than two groups" if len(self.summary["shares"]) < 2 else None
+
+    def _shares(self) -> Iterator[Finding]:
+        shares, desired = self.summary["shares"], self.summary["desired_shares"]
+        beyond = distances(shares, desired, self.goals.tolerance)
+        for group in beyond:
+            has, wanted = shares.get(group, 0), desired[group]
+            yield False, f"The share of {group!r} is {has:.1%}, and {wanted:.1%} is desired."
+        if self.goals.shares is not None and not beyond:
+            obstacle = self._obstacle()
+            yield not obstacle, unmeasured("shares", obstacle) if obstacle else "shares"
+
+    def _proxies(self) -> Iterator[Finding]:
+        summary, threshold = self.summary, self.goals.proxy_threshold
+        over = [(repr(name), summary["proxies"][name]) for name in summary["over_threshold"]]
+        for pair in summary["pairs"] if self.check_pairs else ():
+            over.append((" with ".join(map(repr, pair["attributes"])), pair["strength"]))
+        for name, strength in over:
+            above = f"above the threshold of {threshold}"
+            yield False, f"{name} is a proxy of strength {strength:.2f}, {above}."
+        # This goal is there by default, and any obstacle has a sentence of its own already.
+        if over or threshold is None or not self.judged or self._obstacle():
+            return
+        is_met, words = proxy_goal(threshold, self.strata)
+        yield is_met, words
+        if is_met and self.check_pairs:
+            search = summary["pair_search"]
+            tried = f"only {search['tried']:,} of {search['possible']:,} pairs were tried"
+            is_whole = search["tried"] == search["possible"]
+            yield is_whole, "check_pairs" if is_whole else unmeasured("check_pairs", tried)
+
+    def _gaps(self) -> Iterator[Finding]:
+        for option, limit in self.model.gap_limits.items():
+            kind = GAP_KINDS[option]
+            kind = kind if self.summary["prediction"] else on_label(kind)
+            yield self._gap(f"{option}={limit:g}", kind, limit)
+
+    def _gap(self, goal: str, kind: GapKind, limit: float) -> Finding:
+        figures = self.summary["prediction"] or self.summary["label"]
+        value, ends = figures[kind.key], figures["intervals"].get(kind.key)
+        about = f"{kind.key.replace('_', ' ')} of {figures['name']!r}"
+        if value is not None and kind.excess(value, limit) > SLACK:
+            side = "below" if kind.is_ratio else "above"
+            return False, f"The {about} is {_with_interval(value, ends)}, {side} {limit}."
+        obstacle = self._obstacle() or next(self._without_rate(kind), None)
+        if obstacle or value is None:
+            return False, unmeasured(
+                goal, obstacle or f"{figures['name']!r} is positive for nobody"
+            )
+        if not any(kind.excess(end, limit) for end in ends):
+            return True, goal
+        if small := self._small(kind):
+            reason = f"too few people stand behind the rates of {in_words(small, 5)}"
+            return (
+                False,
+                f"{unmeasured(goal, reason)} The {about} is {_with_interval(value, ends)}.",
+            )
+        return True, f"{goal}, within its interval"
+
+    def _without_rate(self, kind: GapKind) -> Iterator[str]:
+        for rate in kind.rates:
+            if groups := self._fewer_than(SLACK, rate):
+                yield f"there is no {_COUNTED[rate]} in {listing(groups)}"
+
+    def _small(self, kind: GapKind) -> list[str]:
+        found = (group for rate in kind.rates for group in self._fewer_than(SMALL_GROUP, rate))
+        return list(dict.fromkeys(found))
+
+    def _fewer_than(self, people: float, rate: str) -> list[str]:
+        assert self.outcomes is not None
+        return [
+            group
+            for group, (_, whole) in self.outcomes.masses(rate).items()
+            if group != UNKNOWN and round(whole.effective_rows, 6) < people
+        ]
+
+    def _adversary(self) -> Iterator[Finding]:
+        if (limit := self.model.max_adversary_auc) is None:
+            return
+        goal, found = f"max_adversary_auc={limit:g}", self.summary["adversary"]
+        left_out = [group for group in self.summary["shares"] if group not in found["by_group"]]
+        if found["auc"] is not None and found["auc"] > limit:
+            figure = _with_interval(found["auc"], found["interval"])
+            yield (
+                False,
+                f"The columns together predict a group with an AUC of {figure}, above {limit}.",
+            )
+        elif obstacle := self._obstacle():
+            yield False, unmeasured(goal, obstacle)
+        elif left_out:
+            reason = f"the adversary could not be tried on {in_words(left_out, 5)}"
+            yield False, unmeasured(goal, f"{reason}, as the groups are too small or too many")
+        else:
+            yield True, goal if found["interval"][1] <= limit else f"{goal}, within its interval"
 
 
 def _survives(group: str, groups: Mapping[str, int]) -> bool:
@@ -33,32 +173,5 @@ def _survives(group: str, groups: Mapping[str, int]) -> bool:
     return any(set(group_values(group)) <= set(group_values(other)) for other in groups)
 
 
-def _of_columns(summary: Summary, request: AuditRequest) -> Iterator[str]:
-    shares, desired = summary["shares"], summary["desired_shares"]
-    for group in distances(shares, desired, summary["tolerance"]):
-        yield (
-            f"The share of {group!r} is {shares.get(group, 0):.1%}, and {desired[group]:.1%} is "
-            "desired."
-        )
-    above = f"above the threshold of {summary['proxy_threshold']}"
-    for name in summary["over_threshold"]:
-        yield f"{name!r} is a proxy of strength {summary['proxies'][name]:.2f}, {above}."
-    for pair in summary["pairs"] if request.check_pairs else ():
-        first, second = pair["attributes"]
-        yield f"{first!r} with {second!r} is a proxy of strength {pair['strength']:.2f}, {above}."
-
-
-def _of_outcomes(summary: Summary, request: AuditRequest) -> Iterator[str]:
-    judged = summary["prediction"] or summary["label"]
-    gates = (
-        ("disparate_impact_ratio", request.min_impact_ratio, operator.lt, "below"),
-        ("equalised_odds_difference", request.max_odds_gap, operator.gt, "above"),
-    )
-    for metric, bound, misses, side in gates:
-        if bound is None:
-            continue
-        figure, about = judged[metric], f"The {metric.replace('_', ' ')} of {judged['name']!r}"
-        if figure is None:
-            yield f"{about} cannot be computed from these rows."
-        elif misses(figure, bound):
-            yield f"{about} is {figure:.3f}, {side} {bound}."
+def _with_interval(value: float, ends: Sequence[float]) -> str:
+    return f"{value:.3f} ({ends[0]:.3f} to {ends[1]:.3f})"

@@ -5,8 +5,9 @@ from __future__ import annotations
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
+from fairsql.core.groups import UNKNOWN, in_order
 from fairsql.core.summary import Summary
-from fairsql.core.text import counted
+from fairsql.core.text import counted, listing, unmeasured
 from fairsql.discovery.discover import Schema
 from fairsql.ledger.plan_steps import plan_ledger
 from fairsql.metrics.bands import edges_for_json
@@ -25,7 +26,7 @@ if TYPE_CHECKING:  # `integrate` should not wait for numpy.
 _METHOD_KEYS = (
     *("fair", "met", "unmet", "side_effects", "method", "goals", "settings"),
     *("plans_evaluated", "repairs_priced", "interventions", "baseline", "best"),
-    *("loss", "losses", "needed", "alternatives", "no_model", "offers"),
+    *("loss", "losses", "needed", "alternatives", "no_model", "offers", "codes"),
 )
 
 
@@ -96,7 +97,23 @@ def wrangle_verdict(
 ) -> Summary:
     """What was done and whether it is fair: by the real rows, or else by the search's figures."""
     done = {"method": found.details["method"], "interventions": _interventions(chosen.plan)}
-    return {**done, **chosen.verdict(measured)}
+    verdict = chosen.verdict(measured)
+    # Every plan has the same `require` and holdout, so the best one's run speaks for all.
+    if "met" in verdict and found.execution and (erased := _erased(found.execution)):
+        cause = f"require or the holdout leaves no row of {listing(erased)}"
+        unmet = [unmeasured(goal.partition(",")[0], cause) for goal in verdict["met"]]
+        verdict = {
+            "fair": verdict["fair"] and not unmet,
+            "met": [],
+            "unmet": verdict["unmet"] + unmet,
+        }
+    return {**done, **verdict}
+
+
+def _erased(execution: Execution) -> list[str]:
+    arrived = {each.group for each in execution.arrivals if each.rows}
+    left = {each.group for each in execution.arrivals if each.rows and each.lacks is None}
+    return in_order(arrived - left - {UNKNOWN})
 
 
 def script_heading(verb: str, rows: int, what: str = "training table") -> tuple[str, ...]:

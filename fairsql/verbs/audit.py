@@ -4,9 +4,10 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 from fairsql.ledger.query.traced_query import traced_query
-from fairsql.options.goals import Shares
+from fairsql.options.goals import NAME_LISTS, Shares
 from fairsql.options.job_file import Job
 from fairsql.options.kinds import OneOrMore
 from fairsql.options.verb_options import AuditOptions
@@ -34,8 +35,11 @@ def audit(
     codes: OneOrMore | None = None,
     quantities: OneOrMore | None = None,
     check_pairs: bool = False,
+    max_selection_gap: float | None = None,
     min_impact_ratio: float | None = None,
+    max_opportunity_gap: float | None = None,
     max_odds_gap: float | None = None,
+    max_adversary_auc: float | None = None,
     reweigh: bool = False,
     model_check: bool = False,
     seed: int = 0,
@@ -61,8 +65,13 @@ def audit(
             a column's name and values decide.
         quantities: Sensitive numbers that are not to be taken for codes.
         check_pairs: Count a pair of columns above `proxy_threshold` as an unmet goal.
-        min_impact_ratio: The least disparate impact ratio of the prediction, or else the label.
-        max_odds_gap: The largest equalised odds difference of the prediction.
+        max_selection_gap: The largest difference between groups in the share that the prediction
+            selects.
+        min_impact_ratio: The same as a ratio, which with no prediction is the label's. It needs
+            `positive`, the favourable value.
+        max_opportunity_gap: The largest difference in true positive rate.
+        max_odds_gap: The largest difference in true or in false positive rate.
+        max_adversary_auc: How well all the features together may predict a group.
         reweigh: Add a column of weights under which the label is independent of the group.
         model_check: Fit an adversary and a standard model, with the proxies and without them.
     """
@@ -70,11 +79,11 @@ def audit(
     catalog = load(sources, options.resources)
     own = partial(loaded_name, tables=catalog.tables.values())
     request = options.request.renamed(own)
-    keep, ids = (tuple(map(own, names)) for names in (options.goals.keep, options.goals.ids))
-    goals = replace(options.goals, sensitive=request.sensitive, keep=keep, ids=ids)
+    lists: dict[str, Any] = {n: tuple(map(own, getattr(options.goals, n))) for n in NAME_LISTS}
+    goals = replace(options.goals, sensitive=request.sensitive, **lists)
     with catalog.engine.scope():
         traced = traced_query(catalog, request)
-        summary, rows = audit_summary(traced, request, goals)
+        summary, rows = audit_summary(traced, request, goals, options.model)
     edges = {
         n: list(cuts) for n, cuts in traced.tracked.edges.items() if cuts or n in request.bands
     }

@@ -176,6 +176,8 @@ def wrangle(
             bar.set_description_str("Searching")
             found = searcher.search(problem, bar.update)
             bar.set_description_str("Running the best plan")
+            if found.execution is None:
+                found = replace(found, execution=execute(catalog.engine, found.best.plan))
             front = tuple(_result(options, problem, found, each) for each in found.front)
     return replace(front[found.front.index(found.best)], front=front)
 

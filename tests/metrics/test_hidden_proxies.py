@@ -21,7 +21,7 @@ def strengths(table, sensitive="sex", **options):
 
 def explained(values, inside):
     """The share of the variance of being in a group that the values explain."""
-    means = pd.Series(inside, dtype=float).groupby(np.array(values, str)).transform("mean")
+    means = pd.Series(inside, dtype=float).groupby(list(map(str, values))).transform("mean")
     return means.var() / pd.Series(inside, dtype=float).var()
 
 

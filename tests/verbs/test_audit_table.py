@@ -191,7 +191,10 @@ def test_a_saved_job_gives_the_same_audit(staff, tmp_path):
         ({"keep": None}, "'title' is a proxy"),
         ({"check_pairs": True}, "'left' with 'right'"),
         ({"shares": {"F": 0.5}}, "The share of 'F'"),
-        ({"label": "hired", "min_impact_ratio": 0.8}, "disparate impact ratio of 'hired'"),
+        (
+            {"label": "hired", "min_impact_ratio": 0.8, "positive": "yes"},
+            "disparate impact ratio of 'hired'",
+        ),
         ({"label": "hired", "prediction": "guess", "max_odds_gap": 0.1}, "equalised odds"),
         ({"query": "SELECT age FROM data WHERE false"}, "no rows"),
         ({"query": "SELECT avg(age) FROM data"}, "nothing about it can be checked"),

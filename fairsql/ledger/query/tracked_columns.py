@@ -34,8 +34,9 @@ class TrackedColumns:
         self.label = request.label
         self.names = request.names
         self.edges = dict(request.bands)
-        self.codes = list(request.codes)
-        self._quantities = request.quantities
+        self.codes: list[str] = []
+        stated = dict.fromkeys(request.codes, True) | dict.fromkeys(request.quantities, False)
+        self._stated = {find_name(name, self.sensitive): each for name, each in stated.items()}
         self.outcome: Outcome | None = None
         self._positive = request.positive
         self._types: dict[str, str] = {}
@@ -74,10 +75,10 @@ class TrackedColumns:
         (column,) = self.engine.describe(syntax.select([value.copy()], table))
         column = Column(name, column.type)
         if name not in self.edges:
-            stated = name in self.codes or (False if name in self._quantities else None)
+            stated = self._stated.get(name)
             found = default_edges(self.engine, value, column, table, stated)
             self.edges[name] = found or ()
-            self.codes += [name] * (found is None)
+            self.codes += [name] * (found is None or stated is True)
         if edges := self.edges[name]:
             return banded_column(value, column, edges)
         if name in self._types:

@@ -6,23 +6,18 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from fairsql.core.summary import Summary
-from fairsql.core.text import in_words
+from fairsql.core.text import in_words, unmeasured
 from fairsql.methods.default.evaluator import Interventions
 from fairsql.methods.learning.adversary import Adversary
 from fairsql.methods.learning.sample import Sample
 from fairsql.methods.learning.trials import Trial, Trials
-from fairsql.metrics.coding import codes
 from fairsql.metrics.models.gaps import GAP_KINDS, HARMS, gap
-from fairsql.metrics.models.learners import auc
 from fairsql.metrics.models.paired import Change, paired_changes
+from fairsql.metrics.proxies.label_giveaways import label_giveaways
 from fairsql.options.goals import ModelGoals
 
 _Z = 1.96
-# A feature with this AUC by itself is more likely a copy of the label than a cause of it.
-_GIVEAWAY = 0.98
 _DIGITS = 4
 
 
@@ -186,21 +181,9 @@ class ModelVerdict:
         }
 
     def _giveaways(self) -> dict[str, float]:
-        """The features that alone all but tell the label, each with its AUC."""
-        people, found = self.judges.sample.people, {}
-        base_rate, check = people.share(people.positive), people.check
-        for feature in self.judges.sample.features(self.columns):
-            code = codes(feature.shown, 100)
-            positives = np.bincount(code, people.tuning & people.positive) + base_rate
-            rates = positives / (np.bincount(code, people.tuning) + 1)
-            area, _ = auc(rates[code][check], people.positive[check], people.weight[check])
-            if area >= _GIVEAWAY:
-                found[feature.column.name] = round(area, _DIGITS)
-        return found
-
-
-def unmeasured(goal: str, reason: str | None) -> str:
-    return f"{goal} is unmet, as it cannot be measured: {reason}."
+        sample, people = self.judges.sample, self.judges.sample.people
+        shown = {each.column.name: each.shown for each in sample.features(self.columns)}
+        return label_giveaways(shown, people.positive, people.tuning, people.weight * people.check)
 
 
 def _with_interval(value: float, low: float, high: float) -> dict[str, Any]:

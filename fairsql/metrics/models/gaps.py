@@ -58,7 +58,9 @@ class Gap:
         return self.high if kind.is_ratio else self.low
 
 
-def gap(outcomes: Outcomes, kind: GapKind, tail: float = _TAIL) -> Gap | None:
+def gap(
+    outcomes: Outcomes, kind: GapKind, tail: float = _TAIL, least: int = SMALL_GROUP
+) -> Gap | None:
     """None where fewer than two groups can be compared, or a ratio would be of nobody selected.
 
     The widest of many noisy differences is too wide, so the end of the interval that is toward
@@ -66,7 +68,7 @@ def gap(outcomes: Outcomes, kind: GapKind, tail: float = _TAIL) -> Gap | None:
     """
     masses = [outcomes.masses(rate) for rate in kind.rates]
     usable = [
-        {g: pair for g, pair in each.items() if g != UNKNOWN and pair[1].rows >= SMALL_GROUP}
+        {g: (p, w) for g, (p, w) in each.items() if g != UNKNOWN and w.rows >= least and w.weight}
         for each in masses
     ]
     if min(map(len, usable)) < 2:
@@ -80,10 +82,10 @@ def gap(outcomes: Outcomes, kind: GapKind, tail: float = _TAIL) -> Gap | None:
     small = [g for g in outcomes.groups if g != UNKNOWN and any(g not in each for each in usable)]
     if not kind.is_ratio:
         return Gap(value, max(0.0, near), far, tuple(small))
-    if not any(part.weight for part, _ in usable[0].values()):
+    if not any(part.weight for each in usable for part, _ in each.values()):
         return None
     ratio, high, low = np.exp([-value, -max(0.0, near), -far]).tolist()
-    return Gap(ratio, low, high, tuple(small))
+    return Gap(round(ratio, 15), round(low, 15), high, tuple(small))
 
 
 def _ends(masses: Mapping[str, tuple[Mass, Mass]], z: float) -> tuple[Floats, Floats, Floats]:
@@ -107,5 +109,5 @@ def _difference(masses: Mapping[str, tuple[Mass, Mass]], z: float) -> float:
 
 def _ratio(masses: Mapping[str, tuple[Mass, Mass]], z: float) -> float:
     """The same on a scale of logarithms, where a rate of zero is just a very small one."""
-    rates, as_higher, as_lower = (np.log(np.maximum(each, 1e-9)) for each in _ends(masses, z))
+    rates, as_higher, as_lower = (np.log(np.maximum(each, 1e-30)) for each in _ends(masses, z))
     return _widest(rates, as_higher, as_lower, z)

@@ -40,7 +40,7 @@ class Features:
     def one_hot(self) -> Floats:
         """Text as one column for each value, and numbers scaled."""
         parts = [
-            _scaled(x.to_numpy()) if is_number(x) else _indicators(x) for x in self.varying
+            scaled(x.to_numpy()) if is_number(x) else _indicators(x) for x in self.varying
         ]  # fmt: skip
         return np.hstack(parts)
 
@@ -194,7 +194,7 @@ def _indicators(column: "pa.ChunkedArray[Any]") -> Floats:
     return np.asarray(np.eye(code.max() + 1)[code])
 
 
-def _scaled(numbers: Floats) -> Floats:
+def scaled(numbers: Floats) -> Floats:
     """Two columns: the standard score, which is 0 where missing, and whether it is missing."""
     missing = np.isnan(numbers)
     numbers = numbers / (np.nanmax(np.abs(numbers)) or 1)

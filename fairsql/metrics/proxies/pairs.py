@@ -7,15 +7,13 @@ from itertools import combinations, islice
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from fairsql.core.arrays import Ints
 from fairsql.metrics.coding import NULL, codes
-from fairsql.metrics.measured_table import MeasuredTable, comparable
 from fairsql.metrics.proxies.counts import sum_by
 from fairsql.metrics.proxies.strength import Crosstab
 from fairsql.metrics.strata import MAX_GROUPS
-from fairsql.sql.columns import Column
-from fairsql.sql.group_keys import text_of
 
 # At this size a strength near the threshold is good to about 0.01.
 SAMPLE_ROWS = 20_000
@@ -49,24 +47,26 @@ class PairSearch:
 
 
 def pair_proxies(
-    data: MeasuredTable,
-    columns: Sequence[Column],
+    sensitive: Sequence["pa.ChunkedArray[Any]"],
+    columns: Mapping[str, "pa.ChunkedArray[Any]"],
     strengths: Mapping[str, float],
     threshold: float,
 ) -> PairSearch:
-    """A pair's strength is that of one attribute whose values are the cells of the pair's grid."""
-    weak = [column for column in columns if strengths[column.name] <= threshold]
+    """A pair's strength is that of one attribute whose values are the cells of the pair's grid.
+
+    The columns are those of one sample.
+    """
+    weak = [name for name in columns if strengths[name] <= threshold]
     if len(weak) < 2:
         return PairSearch()
-    weak.sort(key=lambda column: (-strengths[column.name], column.name))
-    groups = list(map(text_of, data.sensitive))
-    sample = data.sample([*groups, *map(comparable, weak)], SAMPLE_ROWS)
-    margins = [codes(column, MAX_GROUPS) for column in sample.columns[: len(groups)]]
-    bins = max(2, math.isqrt(sample.num_rows // _ROWS_PER_CELL))
-    coded = zip(
-        weak, (codes(column, bins) for column in sample.columns[len(groups) :]), strict=True
-    )
-    varied = {column.name: code for column, code in coded if len(code) and np.ptp(code)}
+    weak.sort(key=lambda name: (-strengths[name], name))
+    margins, rows = [codes(column, MAX_GROUPS) for column in sensitive], len(sensitive[0])
+    if len(margins) > 1:
+        joint = np.unique(margins, axis=1, return_inverse=True)[1].ravel() + 1
+        margins.append(np.where(np.all(margins, axis=0), joint, NULL))
+    bins = max(2, math.isqrt(rows // _ROWS_PER_CELL))
+    coded = ((name, codes(columns[name], bins)) for name in weak)
+    varied = {name: code for name, code in coded if len(code) and np.ptp(code)}
 
     found = []
     for first, second in islice(combinations(varied, 2), MAX_PAIRS):
@@ -76,7 +76,7 @@ def pair_proxies(
             found.append(ProxyPair((first, second), together, alone))
     found.sort(key=lambda pair: (-pair.strength, pair.attributes))
     possible = math.comb(len(varied), 2)
-    return PairSearch(tuple(found), min(possible, MAX_PAIRS), possible, sample.num_rows)
+    return PairSearch(tuple(found), min(possible, MAX_PAIRS), possible, rows)
 
 
 def _strength(first: Ints, second: Ints, groups: Ints) -> float:

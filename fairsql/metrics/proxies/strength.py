@@ -13,7 +13,7 @@ from fairsql.metrics.bands import DEFAULT_BANDS, MAX_EXACT_VALUES
 from fairsql.metrics.coding import NULL
 from fairsql.metrics.proxies.counts import Counts, sum_by
 from fairsql.metrics.proxies.text_bins import text_bins
-from fairsql.metrics.strata import Grouping, Strata
+from fairsql.metrics.strata import Grouping
 
 # A score must stand this many standard deviations above that of an unrelated attribute.
 NOISE_DEVIATIONS = 5
@@ -103,27 +103,6 @@ def crosstabs(counts: Counts) -> Iterator[Crosstab]:
                 yield table
                 if grouping in strata.margins and (runs := table.in_runs()):
                     yield runs
-
-
-def untested(strata: Strata) -> dict[str, list[str]]:
-    """By sensitive attribute, the groups that have too few rows inside or outside for a score."""
-    found = {}
-    for name, margin in zip(strata.sensitive, strata.margins, strict=True):
-        sizes = margin.totals(strata.rows)
-        few = np.minimum(sizes, sizes.sum() - sizes) < MIN_ROWS
-        found[name] = [margin.names[group] for group in np.flatnonzero(few & (sizes > 0))]
-    return found
-
-
-def is_measurable(strata: Strata) -> bool:
-    """Whether a copy of each sensitive attribute would get a score."""
-    for margin in strata.margins:
-        sizes = margin.totals(strata.rows)
-        groups = np.flatnonzero(sizes)
-        copy = Crosstab(groups, groups, sizes[groups], np.ones(len(sizes)), len(sizes))
-        if not any(table.scores().any() for table in filter(None, [copy, copy.in_runs()])):
-            return False
-    return True
 
 
 def strength(counts: Counts) -> float:
