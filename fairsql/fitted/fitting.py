@@ -52,7 +52,7 @@ def fit_plan(catalog: Catalog, trained: Plan, label: str | None = None) -> Saved
             needs=needs,
             hidden=output.hidden,
             shared=not shared.isdisjoint(output.fields),
-            range=() if isinstance(change, Bin) else None,
+            range=() if isinstance(change, Bin) and output.column.is_number_or_date else None,
         )
 
     saved = SavedPlan(
