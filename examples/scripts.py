@@ -14,8 +14,10 @@ REAL_JOBS = {"heart": heart.job, "nhanes": nhanes.job, "oulad": oulad.job}
 def hiring_job(folder: Path):
     """The job that examples/run gives on the command line."""
     hiring.generate(folder)
-    target = ["age", "education", "household_role", "region", "test_score", "sex", "hired"]
-    return fairsql.wrangle(folder, target, sensitive="sex", label="hired", shares="equal")
+    target = ["experience", "education", "household_role", "region", "test_score", "sex", "hired"]
+    return fairsql.wrangle(
+        folder, target, sensitive="sex", label="hired", max_selection_gap=0.05, holdout=0.25
+    )
 
 
 def write(name: str, job, folder: Path) -> None:

@@ -1,5 +1,10 @@
 """The scripts in sql/ are what the examples write today, and they run from their data's folder."""
 
+import shlex
+import shutil
+import subprocess
+import sys
+
 import duckdb
 import pytest
 
@@ -18,6 +23,18 @@ def check(name, job, folder, monkeypatch):
 
 def test_the_generated_example(tmp_path, monkeypatch):
     check("hiring", hiring_job, tmp_path, monkeypatch)
+
+
+@pytest.mark.slow
+def test_the_first_command_ends_with_a_model_that_meets_its_goal(tmp_path):
+    shutil.copytree(SQL.parent / "examples", tmp_path / "examples")
+    (tmp_path / ".ci").mkdir()
+    # In place of an environment of its own, it gets the one that runs the tests.
+    python = f'python() {{ {shlex.quote(sys.executable)} "$@"; }}'
+    (tmp_path / ".ci/setup").write_text(python + '; fairsql() { python -m fairsql "$@"; }')
+    run = subprocess.run(["bash", tmp_path / "examples/run"], capture_output=True, text=True)
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert "max_selection_gap=0.05" in run.stdout.partition("No goal is unmet.\nMet: ")[2]
 
 
 @pytest.mark.parametrize("name", REAL_JOBS)
