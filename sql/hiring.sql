@@ -1,10 +1,11 @@
--- A training table of 2,279 rows, made by fairsql wrangle.
+-- A training table of 12,115 rows, made by fairsql wrangle.
 -- This script runs in plain DuckDB, and changes no source.
 --
 -- To make it fairer:
--- - Keep 1,185 rows of Male.
+-- - Tilt the rows: thin out one value of hired or the other, by a scorecard of experience, region
+--   and test_score.
 -- - In household_role, merge values into 'Husband | Wife'.
--- Met: shares; proxy_threshold=0.25; max_harm=0.02, within its interval.
+-- Met: proxy_threshold=0.25; max_selection_gap=0.05.
 -- Only the goals named here were checked, and only for these groups. A model's figures hold for
 -- people like these, and for the label as it was recorded.
 --
@@ -34,7 +35,7 @@ FROM (
   LIMIT 1
 )
 WHERE
-  REGEXP_REPLACE(CONCAT_WS(';', *COLUMNS(*)), '[\s"]', '', 'g') <> 'applicant_id;gender;age;education;household_role;region_id;hired';
+  REGEXP_REPLACE(CONCAT_WS(';', *COLUMNS(*)), '[\s"]', '', 'g') <> 'applicant_id;gender;experience;education;household_role;region_id;hired';
 
 SELECT
   ERROR('Source regions (regions.csv) is not what the job read: its columns differ.') AS "changed columns"
@@ -82,7 +83,7 @@ FROM (
   LIMIT 1
 )
 WHERE
-  REGEXP_REPLACE(CONCAT_WS(',', *COLUMNS(*)), '[\s"]', '', 'g') <> 'applicant_id,sex,age,education,household_role,region_id,hired';
+  REGEXP_REPLACE(CONCAT_WS(',', *COLUMNS(*)), '[\s"]', '', 'g') <> 'applicant_id,sex,experience,education,household_role,region_id,hired';
 
 SELECT
   ERROR('Source tests (tests.csv) is not what the job read: its columns differ.') AS "changed columns"
@@ -109,13 +110,13 @@ WHERE
   REGEXP_REPLACE(CONCAT_WS(',', *COLUMNS(*)), '[\s"]', '', 'g') <> 'applicant_id,test_score';
 
 WITH
--- Source autumn, from autumn.csv: 1,200 rows.
+-- Source autumn, from autumn.csv: 8,000 rows.
 "autumn" AS NOT MATERIALIZED (
   SELECT
     *
   FROM READ_CSV(
     CONCAT(GETVARIABLE('fairsql_folder') || '/', 'autumn.csv'),
-    columns = {'applicant_id': 'BIGINT', 'gender': 'VARCHAR', 'age': 'BIGINT', 'education': 'VARCHAR', 'household_role': 'VARCHAR', 'region_id': 'BIGINT', 'hired': 'VARCHAR'},
+    columns = {'applicant_id': 'BIGINT', 'gender': 'VARCHAR', 'experience': 'BIGINT', 'education': 'VARCHAR', 'household_role': 'VARCHAR', 'region_id': 'BIGINT', 'hired': 'VARCHAR'},
     header = TRUE,
     delim = ';',
     new_line = '\n',
@@ -143,13 +144,13 @@ WITH
   )
 ),
 
--- Source spring, from spring.csv: 1,800 rows.
+-- Source spring, from spring.csv: 12,000 rows.
 "spring" AS NOT MATERIALIZED (
   SELECT
     *
   FROM READ_CSV(
     CONCAT(GETVARIABLE('fairsql_folder') || '/', 'spring.csv'),
-    columns = {'applicant_id': 'BIGINT', 'sex': 'VARCHAR', 'age': 'BIGINT', 'education': 'VARCHAR', 'household_role': 'VARCHAR', 'region_id': 'BIGINT', 'hired': 'VARCHAR'},
+    columns = {'applicant_id': 'BIGINT', 'sex': 'VARCHAR', 'experience': 'BIGINT', 'education': 'VARCHAR', 'household_role': 'VARCHAR', 'region_id': 'BIGINT', 'hired': 'VARCHAR'},
     header = TRUE,
     delim = ',',
     new_line = '\n',
@@ -160,7 +161,7 @@ WITH
   )
 ),
 
--- Source tests, from tests.csv: 2,702 rows.
+-- Source tests, from tests.csv: 18,038 rows.
 "tests" AS NOT MATERIALIZED (
   SELECT
     *
@@ -196,7 +197,7 @@ WITH
 "spring stacked" AS (
   SELECT
     "spring"."applicant_id",
-    "spring"."age",
+    "spring"."experience",
     "spring"."education",
     "spring"."household_role",
     "spring"."sex",
@@ -208,7 +209,7 @@ WITH
   UNION ALL
   SELECT
     "autumn"."applicant_id",
-    "autumn"."age",
+    "autumn"."experience",
     "autumn"."education",
     "autumn"."household_role",
     CASE
@@ -226,14 +227,14 @@ WITH
 ),
 
 -- One row for each applicant_id in tests, spring and autumn.
--- - autumn(applicant_id) = tests(applicant_id): both identify their rows, and share 1,091 of 1,200
+-- - autumn(applicant_id) = tests(applicant_id): both identify their rows, and share 7,240 of 8,000
 --   values.
--- - spring(applicant_id) = tests(applicant_id): both identify their rows, and share 1,611 of 1,800
---   values.
+-- - spring(applicant_id) = tests(applicant_id): both identify their rows, and share 10,798 of
+--   12,000 values.
 "entities" AS (
   SELECT
     "applicant_id",
-    "spring stacked"."age",
+    "spring stacked"."experience",
     "spring stacked"."education",
     "spring stacked"."household_role",
     "spring stacked"."region",
@@ -246,22 +247,211 @@ WITH
     USING ("applicant_id")
 ),
 
--- Rank each group's rows by the md5 of the seed, 0, and the row's identity: a random order that
--- anyone can repeat.
-"ranked" AS (
+-- Mark those who are held out: people drawn by lot with the seed 0.
+"marked" AS (
   SELECT
     *,
-    ROW_NUMBER() OVER (PARTITION BY CAST("sex" AS TEXT) ORDER BY MD5('0:' || "identity"), "applicant_id") AS "rank"
+    MD5('holdout 0:' || CAST("identity" AS TEXT)) < '3fd3' AS "held out"
   FROM "entities"
 ),
 
--- Keep 1,185 rows of Male. Keep every row of any other group.
-"capped" AS (
+-- Set aside the people who are held out.
+"training" AS (
   SELECT
     *
-  FROM "ranked"
+  FROM "marked"
   WHERE
-    "rank" <= CASE CAST("sex" AS TEXT) WHEN 'Male' THEN 1185 ELSE "rank" END
+    NOT "held out"
+),
+
+-- Two scorecards. Neither reads a sensitive attribute.
+-- - lean: how much more readily, or below 0 less, a model should select such a row.
+-- - label odds: how likely such a row is to be positive, in thousandths of its log-odds.
+"scored" AS (
+  SELECT
+    *,
+    2 + CASE
+      WHEN "experience" < 3
+      THEN 820
+      WHEN "experience" < 4
+      THEN -33
+      WHEN "experience" < 6
+      THEN 54
+      WHEN "experience" < 7
+      THEN -52
+      WHEN "experience" < 9
+      THEN -54
+      WHEN "experience" < 10
+      THEN -7
+      WHEN "experience" < 11
+      THEN 30
+      WHEN "experience" < 13
+      THEN 17
+      WHEN "experience" < 14
+      THEN -58
+      WHEN "experience" < 15
+      THEN 27
+      WHEN "experience" < 17
+      THEN -212
+      WHEN NOT "experience" IS NULL
+      THEN -500
+      ELSE 0
+    END + CASE
+      WHEN "region" IN ('East')
+      THEN 0
+      WHEN "region" IN ('North')
+      THEN 53
+      WHEN "region" IN ('South')
+      THEN -8
+      WHEN "region" IN ('West')
+      THEN -12
+      ELSE 0
+    END + CASE
+      WHEN "test_score" < 46
+      THEN 8
+      WHEN "test_score" < 51
+      THEN 18
+      WHEN "test_score" < 56
+      THEN -6
+      WHEN "test_score" < 60
+      THEN -39
+      WHEN "test_score" < 64
+      THEN 12
+      WHEN "test_score" < 67
+      THEN -28
+      WHEN "test_score" < 71
+      THEN 31
+      WHEN "test_score" < 75
+      THEN 30
+      WHEN "test_score" < 79
+      THEN -59
+      WHEN "test_score" < 84
+      THEN 62
+      WHEN "test_score" < 89
+      THEN -42
+      WHEN NOT "test_score" IS NULL
+      THEN 21
+      ELSE 25
+    END AS "lean",
+    -434 + CASE
+      WHEN "experience" < 3
+      THEN -2086
+      WHEN "experience" < 4
+      THEN -1627
+      WHEN "experience" < 6
+      THEN -1343
+      WHEN "experience" < 7
+      THEN -822
+      WHEN "experience" < 9
+      THEN -691
+      WHEN "experience" < 10
+      THEN -111
+      WHEN "experience" < 11
+      THEN 74
+      WHEN "experience" < 13
+      THEN 458
+      WHEN "experience" < 14
+      THEN 863
+      WHEN "experience" < 15
+      THEN 1093
+      WHEN "experience" < 17
+      THEN 1537
+      WHEN NOT "experience" IS NULL
+      THEN 2049
+      ELSE 0
+    END + CASE
+      WHEN "education" IN ('College')
+      THEN -197
+      WHEN "education" IN ('School')
+      THEN -451
+      WHEN "education" IN ('University')
+      THEN 42
+      ELSE 0
+    END + CASE
+      WHEN "household_role" IN ('Child')
+      THEN -138
+      WHEN "household_role" IN ('Husband', 'Wife')
+      THEN -275
+      WHEN "household_role" IN ('Single')
+      THEN -194
+      ELSE 0
+    END + CASE
+      WHEN "test_score" < 46
+      THEN -2730
+      WHEN "test_score" < 51
+      THEN -2755
+      WHEN "test_score" < 56
+      THEN -2005
+      WHEN "test_score" < 60
+      THEN -1568
+      WHEN "test_score" < 64
+      THEN -1066
+      WHEN "test_score" < 67
+      THEN -330
+      WHEN "test_score" < 71
+      THEN 163
+      WHEN "test_score" < 75
+      THEN 699
+      WHEN "test_score" < 79
+      THEN 1218
+      WHEN "test_score" < 84
+      THEN 1660
+      WHEN "test_score" < 89
+      THEN 2571
+      WHEN NOT "test_score" IS NULL
+      THEN 3286
+      ELSE 249
+    END AS "label odds"
+  FROM "training"
+),
+
+-- What a model should add to the row's log-odds.
+"tilted" AS (
+  SELECT
+    *,
+    LN(
+      (
+        500 + LEAST(GREATEST(CAST("lean" AS DOUBLE), -480), 480)
+      ) / (
+        500 - LEAST(GREATEST(CAST("lean" AS DOUBLE), -480), 480)
+      )
+    ) AS "tilt"
+  FROM "scored"
+),
+
+-- A row whose hired goes against its tilt counts for less, unless it is so far from
+-- the cut that no decision turns on it. Any other row counts in full.
+"chances" AS (
+  SELECT
+    *,
+    CASE
+      WHEN (
+        CAST("hired" AS TEXT) IN ('yes')
+      ) AND "tilt" < 0
+      THEN EXP("tilt" * LEAST(1, 6 / (
+        1 + EXP("label odds" / 1000 + "tilt")
+      )))
+      WHEN NOT (
+        CAST("hired" AS TEXT) IN ('yes')
+      ) AND "tilt" > 0
+      THEN EXP(-"tilt" * LEAST(1, 6 / (
+        1 + EXP(-"label odds" / 1000 - "tilt")
+      )))
+      ELSE 1
+    END AS "chance"
+  FROM "tilted"
+),
+
+-- Keep each row with that chance. The md5 of the seed, 0, and the row's identity gives a random
+-- number from 0 to 1 that anyone can repeat.
+"drawn" AS (
+  SELECT
+    *
+  FROM "chances"
+  WHERE
+    (
+      CAST(CAST('0x' || SUBSTRING(MD5('0:' || "identity"), 17, 8) AS BIGINT) AS DOUBLE) / 4294967296
+    ) < "chance"
 ),
 
 -- The sources as the job read them.
@@ -271,8 +461,8 @@ WITH
   FROM (VALUES
     (
       'autumn',
-      1200,
-      '9492c8058faaaee62a0b82789155bcd0',
+      8000,
+      'f330b6760994258e951a7084686f0d2c',
       'Source autumn (autumn.csv) is not what the job read: '
     ),
     (
@@ -283,14 +473,14 @@ WITH
     ),
     (
       'spring',
-      1800,
-      '78a68b767a552c2b81f72193a91d35c1',
+      12000,
+      '1fc61cd5f2ebc5380380fb733acc9756',
       'Source spring (spring.csv) is not what the job read: '
     ),
     (
       'tests',
-      2702,
-      '41e998c72c7251ecb714d078ba8b4a5f',
+      18038,
+      '987967bd51848a85159f603fc459a2c4',
       'Source tests (tests.csv) is not what the job read: '
     )) AS "job"(source, expected_rows, expected_checksum, changed)
 ),
@@ -308,7 +498,7 @@ WITH
         ROW_NUMBER() OVER (),
         COALESCE(CAST("applicant_id" AS TEXT), CHR(30)),
         COALESCE(CAST("gender" AS TEXT), CHR(30)),
-        COALESCE(CAST("age" AS TEXT), CHR(30)),
+        COALESCE(CAST("experience" AS TEXT), CHR(30)),
         COALESCE(CAST("education" AS TEXT), CHR(30)),
         COALESCE(CAST("household_role" AS TEXT), CHR(30)),
         COALESCE(CAST("region_id" AS TEXT), CHR(30)),
@@ -343,7 +533,7 @@ WITH
         ROW_NUMBER() OVER (),
         COALESCE(CAST("applicant_id" AS TEXT), CHR(30)),
         COALESCE(CAST("sex" AS TEXT), CHR(30)),
-        COALESCE(CAST("age" AS TEXT), CHR(30)),
+        COALESCE(CAST("experience" AS TEXT), CHR(30)),
         COALESCE(CAST("education" AS TEXT), CHR(30)),
         COALESCE(CAST("household_role" AS TEXT), CHR(30)),
         COALESCE(CAST("region_id" AS TEXT), CHR(30)),
@@ -387,7 +577,7 @@ WITH
 -- The training table.
 -- - In household_role, merge values into 'Husband | Wife'.
 SELECT
-  "age",
+  "experience",
   "education",
   CASE
     WHEN "household_role" IN ('Husband', 'Wife')
@@ -398,7 +588,7 @@ SELECT
   "test_score",
   "sex",
   "hired"
-FROM "capped"
+FROM "drawn"
 WHERE
   (
     SELECT

@@ -138,7 +138,8 @@ def _sampled(
             pairs = pair_proxies(sample[:width], paired, measured.proxies, threshold)
         labels = sample[width].to_numpy().astype(np.float64)
         known, learns = ~np.isnan(labels), np.random.default_rng(0).random(len(labels)) < 0.5
-        leaks = label_giveaways(columns, labels == 1, known & learns, (known & ~learns) * 1.0)
+        judges = (known & ~learns).astype(np.float64)
+        leaks = label_giveaways(columns, labels == 1, known & learns, judges)
     return {
         "pairs": [pair.to_dict() for pair in pairs.found[:_PAIRS_LISTED]],
         "pair_search": {

@@ -9,7 +9,7 @@ import pytest
 
 import fairsql
 from fairsql.metrics.proxies import value_counter
-from tests.support.ordered_things import WRITTEN, people
+from tests.metrics.ordered_things import WRITTEN, people
 from tests.support.replay import assert_replays
 
 NARROW_AND_WIDE = pytest.mark.parametrize("max_cells", [value_counter.MAX_CELLS, 20])

@@ -4,7 +4,7 @@ import pytest
 
 import fairsql
 from fairsql.metrics.proxies import value_counter
-from tests.support.ordered_things import WRITTEN, people
+from tests.metrics.ordered_things import WRITTEN, people
 from tests.support.replay import bag
 
 pytestmark = pytest.mark.spark

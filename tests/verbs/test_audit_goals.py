@@ -57,7 +57,7 @@ def test_the_verdict_names_what_was_met(tmp_path):
     assert f"Met: {'; '.join(met)}." in str(result)
     result.save(tmp_path)
     assert "max_odds_gap=0.9" in (tmp_path / "report.html").read_text()
-    assert fairsql.run(tmp_path / "job.toml").to_dict()["met"] == met
+    assert fairsql.run(tmp_path / "job.toml", sources=decisions()).to_dict()["met"] == met
 
 
 def test_the_adversary_finds_a_leak_that_takes_three_columns():

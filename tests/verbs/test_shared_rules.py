@@ -117,7 +117,7 @@ def test_a_value_means_the_same_in_shares_counts_and_positive(meant, other, type
     table = pa.table({"g": [meant, other, other] * 20, "side": ["l", "r"] * 30, "id": range(60)})
     result = fairsql.wrangle(table, ["g"], sensitive="g", shares={typed: 0.5}, tolerance=0)
     assert Counter(result.to_arrow()["g"].to_pylist()) == {meant: 20, other: 20}
-    assert not fairsql.audit(table, sensitive="g", shares={typed: 1 / 3}).unmet
+    assert fairsql.audit(table, sensitive="g", shares={typed: 1 / 3}).to_dict()["met"] == ["shares"]
     bought = fairsql.tailor(table, by="g", counts={typed: 20})
     assert sorted(bought.to_arrow()["id"].to_pylist()) == list(range(0, 60, 3))
     label = fairsql.audit(table, sensitive="side", label="g", positive=typed).to_dict()["label"]
@@ -151,14 +151,14 @@ def test_intersections_that_read_alike_are_two_groups():
 def test_one_of_two_such_intersections_can_be_named(typed):
     result = fairsql.wrangle(ALIKE, BY, sensitive=BY, shares={typed: 0.5}, tolerance=0)
     assert intersections(result.to_arrow()) == {FIRST: 20, SECOND: 20}
-    assert not fairsql.audit(ALIKE, sensitive=BY, shares={typed: 1 / 3}).to_dict()["unmet"]
+    assert fairsql.audit(ALIKE, sensitive=BY, shares={typed: 1 / 3}).to_dict()["met"] == ["shares"]
     assert intersections(fairsql.tailor(ALIKE, by=BY, counts={typed: 20}).to_arrow()) == {FIRST: 20}
 
 
 def test_the_script_caps_only_one_of_two_such_intersections(tmp_path, monkeypatch):
     fairsql.wrangle(ALIKE, BY, sensitive=BY, shares="equal", tolerance=0).save(tmp_path)
     monkeypatch.chdir(tmp_path)
-    (script,) = tmp_path.glob("*.sql")
+    script = tmp_path / "plan.sql"
     kept = duckdb.connect().execute(script.read_text()).fetchall()
     assert Counter(kept) == {FIRST: 20, SECOND: 20}
 

@@ -201,7 +201,7 @@ def test_a_number_or_date_goes_into_bins_shown_by_their_medians(
 ):
     monkeypatch.setattr(value_counter, "MAX_CELLS", max_cells)
     code = np.random.default_rng(0).integers(600, size=2_500)
-    table = numbered(pa.table({"sex": code % 2, "code": [make(n) for n in code]}))
+    table = numbered(pa.table({"sex": code % 2, "reading": [make(n) for n in code]}))
     result = wrangle({"people": table}, table.column_names)
     output = result.to_arrow()
     assert result.fair
