@@ -1,4 +1,4 @@
--- A training table of 12,115 rows, made by fairsql wrangle.
+-- A training table of 12,156 rows, made by fairsql wrangle.
 -- This script runs in plain DuckDB, and changes no source.
 --
 -- To make it fairer:
@@ -270,68 +270,68 @@ WITH
 "scored" AS (
   SELECT
     *,
-    2 + CASE
+    -3 + CASE
       WHEN "experience" < 3
-      THEN 820
+      THEN 755
       WHEN "experience" < 4
-      THEN -33
+      THEN -30
       WHEN "experience" < 6
-      THEN 54
+      THEN 50
       WHEN "experience" < 7
-      THEN -52
+      THEN -48
       WHEN "experience" < 9
-      THEN -54
+      THEN -50
       WHEN "experience" < 10
-      THEN -7
+      THEN -6
       WHEN "experience" < 11
-      THEN 30
+      THEN 28
       WHEN "experience" < 13
-      THEN 17
+      THEN 16
       WHEN "experience" < 14
-      THEN -58
+      THEN -53
       WHEN "experience" < 15
-      THEN 27
+      THEN 25
       WHEN "experience" < 17
-      THEN -212
+      THEN -195
       WHEN NOT "experience" IS NULL
-      THEN -500
+      THEN -460
       ELSE 0
     END + CASE
       WHEN "region" IN ('East')
       THEN 0
       WHEN "region" IN ('North')
-      THEN 53
+      THEN 49
       WHEN "region" IN ('South')
-      THEN -8
+      THEN -7
       WHEN "region" IN ('West')
-      THEN -12
+      THEN -11
       ELSE 0
     END + CASE
       WHEN "test_score" < 46
       THEN 8
       WHEN "test_score" < 51
-      THEN 18
+      THEN 17
       WHEN "test_score" < 56
       THEN -6
       WHEN "test_score" < 60
-      THEN -39
+      THEN -36
       WHEN "test_score" < 64
-      THEN 12
+      THEN 11
       WHEN "test_score" < 67
-      THEN -28
+      THEN -26
       WHEN "test_score" < 71
-      THEN 31
+      THEN 28
       WHEN "test_score" < 75
-      THEN 30
+      THEN 28
       WHEN "test_score" < 79
-      THEN -59
+      THEN -54
       WHEN "test_score" < 84
-      THEN 62
+      THEN 57
       WHEN "test_score" < 89
-      THEN -42
+      THEN -39
       WHEN NOT "test_score" IS NULL
-      THEN 21
-      ELSE 25
+      THEN 19
+      ELSE 23
     END AS "lean",
     -434 + CASE
       WHEN "experience" < 3
@@ -428,13 +428,13 @@ WITH
       WHEN (
         CAST("hired" AS TEXT) IN ('yes')
       ) AND "tilt" < 0
-      THEN EXP("tilt" * LEAST(1, 6 / (
+      THEN EXP("tilt" * LEAST(1, 8 / (
         1 + EXP("label odds" / 1000 + "tilt")
       )))
       WHEN NOT (
         CAST("hired" AS TEXT) IN ('yes')
       ) AND "tilt" > 0
-      THEN EXP(-"tilt" * LEAST(1, 6 / (
+      THEN EXP(-"tilt" * LEAST(1, 8 / (
         1 + EXP(-"label odds" / 1000 - "tilt")
       )))
       ELSE 1
