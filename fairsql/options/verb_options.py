@@ -1,5 +1,6 @@
 """All that each verb was asked, one class for each. The verbs' signatures list the same options."""
 
+import os
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
@@ -26,6 +27,10 @@ _HOLDOUT = valid_if(
     "is a share between 0 and 1, such as 0.25, or a condition such as 'year >= 2026'",
     "number_or_text",
 )
+_PAID_DIR = valid_if(
+    lambda given: given is False or isinstance(given, str | os.PathLike),
+    "is a folder's path, or False",
+)._replace(example="FOLDER", is_path=True)
 _EARLIER_RUN = as_given("text", "FOLDER")._replace(is_path=True)
 
 
@@ -133,6 +138,7 @@ class TailorOptions(VerbOptions):
     target: object = option(None, _TARGET, _TARGET_HELP)
     hints: Hints = part(Hints, only=["matches"])
     resume: object = option(None, _EARLIER_RUN, "The folder of an earlier run to go on from.")
+    paid_dir: object = option(None, _PAID_DIR, "Where a callable's rows stay until they are saved.")
     resources: Resources = part(Resources)
 
     @property

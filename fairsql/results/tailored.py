@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ from fairsql.report.tailor_text import tailor_text, unmet_sentences
 from fairsql.results.dataset import Dataset
 from fairsql.results.deferred import MaybeDeferred, finished, value_of
 from fairsql.results.files import SURPLUS, Writer, rows_writer
+from fairsql.tailoring.journal import discard
 from fairsql.tailoring.receipts import Receipt, saved_receipts
 
 if TYPE_CHECKING:
@@ -33,6 +35,7 @@ class Tailored(Dataset):
         error: What a callable raised, if that ended the run.
         outcome: The summary without its columns and sources.
         receipts: What `resume` goes on from.
+        journal: The file that holds the callables' rows until they are saved.
     """
 
     cost: float
@@ -42,6 +45,7 @@ class Tailored(Dataset):
     outcome: MaybeDeferred[Summary]
     receipts: MaybeDeferred[Sequence[Receipt]]
     surplus_rows: MaybeDeferred[exp.Query]
+    journal: Path | None
 
     @property
     def shortfall(self) -> dict[str, int]:
@@ -56,6 +60,12 @@ class Tailored(Dataset):
         """The paid rows that are not in the result, with their source's name in a first column."""
         with self.engine.scope():
             return self.engine.fetch_arrow(value_of(self.surplus_rows).copy())
+
+    def save(self, folder: str | os.PathLike[str]) -> Path:
+        place = super().save(folder)
+        if not self.forecast:
+            discard(self.journal)
+        return place
 
     def __str__(self) -> str:
         return tailor_text(self._summary())

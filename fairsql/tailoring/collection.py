@@ -27,12 +27,16 @@ _LARGEST_REQUEST = 100_000
 
 
 class Collection:
-    """One run. It goes on from what the samplers have delivered."""
+    """One run. It goes on from what the samplers have delivered. `on_delivery` hears of each."""
 
     def __init__(
-        self, market: Market, samplers: Sequence[Sampler], prior: KnownDistributions
+        self,
+        market: Market,
+        samplers: Sequence[Sampler],
+        prior: KnownDistributions,
+        on_delivery: Callable[[int, Delivery], None] | None = None,
     ) -> None:
-        self._market, self._samplers = market, samplers
+        self._market, self._samplers, self._on_delivery = market, samplers, on_delivery
         self._prior = replace(prior, fresh=prior.fresh.copy())
         self.drawn = DrawCounts(len(samplers), market.goal.cells)
         for source, sampler in enumerate(samplers):
@@ -95,6 +99,8 @@ class Collection:
         if rows < self._batch or sampler.is_dry:
             return
         delivery = sampler.draw(rows)
+        if self._on_delivery:
+            self._on_delivery(source, delivery)
         if self._left is not None:
             self._left -= delivery.paid * price
         if self._record(source, delivery) @ needed:

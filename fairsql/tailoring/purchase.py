@@ -13,6 +13,7 @@ from fairsql.options.tailoring import Demand, Terms
 from fairsql.tailoring.cells import Cells, named_values
 from fairsql.tailoring.collection import Collection, Ending
 from fairsql.tailoring.forecast import Forecast, forecast
+from fairsql.tailoring.journalling import Journalling
 from fairsql.tailoring.market import Market, exact_amount
 from fairsql.tailoring.policies.policy_choice import choose_policy, start_policy
 from fairsql.tailoring.providers.callables import CallableError, CallableSampler
@@ -86,7 +87,11 @@ class Purchase:
 
 
 def purchase(
-    matcher: ColumnMatcher, providers: Sequence[Provider], demand: Demand, terms: Terms
+    matcher: ColumnMatcher,
+    providers: Sequence[Provider],
+    demand: Demand,
+    terms: Terms,
+    journalling: Journalling,
 ) -> Purchase:
     tables = {n: each.table for n, each in enumerate(providers) if each.table is not None}
     found = count_tables(matcher, tables, demand.attributes)
@@ -120,19 +125,21 @@ def purchase(
     if terms.dry_run:
         ending, predicted = "dry run", forecast(market, samplers, prior, policy, random)
     else:
-        collection = Collection(market, samplers, prior)
-        try:
-            ending = collection.run(start_policy(policy, market, random), draw_orders.prepare)
-        except KeyboardInterrupt:
-            ending = "interrupted"
-        except CallableError as error:
-            ending, failure = "failed", error
-        except Exception as error:
-            if earlier_draws == sum(sampler.draws for sampler in samplers):
-                raise
-            # Whatever went wrong, raising it now would take the paid rows with it.
-            ending, failure = "failed", CallableError(None)
-            failure.__cause__ = error
+        accounts = [_account(each, seeds[n]) for n, each in enumerate(providers)]
+        with journalling.of(matcher.engine, providers, accounts, samplers) as on_delivery:
+            collection = Collection(market, samplers, prior, on_delivery)
+            try:
+                ending = collection.run(start_policy(policy, market, random), draw_orders.prepare)
+            except KeyboardInterrupt:
+                ending = "interrupted"
+            except CallableError as error:
+                ending, failure = "failed", error
+            except Exception as error:
+                if earlier_draws == sum(sampler.draws for sampler in samplers):
+                    raise
+                # Whatever went wrong, raising it now would take the paid rows with it.
+                ending, failure = "failed", CallableError(None)
+                failure.__cause__ = error
     receipts = [
         _receipt(each, sampler, seeds[n])
         for n, (each, sampler) in enumerate(zip(providers, samplers, strict=True))
@@ -195,6 +202,13 @@ def _prior(
     if terms.key and found.tables:
         prior.overlap = Overlap.of({n: draw_orders.of(n) for n in found.tables}, cells.useless)
     return prior
+
+
+def _account(provider: Provider, seed: int) -> Receipt:
+    """What it was paid before this run, at this run's price."""
+    size = provider.table.rows if provider.table else None
+    earlier = provider.earlier or Receipt(provider.name, rows=size, seed=seed)
+    return replace(earlier, price=provider.price)
 
 
 def _receipt(provider: Provider, sampler: Sampler, seed: int) -> Receipt:

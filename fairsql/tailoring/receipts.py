@@ -31,6 +31,7 @@ class Receipt:
         seed: What ranks a table's rows.
         copy: The rows that a callable gave.
         fingerprint: Shows whether a table is still the one that was drawn from.
+        copy_fingerprint: The same for its saved copy, which has only the columns in use.
     """
 
     source: str
@@ -43,6 +44,7 @@ class Receipt:
     last_rank: int = -1
     copy: pa.Table | None = None
     fingerprint: str | None = None
+    copy_fingerprint: str | None = None
 
     def is_continued_by(self, later: "Receipt | None") -> bool:
         """Whether `later` starts with the rows that this callable gave, going by their text."""
@@ -65,6 +67,7 @@ class Receipt:
             "taken": self.taken,
             "seed": self.seed,
             "fingerprint": self.fingerprint,
+            "copy_fingerprint": self.copy_fingerprint,
         }
 
     @classmethod
@@ -83,7 +86,8 @@ class Receipt:
         if not 0 <= taken <= (taken if size is None else min(size, draws)) or spent < 0:
             raise ValueError(f"the bill of {entry['name']!r} does not add up")
         figures = price, draws, spent, taken, size, seed
-        return cls(str(entry["name"]), *figures, copy=copy, fingerprint=entry["fingerprint"])
+        prints = {name: entry.get(name) for name in ("fingerprint", "copy_fingerprint")}
+        return cls(str(entry["name"]), *figures, copy=copy, **prints)
 
 
 def fingerprint(engine: Engine, table: Table) -> str:

@@ -8,12 +8,13 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from operator import attrgetter
-from typing import Any
+from pathlib import Path
+from typing import Any, Literal
 
 from fairsql.core.names import find_name
 from fairsql.errors import OptionError
 from fairsql.options.hints import MatchesOption
-from fairsql.options.job_file import Job
+from fairsql.options.job_file import Job, expanded
 from fairsql.options.kinds import OneOrMore
 from fairsql.options.tailoring import CountsOption, PolicyName, SharesOption
 from fairsql.options.target import Target, lists_attributes, parse_target
@@ -25,8 +26,15 @@ from fairsql.sources.catalog import Catalog, Table, loaded_name
 from fairsql.sources.loading import load_example
 from fairsql.summaries.tailor_summary import tailor_bill, tailor_outcome, tailor_summary
 from fairsql.tailoring.cells import named_values
+from fairsql.tailoring.journal import (
+    journal_folder,
+    journal_receipts,
+    last_journal,
+    warn_of_killed_runs,
+)
+from fairsql.tailoring.journalling import Journalling
 from fairsql.tailoring.providers.common_columns import ColumnMatcher
-from fairsql.tailoring.providers.provider import load_providers
+from fairsql.tailoring.providers.provider import function_names, load_providers
 from fairsql.tailoring.purchase import Purchase, purchase
 from fairsql.tailoring.receipts import Receipt, saved_receipts
 from fairsql.tailoring.selection import Selection
@@ -51,7 +59,8 @@ def tailor(
     policy: PolicyName = "auto",
     budget: float | None = None,
     dry_run: bool = False,
-    resume: Tailored | str | os.PathLike[str] | None = None,
+    resume: Tailored | str | os.PathLike[str] | bool | None = None,
+    paid_dir: str | os.PathLike[str] | Literal[False] | None = None,
     seed: int = 0,
     memory_limit: str | None = None,
     threads: int | None = None,
@@ -79,6 +88,9 @@ def tailor(
         budget: The most to spend, counting the run in `resume`.
         dry_run: Pay for nothing, and give the expected cost, its spread and the plan by source.
         resume: An earlier result, or the folder it was saved in, whose paid rows to start from.
+            True finds the run of the same callables that was killed, or else the last unsaved one.
+        paid_dir: Where a callable's replies are written as they come, and stay until `save`. By
+            default a private folder of the user's. False keeps them in memory alone.
         seed: The same inputs and seed give the same rows.
 
     Raises:
@@ -88,7 +100,12 @@ def tailor(
     demand, terms, given = options.demand, options.terms, options.hints.matches
     wanted = parse_target(target) if lists_attributes(target) else None
 
-    engine, providers = load_providers(sources, terms, _earlier(resume), options.resources)
+    folder, functions = journal_folder(paid_dir), function_names(sources)
+    earlier, journal = _earlier(last_journal(folder, functions) if resume is True else resume)
+    if functions and not earlier:
+        warn_of_killed_runs(folder, functions)
+    journalling = Journalling(None if paid_dir is False else folder, journal)
+    engine, providers = load_providers(sources, terms, earlier, options.resources)
     example = None
     if target is not None and wanted is None:
         example = load_example(Catalog(engine, {}), target)
@@ -100,20 +117,22 @@ def tailor(
         parse_target(list(dict.fromkeys([*wanted, *needed])))  # They must not differ only in case.
     names = [provider.name for provider in providers]
     matcher = ColumnMatcher(engine, wanted, needed, named_values(demand), names, given, example)
-    bought = purchase(matcher, providers, demand, terms)
+    bought = purchase(matcher, providers, demand, terms, journalling)
+    # A job can name only a folder: a journal is gone once the job is saved.
+    is_folder = earlier and not journal and not isinstance(resume, Tailored)
     job = Job.of(
         options,
         sources={p.name: p.table.source if p.table else p.function for p in providers},
-        resume=None if isinstance(resume, Tailored) else resume,  # A job can name only a folder.
+        resume=resume if is_folder else None,
     )
-    return _result(job, bought)
+    return _result(job, bought, journalling.path)
 
 
 def _attribute(name: str, target: Target | None, tables: Sequence[Table]) -> str:
     return loaded_name(name, tables) if target is None else find_name(name, target) or name
 
 
-def _result(job: Job, bought: Purchase) -> Tailored:
+def _result(job: Job, bought: Purchase, journal: Path | None) -> Tailored:
     engine = bought.matcher.engine
     later: Callable[..., MaybeDeferred[Any]] = partial(Deferred, engine)
     outcome, selection = later(tailor_outcome, bought), later(attrgetter("selection"), bought)
@@ -134,17 +153,21 @@ def _result(job: Job, bought: Purchase) -> Tailored:
         outcome=outcome,
         receipts=receipts,
         surplus_rows=surplus,
+        journal=journal,
         **tailor_bill(bought),
     )
 
 
-def _earlier(resume: object) -> Sequence[Receipt]:
-    if resume is None:
-        return ()
+def _earlier(resume: object) -> tuple[Sequence[Receipt], Path | None]:
+    """What was paid, and the journal that holds it."""
+    if resume is None or resume is False:
+        return (), None
     if isinstance(resume, Tailored):
-        return value_of(resume.receipts)
+        return value_of(resume.receipts), resume.journal
     if isinstance(resume, str | os.PathLike):
-        return saved_receipts(resume)
+        if (path := expanded(resume)).is_file():
+            return journal_receipts(path), path.resolve()
+        return saved_receipts(resume), None
     raise OptionError(
-        f"resume takes a result of tailor or its folder, not {type(resume).__name__}."
+        f"resume takes a result of tailor or its folder, or True, not {type(resume).__name__}."
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from itertools import islice
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +14,14 @@ from fairsql.tailoring.providers.samplers import Delivery
 
 # From a source's name, a reply and the earlier ones, latest first, to its rows' cells and entities.
 Label: TypeAlias = Callable[[str, pa.Table, Iterable[pa.Table]], tuple[Ints, Ints | None]]
+
+
+class Keeper(Protocol):
+    """Where rows are put as soon as they are paid for."""
+
+    def add_reply(self, source: str, rows: pa.Table, paid: int) -> None: ...
+
+    def add_row(self, source: str, row: object) -> None: ...
 
 
 class CallableError(Exception):
@@ -37,6 +45,7 @@ class CallableSampler:
     ) -> None:
         self.name, self._function, self._label = name, function, label
         self.is_dry = function is None
+        self.keeper: Keeper | None = None
         self._earlier_draws = earlier_draws
         # The rows ordered in this run with each reply. A reply is listed before it is looked at,
         # so only the last can be anything but a table.
@@ -79,13 +88,17 @@ class CallableSampler:
             self._replies.append((rows, function(rows)))
         except StopIteration:
             return as_table(None)
-        if is_lazy(lazy := self._replies[-1][1]):
+        if was_lazy := is_lazy(lazy := self._replies[-1][1]):
             yielded: list[Any] = []
             self._replies[-1] = rows, yielded
             for row in islice(lazy, rows):
                 yielded.append(row)
+                if self.keeper:
+                    self.keeper.add_row(self.name, row)
         table = as_table(self._replies[-1][1])
         self._replies[-1] = rows, table
+        if self.keeper and len(table) and not was_lazy:
+            self.keeper.add_reply(self.name, table, min(rows, len(table)))
         return table
 
     def _read_last(self) -> None:

@@ -58,13 +58,19 @@ def load_providers(
     return engine, list(named.values())
 
 
-def _loaded(sources: object, resources: Resources) -> tuple[Engine, list[Provider]]:
-    entries: list[tuple[Any, Any]]
+def function_names(sources: object) -> list[str]:
+    return [str(name) for name, source in _entries(sources) if callable(source)]
+
+
+def _entries(sources: object) -> list[tuple[Any, Any]]:
     if isinstance(sources, Mapping):
-        entries = list(sources.items())
-    else:
-        listed = sources if isinstance(sources, list | tuple) else [sources]
-        entries = [(getattr(each, "__name__", "function"), each) for each in listed]
+        return list(sources.items())
+    listed = sources if isinstance(sources, list | tuple) else [sources]
+    return [(getattr(each, "__name__", "function"), each) for each in listed]
+
+
+def _loaded(sources: object, resources: Resources) -> tuple[Engine, list[Provider]]:
+    entries = _entries(sources)
     if any(is_spark(source) for _, source in entries):
         raise OptionError(
             "tailor does not run on Spark. Pass frame.toArrow() for a table that fits on this "
@@ -96,7 +102,8 @@ def _resumed(engine: Engine, provider: Provider | None, receipt: Receipt) -> Pro
             f"The run to resume paid for rows of the table {name!r}. Pass it among the sources "
             "again, so that they are not lost."
         )
-    if (table.rows, fingerprint(engine, table)) != (receipt.rows, receipt.fingerprint):
+    known = receipt.fingerprint, receipt.copy_fingerprint
+    if table.rows != receipt.rows or fingerprint(engine, table) not in known:
         raise SourceError(
             f"{name!r} has changed since the run to resume drew from it, so its paid rows cannot "
             "be found again. Pass it as it was, and any new rows under another name."
