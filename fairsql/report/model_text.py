@@ -49,6 +49,8 @@ def judged_notes(summary: Summary) -> Iterator[str]:
     if summary.get("no_model"):
         yield f"No model of the label was judged: {summary['no_model']}."
     check = summary.get("model_check") or {}
+    if check.get("is_guessing"):
+        yield "The model does no better than guessing, so nothing was changed for its sake."
     for side in ("before", "after") if "changes" in check else ():
         if (threshold := check[side]["threshold"]) not in (None, 0.5):
             yield f"{side.title()}, it selects from a probability of {threshold:.3g}, not 0.5."

@@ -83,7 +83,8 @@ class _Chooser:
     def chosen(self, found: EvaluatedPlans) -> Chosen:
         columns, balanced = self._parts(found.best)
         hidden = self._hidden(columns)
-        if self._trials is None or not (self._model.gap_limits or self._model.max_harm is not None):
+        has_a_say = self._model.gap_limits or self._model.max_harm is not None
+        if self._trials is None or self._trials.is_guessing or not has_a_say:
             # The models only report, or the adversary alone has a say.
             best = self._reported(hidden, balanced)
             front = [self._reported(*self._parts(e)) for e in found.front if e is not found.best]

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 from fairsql.core.summary import Summary
@@ -51,6 +52,7 @@ class ModelVerdict:
             ],
             "changes": {key: _with_interval(*change) for key, change in self._changes.items()},
             "learner": judges.trials and judges.trials.learner.name,
+            "is_guessing": judges.trials and judges.trials.is_guessing,
             "people": {"tuning": int(people.tuning.sum()), "check": int(people.check.sum())},
             "label_giveaways": self._giveaways() if judges.trials else {},
         }
@@ -110,17 +112,21 @@ class ModelVerdict:
     def _harm_goal(self, limit: float) -> tuple[bool, str]:
         people = self.judges.sample.people
         overall = self._paired(people.check | people.tuning)
-        for kind in HARMS:
-            found, everyone = self._changes.get(kind.key), overall.get(kind.key)
-            if found and everyone and max(found.low, everyone.low) > limit:
+        for kind, changes in product(HARMS, (self._changes, overall)):
+            if (found := changes.get(kind.key)) and found.low > limit:
                 return False, (
                     f"max_harm={limit:g} is unmet: the repairs widen a model's {kind.title} by "
-                    f"{everyone.value:.3f} ({everyone.low:.3f} to {everyone.high:.3f}). "
-                    "Repair less, lower min_retained, or set max_harm=None."
+                    f"{found.value:.3f} ({found.low:.3f} to {found.high:.3f}). Repair less, lower "
+                    "min_retained, or set max_harm=None."
                 )
-        highs = [self._changes[kind.key].high for kind in HARMS if kind.key in self._changes]
-        is_sure = max(highs, default=math.inf) <= limit
-        return True, f"max_harm={limit:g}{'' if is_sure else ', within its interval'}"
+        # The user did not set this goal, so what is too small to measure is only said.
+        words, after = f"max_harm={limit:g}", self._sides[1]
+        assert after is not None
+        gaps = [gap(people.outcomes(people.check, after.selected), kind) for kind in HARMS]
+        if any(found is None or found.too_small for found in gaps):
+            words += " where there are people enough to measure it"
+        highs = (self._changes[kind.key].high for kind in HARMS if kind.key in self._changes)
+        return True, words if max(highs) <= limit else f"{words}, within its interval"
 
     def _adversary_goal(self, limit: float) -> tuple[bool, str]:
         goal, adversary = f"max_adversary_auc={limit:g}", self.judges.adversary

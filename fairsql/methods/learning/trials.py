@@ -14,12 +14,14 @@ from fairsql.methods.learning.additive import Additive
 from fairsql.methods.learning.aims import Aims, Limit
 from fairsql.methods.learning.sample import CHECK, FOLDS, Sample
 from fairsql.methods.learning.tilting import SPARINGS, Tilting
-from fairsql.metrics.models.learners import Learner
+from fairsql.metrics.models.learners import Learner, auc
 from fairsql.metrics.representation import fewest_dropped
 from fairsql.options.goals import Goals, ModelGoals
 from fairsql.plan.interventions import Tilt
 
 _MOST_ROUNDS = 4
+# In standard errors, which cross-validation makes look smaller than they are.
+_SURELY = 3
 # A correction that moves no rate by more standard errors than this is taken without another fit.
 _SMALL_CORRECTION = 2
 # A model is judged at its own threshold while the share that it selects is off by less than this
@@ -174,6 +176,14 @@ class Trials:
     def drift(self, selected: Flags) -> float:
         """How far the share selected is from `share`, as a part of the smaller side."""
         return abs(self.people.share(selected) - self.share) / min(self.share, 1 - self.share)
+
+    @cached_property
+    def is_guessing(self) -> bool:
+        """Whether the features tell nothing of the label. Such a model's gaps are mere chance."""
+        people, tuning = self.people, self.people.tuning
+        scores = self.untouched.scores[tuning]
+        area, error = auc(scores, people.positive[tuning], people.weight[tuning])
+        return area - _SURELY * error <= 0.5
 
     @cached_property
     def additive(self) -> Additive:

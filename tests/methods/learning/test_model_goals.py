@@ -105,6 +105,13 @@ def test_a_label_of_many_values_is_no_error_and_is_said():
     assert not wrangle(SEEN[:500], label="hours", max_odds_gap=0.1).fair
 
 
+def test_no_row_is_dropped_for_a_model_that_only_guesses():
+    people = SEEN[:1500].assign(hired=np.random.default_rng(0).random(1500) < 0.4)
+    result = wrangle(people, max_selection_gap=0.01)
+    assert not result.plan.interventions
+    assert "no better than guessing" in str(result)
+
+
 def test_a_copy_of_the_label_is_flagged():
     people = SEEN[:1000].assign(desk=lambda people: np.where(people["hired"] == "yes", 4, None))
     assert wrangle(people).to_dict()["model_check"]["label_giveaways"] == {"desk": 1}
