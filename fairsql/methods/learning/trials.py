@@ -136,6 +136,7 @@ class Trials:
 
         def solved() -> Trial:
             tilting.solve(*self._row_bound(start))
+            shrinking = 0.97
             while True:
                 lean, odds, chances = tilting.rule()
                 tilt = replace(self._blank, lean=lean, odds=odds, sparing=tilting.sparing)
@@ -143,7 +144,8 @@ class Trials:
                 trial = Trial(start.columns, start.balanced, scores, cut, not refit, tilt, chances)
                 if self._keeps_enough(trial) or not tilting.mix.any():
                     return trial
-                tilting.mix = np.where(np.abs(tilting.mix) < 1e-3, 0, tilting.mix * 0.97)
+                tilting.mix = tilting.mix * shrinking
+                shrinking **= 2
 
         for tilting.sparing in SPARINGS:
             if not self.is_short_of_rows(trial := solved()):
@@ -241,10 +243,13 @@ class Trials:
 
     @cached_property
     def _fewest_rows(self) -> float:
-        """By `min_retained`, with three standard errors to spare where the sample is not all."""
-        stands_for = self.people.stands_for
+        """By `min_retained`, with three standard errors to spare where the sample is not all.
+
+        What a cap will leave is not known to the row either.
+        """
+        stands_for, least = self.people.stands_for, self._goals.min_retained
         spare = 1.5 * np.sqrt(stands_for @ (stands_for - 1))
-        return float(self._goals.min_retained * self.rows(self.untouched) + spare)
+        return float(least * (1.01 if self.desired else 1) * self.rows(self.untouched) + spare)
 
     def _cut(self, scores: Floats) -> float:
         most = _DRIFT if self._model.select is None else _DRIFT / 10

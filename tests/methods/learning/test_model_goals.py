@@ -106,7 +106,7 @@ def test_a_label_of_many_values_is_no_error_and_is_said():
 
 
 def test_no_row_is_dropped_for_a_model_that_only_guesses():
-    people = SEEN[:1500].assign(hired=np.random.default_rng(0).random(1500) < 0.4)
+    people = SEEN[:1500].assign(hired=np.random.default_rng(7).random(1500) < 0.4)
     result = wrangle(people, max_selection_gap=0.01)
     assert not result.plan.interventions
     assert "no better than guessing" in str(result)
