@@ -104,8 +104,12 @@ _YEAR_LAST = TextOrder(
     f"{_part('([0-9]{4})')} * 10000 + {_part('[-./]([0-9]+)')} * 100 + {_part('([0-9]+)')}",
     _date,
 )
+_POWER = "[-+]?[0-9]+([.][0-9]+)?([eE][-+]?[0-9]+)?"
+_SCIENTIFIC = TextOrder(
+    "amount", f"{_WORDS}{_POWER}{_WORDS}", _part(f"({_POWER})"), marker="[0-9][eE][-+][0-9]"
+)
 BY_LETTERS = TextOrder("spelling", "", "$v")
-_READINGS = (_CLOCK, _DURATION, _YEAR_LAST, *_amounts(".", ","), *_amounts(",", "."))
+_READINGS = (_CLOCK, _DURATION, _YEAR_LAST, _SCIENTIFIC, *_amounts(".", ","), *_amounts(",", "."))
 
 
 def order_of(texts: Sequence[str]) -> TextOrder | None:

@@ -29,6 +29,7 @@ WRITTEN = {
     "brackets": lambda s: f"{s - 43_200:,}" if s >= 43_200 else f"({43_200 - s:,})",
     "unit": lambda s: f"{s * s // 10_000} kg",
     "scaled": lambda s: f"{s / 43.2:.2f}k" if s < 43_200 else f"{s / 43.2 - 999:.2f}M",
+    "scientific": lambda s: f"{10 ** (s / 10_000):.5e} m",
     "stray words": lambda s: str(s * s // 10_000) if s % 97 else "POA",
     "day first": lambda s: f"{_DAY_ONE + datetime.timedelta(s // 4):%d/%m/%Y}" if s % 97 else "?",
     "letters": _letters,

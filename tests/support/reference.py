@@ -56,7 +56,7 @@ def _strength(column, margins, crossed, people) -> float:
     views = [value]
     if column.dtype.kind in "iufMm":
         views.append(_bins(value, known))
-    elif column.nunique() > min(100, math.isqrt(known[value > 0].sum())):
+    elif (np.bincount(value, known)[1:] == 1).sum() > min(100, math.isqrt(known[value > 0].sum())):
         views.append(_bins(value, known))
         numbers = pd.to_numeric(column, errors="coerce")
         if numbers.notna().sum() * 2 >= column.notna().sum():

@@ -176,7 +176,7 @@ class VariantCounter:
         if cells is None or self._values.person is not None or isinstance(change, Ranges):
             return isinstance(change, Empty)
         # Among many values, the order of the new ones' names can matter.
-        return not (isinstance(change, Merge) and self._unsummed(variant, cells).has_many_values)
+        return not (isinstance(change, Merge) and self._unsummed(variant, cells).has_many_singles)
 
     def _surely_wide(self, variant: Variant) -> bool:
         """Whether to skip trying to fetch cells. A category's are worth it, for merging."""

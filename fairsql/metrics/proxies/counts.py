@@ -99,9 +99,9 @@ class Counts:
         return int((self.measured_by_value * self.repeats).sum())
 
     @property
-    def has_many_values(self) -> bool:
-        """Whether there are more values than there would be bins."""
-        return bool(self.repeats[1:] @ (self.rows_by_value[1:] > 0) > bins_for(self.measured))
+    def has_many_singles(self) -> bool:
+        """Whether more values are seen once than there would be bins. Only bins can score those."""
+        return bool(self.repeats @ (self.measured_by_value == 1) > bins_for(self.measured))
 
     @property
     def nulls(self) -> int:

@@ -33,7 +33,7 @@ def text_bins(counts: Counts) -> Mapping[TextOrder, Counts]:
 
 def text_bin_codes(counts: Counts) -> dict[TextOrder, Ranked]:
     """Each code's bin, and each bin's lowest key."""
-    if counts.values is None or counts.text_keys is None or not counts.has_many_values:
+    if counts.values is None or counts.text_keys is None or not counts.has_many_singles:
         return {}
     found = {BY_LETTERS: _binned(counts, np.arange(len(counts.repeats)), counts.values)}
     starts: list[Any] = found[BY_LETTERS].values.to_pylist()

@@ -179,7 +179,7 @@ class ValueCounter:
         )
         if request.column.is_ordered:
             counts = replace(counts, wide_bins=self._wide_bins(table, counts.measured))
-        elif self._is_text(request.column) and counts.has_many_values:
+        elif self._is_text(request.column) and counts.has_many_singles:
             bins = {BY_LETTERS: self._wide_bins(table, counts.measured)}
             if order := order_of((bins[BY_LETTERS].labels or [])[1:]):
                 keyed, measured = wide_domains.keyed(self.engine, table, order)
