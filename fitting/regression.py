@@ -66,6 +66,7 @@ def _rows(
         right += [not choice.right, *(at in choice.right for at in range(len(choice.rivals)))]
     shape = len(owner), len(places)
     features = sparse.csr_array((np.array(values, float), columns, ends), shape=shape)
+    features.eliminate_zeros()
     return features, np.array(owner), np.array(right)
 
 

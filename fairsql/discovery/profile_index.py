@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from fairsql.discovery.names.key_names import Name, column_name, column_names, table_words, words
+from fairsql.discovery.names.key_names import Name, column_name, column_names, mention, table_words
+from fairsql.discovery.names.words import stems
 from fairsql.discovery.relations import Relations
 from fairsql.options.hints import GivenMatch
 from fairsql.profiling.candidate_keys import candidate_keys
@@ -17,6 +18,7 @@ FEW_REPEATS = 0.03
 _ROWS_FOR_ONE_REPEAT = 6
 # Tables that share this much of their column names are parts or versions of one kind of table.
 SAME_SHAPE = 0.75
+_NO_NAME = Name("", (), marked=False, sure=False)
 
 
 class ProfileIndex(KeyCounts):
@@ -27,6 +29,9 @@ class ProfileIndex(KeyCounts):
         self.subjects = {table: table_words(table) for table in self.tables}
         self.names = {t.name: column_names(t.column_names) for t in catalog.tables.values()}
         self._rename(matches)
+        # The tables of databases that declare foreign keys.
+        sources = {table.listed for table in catalog.tables.values() if table.foreign_keys}
+        self.declaring = {name for name, t in catalog.tables.items() if t.listed in sources}
         # Table -> label -> column, and label -> the columns that have it.
         self.labels: dict[str, dict[str, str]] = {table: {} for table in self.tables}
         self.holders: dict[str, list[ColumnStatistics]] = defaultdict(list)
@@ -66,9 +71,20 @@ class ProfileIndex(KeyCounts):
     def key_labels(self, key: Key) -> tuple[str, ...]:
         return tuple(self.names[key.table][column].label for column in key.columns)
 
-    def is_bare(self, key: Key) -> bool:
-        """Whether the key is one column with a name like `id`."""
-        return len(key.columns) == 1 and self.names[key.table][key.columns[0]].is_bare
+    def key_name(self, key: Key) -> Name:
+        """A composite key has no name that says anything."""
+        return self.names[key.table][key.columns[0]] if len(key.columns) == 1 else _NO_NAME
+
+    def names_its_table(self, key: Key) -> bool:
+        """Like `customers.customer_id`."""
+        name = self.key_name(key)
+        return name.marked and mention(name.stem, self.subjects[key.table]) == "whole"
+
+    def counts_rows(self, key: Key) -> bool:
+        """Whether its values are just those that numbering the rows from 0 or 1 would give."""
+        column, *more = self.columns(key)
+        spans = (0, column.rows - 1), (1, column.rows)
+        return not more and column.is_unique and column.span in spans
 
     def candidate_keys(self, relations: Relations) -> tuple[Key, ...]:
         """Every table's keys, its identifier first. Columns named like keys are tried first."""
@@ -80,14 +96,17 @@ class ProfileIndex(KeyCounts):
         }
         return candidate_keys(self, identifiers, lambda column: self.name(column).marked)
 
-    def likeness(self, table: str, other: str) -> float:
-        """The share of the two tables' column names that both have."""
+    def same_shape(self, table: str, other: str) -> bool:
+        """Whether they have most of each other's columns, and above all the keys among them."""
         own, others = self.labels[table].keys(), self.labels[other].keys()
-        return len(own & others) / len(own | others)
+        if len(own & others) < SAME_SHAPE * len(own | others):
+            return False
+        firsts = (next(iter(self.names[each].values())) for each in (table, other))
+        return all(not name.sure or name.label in own & others for name in firsts)
 
     def affinity(self, table: str, other: str) -> int:
         """How many words the tables' names share, as `north_labs` and `north_visits` do."""
-        return len(set(words(table)) & set(words(other)))
+        return len({word for word in stems(table) if len(word) > 1} & set(stems(other)))
 
 
 def has_few_repeats(repeats: int, rows: int) -> bool:

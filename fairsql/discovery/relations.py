@@ -94,18 +94,31 @@ class EntitySet:
 class Doubt:
     """A join that the evidence can neither accept nor rule out. It stops a job that needs it.
 
-    `example` is the part of the message that quotes a row, which summaries leave out.
+    `example` is the part of the message that quotes a row, which summaries leave out. A doubt with
+    a `key` is about an accepted lookup from that key, and matters only to a job that follows it.
+    `choices` are the options that would settle it, for each reading, the likeliest first.
     """
 
     tables: tuple[str, ...]
     message: str
     example: str = ""
+    key: Key | None = None
+    choices: tuple[Mapping[str, object], ...] = field(default=(), compare=False)
+
+
+def as_typed(key: Key, ref: Key, kind: JoinKind) -> tuple[object, ...]:
+    """A join as the user would type it in `joins`."""
+    own, referred = (k.columns[0] if len(k.columns) == 1 else list(k.columns) for k in (key, ref))
+    return key.table, own, ref.table, referred, kind
 
 
 def written(key: Key, ref: Key, kind: JoinKind) -> str:
-    """A join as the user would type it in `joins`."""
-    own, referred = (k.columns[0] if len(k.columns) == 1 else list(k.columns) for k in (key, ref))
-    return repr((key.table, own, ref.table, referred, kind))
+    return repr(as_typed(key, ref, kind))
+
+
+def choices(*joins: tuple[Key, Key, JoinKind]) -> tuple[Mapping[str, object], ...]:
+    """Each of the joins, and then none of them."""
+    return *({"joins": [as_typed(*join)]} for join in joins), {"infer_joins": False}
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ from itertools import combinations
 
 from sqlglot import exp
 
+from fairsql.engines.engine import Row
 from fairsql.profiling.keys import Key, KeyCounts, key_of
 from fairsql.profiling.statistics import ColumnStatistics
 from fairsql.sql import syntax
@@ -17,7 +18,7 @@ _TRIES_IN_ALL = 4000
 _FEWEST_TRIES = 4
 _MOST_FOUND = 16
 # Nearly every set that is not a key repeats in its first rows, which spares a count of them all.
-_FIRST_ROWS = 8192
+FIRST_ROWS = 8192
 
 
 def candidate_keys(
@@ -67,8 +68,8 @@ def _composites(
         ]
         options = [k for k in options if not any(n.issubset(k.columns) for n in narrower)][:tries]
         tries -= len(options)
-        hopeful = _unique_at_first(counts, table, options)[: _MOST_FOUND - len(found)]
-        if counts.catalog.tables[table].rows > _FIRST_ROWS:
+        hopeful = unique_at_first(counts, table, options)[: _MOST_FOUND - len(found)]
+        if counts.catalog.tables[table].rows > FIRST_ROWS:
             counts.count(hopeful)
             hopeful = [key for key in hopeful if not counts.repeats(key)]
         found += hopeful
@@ -79,15 +80,20 @@ def _has_room(columns: Sequence[ColumnStatistics]) -> bool:
     return math.prod(column.distinct for column in columns) >= columns[0].rows
 
 
-def _unique_at_first(counts: KeyCounts, table: str, keys: Sequence[Key]) -> list[Key]:
+def unique_at_first(
+    counts: KeyCounts, table: str, keys: Sequence[Key], repeats: float = 0
+) -> list[Key]:
+    """Those that no more than this share of the table's first rows repeat."""
     if not keys:
         return []
-    first = syntax.select([exp.Star()], table).limit(_FIRST_ROWS, copy=False)
-    figures = [syntax.count_rows(), *(_count_distinct(key.columns) for key in keys)]
-    ((rows, *distinct),) = counts.engine.fetch(
-        syntax.select(figures, syntax.subquery(first, "head"))
-    )
-    return [key for key, count in zip(keys, distinct, strict=True) if count == rows]
+
+    def answer() -> Row:
+        first = syntax.select([exp.Star()], table).limit(FIRST_ROWS, copy=False)
+        figures = [syntax.count_rows(), *(_count_distinct(key.columns) for key in keys)]
+        return counts.engine.fetch(syntax.select(figures, syntax.subquery(first, "head")))[0]
+
+    rows, *distinct = counts.once(("first rows", *keys), answer)
+    return [key for key, n in zip(keys, distinct, strict=True) if n >= (1 - repeats) * rows]
 
 
 def _count_distinct(columns: Iterable[str]) -> exp.Expr:

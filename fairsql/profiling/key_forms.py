@@ -1,10 +1,11 @@
 """Choose how key columns of different types are compared."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import reduce
+from operator import or_
 
 from fairsql.profiling.keys import Key, KeyCounts, KeyForm
 from fairsql.profiling.statistics import ColumnStatistics
-from fairsql.sql import syntax
 
 # Each gives a column's number of distinct values in a form. What the form cannot hold is left out.
 _AS_NUMBERS = """
@@ -12,7 +13,17 @@ count(DISTINCT CASE WHEN regexp_matches(CAST($value AS VARCHAR), '^-?[0-9]{1,18}
     THEN TRY_CAST($value AS BIGINT) END)
 """
 _UNPADDED = "count(DISTINCT ltrim(CAST($value AS VARCHAR), '0'))"
-_TRIMMED = "count(DISTINCT trim(CAST($value AS VARCHAR)))"
+# One bit each for: some value is padded, has a capital, has a small letter.
+_HABITS = """
+coalesce(max(CASE WHEN CAST($value AS VARCHAR) <> trim(CAST($value AS VARCHAR)) THEN 1 END), 0)
++ coalesce(max(CASE WHEN CAST($value AS VARCHAR) <> lower(CAST($value AS VARCHAR)) THEN 2 END), 0)
++ coalesce(max(CASE WHEN CAST($value AS VARCHAR) <> upper(CAST($value AS VARCHAR)) THEN 4 END), 0)
+"""
+# A form -> the habits that it evens out, and the count of values in it.
+_LOOSE: dict[KeyForm, tuple[int, str]] = {
+    "trimmed": (1, "count(DISTINCT trim(CAST($value AS VARCHAR)))"),
+    "caseless": (2 | 4, "count(DISTINCT lower(trim(CAST($value AS VARCHAR))))"),
+}
 _LARGEST_NUMBER = 2**63 - 1
 
 
@@ -25,7 +36,8 @@ def key_forms(counts: KeyCounts, keys: Sequence[Key]) -> tuple[KeyForm, ...]:
 def _form(counts: KeyCounts, columns: Sequence[ColumnStatistics]) -> KeyForm:
     kinds = {column.column.kind for column in columns}
     texts = [column for column in columns if column.column.kind == "text"]
-    if any(map(_has_spaces, texts)) and all(_survives(counts, c, _TRIMMED) for c in texts):
+    trimmed = _LOOSE["trimmed"][1]
+    if any(map(_has_spaces, texts)) and all(_survives(counts, c, trimmed) for c in texts):
         return "trimmed"
     one_type = len({column.column.type for column in columns}) == 1
     if kinds in ({"integer"}, {"date"}) or (one_type and not _padded_unevenly(columns)):
@@ -65,6 +77,29 @@ def fits_numbers(counts: KeyCounts, column: ColumnStatistics) -> bool:
 
 
 def _survives(counts: KeyCounts, column: ColumnStatistics, count: str) -> bool:
-    figure = syntax.fill(count, value=syntax.column(column.column.name))
-    ((distinct,),) = counts.engine.fetch(syntax.select([figure], column.table))
-    return bool(distinct == column.distinct)
+    return counts.figure(column, count) == column.distinct
+
+
+def looser_forms(
+    counts: KeyCounts, keys: Sequence[Key], forms: Sequence[KeyForm]
+) -> Iterator[tuple[KeyForm, ...]]:
+    """Forms that overlook padding, and then case, in text that differs in those.
+
+    They merge no two values of a key that has none twice, and no two parts of a composite key.
+    """
+    loose = list(forms)
+    for place, columns in enumerate(zip(*map(counts.columns, keys), strict=True)):
+        if any(column.column.kind != "text" or column.span for column in columns):
+            continue
+        habits = reduce(or_, (counts.figure(column, _HABITS) for column in columns))
+        kept = [c for c in columns if len(forms) > 1 or c is columns[-1] or not c.repeats]
+        for form, (signs, count) in _LOOSE.items():
+            if habits & signs == signs and all(_survives(counts, c, count) for c in kept):
+                loose[place] = form
+                yield tuple(loose)
+
+
+def distinct_in_form(counts: KeyCounts, key: Key, forms: Sequence[KeyForm]) -> int:
+    if len(forms) == 1 and forms[0] in _LOOSE:
+        return counts.figure(counts.columns(key)[0], _LOOSE[forms[0]][1])
+    return counts.distinct(key)

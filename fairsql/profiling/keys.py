@@ -1,8 +1,8 @@
 """Keys: sets of a table's columns, how they are compared, and counts of their values."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeVar, cast
 
 from sqlglot import exp
 
@@ -11,9 +11,11 @@ from fairsql.sources.catalog import Catalog
 from fairsql.sql import syntax
 
 # How a key column is compared: as it is, as a whole number ('00123' = 123), as text, as text
-# without leading zeros (where only some of the values are numbers), or without spaces around it.
-KeyForm: TypeAlias = Literal["as is", "number", "text", "unpadded", "trimmed"]
+# without leading zeros (where only some of the values are numbers), without spaces around it, or
+# without those and in lower case.
+KeyForm: TypeAlias = Literal["as is", "number", "text", "unpadded", "trimmed", "caseless"]
 AS_IS: tuple[KeyForm, ...] = ("as is",)
+_Answer = TypeVar("_Answer")
 
 
 def comparable(value: exp.Expr, form: KeyForm) -> exp.Expr:
@@ -22,6 +24,8 @@ def comparable(value: exp.Expr, form: KeyForm) -> exp.Expr:
         return value
     if form == "trimmed":
         return syntax.fill("trim(CAST($value AS VARCHAR))", value=value)
+    if form == "caseless":
+        return syntax.call("lower", comparable(value, "trimmed"))
     if form == "unpadded":
         return syntax.fill("ltrim(CAST($value AS VARCHAR), '0')", value=value)
     return syntax.cast(value, "BIGINT" if form == "number" else "VARCHAR")
@@ -62,14 +66,30 @@ class Inclusion:
 
 
 class KeyCounts:
-    """The tables' statistics, and counts of composite keys, each made once when it is asked for."""
+    """The tables' statistics, and further counts, each made once when it is asked for."""
 
     def __init__(self, catalog: Catalog, statistics: Statistics) -> None:
         self.catalog = catalog
         self.engine = catalog.engine
         self.statistics = statistics
         self.tables = list(catalog.tables)
-        self._counts: dict[Key, tuple[int, int]] = {}
+        # Every answer that the engine has given, by its question.
+        self.known: dict[Hashable, Any] = {}
+
+    def once(self, question: Hashable, answer: Callable[[], _Answer]) -> _Answer:
+        if question not in self.known:
+            self.known[question] = answer()
+        return cast(_Answer, self.known[question])
+
+    def figure(self, column: ColumnStatistics, aggregate: str, **numbers: int) -> int:
+        """A count over one column, which `aggregate` calls `$value`."""
+
+        def answer() -> int:
+            parts = {name: syntax.literal(number) for name, number in numbers.items()}
+            value = syntax.fill(aggregate, value=syntax.column(column.column.name), **parts)
+            return int(self.engine.fetch(syntax.select([value], column.table))[0][0])
+
+        return self.once((key_of(column), aggregate, *numbers.values()), answer)
 
     def columns(self, key: Key) -> list[ColumnStatistics]:
         return [self.statistics[key.table][column] for column in key.columns]
@@ -89,20 +109,21 @@ class KeyCounts:
             column = self.statistics[key.table][key.columns[0]]
             return column.distinct, column.filled
         self.count([key])
-        return self._counts[key]
+        return cast(tuple[int, int], self.known[key])
 
     def count(self, keys: Iterable[Key]) -> None:
         """Count the values of many composite keys at once, ahead of questions about them."""
-        new = [k for k in dict.fromkeys(keys) if len(k.columns) > 1 and k not in self._counts]
+        new = [k for k in dict.fromkeys(keys) if len(k.columns) > 1 and k not in self.known]
         queries = [_key_counts(number, key) for number, key in enumerate(new)]
         for number, distinct, filled in self.engine.fetch_many(queries):
-            self._counts[new[number]] = (distinct, int(filled))
+            self.known[new[number]] = (distinct, int(filled))
 
     def repeats_are_copies(self, key: Key) -> bool:
         """Whether rows with the same key are the same in every column."""
         rows = syntax.select([exp.Star()], key.table).where(is_filled(key), copy=False)
         different = syntax.subquery(rows.distinct(copy=False), "different")
-        ((count,),) = self.engine.fetch(syntax.select([syntax.count_rows()], different))
+        query = syntax.select([syntax.count_rows()], different)
+        ((count,),) = self.once(("copies", key), lambda: self.engine.fetch(query))
         return bool(count == self.distinct(key))
 
     def repeated_value(self, key: Key) -> str:
@@ -110,7 +131,7 @@ class KeyCounts:
         query = syntax.select(map(syntax.column, key.columns), key.table).where(is_filled(key))
         query = query.group_by(*map(syntax.column, key.columns))
         query = query.having(syntax.fill("count(*) > 1")).order_by(*map(syntax.column, key.columns))
-        (row,) = self.engine.fetch(query.limit(1))
+        (row,) = self.once(("repeated", key), lambda: self.engine.fetch(query.limit(1)))
         return ", ".join(repr(part) if isinstance(part, str) else str(part) for part in row)
 
 

@@ -57,24 +57,31 @@ def shared_values(
     keys = list(dict.fromkeys([*targets, *probes]))
     if len(keys) < 2 or not targets:
         return {}
-    by_word = _fill_words(counts, keys, forms, len(targets))
+    question = tuple(keys), tuple(forms), len(targets)
+    return counts.once(question, lambda: _shared(counts, *question))
+
+
+def _shared(
+    counts: KeyCounts, keys: Sequence[Key], forms: Sequence[KeyForm], targets: int
+) -> Shared:
+    by_word = _fill_words(counts, keys, forms, targets)
     steps = _words(keys) if by_word else _signatures(keys, forms)
     pairs = syntax.fill_query(
         _PAIRS,
         holders=syntax.table(_HOLDERS),
-        targets=syntax.literal(len(targets)),
+        targets=syntax.literal(targets),
         common=syntax.fill("bit_count(own.bits & target.bits)" if by_word else "own.n"),
     )
     rows = sorted(counts.engine.fetch(syntax.with_steps([(_HOLDERS, steps)], pairs)))
     shared = {(keys[own], keys[to]): count for own, to, count in rows if count}
-    return shared | {(keys[to], keys[own]): n for own, to, n in rows if n and own < len(targets)}
+    return shared | {(keys[to], keys[own]): n for own, to, n in rows if n and own < targets}
 
 
 def union_size(counts: KeyCounts, keys: Sequence[Key], forms: Sequence[KeyForm]) -> int:
     """How many distinct values the keys have between them."""
     values = _by_value(syntax.count_rows(), keys, forms, [0] * len(keys))
     query = syntax.select([syntax.count_rows()], syntax.subquery(values, "different"))
-    return int(counts.engine.fetch(query)[0][0])
+    return int(counts.once(("union", *keys), lambda: counts.engine.fetch(query))[0][0])
 
 
 def _fill_words(

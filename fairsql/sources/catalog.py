@@ -18,6 +18,15 @@ class PassedOver:
     reason: str
 
 
+@dataclass(frozen=True)
+class ForeignKey:
+    """As a database declares it. In a catalog, `ref_table` is the name that it has there."""
+
+    columns: tuple[str, ...]
+    ref_table: str
+    ref_columns: tuple[str, ...]
+
+
 @dataclass(frozen=True, eq=False)
 class Table(SourceTable):
     """A typed table that the engine holds under `name`, in the source's row order.
@@ -33,6 +42,7 @@ class Table(SourceTable):
         renamed: The engine's name for a column that differed from another only in case.
         reformatted: Number columns of a text file whose values may not print as they were written.
         nearly_numbers: Text columns of a text file that hold mostly numbers.
+        primary_key: As its database declares it, like `foreign_keys`. Join inference believes both.
     """
 
     listed: int = 0
@@ -44,6 +54,8 @@ class Table(SourceTable):
     renamed: Mapping[str, str] = field(default_factory=dict)
     reformatted: tuple[str, ...] = ()
     nearly_numbers: tuple[str, ...] = ()
+    primary_key: tuple[str, ...] = ()
+    foreign_keys: tuple[ForeignKey, ...] = ()
 
     @property
     def column_names(self) -> tuple[str, ...]:

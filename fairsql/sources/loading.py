@@ -11,14 +11,14 @@ from pathlib import Path
 
 from sqlglot import exp
 
-from fairsql.core.names import repeated_names
+from fairsql.core.names import find_name, repeated_names
 from fairsql.core.text import listing, suggestion
 from fairsql.engines.duckdb_engine import DuckDBEngine
 from fairsql.engines.engine import Engine
 from fairsql.errors import EngineError, OptionError, SourceError
 from fairsql.options.resources import Resources
 from fairsql.options.source import Source
-from fairsql.sources.catalog import Catalog, PassedOver, Table
+from fairsql.sources.catalog import Catalog, ForeignKey, PassedOver, Table
 from fairsql.sources.finding import find_tables
 from fairsql.sources.formats.frames import is_frame
 from fairsql.sources.formats.known_formats import FORMATS
@@ -218,7 +218,7 @@ def _loaded(
             next(files) if table.is_independent else _read(table, name, engine)
             for table, name in named
         ]
-    tables = map(_with_clash_noted, read, found)
+    tables = map(_with_clash_noted, _with_declared_keys(read, found), found)
     for listed, entry in enumerate(entries):
         own = [entry.own(table, listed) for table in islice(tables, len(entry.tables))]
         if not own[0].rows and entry.is_one_file:
@@ -245,6 +245,27 @@ def _table_names(tables: Sequence[FoundTable]) -> list[str]:
             names[i] = name
     taken = syntax.Names()
     return [taken.new(name) for name in names]
+
+
+def _with_declared_keys(tables: Sequence[Table], found: Sequence[FoundTable]) -> Iterator[Table]:
+    """Of the foreign keys, those whose two ends were both loaded."""
+    loaded = {source.address: table for table, source in zip(tables, found, strict=True)}
+    for table, source in zip(tables, found, strict=True):
+        foreign = (
+            ForeignKey(own, ref.name, referred)
+            for key in source.foreign_keys
+            if (ref := loaded.get(key.ref_table))
+            if (own := _spelled(key.columns, table))
+            and (referred := _spelled(key.ref_columns, ref))
+        )
+        primary = _spelled(source.primary_key, table)
+        yield replace(table, primary_key=primary, foreign_keys=tuple(foreign))
+
+
+def _spelled(columns: Sequence[str], table: Table) -> tuple[str, ...]:
+    """The columns as the table spells them, or none if it lacks one."""
+    names = tuple(filter(None, (find_name(column, table.column_names) for column in columns)))
+    return names if len(names) == len(columns) else ()
 
 
 def _with_clash_noted(table: Table, found: FoundTable) -> Table:

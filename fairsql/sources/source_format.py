@@ -11,7 +11,7 @@ from typing import Any
 from fairsql.engines.duckdb_engine import DuckDBEngine
 from fairsql.errors import SourceError
 from fairsql.options.source import Source
-from fairsql.sources.catalog import PassedOver, Table
+from fairsql.sources.catalog import ForeignKey, PassedOver, Table
 from fairsql.sources.text.text_file import COMPRESSIONS
 
 
@@ -24,6 +24,8 @@ class FoundTable:
         load: Copies it into an engine under a name. `Table.reader` is how a script reads it again.
         place: The same for two entries that are one table.
         is_independent: It shares no connection with another table, so both can be read at once.
+        address: What the `foreign_keys` of other tables call it, in place of a name.
+        primary_key: As its database declares it, like `foreign_keys`.
     """
 
     names: tuple[str, ...]
@@ -31,6 +33,9 @@ class FoundTable:
     load: Callable[[Any, str], Table]
     place: object = None
     is_independent: bool = False
+    address: str = ""
+    primary_key: tuple[str, ...] = ()
+    foreign_keys: tuple[ForeignKey, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,6 @@
 """Inferred joins scored against the foreign keys that a database declares."""
 
-import json
-from pathlib import Path
-
 Link = tuple[str, str, str, str]
-
-
-def declared(database: Path) -> set[Link]:
-    return {tuple(link) for link in json.loads((database / "truth.json").read_text())}
 
 
 def links(joins) -> set[Link]:

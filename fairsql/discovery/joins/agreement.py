@@ -8,7 +8,7 @@ import math
 import re
 import statistics
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
@@ -16,13 +16,12 @@ from typing import Literal, TypeAlias
 from sqlglot import exp
 
 from fairsql.core.text import listing
+from fairsql.discovery.joins.verdicts import up_to
 from fairsql.discovery.profile_index import ProfileIndex
-from fairsql.profiling.keys import Key, KeyForm, comparable
+from fairsql.profiling.keys import Key, KeyForm, comparable, key_of
 from fairsql.profiling.statistics import ColumnStatistics
 from fairsql.sql import syntax
 
-# "silent": nothing speaks for or against. "unclear": something speaks for each.
-Verdict: TypeAlias = Literal["agree", "disagree", "unclear", "silent"]
 # "proves": agrees on values too varied to match by luck. "equal" in every row, and "fits" in
 # many: but in so few rows that it might be luck.
 _Finding: TypeAlias = Literal["proves", "agrees", "equal", "fits", "related", "differs", "silent"]
@@ -38,7 +37,6 @@ _STANDARD_ERRORS = 5
 _AGREES, _RELATED, _RECODED = 0.3, 0.1, 0.9
 _LOW_CHANCE = 0.1
 _CORRELATED = 0.7
-_LONG_NUMBER = 1000
 # In fewer rows, one column that differs may be a few conflicts between the same people.
 _FEW_ROWS = 5
 _VARIED = 3
@@ -48,8 +46,45 @@ _SIGN = re.compile(r"[%#+!*<>=^]")
 
 @dataclass(frozen=True)
 class Agreement:
-    verdict: Verdict
-    reason: str = ""
+    """The columns that were compared on `rows` shared keys, by what they showed."""
+
+    columns: Mapping[_Finding, Sequence[str]]
+    rows: int
+
+    def showing(self, *findings: _Finding) -> list[str]:
+        return [column for finding in findings for column in self.columns.get(finding, ())]
+
+    @property
+    def is_veto(self) -> bool:
+        """Whether they differ as strangers do, and nothing shows that they are not."""
+        differing = len(self.showing("differs"))
+        excuses = max(len(self.showing("equal", "related")), self.rows < _FEW_ROWS)
+        return differing > excuses and not self.showing("proves", "agrees")
+
+    @property
+    def is_clear(self) -> bool:
+        """Whether no column differs, in rows enough for one to have shown it."""
+        tested = self.rows >= 4 * _FEW_ROWS or self.showing("proves", "agrees")
+        return bool(tested) and not self.showing("differs", "related")
+
+    @property
+    def evidence(self) -> dict[str, float]:
+        differing, agreeing = len(self.showing("differs")), len(self.showing("proves", "agrees"))
+        return {
+            "they agree on values too varied for luck": bool(self.showing("proves")),
+            "they agree on other columns": bool(agreeing),
+            "more columns agree than differ": agreeing >= max(differing, 1),
+            "their few shared rows are alike": up_to(len(self.showing("equal", "fits")), 2),
+            "but a column differs": bool(differing),
+            "but several columns differ": up_to(differing - 1, 2),
+            "but a column is only loosely related": bool(self.showing("related")),
+            "but they differ as strangers would": self.is_veto,
+        }
+
+    def __str__(self) -> str:
+        agreeing = self.showing("proves", "agrees") or self.showing("equal", "fits")
+        said = {"differ": self.showing("differs", "related"), "agree": agreeing}
+        return " but ".join(f"they {verb} on {listing(on)}" for verb, on in said.items() if on)
 
 
 def common_labels(index: ProfileIndex, key: Key, other: Key) -> list[str]:
@@ -68,8 +103,10 @@ def common_labels(index: ProfileIndex, key: Key, other: Key) -> list[str]:
 def _describes(index: ProfileIndex, column: ColumnStatistics) -> bool:
     """When a row was written, and its place in its file, say nothing of whom it is about."""
     name = index.name(column)
-    counts_rows = column.is_unique and column.span in ((0, column.rows - 1), (1, column.rows))
-    return not name.is_bookkeeping and not (counts_rows and name.numbers_rows)
+    holders = index.holders[name.label]
+    everywhere = len(holders) == len(index.tables) > 2 and not any(c.repeats for c in holders[:9])
+    is_place = name.numbers_rows or name.is_bare or (everywhere and not name.is_telling)
+    return not name.is_bookkeeping and not (is_place and index.counts_rows(key_of(column)))
 
 
 def compare(
@@ -85,6 +122,19 @@ def compare(
     if len(labels) > _SAMPLE_COLUMNS:
         # The most varied columns prove most, and the least varied are those that do not change.
         labels = labels[: _SAMPLE_COLUMNS // 2] + labels[-_SAMPLE_COLUMNS // 2 :]
+    names = tuple(index.labels[side.table][label] for side in (key, other) for label in labels)
+    question = "agreement", key, other, tuple(forms), names
+    return index.once(question, lambda: _compared(index, key, other, forms, labels, shared))
+
+
+def _compared(
+    index: ProfileIndex,
+    key: Key,
+    other: Key,
+    forms: Sequence[KeyForm],
+    labels: Sequence[str],
+    shared: int,
+) -> Agreement:
     whole = all(index.columns(side)[-1].column.kind == "integer" for side in (key, other))
     query, rows = _sample(index, key, other, forms, labels), []
     if whole and shared > _MANY_KEYS:
@@ -102,30 +152,14 @@ def compare(
         pairs = [row[2 * i : 2 * i + 2] for row in rows]
         finding = _judge([(_plain(a), _plain(b)) for a, b in pairs if None not in (a, b)])
         found.setdefault(finding, []).append(index.labels[key.table][label])
-    return _weigh(found, len(rows))
-
-
-def _weigh(found: dict[_Finding, list[str]], rows: int) -> Agreement:
-    agreeing = [*found.get("proves", ()), *found.get("agrees", ())]
-    fitting = [*found.get("equal", ()), *found.get("fits", ())]
-    related, differing = found.get("related", []), found.get("differs", [])
-    if "proves" in found or (agreeing and len(agreeing) >= len(differing)):
-        return Agreement("agree", f"they agree on {listing(agreeing)}")
-    if not differing and (fitting or not related):
-        return Agreement("silent", f"they agree on {listing(fitting)}" if fitting else "")
-    reason = f"they differ on {listing(differing or related)}"
-    if agreeing or len(found.get("equal", ())) >= len(differing) > 0:
-        return Agreement("unclear", f"{reason} but agree on {listing(agreeing or fitting)}")
-    if len(related) >= len(differing) or (rows < _FEW_ROWS and len(differing) == 1):
-        return Agreement("unclear", f"{reason}, though not clearly as strangers would")
-    return Agreement("disagree", reason)
+    return Agreement(found, len(rows))
 
 
 def _judge(pairs: Sequence[tuple[object, object]]) -> _Finding:
     n = len(pairs)
     left, right = Counter(a for a, _ in pairs), Counter(b for _, b in pairs)
-    equal = sum(a == b or _is_prefixed(a, b) for a, b in pairs)
-    if n == 0 or (len(left) == len(right) == 1 and n > 1):
+    equal = sum(a == b for a, b in pairs)
+    if n == 0 or (len(left) == len(right) == 1 and (n > 1 or not equal)):
         return "silent"
     chance = sum(count * right[value] for value, count in left.items()) / n**2
     kappa, certain = _beyond_chance(equal, n, chance)
@@ -151,14 +185,6 @@ def _judge(pairs: Sequence[tuple[object, object]]) -> _Finding:
     if (certain and kappa >= _RELATED) or _correlated(pairs):
         return "related"
     return "differs"
-
-
-def _is_prefixed(one: object, other: object) -> bool:
-    """Whether a long number is the other with digits before it, such as a region's code."""
-    if not (isinstance(one, float) and isinstance(other, float)):
-        return False
-    short, long = sorted((one, other))
-    return short >= _LONG_NUMBER and short % 100 != 0 and str(long).endswith(str(short))
 
 
 def _beyond_chance(hits: int, trials: int, chance: float) -> tuple[float, bool]:

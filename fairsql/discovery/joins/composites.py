@@ -1,93 +1,91 @@
-"""Composite identifiers, among the columns whose names or values make them parts of keys."""
+"""Composite keys, among the columns whose names, place or values make them parts of keys."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import combinations
 
-from fairsql.discovery.profile_index import LEAST_FILLED, ProfileIndex, has_few_repeats
+from fairsql.discovery.profile_index import FEW_REPEATS, LEAST_FILLED, ProfileIndex, has_few_repeats
+from fairsql.profiling.candidate_keys import FIRST_ROWS, unique_at_first
 from fairsql.profiling.keys import Key
+from fairsql.profiling.statistics import ColumnStatistics
 
+# The number of column sets is exponential, so the search is bounded.
 _WIDEST_KEY = 5
-# Plain numbers make a key only where they fill this much of their grid, as (state, year) do.
+_MOST_PARTS = 6
+_MOST_FOUND = 4
+# Plain columns that fill this much of their grid, as (state, year) do, are always worth a count.
 _FULL_GRID = 0.5
-_NEARLY_UNIQUE = 0.75
 
 
-def composite_keys(index: ProfileIndex, tables: Sequence[str]) -> list[Key]:
-    """At most one key for each table, with its columns in order of label."""
-    candidates = {table: list(_candidates(index, table)) for table in tables}
-    index.count(key for keys in candidates.values() for key in keys)
-    families: dict[tuple[str, ...], list[Key]] = {}
-    sloppy = []
-    for keys in candidates.values():
-        if exact := next((key for key in keys if _identifies(index, key)), None):
-            families.setdefault(index.key_labels(exact), []).append(exact)
-        else:
-            sloppy += [k for k in keys if has_few_repeats(index.repeats(k), index.filled(k))][:1]
-    for key in sloppy:
-        families.setdefault(index.key_labels(key), []).append(key)
-    return [key for keys in families.values() for key in _narrowest(index, keys)]
+def composite_keys(index: ProfileIndex, keyed: Collection[str]) -> list[Key]:
+    """Keys that repeat little or not at all, with their columns in order of label.
+
+    The `keyed` tables have a key of one column, so only what other tables share is tried there.
+    """
+    options = {table: list(_options(index, table, table in keyed)) for table in index.tables}
+    found: dict[str, list[Key]] = {table: [] for table in index.tables}
+    for width in range(2, _WIDEST_KEY + 1):
+        tried = []
+        for table, known in found.items():
+            narrower = [set(key.columns) for key in known if not index.repeats(key)]
+            keys = [
+                key
+                for key in options[table]
+                if len(key.columns) == width
+                and (is_all_marked(index, key) or not any(n < set(key.columns) for n in narrower))
+            ]
+            is_long = index.catalog.tables[table].rows > FIRST_ROWS
+            hopeful = unique_at_first(index, table, keys, FEW_REPEATS) if is_long else keys
+            tried += hopeful[:_MOST_FOUND] if is_long else hopeful
+        index.count(tried)
+        for key in tried:
+            filled = index.filled(key)
+            enough = filled >= max(LEAST_FILLED * index.catalog.tables[key.table].rows, 1)
+            if enough and has_few_repeats(index.repeats(key), filled):
+                found[key.table].append(key)
+    return [key for keys in found.values() for key in keys]
 
 
-def is_designed(index: ProfileIndex, key: Key) -> bool:
-    """Whether the columns make a key together, rather than one being nearly unique by luck."""
-    columns = index.columns(key)
-    names = [index.name(column) for column in columns]
-    if any(name.sure for name in names):
-        return True
-    if any(column.distinct > _NEARLY_UNIQUE * column.filled for column in columns):
-        return False
-    grid = math.prod(column.distinct for column in columns)
-    return all(n.marked or n.is_ordinal for n in names) or columns[0].rows >= _FULL_GRID * grid
+def is_all_marked(index: ProfileIndex, key: Key) -> bool:
+    """Whether its columns are all that the table has of other tables' keys."""
+    names = index.names[key.table]
+    shared = {c for c, name in names.items() if name.marked and len(index.holders[name.label]) > 1}
+    return {c for c in shared if index.statistics[key.table][c].repeats} == set(key.columns)
 
 
-def _narrowest(index: ProfileIndex, keys: Sequence[Key]) -> Sequence[Key]:
-    """The keys without the columns that none of them needs. Marked columns that tables share stay,
-    since they can only make a join safer."""
-    names = [index.name(column) for column in index.columns(keys[0])]
-    nulls = [column.nulls for column in index.columns(keys[0])]
-    kept = {i for i, name in enumerate(names) if name.marked and len(keys) > 1}
-    for width in range(2, len(names)):
-        subsets = combinations(range(len(names)), width)
-        for subset in sorted(subsets, key=lambda subset: sum(nulls[i] for i in subset)):
-            narrow = [Key(key.table, tuple(key.columns[i] for i in subset)) for key in keys]
-            if kept.issubset(subset) and all(_has_room(index, key) for key in narrow):
-                index.count(narrow)
-                if all(_identifies(index, key) for key in narrow):
-                    return narrow
-    return keys
+def grid(columns: Sequence[ColumnStatistics]) -> int:
+    """How many combinations their values allow."""
+    return math.prod(column.distinct for column in columns)
 
 
-def _identifies(index: ProfileIndex, key: Key) -> bool:
-    rows = index.catalog.tables[key.table].rows
-    return index.repeats(key) == 0 and index.filled(key) >= max(LEAST_FILLED * rows, 1)
+def _options(index: ProfileIndex, table: str, keyed: bool) -> Iterator[Key]:
+    def is_shared(column: ColumnStatistics) -> bool:
+        return len(index.holders[index.name(column).label]) > 1
 
+    def is_named(column: ColumnStatistics) -> bool:
+        return index.name(column).marked or index.name(column).is_ordinal
 
-def _has_room(index: ProfileIndex, key: Key) -> bool:
-    rows = index.catalog.tables[key.table].rows
-    return math.prod(column.distinct for column in index.columns(key)) >= LEAST_FILLED * rows
-
-
-def _candidates(index: ProfileIndex, table: str) -> Iterator[Key]:
-    """Sets of columns that might be the table's key, the likeliest first."""
     rows = index.catalog.tables[table].rows
-    columns = [index.statistics[table][c] for _, c in sorted(index.labels[table].items())]
-    usable = [c for c in columns if c.filled >= LEAST_FILLED * rows and c.column.kind != "other"]
-    shared = [c for c in usable if len(index.holders[index.name(c).label]) > 1]
-    options = []
-    for pool in (shared, usable):
-        if marked := [c for c in pool if index.name(c).marked]:
-            counted = [c for c in pool if index.name(c).marked or index.name(c).is_ordinal]
-            options += [marked, counted]
-    plain = [c for c in shared if c.column.kind != "real" and not index.name(c).is_bookkeeping]
-    if len(plain) <= _WIDEST_KEY and len(shared) < len(columns):
-        grid = math.prod(column.distinct for column in plain)
-        if rows >= _FULL_GRID * grid or not any(column.column.is_number for column in plain):
-            options.append(plain)
-    for option in options:
-        key = Key(table, tuple(column.column.name for column in option))
-        if not 1 < len(option) <= _WIDEST_KEY or any(c.repeats == 0 for c in option):
-            continue
-        natural = not any(c.column.is_number or index.name(c).marked for c in option)
-        if _has_room(index, key) and (natural or is_designed(index, key)):
-            yield key
+    parts = [
+        column
+        for column in (index.statistics[table][name] for name in index.labels[table].values())
+        if column.repeats and column.filled >= LEAST_FILLED * rows
+        if column.column.kind not in ("other", "boolean") and not index.name(column).is_bookkeeping
+        if (column.column.kind != "real" or is_named(column)) and (is_shared(column) or not keyed)
+    ]
+    leading = list(parts)
+    parts.sort(key=lambda c: (not index.name(c).marked, not is_named(c), not is_shared(c)))
+    shared = [column for column in leading if is_shared(column)]
+    for width in range(2, _WIDEST_KEY + 1):
+        named = (c for c in combinations(parts[:_MOST_PARTS], width) if all(map(is_named, c)))
+        plain = [tuple(pool[:width]) for pool in (leading, shared) if len(pool) >= width]
+        if not keyed and width == 2:
+            plain += combinations([c for c in parts if is_shared(c)][:_MOST_PARTS], width)
+        for columns in dict.fromkeys([*named, *plain]):
+            room, is_plain = grid(columns), not all(map(is_named, columns))
+            # So few rows in so wide a grid would be unique by luck.
+            lucky = rows < _FULL_GRID * room if keyed else math.comb(rows, 2) < _FULL_GRID * room
+            by_name = any(map(is_named, columns)) or not any(c.column.is_number for c in columns)
+            if room >= LEAST_FILLED * rows and not (is_plain and lucky and (keyed or not by_name)):
+                ordered = sorted(columns, key=lambda column: index.name(column).label)
+                yield Key(table, tuple(column.column.name for column in ordered))

@@ -5,33 +5,33 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from fairsql.core.clusters import Clusters
-from fairsql.discovery.joins.identifiers import names_its_table
+from fairsql.discovery.names.key_names import mention
 from fairsql.discovery.profile_index import ProfileIndex
 from fairsql.discovery.relations import EntitySet, Join, Relations, turned
 from fairsql.profiling.keys import Key
 
-# A table with under half of the entities is a subtype, such as the employees among all people.
-_SUBTYPE = 0.5
 _NEARLY_ALL = 0.98
 
 
 def foreign_keys(index: ProfileIndex, relations: Relations) -> tuple[Join, ...]:
     set_of = {table: each for each in relations.entity_sets for table in each.keys}
     joins = [join for each in relations.entity_sets for join in _spanning_tree(index, each)]
-    pieces: dict[tuple[Key, EntitySet], list[Join]] = defaultdict(list)
+    parts: dict[tuple[Key, EntitySet], list[Join]] = defaultdict(list)
     for join in relations.lookups:
         if join.given:
             joins.append(join)
         else:
-            pieces[join.key, set_of[join.ref_table]].append(join)
-    joins += [_to_true_parent(index, options) for options in pieces.values()]
+            parts[join.key, set_of[join.ref_table]].append(join)
+    for join in (_to_true_parent(index, options) for options in parts.values()):
+        is_parent = join.one_to_one and index.distinct(join.key) > index.distinct(join.ref)
+        joins.append(_turned(index, join) if is_parent and join.score < 1 else join)
     place = {table: number for number, table in enumerate(index.tables)}
     return tuple(sorted(joins, key=lambda join: (place[join.table], join.columns)))
 
 
 def _seniority(index: ProfileIndex, key: Key) -> tuple[bool, int, int]:
     """A parent has the key's name, or the most entities, or the fewest keys of other tables."""
-    owner = names_its_table(index, index.columns(key)[0])
+    owner = index.names_its_table(key)
     marked = sum(name.marked for name in index.names[key.table].values())
     return owner, index.distinct(key), -marked
 
@@ -50,7 +50,7 @@ def _spanning_tree(index: ProfileIndex, entities: EntitySet) -> Iterator[Join]:
         options.sort(key=lambda join: rank[join.ref])
     # Each table's own parent comes first. Other links only tie together what is still apart.
     given = [join for options in upward.values() for join in options if join.given]
-    parents = [_to_true_parent(index, options, in_order=True) for options in upward.values()]
+    parents = [_to_true_parent(index, options) for options in upward.values()]
     tied = Clusters(keys)
     for join in [*given, *parents, *(join for options in upward.values() for join in options)]:
         if not tied.together(join.key, join.ref):
@@ -63,28 +63,15 @@ def _turned(index: ProfileIndex, link: Join) -> Join:
     return replace(turned(link), overlap=overlap)
 
 
-def _to_true_parent(
-    index: ProfileIndex, options: Sequence[Join], *, in_order: bool = False
-) -> Join:
+def _to_true_parent(index: ProfileIndex, options: Sequence[Join]) -> Join:
     """Of the joins from one key to tables about the same entities, the one to declare."""
-    if not in_order:
-        options = sorted(options, key=lambda join: _seniority(index, join.ref), reverse=True)
-    most = max(join.overlap for join in options)
-    full = [join for join in options if join.overlap >= _NEARLY_ALL * most]
-    key, size = full[0].key, index.distinct(full[0].key)
-    stem = index.name(index.columns(key)[0]).stem
-    if named := [join for join in full if index.subjects[join.ref_table] == stem]:
-        eldest = named[0]
-    else:
-        eldest = full[0]
-    if index.key_labels(key) != index.key_labels(eldest.ref):
-        return eldest
-    subtypes = [
-        join
-        for join in full
-        if join.overlap == 1
-        and index.distinct(join.ref) < _SUBTYPE * index.distinct(eldest.ref)
-        and (not in_order or size < index.distinct(join.ref))
-        and (in_order or size >= _SUBTYPE * index.distinct(join.ref))
-    ]
-    return min(subtypes, key=lambda join: index.distinct(join.ref), default=eldest)
+    most, stem = max(join.overlap for join in options), index.key_name(options[0].key).stem
+
+    def merit(join: Join) -> tuple[object, ...]:
+        subject = index.subjects[join.ref_table]
+        extends = bool(subject) and index.subjects[join.table][: len(subject)] == subject
+        named = extends * len(subject), mention(stem, subject) == "whole"
+        declared = "declared" in join.evidence
+        return declared, join.overlap >= _NEARLY_ALL * most, named, _seniority(index, join.ref)
+
+    return max(options, key=merit)

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from fairsql.core.clusters import Clusters
-from fairsql.discovery.joins.identifiers import Identifier, is_accident, is_borrowed
+from fairsql.discovery.joins.identifiers import Keys, is_accident
+from fairsql.discovery.joins.verdicts import SURE
 from fairsql.discovery.profile_index import ProfileIndex
 from fairsql.discovery.relations import written
 from fairsql.errors import JoinError, OptionError
@@ -38,7 +39,7 @@ def given_keys(index: ProfileIndex, hints: Hints) -> dict[str, Key]:
     for name, columns in hints.keys.items():
         if not columns:
             raise OptionError(f"The key of {name!r} names no column. List its columns.")
-        (key,) = _in_label_order(index, _resolved(index, name, columns))
+        (key,) = in_label_order(index, _resolved(index, name, columns))
         if index.repeats(key) and not _is_stated_same(index, hints, key):
             raise JoinError(
                 f"{key} is given as a key, but several rows have the value "
@@ -57,13 +58,15 @@ def _is_stated_same(index: ProfileIndex, hints: Hints, key: Key) -> bool:
 def apply_joins(
     index: ProfileIndex,
     hints: Hints,
-    identifiers: Mapping[str, Identifier],
+    found: Keys,
     keys: Mapping[str, Key],
-) -> tuple[Given, dict[str, Identifier]]:
+) -> tuple[Given, Keys]:
     """The given joins by kind, and the identifiers once the joins have had their say."""
     stated = [(_ends(index, join), join.kind) for join in hints.joins]
     index.count(key for ends, _ in stated for key in ends)
-    joins = [_classified(index, *ends, kind, hints.conflicts == "keep") for ends, kind in stated]
+    joins = [
+        _classified(index, found, *ends, kind, hints.conflicts == "keep") for ends, kind in stated
+    ]
     lookups = [ends for ends, kind in joins if kind == "lookup"]
     pending = [ends for ends, kind in joins if kind == "same"]
     connected = Clusters(index.tables, ((key.table, ref.table) for (key, ref), _ in joins))
@@ -78,20 +81,19 @@ def apply_joins(
         bound = [
             key
             for key, other in (ends, ends[::-1])
-            if _is_bound_elsewhere(index, key, other, settled, keys, identifiers, connected, hints)
+            if _is_bound_elsewhere(index, key, other, settled, keys, found, connected, hints)
         ]
         if not bound:
             settled |= {key.table: key for key in ends}
             same.append(ends)
         else:
             key, ref = ends if bound[0] == ends[0] else ends[::-1]
-            lookups.append(_classified(index, key, ref, "lookup", False)[0])
+            lookups.append(_classified(index, found, key, ref, "lookup", False)[0])
     for _, ref in lookups:
-        if ref.table not in identifiers:
-            settled.setdefault(ref.table, _in_label_order(index, ref)[0])
-    chosen = {**identifiers, **{table: Identifier(key) for table, key in settled.items()}}
+        if ref.table not in found.identifiers:
+            settled.setdefault(ref.table, in_label_order(index, ref)[0])
     given = Given(tuple(same), tuple(dict.fromkeys(lookups)), connected, hints.infer_joins)
-    return given, {table: chosen[table] for table in index.tables if table in chosen}
+    return given, found.knowing(settled.values())
 
 
 def _is_bound_elsewhere(
@@ -100,21 +102,22 @@ def _is_bound_elsewhere(
     other: Key,
     settled: Mapping[str, Key],
     keys: Mapping[str, Key],
-    identifiers: Mapping[str, Identifier],
+    found: Keys,
     connected: Clusters[str],
     hints: Hints,
 ) -> bool:
     """Whether the table is merged with others on different columns. It has only one identifier."""
     if key.table in settled:
         return settled[key.table] != key
-    own = identifiers.get(key.table)
-    if own is None or not own.certain or set(own.key.columns) == set(key.columns):
+    own = found.identifiers.get(key.table)
+    if own is None or found.probabilities[own] < SURE or set(own.columns) == set(key.columns):
         return False
-    labels = index.key_labels(own.key)
-    kin = [t for t, i in identifiers.items() if index.key_labels(i.key) == labels]
-    bare = index.is_bare(own.key) and key.table not in keys
-    outside = any(not connected.together(table, key.table) for table in kin)
-    return hints.infer_joins and outside and other.table not in kin and not (bare and len(kin) > 2)
+    labels = index.key_labels(own)
+    alike = [t for t, each in found.identifiers.items() if index.key_labels(each) == labels]
+    bare = index.key_name(own).is_bare and key.table not in keys
+    outside = any(not connected.together(table, key.table) for table in alike)
+    elsewhere = outside and other.table not in alike and not (bare and len(alike) > 2)
+    return hints.infer_joins and elsewhere
 
 
 def _aligned(index: ProfileIndex, ends: Ends, settled: Mapping[str, Key]) -> Ends:
@@ -123,11 +126,11 @@ def _aligned(index: ProfileIndex, ends: Ends, settled: Mapping[str, Key]) -> End
         if known is not None and set(known.columns) == set(key.columns):
             first, second = _reordered(ends, [key.columns.index(c) for c in known.columns])
             return first, second
-    first, second = _in_label_order(index, *ends)
+    first, second = in_label_order(index, *ends)
     return first, second
 
 
-def _in_label_order(index: ProfileIndex, *keys: Key) -> list[Key]:
+def in_label_order(index: ProfileIndex, *keys: Key) -> list[Key]:
     labels = index.key_labels(keys[0])
     return _reordered(keys, sorted(range(len(labels)), key=labels.__getitem__))
 
@@ -153,7 +156,7 @@ def _ends(index: ProfileIndex, join: GivenJoin) -> Ends:
 
 
 def _classified(
-    index: ProfileIndex, key: Key, ref: Key, kind: JoinKind | None, keep: bool
+    index: ProfileIndex, found: Keys, key: Key, ref: Key, kind: JoinKind | None, keep: bool
 ) -> tuple[Ends, JoinKind]:
     """A join child first, with its kind."""
     repeating = [end for end in (key, ref) if index.repeats(end)]
@@ -175,13 +178,12 @@ def _classified(
         return (key, ref), kind
     if repeating:
         return (key, ref) if repeating == [key] else (ref, key), "lookup"
-    if kind == "lookup" or key.table == ref.table or _only_refers(index, key):
+    if kind == "lookup" or key.table == ref.table or _only_refers(index, found, key, ref):
         return (key, ref), "lookup"
-    return ((ref, key), "lookup") if _only_refers(index, ref) else ((key, ref), "same")
+    return ((ref, key), "lookup") if _only_refers(index, found, ref, key) else ((key, ref), "same")
 
 
-def _only_refers(index: ProfileIndex, key: Key) -> bool:
-    """Whether unique columns are a foreign key all the same."""
-    column, *more = index.columns(key)
-    borrowed = index.name(column).marked and is_borrowed(index, column)
-    return not more and (borrowed or is_accident(index, column))
+def _only_refers(index: ProfileIndex, found: Keys, key: Key, other: Key) -> bool:
+    """Whether a unique column is a foreign key all the same."""
+    has_its_own = found.identifiers.get(key.table, key) != key and found.identifies(other)
+    return (has_its_own and index.key_name(key).is_telling) or is_accident(index, key)

@@ -1,233 +1,296 @@
-"""Choose each table's identifier. Being unique by accident is not being an identifier."""
+"""Each table's keys, and the evidence that one of them is what its entities are known by."""
 
 import math
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 
-from fairsql.discovery.joins.composites import composite_keys, is_designed
-from fairsql.discovery.names.key_names import abbreviates
-from fairsql.discovery.profile_index import LEAST_FILLED, SAME_SHAPE, ProfileIndex, has_few_repeats
+from fairsql.core.clusters import grouped
+from fairsql.discovery.joins.composites import composite_keys, grid, is_all_marked
+from fairsql.discovery.joins.verdicts import LIKELY, POSSIBLE, up_to
+from fairsql.discovery.names.key_names import mention
+from fairsql.discovery.profile_index import LEAST_FILLED, ProfileIndex, has_few_repeats
+from fairsql.discovery.scoring import Evidence, Model
 from fairsql.profiling.key_forms import key_forms
 from fairsql.profiling.keys import Key, key_of
-from fairsql.profiling.overlap import shared_values, union_size
+from fairsql.profiling.overlap import union_size
 from fairsql.profiling.statistics import ColumnStatistics
 
-# Numbers drawn at random would be expected to collide this often: under 0.1% to be unique by luck.
-_EXPECTED_COLLISIONS = 7
-# A lookup has a good part of some table's values. Tables of one kind share a few by chance.
-_LOOKED_UP = 0.35
+# Of hundreds of tables with a column, a few tell as much as all.
+_TABLES_COMPARED = 12
+_THIN = 2 / 3
+_SAME_VALUES = "other tables have its values under its name"
+_ONE_COUNT = "every table has a part of one count, or all of it"
+_OWN_COUNTS = "but each table counts its own rows"
 
 
-@dataclass(frozen=True)
-class Identifier:
-    """`certain` is False where only its uniqueness speaks for it, so that joins must say more."""
+@dataclass(frozen=True, eq=False)
+class Keys:
+    """Every key with its probability of being its table's identifier, and the winners."""
 
-    key: Key
-    certain: bool = True
+    probabilities: Mapping[Key, float]
+    identifiers: Mapping[str, Key]
 
+    def identifies(self, key: Key) -> bool:
+        return self.identifiers.get(key.table) == key
 
-def choose_identifiers(index: ProfileIndex, given: Mapping[str, Key]) -> dict[str, Identifier]:
-    """An identifier for each table that has one. It may have a few repeats."""
-    chosen = {table: Identifier(key) for table, key in given.items()}
-    owned = {t: key for t in index.tables if (key := own_identifier(index, t))}
-    _choose_columns(index, chosen, owned, exact=True)
-    for table, key in owned.items():
-        chosen.setdefault(table, Identifier(key))
-    _choose_lone_columns(index, chosen)
-    composites = composite_keys(index, [table for table in index.tables if table not in chosen])
-    found = {key: Identifier(key, is_designed(index, key)) for key in composites}
-    # A composite that several tables have explains a column's repeats better than sloppiness does.
-    shared = Counter(map(index.key_labels, composites))
-    chosen |= {k.table: found[k] for k in composites if shared[index.key_labels(k)] > 1}
-    _choose_columns(index, chosen, owned, exact=False)
-    for table in index.tables:
-        if table not in chosen and (sloppy := own_identifier(index, table, exact=False)):
-            chosen[table] = Identifier(sloppy)
-    for key in composites:
-        chosen.setdefault(key.table, found[key])
-    for table in index.tables:
-        if table not in chosen and _has_copies_only(index, first := _first(index, table)):
-            chosen[table] = Identifier(key_of(first))
-    return {table: chosen[table] for table in index.tables if table in chosen}
+    def knowing(self, identifiers: Iterable[Key]) -> "Keys":
+        known = {key.table: key for key in identifiers}
+        others = {k: 0.0 if k.table in known else p for k, p in self.probabilities.items()}
+        return Keys(others | dict.fromkeys(known.values(), 1.0), {**self.identifiers, **known})
 
 
-def can_identify(column: ColumnStatistics, *, exact: bool = True) -> bool:
-    if column.column.kind in ("boolean", "other") or column.filled < LEAST_FILLED * column.rows:
+def judge_keys(
+    index: ProfileIndex, candidates: Iterable[Mapping[Key, Evidence]], model: Model
+) -> Keys:
+    """`candidates` has the rival keys of each table.
+
+    Tables can be merged only on one key, so a close call goes to the key that most tables favour.
+    """
+    probabilities: dict[Key, float] = {}
+    alone: dict[Key, float] = {}
+    support: dict[tuple[str, ...], float] = defaultdict(float)
+    for rivals in candidates:
+        probabilities |= zip(rivals, model.probabilities(list(rivals.values())), strict=True)
+        alone |= {key: model.probability(evidence) for key, evidence in rivals.items()}
+        for key in (
+            key
+            for key, evidence in rivals.items()
+            if evidence[_SAME_VALUES] or evidence[_ONE_COUNT]
+        ):
+            support[index.key_labels(key)] += probabilities[key]
+
+    def favour(key: Key) -> float:
+        return max(0 if index.repeats(key) else support[index.key_labels(key)], probabilities[key])
+
+    identifiers = {}
+    for table, own in grouped(probabilities, lambda key: key.table).items():
+        best = max(map(probabilities.__getitem__, own))
+        if close := [k for k in own if alone[k] >= LIKELY and probabilities[k] >= POSSIBLE * best]:
+            key = max(close, key=favour)
+            identifiers[table], probabilities[key] = key, alone[key]
+    return Keys(probabilities, identifiers)
+
+
+def key_candidates(index: ProfileIndex) -> list[dict[Key, Evidence]]:
+    """For each table that has any, the keys that are unique, nearly so, or named as if so."""
+    columns = (column for table in index.statistics.values() for column in table.values())
+    keys = [key_of(column) for column in columns if _may_identify(index, column)]
+    keyed = {k.table for k in keys if index.key_name(k).marked and not index.repeats(k)}
+    keyed |= {key.table for key in keys if index.counts_rows(key)}
+    evidence = _KeyEvidence(index, [*keys, *composite_keys(index, keyed)])
+    return [{key: evidence.of(key) for key in own} for own in evidence.of_table.values()]
+
+
+def _may_identify(index: ProfileIndex, column: ColumnStatistics) -> bool:
+    kind, (low, high) = column.column.kind, column.span or (0, -1)
+    if kind in ("boolean", "other") or column.filled < max(LEAST_FILLED * column.rows, 1):
         return False
-    low, high = column.span or (0, -1)
-    if not column.distinct or (column.column.kind == "real" and column.distinct > high - low + 1):
+    if kind == "real" and column.distinct > high - low + 1:
         return False
-    return column.repeats == 0 or (not exact and has_few_repeats(column.repeats, column.filled))
-
-
-def names_its_table(index: ProfileIndex, column: ColumnStatistics) -> bool:
-    """Like `customers.customer_id` and `customer.c_custkey`."""
-    name, subject = index.name(column), index.subjects[column.table]
-    stem, whole = "".join(name.stem), "".join(subject)
-    abbreviated = len(subject) == 1 and (abbreviates(stem, whole) or stem == whole[0] != whole)
-    return bool(stem) and name.marked and (stem == whole or abbreviated)
-
-
-def _has_copies_only(index: ProfileIndex, column: ColumnStatistics) -> bool:
-    """Whether a table's own key, which others have too, repeats only in copies of whole rows."""
     name = index.name(column)
-    if not column.repeats or len(index.holders[name.label]) == 1:
+    is_own = index.names_its_table(key_of(column)) or (name.is_bare and name.sure)
+    sloppy = has_few_repeats(column.repeats, column.filled) and (name.marked or column.rows > 30)
+    return not column.repeats or sloppy or (is_own and column.repeats <= column.distinct)
+
+
+def is_accident(index: ProfileIndex, key: Key) -> bool:
+    """Whether tables of the same shape repeat the column, so that it is unique here by luck."""
+    holders = index.holders.get(index.key_name(key).label, ())
+    repeating = [c for c in holders if not has_few_repeats(c.repeats, c.filled)]
+    others = [c.table for c in repeating[:_TABLES_COMPARED] if c.table != key.table]
+    return any(index.same_shape(key.table, table) for table in others)
+
+
+def is_one_numbering(index: ProfileIndex, keys: Sequence[Key], size: int = 0) -> bool:
+    """Whether the keys look like parts of one count from 0 or 1, and not like a count each.
+
+    `size` is how many values they have between them, if that is known.
+    """
+    spans = {k: span for k in keys if len(k.columns) == 1 and (span := index.columns(k)[0].span)}
+    if len(keys) < 2 or len(spans) < len(keys):
         return False
-    is_own = names_its_table(index, column) or (name.marked and can_identify(column, exact=False))
-    return is_own and index.repeats_are_copies(key_of(column))
-
-
-def own_identifier(index: ProfileIndex, table: str, *, exact: bool = True) -> Key | None:
-    """The unique column that the table names as its own."""
-    marked = [c for c in index.statistics[table].values() if index.name(c).marked]
-    unique = [c for c in marked if can_identify(c, exact=exact)]
-    unique.sort(key=lambda c: not index.name(c).sure)
-    own = (c for c in unique if names_its_table(index, c) or _is_plain_id(index, c))
-    return next(map(key_of, own), None)
-
-
-def _is_plain_id(index: ProfileIndex, column: ColumnStatistics) -> bool:
-    return index.name(column).is_bare and index.name(column).sure
-
-
-def is_borrowed(index: ProfileIndex, column: ColumnStatistics) -> bool:
-    """Whether a unique column is a foreign key in a table that has an identifier of its own."""
-    name, own = index.name(column), own_identifier(index, column.table)
-    if own == key_of(column) or name.is_bare or (name.marked and name.numbers_rows):
-        return False
-    holders = [c for c in index.holders[name.label] if c.table != column.table]
-    if own is not None:
-        stem = "".join(name.stem)
-        elsewhere = any("".join(s) == stem for t, s in index.subjects.items() if t != column.table)
-        if elsewhere or any(names_its_table(index, holder) for holder in holders):
-            return True
-    if len(holders) + 1 == len(index.tables) and all(c.repeats == 0 for c in holders):
-        return False
-    first = _first(index, column.table)
-    leads = index.name(first).sure and not index.name(first).numbers_rows and first.is_unique
-    return leads and first is not column and any(_leads(index, c) for c in holders)
-
-
-def _first(index: ProfileIndex, table: str) -> ColumnStatistics:
-    return next(iter(index.statistics[table].values()))
-
-
-def _leads(index: ProfileIndex, column: ColumnStatistics) -> bool:
-    return column.is_unique and _first(index, column.table) is column
-
-
-def is_accident(index: ProfileIndex, column: ColumnStatistics) -> bool:
-    """Whether tables of the same kind repeat the column, so that it is unique here by luck."""
-    name = index.name(column)
-    if name.is_bare or names_its_table(index, column):
-        return False
-    repeating = [c for c in index.holders[name.label] if not has_few_repeats(c.repeats, c.filled)]
-    if any(index.likeness(column.table, c.table) >= SAME_SHAPE for c in repeating):
-        return True
-    labels = index.labels[column.table].keys()
-    if name.sure or not any(len(labels & index.labels[c.table].keys()) > 2 for c in repeating):
-        return False
-    # It shares columns with tables that repeat it. It is their lookup if it has their values.
-    key, probes = key_of(column), [key_of(c) for c in repeating]
-    shared = shared_values(index, [key], key_forms(index, [key, *probes]), probes)
-    return all(count < _LOOKED_UP * index.distinct(probe) for (probe, _), count in shared.items())
-
-
-def _choose_columns(
-    index: ProfileIndex, chosen: dict[str, Identifier], owned: Mapping[str, Key], exact: bool
-) -> None:
-    """Give tables the columns that they share, those that most tables can use first."""
-    families = []
-    for holders in index.holders.values():
-        members = [c for c in holders if can_identify(c, exact=exact)]
-        if len(holders) > 1 and members:
-            families.append((len(members), len(members) - len(holders), members))
-    families.sort(key=lambda family: family[:2], reverse=True)
-    for _, tied in groupby(families, key=lambda family: family[:2]):
-        open_ = [m for *_, m in tied if any(c.table not in chosen for c in m)]
-        rivals = Counter(c.table for members in open_ for c in members)
-        ranked = []
-        for members in open_:
-            fit = [c for c in members if _is_fit(index, c, owned)]
-            if fit and (len(fit) > 1 or _is_referred_to(index, fit[0])):
-                ranked.append((_rank(index, fit, any(rivals[c.table] > 1 for c in fit)), fit))
-        for (certain, *_), fit in sorted(ranked, key=lambda pair: pair[0], reverse=True):
-            everywhere = len(fit) == len(index.tables)
-            for column in fit:
-                if certain or (exact and (everywhere or not _has_sure_key(index, column.table))):
-                    chosen.setdefault(column.table, Identifier(key_of(column), bool(certain)))
-
-
-def _has_sure_key(index: ProfileIndex, table: str) -> bool:
-    names = ((c, index.name(c)) for c in index.statistics[table].values() if c.is_unique)
-    return any(name.sure and len(index.holders[name.label]) > 1 for _, name in names)
-
-
-def _is_fit(index: ProfileIndex, column: ColumnStatistics, owned: Mapping[str, Key]) -> bool:
-    if owned.get(column.table) == key_of(column):
-        return True
-    name = index.name(column)
-    if name.is_bookkeeping or _is_outranked(index, column, owned.get(column.table)):
-        return False
-    return not is_borrowed(index, column) and not is_accident(index, column)
-
-
-def _is_outranked(index: ProfileIndex, column: ColumnStatistics, own: Key | None) -> bool:
-    """Whether the table's named identifier has a better claim than a column shared with others."""
-    if own is None or _is_plain_id(index, named := index.columns(own)[0]):
-        return False
-    name, holders = index.name(column), index.holders[index.name(column).label]
-    everywhere = len(holders) == len(index.tables) and not any(c.repeats for c in holders)
-    namesakes = index.holders[index.name(named).label]
-    may_number = column.column.kind == "integer" and not any(c.repeats for c in namesakes)
-    if everywhere and (name.sure or may_number):
-        return False
-    referred_to = len(namesakes) > 1
-    return not name.sure or referred_to or column.nulls > named.nulls
-
-
-def _is_referred_to(index: ProfileIndex, column: ColumnStatistics) -> bool:
-    """Whether a column that is unique in one table alone looks like the key of a lookup."""
-    name = index.name(column)
-    leads = _leads(index, column) and own_identifier(index, column.table) is None
-    return names_its_table(index, column) or (leads and not name.is_bare)
-
-
-def _rank(
-    index: ProfileIndex, columns: Sequence[ColumnStatistics], contested: bool
-) -> tuple[int, ...]:
-    name, keys = index.name(columns[0]), [key_of(column) for column in columns]
-    spans = [column.span for column in columns if column.span]
-    width = 0
-    if len(spans) == len(columns):
-        width = max(high for _, high in spans) - min(low for low, _ in spans) + 1
-    collisions = sum(math.comb(column.distinct, 2) for column in columns) / (width or math.inf)
-    certain = name.marked or collisions >= _EXPECTED_COLLISIONS
-    size = 0
-    if contested or (width and not certain):
-        # Every other column is a function of the true key, so none has more values than it.
-        size = union_size(index, keys, key_forms(index, keys))
-    gapless = size == width > 0 and len(columns) > 1
-    return (
-        certain or gapless,
-        name.sure or gapless,
-        size,
-        name.sure and not name.numbers_rows,
-        gapless,
+    low, high = min(low for low, _ in spans.values()), max(high for _, high in spans.values())
+    parts = [key for key in keys if index.distinct(key) <= high - low]
+    # Where one table has the whole count, the others must make it up again between them.
+    complete = sum(map(index.distinct, parts)) > high - low and any(
+        spans[k][1] == high for k in parts
     )
+    # A table's own count is dense from its start, even with some rows left out. A part is not.
+    thin = any(index.distinct(key) <= _THIN * (spans[key][1] - low + 1) for key in parts)
+    return low in (0, 1) and size in (0, high - low + 1) and ((complete and thin) or not parts)
 
 
-def _choose_lone_columns(index: ProfileIndex, chosen: dict[str, Identifier]) -> None:
-    """Identifiers whose names no other table has, or that only one table holds unique."""
-    for table in index.tables:
-        if table in chosen:
-            continue
-        unique = [c for c in index.statistics[table].values() if can_identify(c)]
-        for column in sorted(unique, key=lambda c: not index.name(c).sure):
-            name = index.name(column)
-            leads = _leads(index, column) and column.column.kind != "real"
-            if (name.marked or leads) and not is_accident(index, column):
-                chosen[table] = Identifier(key_of(column), name.marked)
-                break
+class _KeyEvidence:
+    def __init__(self, index: ProfileIndex, keys: Iterable[Key]) -> None:
+        self._index = index
+        self.of_table: dict[str, list[Key]] = defaultdict(list)
+        self._namesakes: dict[tuple[str, ...], list[Key]] = defaultdict(list)
+        for key in dict.fromkeys(keys):
+            self.of_table[key.table].append(key)
+            self._namesakes[index.key_labels(key)].append(key)
+        self._subjects = {"".join(subject) for subject in index.subjects.values()}
+        self._stems = Counter("".join(n.stem) for t in index.names.values() for n in t.values())
+        self._sizes = {labels: self._size(keys) for labels, keys in self._namesakes.items()}
+        self._of_labels = {labels: self._sharing(labels) for labels in self._namesakes}
+
+    def of(self, key: Key) -> Evidence:
+        index, columns = self._index, self._index.columns(key)
+        rows, repeats = columns[0].rows, index.repeats(key)
+        copies = repeats and index.key_name(key).marked and index.repeats_are_copies(key)
+        low, high = columns[0].span or (0, math.inf)
+        room = grid(columns) if len(columns) > 1 else high - low + 1
+        collisions = math.comb(index.distinct(key), 2) / max(room, 1)
+        plain = len(columns) == 1 and columns[0].column.is_number and not index.key_name(key).marked
+        features = {
+            "chance would have repeated a value": up_to(math.log1p(collisions), 4),
+            "it is unique in many rows": up_to(math.log(rows), 7),
+            "but some rows lack it": up_to(rows - index.filled(key), 0.1 * rows),
+            "but it repeats": repeats and not copies,
+            "but it repeats often": not copies and up_to(repeats, 0.1 * rows),
+            "but so few plain numbers may be unique by luck": plain
+            and 1 - up_to(math.log1p(collisions), 2),
+        }
+        own = self._of_composite(key, collisions) if len(columns) > 1 else self._of_column(key)
+        return features | own | self._of_sharing(key)
+
+    def _size(self, keys: Sequence[Key]) -> int:
+        """How many values keys of one name have between them, where a table has to choose."""
+        index = self._index
+        if len(keys) == 1 or all(map(index.counts_rows, keys)):
+            return max(map(index.distinct, keys))
+        contested = len(keys[0].columns) == 1 and any(len(self.of_table[k.table]) > 1 for k in keys)
+        return union_size(index, keys, key_forms(index, keys)) if contested else 0
+
+    def _sharing(self, labels: tuple[str, ...]) -> dict[str, float]:
+        """What the other tables make of columns of these names."""
+        index, keys, size = self._index, self._namesakes[labels], self._sizes[labels]
+        holders = set.intersection(*({c.table for c in index.holders[label]} for label in labels))
+        name, single, several = index.key_name(keys[0]), len(labels) == 1, len(keys) > 1
+        counting = several and all(map(index.counts_rows, keys))
+        one_count = is_one_numbering(index, keys, size)
+        counts = sorted(map(index.distinct, keys))
+        common = (sum(counts) - size) / sum(counts[:-1]) if size and several else 0
+        everywhere, repeated = several and len(keys) == len(index.tables), len(holders) > len(keys)
+        owned = any(map(index.names_its_table, keys))
+        return {
+            "other tables are unique on it too, and none repeats it": several and not repeated,
+            "other tables are unique on them too": not single and several,
+            "other tables have them all": not single and len(holders) > 1,
+            "every table is unique on it": everywhere and (one_count or not counting),
+            _SAME_VALUES: (name.is_telling or not counting)
+            and not owned
+            and up_to(2 * common - 0.5, 1),
+            "other tables have parts of the same count": one_count and not (counting or repeated),
+            _ONE_COUNT: one_count and everywhere,
+            _OWN_COUNTS: counting and not one_count and not name.sure,
+        }
+
+    def _of_sharing(self, key: Key) -> dict[str, float]:
+        index, labels = self._index, self._index.key_labels(key)
+        others = [index.key_labels(k) for k in self.of_table[key.table] if k != key]
+        tables, name, own = (
+            len(self._namesakes[labels]),
+            index.key_name(key),
+            self._of_labels[labels],
+        )
+        shared = [each for each in others if self._of_labels[each][_SAME_VALUES]]
+        # Every other column is a function of the true key, so none has more values than it.
+        counts = (self._sizes[each] for each in others if self._of_labels[each][_ONE_COUNT])
+        if 0 < self._sizes[labels] < max(counts, default=0):
+            own = dict.fromkeys(own, 0.0)
+        return own | {
+            "but more tables share another of its table's keys": not index.names_its_table(key)
+            and any(len(self._namesakes[each]) > tables for each in shared),
+            "but it only counts rows, and other tables share another key": index.counts_rows(key)
+            and not name.is_telling
+            and any(len(self._namesakes[each]) >= tables for each in shared)
+            and up_to(math.log(index.filled(key)) - 2, 1.5),
+            "it is the key that most tables share": bool(own[_SAME_VALUES])
+            and all(len(self._namesakes[each]) < tables for each in shared)
+            and up_to(math.log(tables), 2),
+        }
+
+    def _of_column(self, key: Key) -> dict[str, float]:
+        index, (column,) = self._index, self._index.columns(key)
+        name, subject = index.name(column), index.subjects[key.table]
+        said, bare_id = mention(name.stem, subject), name.is_bare and name.sure
+        namesakes = [k for k in self._namesakes[name.label,][:_TABLES_COMPARED] if k != key]
+        theirs = "".join(name.stem) in self._subjects or any(map(index.names_its_table, namesakes))
+        theirs = theirs and said != "whole" and name.marked
+        foreign = [c for c, n in index.names[key.table].items() if n.is_telling]
+        holders = index.holders[name.label][:_TABLES_COMPARED]
+        repeating = [c for c in holders if c.repeats and c.table != key.table]
+        labels = index.labels[key.table].keys()
+        alike = max((len(labels & index.labels[c.table].keys()) for c in repeating), default=0)
+        is_measure = alike > 1 and column.column.is_number and not name.marked
+        is_first = self._leading(key.table)[:1] == [*key.columns]
+        ends = f"{column.minimum}{column.maximum}"
+        is_text = column.column.kind == "text" and not column.span
+        return {
+            "it is named as a key": name.marked,
+            "it is named as only keys are": name.sure and not name.numbers_rows,
+            "it is named after its table": said == "whole" and name.marked,
+            "its name is its table's": said == "whole" and not name.marked,
+            "it is named like its table": said not in (None, "whole") and name.marked,
+            "it is the table's plain id": bare_id,
+            "columns elsewhere name its table": name.is_bare and self._stems["".join(subject)] > 0,
+            "it comes first": is_first,
+            "it is the table's only key": len(self.of_table[key.table]) == 1,
+            "it counts from 0 or 1": index.counts_rows(key),
+            "it holds codes": is_text and " " not in ends and any(map(str.isdigit, ends)),
+            "but it is named as a row number": name.numbers_rows,
+            "but it has no name": name.is_blank,
+            "but it is named after another table": theirs,
+            "but it comes first in another table, and not here": not is_first
+            and any(self._leading(k.table)[:1] == [*k.columns] for k in namesakes),
+            "but it is one of several keys of other tables": theirs and len(foreign) > 1,
+            "but it is one of several keys, and not named like its table": name.is_telling
+            and not said
+            and up_to(len(foreign) - 1, 1) * len(foreign) / len(index.names[key.table]),
+            "but tables of the same shape repeat it": is_accident(index, key),
+            "but tables with several of its table's columns repeat it": alike > 2 and not name.sure,
+            "but it is a measure that like tables repeat": is_measure,
+            "other tables repeat it": bool(repeating) and not (theirs or is_measure),
+            "it has more values than the tables that repeat it": bool(repeating)
+            and not (theirs or is_measure)
+            and all(c.distinct < column.distinct for c in repeating),
+            "but another table has far more of its values": bool(repeating)
+            and not name.is_bare
+            and any(c.distinct > 4 * column.distinct for c in holders),
+            "but it holds plain numbers": column.column.is_number and not name.marked,
+            "but it may hold fractions": column.column.kind == "real",
+            "but it holds dates": column.column.kind == "date" or name.is_bookkeeping,
+            "but it holds phrases": is_text and " " in ends,
+        }
+
+    def _of_composite(self, key: Key, collisions: float) -> dict[str, float]:
+        index, columns = self._index, self._index.columns(key)
+        names, own = [index.name(column) for column in columns], self.of_table[key.table]
+        exact = [set(each.columns) for each in own if not index.repeats(each)]
+        return {
+            "but it has several columns": 1,
+            "but it has more than two columns": up_to(len(columns) - 2, 3),
+            "they are named as keys": sum(name.marked for name in names) / len(names),
+            "they are named as keys or periods": all(n.marked or n.is_ordinal for n in names),
+            "they are all of the keys that it shares": is_all_marked(index, key),
+            "they come first": set(self._leading(key.table)[: len(columns)]) == set(key.columns),
+            "they fill their grid": min(columns[0].rows / grid(columns), 1),
+            "but fewer of them would do": any(each < set(key.columns) for each in exact),
+            "but one is nearly unique alone": (1 - up_to(math.log1p(collisions), 4))
+            * max(c.distinct / c.filled for c in columns),
+            "but some hold plain numbers": sum(
+                c.column.is_number and not (n.marked or n.is_ordinal)
+                for c, n in zip(columns, names, strict=True)
+            )
+            / len(names),
+        }
+
+    def _leading(self, table: str) -> list[str]:
+        """The columns in order, after a row number that was put before them."""
+        index = self._index
+        first, *rest = index.names[table]
+        name = index.names[table][first]
+        shared = self._of_labels.get((name.label,), {})
+        added = (name.numbers_rows or shared.get(_OWN_COUNTS)) and not shared.get(_ONE_COUNT)
+        return rest if added and rest else [first, *rest]

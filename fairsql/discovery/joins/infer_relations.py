@@ -1,18 +1,25 @@
-"""Infer how the tables fit together: identifiers, then entity sets, then lookups."""
+"""Infer how the tables fit together: identifiers, what columns refer to, merges, and lookups."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from fairsql.discovery.joins.coincidence import unnamed_references
 from fairsql.discovery.joins.entity_sets import group_entities
-from fairsql.discovery.joins.given_joins import apply_joins, given_keys
-from fairsql.discovery.joins.identifiers import Identifier, choose_identifiers
+from fairsql.discovery.joins.given_joins import apply_joins, given_keys, in_label_order
+from fairsql.discovery.joins.identifiers import Keys, judge_keys, key_candidates
 from fairsql.discovery.joins.lookups import LookupFinder
-from fairsql.discovery.joins.references import Overlaps, Reference, named_references
+from fairsql.discovery.joins.merge_evidence import Family, TableLinks, key_families
+from fairsql.discovery.joins.reference_evidence import (
+    Reference,
+    judge_references,
+    reference_candidates,
+)
+from fairsql.discovery.joins.shared_keys import Pair
+from fairsql.discovery.joins.verdicts import CERTAIN, LIKELY, SURE
 from fairsql.discovery.names.key_names import column_name
 from fairsql.discovery.profile_index import ProfileIndex
 from fairsql.discovery.relations import EntitySet, Relations
+from fairsql.discovery.scoring import load_models
 from fairsql.options.hints import GivenMatch, Hints
 from fairsql.profiling.key_forms import key_forms
 from fairsql.profiling.keys import Key
@@ -54,36 +61,84 @@ def reconsider(
 
 
 def relations_of(index: ProfileIndex, hints: Hints) -> Relations:
-    keys = given_keys(index, hints)
-    given, identifiers = apply_joins(index, hints, choose_identifiers(index, keys), keys)
-    overlaps = Overlaps(index)
-    references: list[Reference] = []
+    models = load_models("joins")
+    stated = given_keys(index, hints)
+    keys = judge_keys(index, key_candidates(index), models["identifier"])
+    keys = keys.knowing([*_primary_keys(index), *stated.values()])
+    given, keys = apply_joins(index, hints, keys, stated)
+
+    references: dict[Key, list[Reference]] = {}
+    declared = list(_foreign_keys(index)) if hints.infer_joins else []
     if hints.infer_joins:
-        references += named_references(index, identifiers, overlaps)
-        taken = [*(r.key for r in references), *(key for key, _ in given.lookups)]
-        references += unnamed_references(index, identifiers, overlaps, taken)
+        references = judge_references(reference_candidates(index, keys), models["reference"])
+    for key in [key for key, _ in [*given.lookups, *declared]]:
+        references.pop(key, None)
+    references |= {key: [Reference(key, ref, CERTAIN, {})] for key, ref in declared}
+    same = [(k, ref) for k, ref in declared if keys.identifies(k) and keys.identifies(ref)]
+    same = [(key, ref) for key, ref in same if not given.connects(key.table, ref.table)]
 
-    entities = group_entities(index, identifiers, references, given)
-    # Where an identifier refers to another, the two tables were merged or found to differ.
-    own = {identifier.key for identifier in identifiers.values()}
-    foreign = [r for r in references if not (r.key in own and own.issuperset(r.found))]
-    targets = {*(t for r in foreign for t in r.found), *(ref for _, ref in given.lookups)}
+    links = TableLinks(index, keys, references)
+    families = key_families(index, keys, links, [*given.same, *same], hints.infer_joins)
+    compared = (Family(index, keys, links, family) for family in families)
+    entities = group_entities(index, compared, given, same, models["merge"])
     merged = {table: found for found in entities.sets for table in found.keys}
-    sets = [
-        merged.get(table) or _lone(index, table, identifiers.get(table), targets)
-        for table in index.tables
+
+    def is_settled(key: Key, ref: Key) -> bool:
+        """An identifier that refers to another looks it up, unless merged with it or kept apart."""
+        together = key.table in merged and ref.table in merged[key.table].keys
+        decided = together or frozenset((key, ref)) in entities.opposed
+        return decided and keys.identifies(key) and keys.identifies(ref)
+
+    columns = [
+        rivals for key, rivals in references.items() if not is_settled(key, rivals[0].target)
     ]
-    sets = list(dict.fromkeys(sets))
-    finder = LookupFinder(index, identifiers, sets, overlaps)
-    lookups = finder.find([*foreign, *entities.strays], given)
-    doubts = tuple(dict.fromkeys([*entities.doubts, *lookups.doubts]))
-    return Relations(tuple(sets), tuple(lookups.accepted), tuple(lookups.fallbacks), doubts)
+    columns += [[stray] for stray in entities.strays]
+    targets = {r[0].target for r in columns if r[0].probability(r[:1]) >= LIKELY}
+    targets |= {ref for _, ref in given.lookups}
+    sets = tuple(
+        dict.fromkeys(merged.get(t) or _lone(index, t, keys, targets) for t in index.tables)
+    )
+    lookups = LookupFinder(index, keys, sets, models["reference"]).find(columns, given)
+    settled = {
+        frozenset((j.table, j.ref_table)) for j in lookups.accepted if keys.identifies(j.key)
+    }
+    settled -= {frozenset((stray.key.table, stray.target.table)) for stray in entities.strays}
+    doubts = [doubt for doubt in entities.doubts if frozenset(doubt.tables) not in settled]
+    return Relations(
+        sets,
+        tuple(lookups.accepted),
+        tuple(lookups.fallbacks),
+        tuple(dict.fromkeys([*doubts, *lookups.doubts])),
+        tuple(sorted([*entities.rejected, *lookups.rejected], key=lambda join: -join.score)),
+    )
 
 
-def _lone(index: ProfileIndex, table: str, own: Identifier | None, targets: set[Key]) -> EntitySet:
-    if own is None or not (own.certain or own.key in targets):
+def _primary_keys(index: ProfileIndex) -> Iterator[Key]:
+    """Not every database enforces what it declares, so uniqueness is still checked."""
+    tables = index.catalog.tables.values()
+    keys = [in_label_order(index, Key(t.name, t.primary_key))[0] for t in tables if t.primary_key]
+    index.count(keys)
+    return (key for key in keys if not index.repeats(key))
+
+
+def _foreign_keys(index: ProfileIndex) -> Iterator[Pair]:
+    for table in index.catalog.tables.values():
+        for each in table.foreign_keys:
+            ends = Key(each.ref_table, each.ref_columns), Key(table.name, each.columns)
+            ref, key = in_label_order(index, *ends)
+            if key != ref:
+                yield key, ref
+
+
+def _lone(index: ProfileIndex, table: str, keys: Keys, targets: set[Key]) -> EntitySet:
+    """A table that nothing refers to shows its identifier only if that is beyond doubt."""
+    own = keys.identifiers.get(table)
+    if own is None:
         return EntitySet({table: ()})
-    repeating = frozenset([table] if index.repeats(own.key) else [])
-    if repeating and not (own.key in targets and index.repeats_are_copies(own.key)):
+    designed = len(own.columns) == 1 or any(index.name(c).marked for c in index.columns(own))
+    if own not in targets and not (designed and keys.probabilities[own] >= SURE):
         return EntitySet({table: ()})
-    return EntitySet({table: own.key.columns}, key_forms(index, [own.key]), (), repeating)
+    repeating = frozenset([table] if index.repeats(own) else [])
+    if repeating and not (own in targets and index.repeats_are_copies(own)):
+        return EntitySet({table: ()})
+    return EntitySet({table: own.columns}, key_forms(index, [own]), (), repeating)

@@ -1,188 +1,181 @@
-"""Turn references into many-to-one joins, to every piece of the table referred to."""
+"""Decide between the keys that each column may refer to, and join it to every part of the best."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from fairsql.core.clusters import Clusters
-from fairsql.discovery.joins.coincidence import COUNTER
 from fairsql.discovery.joins.given_joins import Given
-from fairsql.discovery.joins.identifiers import Identifier, names_its_table
-from fairsql.discovery.joins.join_evidence import OTHER_KEY, Clue
-from fairsql.discovery.joins.references import Overlaps, Reference
+from fairsql.discovery.joins.identifiers import Keys
+from fairsql.discovery.joins.reference_evidence import Reference
 from fairsql.discovery.joins.repeated_keys import repeat_doubt
-from fairsql.discovery.profile_index import SAME_SHAPE, ProfileIndex
-from fairsql.discovery.relations import Doubt, EntitySet, Join, written
+from fairsql.discovery.joins.shared_keys import SharedValues, overlaps
+from fairsql.discovery.joins.verdicts import LIKELY, POSSIBLE, SURE, in_sentences
+from fairsql.discovery.profile_index import ProfileIndex
+from fairsql.discovery.relations import Doubt, EntitySet, Join, choices, written
+from fairsql.discovery.scoring import Model
 from fairsql.profiling.key_forms import key_forms
 from fairsql.profiling.keys import Key
+from fairsql.profiling.overlap import shared_values
 
-GIVEN = Clue(1.0, 0.0, "given")
+# Advice names no join that is less likely than this.
+_WORTH_NAMING = 0.005
+# Between tables that nothing else connects, a column named as a key is asked about from here up.
+_WORTH_ASKING = 0.03
 
 
 @dataclass
 class Lookups:
     accepted: list[Join] = field(default_factory=list)
     fallbacks: list[Join] = field(default_factory=list)
+    rejected: list[Join] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
 
 
 class LookupFinder:
     def __init__(
-        self,
-        index: ProfileIndex,
-        identifiers: Mapping[str, Identifier],
-        sets: Sequence[EntitySet],
-        overlaps: Overlaps,
+        self, index: ProfileIndex, keys: Keys, sets: Sequence[EntitySet], model: Model
     ) -> None:
-        self._index = index
-        self._overlaps = overlaps
-        self._keys = {table: identifier.key for table, identifier in identifiers.items()}
+        self._index, self._keys, self._model = index, keys, model
         self._set_of = {table: entities for entities in sets for table in entities.keys}
         self._namesakes: dict[tuple[str, ...], list[Key]] = defaultdict(list)
-        for key in self._keys.values():
+        for key in keys.identifiers.values():
             self._namesakes[index.key_labels(key)].append(key)
-        self._pieces: dict[Key, list[Key]] = {}
+        self._parts: dict[Key, list[Key]] = {}
 
-    def find(self, references: Sequence[Reference], given: Given) -> Lookups:
+    def find(self, columns: Iterable[Sequence[Reference]], given: Given) -> Lookups:
+        """`columns` has the rival references of each column, the likeliest first."""
         index, lookups = self._index, Lookups()
-        stated: dict[Key, list[Key]] = defaultdict(list)
-        for key, ref in given.lookups:
-            stated[key].append(ref)
-        self._overlaps.count((key, [ref]) for key, refs in stated.items() for ref in refs)
-        lookups.accepted += [self._join(key, ref, GIVEN) for key, ref in given.lookups]
-
-        weak = [reference for reference in references if reference.clue is COUNTER]
-        wide = {r: self._widened(r) for r in references if r.clue is not COUNTER}
-        self._overlaps.count((reference.key, targets) for reference, targets in wide.items())
-        others = []
-        for reference, targets in wide.items():
-            key = reference.key
-            for target in self._chosen(reference, self._overlaps.found(key, targets), lookups):
-                if given.connects(key.table, target.table):
-                    continue
-                if index.repeats(target) and not index.repeats_are_copies(target):
-                    lookups.doubts.append(repeat_doubt(index, target, key, same=False))
-                elif reference.clue is OTHER_KEY:
-                    others.append(self._join(key, target, reference.clue))
-                else:
-                    lookups.accepted.append(self._join(key, target, reference.clue))
-        self._add_others(others, lookups)
-        lookups.doubts += self._coincidences(weak, lookups.accepted)
+        for (key, ref), overlap in overlaps(index, given.lookups).items():
+            lookups.accepted.append(self._join(key, ref, overlap, 1.0, "given"))
+        weighed = [
+            (reference, probability)
+            for rivals in columns
+            for reference, probability in self._weighed(rivals).items()
+            if probability >= _WORTH_NAMING
+            and not given.connects(reference.key.table, reference.target.table)
+        ]
+        # A column that is surely part of a composite key needs as sure a reason to be one alone.
+        parts = {
+            Key(r.key.table, (column,))
+            for r, probability in weighed
+            for column in r.key.columns
+            if probability >= SURE and len(r.key.columns) > 1
+        }
+        weighed = [(r, p) for r, p in weighed if p >= SURE or r.key not in parts]
+        # A join to an identifier comes before a second way to the same table.
+        weighed.sort(key=lambda each: (not self._keys.identifies(each[0].target), -each[1]))
+        reached = {r: self._parts_of(r.target) if p >= LIKELY else [r.target] for r, p in weighed}
+        pairs = [(r.key, t) for r, targets in reached.items() for t in targets if t != r.key]
+        found = overlaps(index, pairs)
+        ways: dict[tuple[str, str], Key] = {}
+        for reference, probability in weighed:
+            key, reason = reference.key, in_sentences(self._model, reference.evidence)
+            joins = [
+                self._join(key, target, found[key, target], probability, reason)
+                for target in reached[reference]
+                if target != key and found[key, target].found
+                if not given.connects(key.table, target.table)
+            ]
+            for join in joins:
+                self._file(join, ways, lookups)
+        lookups.doubts += self._close_calls(lookups, ways)
         return lookups
 
-    def _widened(self, reference: Reference) -> list[Key]:
-        """The targets, and the other pieces of their tables."""
-        pieces: dict[Key, None] = {}
-        for target in reference.found:
-            if target not in pieces:
-                pieces |= dict.fromkeys(self._pieces_of(target))
-        return [piece for piece in pieces if piece != reference.key]
+    def _file(self, join: Join, ways: dict[tuple[str, str], Key], lookups: Lookups) -> None:
+        index, tables = self._index, (join.table, join.ref_table)
+        is_second_key = not self._keys.identifies(join.ref) and "declared" not in join.evidence
+        if join.score < LIKELY:
+            lookups.rejected += [] if index.repeats(join.ref) else [join]
+        elif index.repeats(join.ref) and not index.repeats_are_copies(join.ref):
+            lookups.doubts.append(repeat_doubt(index, join.ref, join.key, same=False))
+        elif is_second_key and ways.get(tables, join.ref) != join.ref:
+            lookups.fallbacks += [join] if join.score >= SURE else []
+        elif not is_second_key or not (
+            (join.one_to_one and tables[::-1] in ways)
+            or self._set_of[join.table] is self._set_of[join.ref_table]
+        ):
+            lookups.accepted.append(join)
+            ways.setdefault(tables, join.ref)
 
-    def _pieces_of(self, target: Key) -> list[Key]:
-        if self._keys.get(target.table) != target:
+    def _weighed(self, rivals: Sequence[Reference]) -> dict[Reference, float]:
+        """The parts of one table are no rivals: the likeliest stands for them all."""
+        kept: list[Reference] = []
+        covered: set[Key] = set()
+        for reference in rivals:
+            if reference.target not in covered:
+                kept.append(reference)
+                covered.update(
+                    self._parts_of(reference.target)
+                    if reference.probability([]) >= _WORTH_ASKING
+                    else ()
+                )
+        return {reference: reference.probability(kept) for reference in kept}
+
+    def _parts_of(self, target: Key) -> list[Key]:
+        """The keys of the same entities, and of like tables that hold none of the same values."""
+        index, identifiers = self._index, self._keys.identifiers
+        if not self._keys.identifies(target):
             return [target]
-        if target not in self._pieces:
+        if target not in self._parts:
             alike = [
                 key.table
-                for key in self._namesakes[self._index.key_labels(target)]
-                if self._index.likeness(key.table, target.table) >= SAME_SHAPE
-                and self._may_be_disjoint(key, target)
+                for key in self._namesakes[index.key_labels(target)]
+                if index.same_shape(key.table, target.table)
+                and not (index.counts_rows(key) and index.counts_rows(target))
             ]
             sets = dict.fromkeys(self._set_of[table] for table in [target.table, *alike])
-            self._pieces[target] = [self._keys[table] for s in sets for table in s.keys]
-        return self._pieces[target]
+            first, *others = [[identifiers[table] for table in each.keys] for each in sets]
+            every = sorted((key for keys in (first, *others) for key in keys), key=str)
+            shared = shared_values(index, every, key_forms(index, every)) if others else {}
+            for keys in others:
+                if not any((one, two) in shared for one in first for two in keys):
+                    first += keys
+            self._parts[target] = first
+        return self._parts[target]
 
-    def _may_be_disjoint(self, key: Key, other: Key) -> bool:
-        own, others = self._index.columns(key)[0], self._index.columns(other)[0]
-        if len(key.columns) > 1 or own.span is None or others.span is None:
-            return True
-        width = max(own.span[1], others.span[1]) - min(own.span[0], others.span[0]) + 1
-        return own.distinct + others.distinct <= width
-
-    def _chosen(self, reference: Reference, found: Mapping[Key, int], out: Lookups) -> list[Key]:
-        """The targets in the best entity set, and in every set whose keys do not clash with it."""
-        index, key = self._index, reference.key
-        by_set: dict[EntitySet, list[Key]] = defaultdict(list)
-        for target in found:
-            by_set[self._set_of[target.table]].append(target)
-
-        def merit(targets: Sequence[Key]) -> tuple[object, ...]:
-            named = any(target in reference.found for target in targets)
-            owner = any(names_its_table(index, index.columns(t)[0]) for t in targets)
-            affinity = max(index.affinity(key.table, target.table) for target in targets)
-            reach = self._overlaps.reach({target: found[target] for target in targets})
-            snug = any(found[t] == index.distinct(t) == index.distinct(key) for t in targets)
-            clean = not any(map(index.repeats, targets))
-            whole = reach == index.distinct(key)
-            return named, whole and clean, affinity if whole else 0, reach, clean, owner, snug
-
-        ranked = sorted(((merit(t), t) for t in by_set.values()), key=lambda m: m[0], reverse=True)
-        kept: list[tuple[tuple[object, ...], list[Key]]] = []
-        for rank, targets in ranked:
-            clash = next((entry for entry in kept if self._clash(targets, entry[1])), None)
-            if clash is None:
-                kept.append((rank, targets))
-            elif clash[0] == rank:
-                out.doubts += _rivals(key, clash[1][0], targets[0])
-                return []
-        return [target for _, targets in kept for target in targets]
-
-    def _clash(self, targets: Iterable[Key], others: Sequence[Key]) -> bool:
-        return any((one, two) in self._overlaps.shared for one in targets for two in others)
-
-    def _add_others(self, joins: Iterable[Join], lookups: Lookups) -> None:
-        """A join to a second key is a fallback where the tables are joined already."""
-        joined = {(join.table, join.ref_table) for join in lookups.accepted}
-        for join in sorted(joins, key=lambda join: -join.overlap):
-            same_set = self._set_of[join.table] is self._set_of[join.ref_table]
-            if (join.table, join.ref_table) in joined:
-                lookups.fallbacks.append(join)
-            elif not same_set and (join.ref_table, join.table) not in joined:
-                lookups.accepted.append(join)
-                joined.add((join.table, join.ref_table))
-
-    def _coincidences(self, weak: Iterable[Reference], accepted: Iterable[Join]) -> list[Doubt]:
-        """Ask about numbers that cover a counter, but only if nothing else connects the tables."""
-        edges = [(join.table, join.ref_table) for join in accepted]
-        edges += [(table, next(iter(own.keys))) for table, own in self._set_of.items()]
-        connected = Clusters(self._index.tables, edges)
-        return [
-            Doubt(
-                (reference.key.table, target.table),
-                f"{reference.key} may refer to {target}: {COUNTER.reason}. If it does, pass "
-                f"joins=[{written(reference.key, target, 'lookup')}]. If not, pass "
-                "infer_joins=False, with any joins that do hold.",
-            )
-            for reference in weak
-            for target in reference.found
-            if not connected.together(reference.key.table, target.table)
-        ]
-
-    def _join(self, key: Key, ref: Key, clue: Clue) -> Join:
+    def _join(
+        self, key: Key, ref: Key, overlap: SharedValues, probability: float, reason: str
+    ) -> Join:
         index = self._index
-        found, size = self._overlaps.shared.get((key, ref), 0), index.distinct(key)
-        overlap = found / size if size else 0.0
         return Join(
-            key.table,
-            key.columns,
-            ref.table,
-            ref.columns,
-            overlap,
+            *(key.table, key.columns, ref.table, ref.columns),
+            overlap.share,
             "lookup",
-            key_forms(index, [key, ref]),
-            score=1.0 if clue is GIVEN else round(clue.score * (1 + overlap) / 2, 3),
-            evidence=f"{clue.reason}; {found:,} of its {size:,} values are among the "
+            overlap.forms,
+            score=round(probability, 3),
+            evidence=f"{reason}; {overlap.found:,} of its {overlap.size:,} values are among the "
             f"{index.distinct(ref):,} of a unique key",
-            given=clue is GIVEN,
+            given=reason == "given",
             one_to_one=not index.repeats(key) and not index.repeats(ref),
             ref_copies=bool(index.repeats(ref)),
         )
 
+    def _close_calls(self, lookups: Lookups, ways: Mapping[tuple[str, str], Key]) -> list[Doubt]:
+        """Lookups that were made without being sure, and possible ones between unjoined tables."""
+        index, own = self._index, self._keys.identifiers
+        edges = [*ways, *((table, next(iter(each.keys))) for table, each in self._set_of.items())]
+        connected = Clusters(index.tables, edges)
+        options: dict[Key, list[Join]] = defaultdict(list)
+        for join in [*lookups.accepted, *lookups.rejected]:
+            tables = join.table, join.ref_table
+            only_way = index.key_name(join.key).is_telling and not connected.together(*tables)
+            is_open = join.score >= LIKELY or not (tables in ways or tables[::-1] in ways)
+            if is_open and (_WORTH_ASKING if only_way else POSSIBLE) <= join.score < SURE:
+                # A link among a table's own entities is followed only where the target names it.
+                within = join.table in own and join.ref in self._parts_of(own[join.table])
+                options[join.key] += [] if within else [join]
+        return [_doubt(join, joins[:3]) for joins in options.values() for join in joins]
 
-def _rivals(key: Key, one: Key, two: Key) -> list[Doubt]:
-    message = (
-        f"{key} fits {one} and {two} equally well, and those describe different entities. Pass "
-        f"joins=[{written(key, one, 'lookup')}] or joins=[{written(key, two, 'lookup')}], or "
-        "infer_joins=False for neither."
+
+def _doubt(join: Join, best: Sequence[Join]) -> Doubt:
+    hints = " or ".join(f"joins=[{written(join.key, each.ref, 'lookup')}]" for each in best)
+    tied = ", which it fits equally well" if best[1:] and best[0].score == best[1].score else ""
+    return Doubt(
+        (join.table, join.ref_table),
+        f"{join.key} may refer to {' or '.join(str(each.ref) for each in best)}{tied} "
+        f"({best[0].evidence}). If it does, pass {hints}. If not, pass infer_joins=False, with the "
+        "joins that do hold.",
+        key=join.key if join.score >= LIKELY else None,
+        choices=choices(*((join.key, each.ref, "lookup") for each in best)),
     )
-    return [Doubt((key.table, target.table), message) for target in (one, two)]

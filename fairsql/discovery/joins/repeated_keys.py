@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from fairsql.discovery.joins.given_joins import Given
-from fairsql.discovery.joins.join_evidence import SAME_NAME
-from fairsql.discovery.joins.references import Reference
-from fairsql.discovery.profile_index import FEW_REPEATS, SAME_SHAPE, ProfileIndex
-from fairsql.discovery.relations import Doubt, written
+from fairsql.discovery.joins.reference_evidence import OUTRIGHT, Reference
+from fairsql.discovery.joins.verdicts import CERTAIN
+from fairsql.discovery.profile_index import FEW_REPEATS, ProfileIndex
+from fairsql.discovery.relations import Doubt, choices, written
 from fairsql.profiling.keys import Key
 from fairsql.profiling.overlap import Shared
 
@@ -31,16 +31,16 @@ def settle_repeats(
     for key in loose:
         found = {other: shared[key, other] for other in keys if (key, other) in shared}
         clean = {other: count for other, count in found.items() if not index.repeats(other)}
-        if clean:
-            strays.append(Reference(key, clean, SAME_NAME))
         parent = max(clean, key=clean.__getitem__, default=None)
+        if parent:
+            strays.append(Reference(key, parent, CERTAIN, {OUTRIGHT: 1}))
         if parent is None or _looks_like_entities(index, key, parent):
             doubts += [repeat_doubt(index, key, other, same=True) for other in clean or found]
     return kept, strays, doubts
 
 
 def _looks_like_entities(index: ProfileIndex, key: Key, parent: Key) -> bool:
-    if index.likeness(key.table, parent.table) >= SAME_SHAPE:
+    if index.same_shape(key.table, parent.table):
         return True
     rare = index.repeats(key) <= FEW_REPEATS * index.filled(key)
     if not rare or index.distinct(key) < _MOST * index.distinct(parent):
@@ -62,10 +62,12 @@ def repeat_doubt(index: ProfileIndex, key: Key, other: Key, *, same: bool) -> Do
         return Doubt(
             (other.table, key.table),
             f"{problem}, so looking up {other} in it would multiply rows. Remove the repeats, or "
-            "pass infer_joins=False with the joins that hold.",
+            f"pass joins=[{written(other, key, 'same')}] and conflicts='keep' to keep them all.",
             example,
+            choices=({**choices((other, key, "same"))[0], "conflicts": "keep"},),
         )
     both = bool(index.repeats(other))
+    merge, look_up, none = choices((key, other, "same"), (key, other, "lookup"))
     events = f" If they are events, pass joins=[{written(key, other, 'lookup')}]."
     return Doubt(
         (key.table, other.table),
@@ -74,4 +76,5 @@ def repeat_doubt(index: ProfileIndex, key: Key, other: Key, *, same: bool) -> Do
         + f" to treat them as versions of one entity.{'' if both else events} To union the tables, "
         "pass infer_joins=False.",
         example,
+        choices=({**merge, "conflicts": "keep"}, none) if both else (merge, look_up, none),
     )

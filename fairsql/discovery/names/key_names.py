@@ -4,9 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TypeAlias
+from typing import Literal, TypeAlias
 
-Words: TypeAlias = tuple[str, ...]
+from fairsql.discovery.names.words import Words, singular, stems, tokens
+
+# How a column's name speaks of a thing, from the plainest way to the faintest.
+Mention: TypeAlias = Literal[
+    "whole", "with a role", "among other words", "in part", "by its initial"
+]
 
 
 def _vocabulary(text: str) -> frozenset[str]:
@@ -14,33 +19,26 @@ def _vocabulary(text: str) -> frozenset[str]:
 
 
 # Words that mark an identifier for sure, and words that as often mark a category or a count.
-_SURE_MARKS = _vocabulary("id identifier key pk fk sk uuid guid seqn mrn ssn")
-_LOOSE_MARKS = _vocabulary("code cd no nr nbr num number ref sku isbn")
-_MARKS = _SURE_MARKS | _LOOSE_MARKS
-_GLUED_MARK = re.compile(r"(.{3,}?|[cdefgjnpqstuvw](?=id$))(uuid|id|key|code|number|num|nbr|no)")
-_ONLY_LOOKS_MARKED = re.compile(
-    r"did|.*(paid|valid|acid|roid|void|lipid|fluid|liquid|solid|rapid|humid|hybrid|grid|covid|medicaid|"
-    r"morbid|madrid|turkey|hockey|monkey|whiskey|latino|casino|amino|piano|filipino)"
-)
-_TABLE_NOISE = _vocabulary("tbl table dim fact fct stg raw lkp lookup dbo public master header hdr")
+_SURE_MARKS = _vocabulary("id identifier key pk fk sk uuid guid")
+_MARKS = _SURE_MARKS | _vocabulary("code cd cod codigo kod no nr nbr num number nummer numero ref")
+_GLUED_MARK = re.compile(r"(.{3,}?|[^aiou](?=id$))(uuid|id|key|code|number|nummer|num|nbr|nr|no)")
+_ONLY_LOOKS_MARKED = re.compile(r".*(paid|valid|acid|oid|luid|quid|ino)")
+_TABLE_NOISE = _vocabulary("tbl table dim fact fct stg raw lkp lookup ref dbo public")
 # Columns that count off the rows of one entity, and so can complete a composite key.
 _ORDINALS = _vocabulary(
-    "year yr month week day date quarter period time timestamp wave visit round season term "
-    "semester session cycle line seq sequence version position site"
+    "year yr month week day date quarter period time timestamp wave visit round term line seq "
+    "sequence version"
 )
 _BOOKKEEPING = _vocabulary("modified updated update created inserted loaded exported")
-_ROW_WORDS = _vocabulary("row record index idx unnamed line")
-_SUPERIORS = _vocabulary(
-    "parent mother father manager mgr supervisor boss report mentor referrer referred reply"
-)
-_ROLES = _vocabulary(
-    "manager mgr supervisor rep representative agent author owner creator assignee approver "
-    "reviewer sender recipient receiver buyer seller salesperson clerk by follower followee"
-)
-_PEOPLE = _vocabulary("employee emp staff user person people member account")
-_WORD = re.compile(r"[A-Z]+s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[0-9]+|[^\W_A-Za-z0-9]+")
+_ROW_WORDS = _vocabulary("row record index idx level unnamed line")
+_MEASURES = _vocabulary("n num number count total sum max min avg mean per has is qty")
+_SUPERIORS = _vocabulary("parent mother father manager mgr supervisor boss previous next")
+_ROLES = _vocabulary("manager supervisor author owner creator sender recipient buyer seller by")
+_PEOPLE = _vocabulary("employee staff user person member")
 _SHORTEST_ABBREVIATION = 3
-_LONGEST_PREFIX = 4
+_SHORTEST_WORD = 4
+# Plurals and cases add up to this many letters in most languages that add any.
+_LONGEST_ENDING = 2
 
 
 @dataclass(frozen=True)
@@ -53,17 +51,24 @@ class Name:
         stem: Its words without the marks of an identifier: `customer` for `CustomerID`.
         marked: It has such a mark.
         sure: The mark is one that only identifiers have.
+        plural: Its last word is.
     """
 
     label: str
     stem: Words
     marked: bool
     sure: bool
+    plural: bool = False
 
     @property
     def is_bare(self) -> bool:
         """Like `id` or `code`: it does not say of what."""
-        return self.marked and not self.stem and self.label not in ("seqn", "mrn", "ssn", "isbn")
+        return self.marked and not self.stem
+
+    @property
+    def is_telling(self) -> bool:
+        """Like `customer_id`: it is a key, and says of what."""
+        return self.marked and bool(self.stem) and not self.numbers_rows
 
     @property
     def is_ordinal(self) -> bool:
@@ -76,61 +81,47 @@ class Name:
 
     @property
     def numbers_rows(self) -> bool:
-        return _ROW_WORDS.issuperset(self.stem)
+        """Like `row_id`, or the names that an index gets when a data frame is saved."""
+        return _ROW_WORDS.issuperset(without_numbers(self.stem) or [""])
+
+    @property
+    def is_blank(self) -> bool:
+        return self.numbers_rows and not self.marked and self.stem[-1].isdigit()
+
+    @property
+    def is_measure(self) -> bool:
+        """`total_orders` counts orders, and does not point at one."""
+        counts = self.plural or not _MEASURES.isdisjoint(self.stem)
+        return counts and not self.sure
 
     @property
     def is_superior(self) -> bool:
         """Like `manager_id` or `reports_to`, which point at another row of their own table."""
-        return not _SUPERIORS.isdisjoint(self.stem)
-
-    @property
-    def ends_as_link(self) -> bool:
-        """Like `reports_to` or `manager`, and unlike `report_date` or `parent_age`."""
-        return bool(self.stem) and (self.stem[-1] in _SUPERIORS or self.stem[-1] in ("to", "by"))
+        said = self.stem if self.marked else self.stem[-1:]
+        return not _SUPERIORS.isdisjoint(said) or self.stem[1:] == ("to",)
 
     @property
     def is_role(self) -> bool:
         """Like `author_id` or `approved_by`, which point at a table of people."""
-        return (
-            bool(self.stem) and self.stem[-1] in _ROLES and (self.marked or self.stem != ("rep",))
-        )
-
-
-@lru_cache(maxsize=4096)
-def words(text: str) -> Words:
-    """
-    >>> words("HTTPStatusCodes"), words("order_categories")
-    (('http', 'status', 'code'), ('order', 'category'))
-    """
-    return tuple(_singular(word.lower()) for word in _WORD.findall(text))
-
-
-def _singular(word: str) -> str:
-    if word in ("people", "children"):
-        return "person" if word == "people" else "child"
-    if len(word) > 4 and word.endswith("ies") and word != "movies":
-        return word[:-3] + "y"
-    if word.endswith(("sses", "xes", "ches", "shes", "tuses")):
-        return word[:-2]
-    plural = len(word) > 2 and word.endswith("s") and not word.endswith(("ss", "us", "is"))
-    return word[:-1] if plural else word
+        return not _ROLES.isdisjoint(self.stem[-1:])
 
 
 @lru_cache(maxsize=4096)
 def column_name(text: str) -> Name:
-    parts = list(words(text))
+    parts = [part for part in stems(text) if part.isalnum()]
     glued = _GLUED_MARK.fullmatch(parts[-1]) if parts else None
     if glued and parts[-1] not in _MARKS and not _ONLY_LOOKS_MARKED.fullmatch(parts[-1]):
-        parts[-1:] = [_singular(glued[1]), glued[2]]
+        parts[-1:] = [singular(glued[1]), glued[2]]
     # A mark ends a name, or starts it as in `id_student`. `number of rooms` is a count.
     marks = []
     while parts and parts[-1] in _MARKS:
         marks.append(parts.pop())
-    if not marks and parts and parts[0] in ("id", "fk", "pk", "code", "cd", "key"):
+    if not marks and parts and parts[0] in _MARKS - _MEASURES - {"no"}:
         marks.append(parts.pop(0))
     plain = parts[:-1] if len(parts) > 1 and parts[-1] == "name" and not marks else parts
     label = "".join(plain + marks[::-1]) or text
-    return Name(label, tuple(parts), bool(marks), not _SURE_MARKS.isdisjoint(marks))
+    sure, plural = not _SURE_MARKS.isdisjoint(marks), stems(text)[-1:] != tokens(text)[-1:]
+    return Name(label, tuple(parts), bool(marks), sure, plural)
 
 
 def column_names(columns: Sequence[str]) -> dict[str, Name]:
@@ -139,7 +130,7 @@ def column_names(columns: Sequence[str]) -> dict[str, Name]:
     tails = [column.partition("_")[2] for column in columns]
     head = min(heads, default="")
     prefixed = len(columns) > 1 and len(heads) == 1 and all(tails) and head not in _MARKS
-    texts = tails if prefixed and len(head) <= _LONGEST_PREFIX else columns
+    texts = tails if prefixed and len(head) <= _SHORTEST_WORD else columns
     names = dict(zip(columns, map(column_name, texts), strict=True))
     # The `dept` of `dept_id` and `dept_name` is no mere prefix: it says what the key is of.
     is_word = len(head) >= _SHORTEST_ABBREVIATION
@@ -148,24 +139,55 @@ def column_names(columns: Sequence[str]) -> dict[str, Name]:
 
 def table_words(table: str) -> Words:
     """What a table is a table of: `customer` for `dim_customers_2020`."""
-    return tuple(word for word in words(table) if word not in _TABLE_NOISE and not word.isdigit())
+    return tuple(word for word in without_numbers(stems(table)) if word not in _TABLE_NOISE)
 
 
-def holds_people(table: Words) -> bool:
-    return bool(table) and table[-1] in _PEOPLE
+def without_numbers(name: Words) -> Words:
+    return tuple(word for word in name if not word.isdigit())
 
 
-def abbreviates(short: str, long: str) -> bool:
+def holds_people(subject: Words) -> bool:
+    return not _PEOPLE.isdisjoint(subject[-1:])
+
+
+@lru_cache(maxsize=1 << 15)
+def mention(stem: Words, subject: Words) -> Mention | None:
     """
-    >>> abbreviates("cust", "customer"), abbreviates("dept", "department")
-    (True, True)
-    >>> abbreviates("cart", "customer")
-    False
+    >>> mention(("kunde",), ("kunden",)), mention(("home", "team"), ("team",))
+    ('whole', 'with a role')
+    >>> mention(("dept",), ("department",)), mention(("cart",), ("customer",))
+    ('in part', None)
     """
-    if not _SHORTEST_ABBREVIATION <= len(short) < len(long) or short[0] != long[0]:
+    text, whole, said = "".join(stem), "".join(subject), without_numbers(stem)
+    if not text or not whole:
+        return None
+    if _is_inflected(text, whole):
+        return "whole"
+    glued = len(whole) >= _SHORTEST_WORD and text.endswith(whole)
+    if glued or any(_is_inflected("".join(said[at:]), whole) for at in range(len(said))):
+        return "with a role"
+    if any(_is_inflected("".join(said[at : at + len(subject)]), whole) for at in range(len(said))):
+        return "among other words"
+    if any(_is_part(one, two) for one in said for two in without_numbers(subject)):
+        return "in part"
+    return "by its initial" if text in (whole[0], "".join(word[0] for word in subject)) else None
+
+
+def _is_inflected(one: str, other: str) -> bool:
+    short, long = sorted((one, other), key=len)
+    ending = long.removeprefix(short)
+    is_ending = len(ending) <= _LONGEST_ENDING and ending.isalpha()
+    return one == other or (len(short) >= _SHORTEST_WORD and is_ending)
+
+
+def _is_part(one: str, other: str) -> bool:
+    """Whether one word is in the other, shortens it, or has the same root."""
+    short, long = sorted((one, other), key=len)
+    if len(short) < _SHORTEST_ABBREVIATION:
         return False
+    root = short[: max(len(short) // 2 + 1, _SHORTEST_WORD)]
+    if len(short) >= _SHORTEST_WORD and (short in long or long.startswith(root)):
+        return True
     letters = iter(long)
-    skeleton = short[:3] == long[:3] or set(short[1:]).isdisjoint("aeiou")
-    return long.startswith(short) or (
-        len(short) <= 4 and skeleton and all(letter in letters for letter in short)
-    )
+    skeleton = short[:3] == long[:3] or (short[0] == long[0] and set(short[1:]).isdisjoint("aeiou"))
+    return len(short) <= _SHORTEST_WORD and skeleton and all(letter in letters for letter in short)

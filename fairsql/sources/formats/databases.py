@@ -16,7 +16,7 @@ from fairsql.engines.duckdb_engine import DuckDBEngine
 from fairsql.engines.engine import Row
 from fairsql.errors import EngineError, SourceError
 from fairsql.options.source import Source
-from fairsql.sources.catalog import Table
+from fairsql.sources.catalog import ForeignKey, Table
 from fairsql.sources.read_calls import projection
 from fairsql.sources.source_format import Format, FoundTable
 from fairsql.sources.typed import read_typed
@@ -32,6 +32,12 @@ FROM (
 JOIN duckdb_databases() USING (database_name)
 WHERE database_name IN (coalesce($database, current_database()), $also)
 ORDER BY schema_name <> 'main', schema_name, table_name, database_name
+"""
+_KEYS = """
+SELECT database_name, schema_name, table_name,
+    constraint_column_names, referenced_table, referenced_column_names
+FROM duckdb_constraints() WHERE constraint_type IN ('PRIMARY KEY', 'FOREIGN KEY')
+ORDER BY constraint_index
 """
 # Arrow has no exact counterpart for these, so they cross as text.
 _SENT_AS_TEXT = ("HUGEINT", "UHUGEINT", "BIGNUM", "BIT", "TIME WITH TIME ZONE", "JSON")
@@ -70,9 +76,9 @@ class DuckDBDatabase(Format):
         name = syntax.literal(alias)
         rows = self.engine.fetch(syntax.fill_query(_LISTING, database=name, also=name))
         chosen = _chosen(rows, source, place.name)
-        return [
-            _DatabaseTable(alias, row[1], row[2], place, alias, source).found() for row in chosen
-        ]
+        keys = self.engine.fetch(syntax.fill_query(_KEYS))
+        tables = (_DatabaseTable(alias, row[1], row[2], place, alias, source) for row in chosen)
+        return [table.found(keys) for table in tables]
 
     def _borrowed(
         self, lent: AbstractContextManager[BorrowedConnection], source: Source, alias: str | None
@@ -80,11 +86,13 @@ class DuckDBDatabase(Format):
         connection = self.opened.enter_context(lent)
         listing = syntax.fill_query(_LISTING, database=exp.Null(), also=syntax.literal("temp"))
         rows = _chosen(connection.fetch(listing), source, "the connection")
+        keys = connection.fetch(syntax.fill_query(_KEYS))
         for database, schema, table, file in rows:
             path = Path(file).resolve() if file and Path(file).is_file() else None
             if path and not alias:
                 alias = self._alias(path)
-            yield _DatabaseTable(database, schema, table, path, alias, source, connection).found()
+            theirs = _DatabaseTable(database, schema, table, path, alias, source, connection)
+            yield theirs.found(keys)
 
     @cached_property
     def _aliases(self) -> syntax.Names:
@@ -107,12 +115,29 @@ class _DatabaseTable:
     source: Source
     connection: BorrowedConnection | None = None
 
-    def found(self) -> FoundTable:
+    def found(self, keys: Sequence[Row]) -> FoundTable:
+        """`keys` are the rows of `_KEYS`."""
         schema, table, path = self.schema, self.table, self.path
         in_schema = table if schema == "main" else f"{schema}_{table}"
         names = (table, in_schema, f"{path.stem}_{in_schema}" if path else in_schema)
         origin = f"{_label(schema, table)} in {path.name if path else 'a DuckDB connection'}"
-        return FoundTable(names, origin, self._load, path and (path, schema, table))
+        own = [row[3:] for row in keys if row[:3] == (self.database, schema, table)]
+        return FoundTable(
+            *(names, origin, self._load, path and (path, schema, table)),
+            address=self._address(table),
+            primary_key=next((tuple(columns) for columns, ref, _ in own if not ref), ()),
+            foreign_keys=tuple(
+                ForeignKey(tuple(columns), self._address(ref), tuple(referred))
+                for columns, ref, referred in own
+                if ref
+            ),
+        )
+
+    def _address(self, table: str) -> str:
+        """DuckDB lets a foreign key refer only to a table of its own schema."""
+        return repr(
+            (self.path or (id(self.source.path), self.database), self.schema, table.lower())
+        )
 
     def _load(self, engine: DuckDBEngine, name: str) -> Table:
         read = partial(read_typed, engine, name, source=self.source, origin=repr(self.table))

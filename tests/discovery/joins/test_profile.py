@@ -12,7 +12,8 @@ import fairsql
 from fairsql.profiling.statistics import column_statistics
 from fairsql.sources.loading import load
 from tests.support.data import adult
-from tests.support.known_joins import declared, links, scores
+from tests.support.databases import SAMPLES, database
+from tests.support.known_joins import links, scores
 
 
 @pytest.fixture
@@ -130,6 +131,7 @@ def test_a_set_is_declared_at_its_fullest_table(data):
 
 @pytest.mark.slow
 def test_declared_foreign_keys_are_found(data):
-    databases = [path.parent for path in (data / "joins").glob("*/truth.json")]
-    f1 = [scores(links(fairsql.profile(d / "tables").joins), declared(d))[2] for d in databases]
-    assert len(f1) == 4 and fmean(f1) >= 0.95 and min(f1) >= 0.88
+    """A check against regressions. These databases are in the fit, so it measures nothing."""
+    found = {name: fairsql.profile(data / "joins" / name / "tables").joins for name in SAMPLES}
+    f1 = [scores(links(found[name]), links(database(name).links))[2] for name in SAMPLES]
+    assert fmean(f1) >= 0.95 and min(f1) >= 0.88

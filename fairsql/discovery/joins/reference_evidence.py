@@ -1,0 +1,296 @@
+"""The evidence that a column refers to a key, and the rival keys of each column."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import get_args
+
+from fairsql.discovery.joins.composites import grid
+from fairsql.discovery.joins.identifiers import Keys, is_accident
+from fairsql.discovery.joins.references import possible_references, subjects_of
+from fairsql.discovery.joins.shared_keys import Pair, SharedValues
+from fairsql.discovery.joins.verdicts import LIKELY, up_to
+from fairsql.discovery.names.key_names import Mention, holds_people, mention
+from fairsql.discovery.profile_index import ProfileIndex
+from fairsql.discovery.scoring import Evidence, Model, shares
+from fairsql.profiling.keys import Key
+
+OUTRIGHT = "it has the name of the key or of its table"
+_IN_ANY_COUNT = "but any count of rows would hold its values"
+# Small whole numbers with no name to vouch for them stay at log-odds that only advice mentions.
+_BY_COUNT_AT_MOST = -1.5
+# Of hundreds of tables that a column may refer to, a few tell as much as all.
+_RIVALS_COMPARED = 20
+_WITHIN = "count(CASE WHEN TRY_CAST($value AS BIGINT) BETWEEN $low AND $high THEN 1 END)"
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """A key that a column may refer to, as the model judges it."""
+
+    key: Key
+    target: Key
+    log_odds: float
+    evidence: Evidence
+
+    def probability(self, rivals: "list[Reference]") -> float:
+        return shares([self.log_odds, *(each.log_odds for each in rivals if each is not self)])[0]
+
+
+def judge_references(
+    candidates: Mapping[Key, Mapping[Key, Evidence]], model: Model
+) -> dict[Key, list[Reference]]:
+    """Each column's rivals, the likeliest first."""
+
+    def log_odds(evidence: Evidence) -> float:
+        return min(
+            model.log_odds(evidence), _BY_COUNT_AT_MOST if evidence.get(_IN_ANY_COUNT) else math.inf
+        )
+
+    return {
+        key: sorted(
+            (Reference(key, t, log_odds(each), each) for t, each in rivals.items()),
+            key=lambda reference: -reference.log_odds,
+        )
+        for key, rivals in candidates.items()
+    }
+
+
+def reference_candidates(index: ProfileIndex, keys: Keys) -> dict[Key, dict[Key, Evidence]]:
+    found = _with_parts_as_one(index, possible_references(index, keys))
+    evidence = _ReferenceEvidence(index, keys, found)
+    return {k: {t: evidence.of(k, t) for t in targets} for k, targets in evidence.targets.items()}
+
+
+def _with_parts_as_one(
+    index: ProfileIndex, found: Mapping[Pair, SharedValues]
+) -> dict[Pair, SharedValues]:
+    """Where a table is cut into files, the fullest stands for all, with what they have together."""
+    groups: dict[object, list[Pair]] = defaultdict(list)
+    shapes = {table: frozenset(labels) for table, labels in index.labels.items()}
+    for key, target in found:
+        groups[key, index.key_labels(target), shapes[target.table]].append((key, target))
+    kept: dict[Pair, SharedValues] = {}
+    for pairs in groups.values():
+        best = max(pairs, key=lambda pair: found[pair].found)
+        total, size = sum(found[pair].found for pair in pairs), found[best].size
+        whole = {best: SharedValues(total, size, found[best].forms)}
+        kept |= whole if total <= size else {pair: found[pair] for pair in pairs}
+    return kept
+
+
+def luck_ruled_out(index: ProfileIndex, key: Key, target: Key, found: int) -> float:
+    """How unlikely it is that so many whole numbers would miss the target's gaps, from 0 to 1."""
+    (own, *more), other = index.columns(key), index.columns(target)[0]
+    if more or not own.span or not other.span or other.distinct > other.span[1] - other.span[0]:
+        return 0.0
+    (low, high), (start, end), share = own.span, other.span, min(found / own.distinct, 1)
+
+    overall = other.distinct / (end - start + 1)
+    if _surprise(own.distinct, share, overall) < 1 or max(-low, high) >= 2**63:
+        return 0.0
+    # The target may be dense just where the values are, and any list of round numbers has others.
+    within = max(index.figure(other, _WITHIN, low=low, high=high), found)
+    step = 5 if low % 5 == high % 5 == start % 5 == end % 5 == 0 else 1
+    return up_to(math.log1p(_surprise(own.distinct, share, within * step / (high - low + step))), 4)
+
+
+def _surprise(trials: int, share: float, chance: float) -> float:
+    """Minus the log of the probability that chance gives so large a share, by Chernoff's bound."""
+    if chance >= share:
+        return 0.0
+    missed = (1 - share) * math.log((1 - share) / (1 - chance)) if share < 1 else 0
+    return trials * (share * math.log(share / chance) + missed)
+
+
+class _ReferenceEvidence:
+    def __init__(self, index: ProfileIndex, keys: Keys, found: Mapping[Pair, SharedValues]) -> None:
+        self._index, self._keys, self._found = index, keys, found
+        self.targets: dict[Key, list[Key]] = defaultdict(list)
+        # The columns that name a table outright and find their values in it.
+        self._naming: dict[str, set[Key]] = defaultdict(set)
+        self._linked: dict[str, set[Key]] = defaultdict(set)
+        for (key, target), overlap in found.items():
+            self.targets[key].append(target)
+            name = index.key_name(key)
+            named = name.is_telling and name.label == index.key_name(target).label
+            if overlap.share >= LIKELY and (named or self._mention(key, target) == "whole"):
+                self._naming[target.table].add(key)
+                self._linked[key.table].add(key)
+        self._named_by = {t: {key.table for key in keys} for t, keys in self._naming.items()}
+        self._subjects = {"".join(subject) for subject in index.subjects.values()}
+
+    def of(self, key: Key, target: Key) -> Evidence:
+        index, overlap = self._index, self._found[key, target]
+        own, referred = key.table, target.table
+        missing, repeats = 1 - overlap.share, index.repeats(target)
+        is_self, shaped = own == referred, index.same_shape(own, referred)
+        alike = [
+            t.table
+            for t in self.targets[key][:_RIVALS_COMPARED]
+            if index.same_shape(t.table, referred)
+        ]
+        closest = max((index.affinity(own, table) for table in alike), default=0)
+        features = {
+            "all of its values are found": not missing,
+            "but some of its values are not found": up_to(missing, 0.2),
+            "but most of its values are not found": up_to(missing - 0.4, 0.6),
+            "the key identifies its table": self._keys.probabilities[target],
+            "but the key repeats": bool(repeats),
+            "but the key is unique by accident": is_accident(index, target),
+            "but the tables have the same shape": shaped and not is_self,
+            "but a table of a more similar name has that key": index.affinity(own, referred)
+            < closest,
+            "it has many values": up_to(math.log(overlap.found), 5),
+        }
+        more = self._of_composite if len(key.columns) > 1 else self._of_column
+        return features | more(key, target, overlap)
+
+    def _mention(self, key: Key, target: Key) -> str | None:
+        stem = self._index.key_name(key).stem
+        said = [mention(stem, subject) for subject in subjects_of(self._index, target)]
+        return next((way for way in get_args(Mention) if way in said), None)
+
+    def _plainness(self, key: Key, target: Key) -> int:
+        said = mention(self._index.key_name(key).stem, self._index.subjects[target.table])
+        return (said == "whole") + (self._mention(key, target) in ("whole", "with a role"))
+
+    def _of_column(self, key: Key, target: Key, overlap: SharedValues) -> dict[str, float]:
+        index, keys = self._index, self._keys
+        name, wanted = index.key_name(key), index.key_name(target)
+        same, is_self = name.label == wanted.label, key.table == target.table
+        said = None if same else self._mention(key, target)
+        table_said = mention(name.stem, index.subjects[target.table])
+        outright = (same and name.is_telling) or said == "whole"
+        to_people = name.is_role and any(map(holds_people, subjects_of(index, target)))
+        is_link = (is_self and name.is_superior) or to_people
+        hinted = said or is_link
+        elsewhere = key in self._linked[key.table] or "".join(name.stem) in self._subjects
+        common = index.labels[key.table].keys() & index.labels[target.table].keys()
+        common -= {index.key_name(each).label for each in self._linked[key.table] - {key}}
+        is_own, number = keys.identifies(key), index.columns(key)[0].span is not None
+        is_known = index.names_its_table(key) or bool(self._linked[key.table])
+        names = {
+            "it has the name of a unique column": same and not name.marked,
+            "it has the name of a table's only likely key": same
+            and not name.marked
+            and keys.probabilities[target],
+            "it has the key's bare name": same and name.marked and not name.is_telling,
+            "it is named after the table": table_said == "whole",
+            OUTRIGHT: outright,
+            "it is named after the table, with a role": said == "with a role",
+            "it is named as the table's key, with a role": said == "with a role" and name.marked,
+            "its name has the table's in it": said == "among other words",
+            "its own table is named after that table": not (outright or same or is_self)
+            and mention(index.subjects[key.table], index.subjects[target.table])
+            in ("with a role", "among other words"),
+            "its name has the key's in it": not (same or said or wanted.marked or number)
+            and any(mention(name.stem, (word,)) in get_args(Mention)[:3] for word in wanted.stem),
+            "it shortens the table's name": said == "in part"
+            and name.marked
+            and len(name.stem) == 1,
+            "it is named like the table": said == "in part" or (same and table_said == "in part"),
+            "it is named by the table's initial": said == "by its initial" and name.marked,
+            "it is named as a link within its table": is_self and name.is_superior,
+            "it is named as a person's role": to_people and not (outright or is_self),
+            "it is named as a foreign key": name.is_telling and name.sure and not outright,
+            "but it is named as a measure": name.is_measure and number and not same,
+            "but it is named as a period": name.is_ordinal and not (same or outright),
+            "but it is named after another table": elsewhere and not outright,
+            "but it names another table more plainly": any(
+                self._plainness(key, each) > self._plainness(key, target)
+                for each in self.targets[key][:_RIVALS_COMPARED]
+            ),
+            "but it is named after its own table": index.names_its_table(key),
+            "but it is a bare id that does not repeat": name.is_bare and not index.repeats(key),
+            "but it is its own table's identifier": is_own
+            and number
+            and not outright
+            and (is_known or 1 - luck_ruled_out(index, key, target, overlap.found)),
+            "but it would refer to its own table": is_self and not name.is_superior,
+            "but the key is named as a row number": wanted.numbers_rows,
+            "but the key is another table's": target in self._linked[target.table]
+            and not keys.identifies(target),
+            "but the tables share other columns": same
+            and not name.marked
+            and up_to(len(common) - 1, 2),
+            "but it is a plain number of that name": same and not name.marked and number,
+            "but it is a measure that like tables have": same
+            and not name.marked
+            and number
+            and len(common) > 1,
+            "but another of its table's columns names that table": not (outright or same)
+            and key.table in self._named_by.get(target.table, ()),
+            "nothing else names that table": not (outright or same or is_self)
+            and not self._naming[target.table],
+            "its table has no other link": not (
+                outright or is_self or self._linked[key.table] or self._naming[key.table]
+            ),
+            "neither table has another link": not (outright or same or is_self)
+            and not any(self._linked[t] or self._naming[t] for t in (key.table, target.table)),
+            "but values are missing, and no name vouches for it": not (outright or same)
+            and up_to(1 - overlap.share, 0.3),
+            "but only its values speak for it": not (same or hinted),
+            "but it is not named as a key at all": not (same or hinted or name.marked) and number,
+            _IN_ANY_COUNT: not (same or hinted)
+            and number
+            and 0 <= (index.columns(target)[0].span or (-1,))[0] < index.distinct(target),
+        }
+        return names | self._of_values(key, target, overlap, outright or same or is_link)
+
+    def _of_values(
+        self, key: Key, ref: Key, overlap: SharedValues, named: bool
+    ) -> dict[str, float]:
+        (column,), (target,) = self._index.columns(key), self._index.columns(ref)
+        features: dict[str, float] = {
+            "it uses most of the key's values": min(overlap.found / target.distinct, 1),
+            "but it has hardly any values": not named and 1 / overlap.size,
+            "but it may hold fractions": column.column.kind == "real" and not named,
+            "but it holds dates": column.column.kind == "date",
+            "but the types differ": column.column.is_number != target.column.is_number,
+        }
+        if column.span is None or target.span is None:
+            length = min(len(target.minimum or ""), len(target.maximum or ""))
+            codes = column.column.kind == "text" and up_to(length - 1, 2)
+            many = up_to(math.log(overlap.found), 2)
+            return features | {
+                "its values are the key's codes": codes * many * overlap.share,
+                "it shares many long texts with the key": codes
+                and up_to(length - 4, 8) * up_to(math.log(overlap.found), 3),
+            }
+        (low, high), (start, end) = column.span, target.span
+        reach = max(min(high, end) - max(low, start) + 1, 1) / (end - start + 1)
+        offset = math.log1p(max(start - 1, 0) / (end - start + 1))
+        return features | {
+            "its values follow the gaps in the key": luck_ruled_out(
+                self._index, key, ref, overlap.found
+            ),
+            "its values are in the key's unusual range": up_to(offset, 3) * overlap.share,
+            "its values span the key's range": not named and reach,
+            "but its values keep to a part of the key's range": not named
+            and up_to(-math.log(reach) * overlap.size, 12),
+            "but it counts its own rows": self._index.counts_rows(key) and not named,
+        }
+
+    def _of_composite(self, key: Key, target: Key, overlap: SharedValues) -> dict[str, float]:
+        index = self._index
+        names = [index.name(column) for column in index.columns(target)]
+        parts = {Key(target.table, (column,)) for column in target.columns}
+        chance = index.distinct(target) / grid(index.columns(target))
+        surprise = _surprise(overlap.size, overlap.share, chance)
+        return {
+            "they are named as the key's columns": 1,
+            "they have the very names of the key": index.key_labels(key)
+            == index.key_labels(target),
+            "they are named as keys or periods": all(n.marked or n.is_ordinal for n in names),
+            "they use most of the key's values": min(overlap.found / index.distinct(target), 1),
+            "but some of their values are not found": up_to(1 - overlap.share, 0.3),
+            "they match combinations that chance would not": up_to(math.log1p(surprise), 4),
+            "all of their combinations are found, in many rows each": overlap.share == 1
+            and up_to(math.log(index.filled(key) / overlap.size), 1),
+            "but the key links other tables": len(self._linked[target.table] & parts) / len(parts),
+            "but they are a key of their own table too": key in self._keys.probabilities,
+            "but the key has more than two columns": len(parts) > 2,
+            "but they are not the table's identifier": not self._keys.identifies(target),
+        }
