@@ -104,6 +104,11 @@ def cast(value: exp.Expr, type_name: str) -> exp.Expr:
     return exp.Cast(this=value, to=data_type(type_name))
 
 
+def try_cast(value: exp.Expr, type_name: str) -> exp.Expr:
+    """NULL where the cast would fail. The value is copied."""
+    return exp.TryCast(**cast(value.copy(), type_name).args)
+
+
 def call(function: str, *arguments: exp.Expr) -> exp.Expr:
     """A DuckDB function by name, as the node that sqlglot can translate where it knows one."""
     return exp.func(function, *arguments, dialect=DIALECT, copy=False)

@@ -140,9 +140,7 @@ def _candidates(
                 "Write one such as 'BIGINT', 'DOUBLE', 'VARCHAR', 'BOOLEAN' or 'DATE'."
             ) from None
     types = {recoder.figures.column.type for recoder in recoders if recoder.has_unmapped}
-    written = {
-        value_type(v) for recoder in recoders for v in recoder.mapped.values() if v is not None
-    }
+    written = {value_type(value) for recoder in recoders for value in recoder.written}
     if "DOUBLE" in types:
         written.discard("BIGINT")
     return common_types(
@@ -161,8 +159,8 @@ def _changed_values(recoder: ColumnRecoder, wanted: str) -> list[exp.Select]:
 
     queries = [
         exp.Select(expressions=[probe(syntax.cast(syntax.literal(new), own), own)])
-        for new in dict.fromkeys(recoder.mapped.values())
-        if new is not None and not is_always_safe(own := value_type(new), wanted)
+        for new in dict.fromkeys(recoder.written)
+        if not is_always_safe(own := value_type(new), wanted)
     ]
     column = recoder.figures.column
     if recoder.has_unmapped and not is_always_safe(column.type, wanted):

@@ -77,18 +77,14 @@ def converted(value: exp.Expr, own: str, wanted: str) -> exp.Expr:
 
 def is_changed(value: exp.Expr, own: str, wanted: str) -> exp.Expr:
     """Whether a cast would alter or lose a value that is not NULL."""
-    cast = _tried(value, wanted)
+    cast = syntax.try_cast(value, wanted)
     source, goal = Column("", own), Column("", wanted)
     if source.kind != "text":
-        kept = syntax.equal(_tried(cast, own), value.copy())
+        kept = syntax.equal(syntax.try_cast(cast, own), value.copy())
     elif goal.is_number:
         kept = syntax.fill(_TEXT_KEEPS_NUMBER, cast=cast, value=syntax.cast(value.copy(), TEXT))
     elif wanted == "DATE":
-        kept = syntax.equal(cast, _tried(value, "TIMESTAMP"))
+        kept = syntax.equal(cast, syntax.try_cast(value, "TIMESTAMP"))
     else:
         kept = syntax.not_null(cast)
     return syntax.fill("$value IS NOT NULL AND NOT coalesce($kept, false)", value=value, kept=kept)
-
-
-def _tried(value: exp.Expr, wanted: str) -> exp.Expr:
-    return exp.TryCast(**syntax.cast(value.copy(), wanted).args)

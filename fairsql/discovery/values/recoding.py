@@ -41,12 +41,14 @@ class ColumnRecoder:
     Attributes:
         domain: None where it is too wide, or could change no decision.
         mapped: What the user's map makes of its values.
+        unseen: What it would make of values that the column lacks, and new rows may have.
         spelled: Its other values that take another spelling.
     """
 
     figures: ColumnStatistics
     domain: Domain | None
     mapped: Mapping[str, object]
+    unseen: Mapping[str, object] = field(default_factory=dict)
     spelled: Mapping[str, str] = field(default_factory=dict)
 
     @property
@@ -54,6 +56,12 @@ class ColumnRecoder:
         if self.domain is None:
             return self.figures.distinct > 0
         return len(self.mapped) < len(self.domain)
+
+    @property
+    def written(self) -> list[object]:
+        """The values that the user's map can give."""
+        values = (*self.mapped.values(), *self.unseen.values())
+        return [value for value in values if value is not None]
 
     def becomes(self, value: str) -> object:
         if value in self.mapped:
@@ -95,19 +103,22 @@ class ColumnRecoder:
 
     def recoding(self, wanted: str) -> Recoding:
         own = self.figures.column.type
-        if own == wanted and not self.mapped and not self.spelled:
+        if own == wanted and not (self.mapped or self.unseen or self.spelled):
             return Recoding()
-        if not self.figures.distinct:
+        if not self.figures.distinct and not self.unseen:
             return Recoding(syntax.cast(exp.Placeholder(this="value"), wanted))
         value = exp.Placeholder(this="value")
         branches, notes = [], []
-        for changes, reason in ((self.mapped, "as given"), (self.spelled, "the same value")):
+        given = {**self.mapped, **self.unseen}
+        for changes, reason in ((given, "as given"), (self.spelled, "the same value")):
             sources = defaultdict(list)
             for old, new in changes.items():
                 sources[label(new) if wanted == TEXT and new is not None else new].append(old)
             for new, olds in sources.items():
                 branches.append((self.holds(value.copy(), olds), _constant(new, wanted)))
-                shown = ", ".join(olds) if self.figures.column.is_number else listing(olds)
+                if not (seen := [old for old in olds if old not in self.unseen]):
+                    continue
+                shown = ", ".join(seen) if self.figures.column.is_number else listing(seen)
                 notes.append(
                     f"Read {shown} as {'missing' if new is None else repr(new)} ({reason})."
                 )
@@ -143,11 +154,16 @@ def maps_by_table(catalog: Catalog, name: str, values: Mapping[object, object]) 
 
 
 def mapped_column(figures: ColumnStatistics, domain: Domain | None, maps: Maps) -> ColumnRecoder:
+    column = figures.column
     mapped: dict[str, object] = {}
-    for entries in (maps[None], maps.get(figures.table)):
-        if entries and figures.distinct:
-            mapped |= _replacements(figures.column, domain, entries)
-    return ColumnRecoder(figures, domain, mapped)
+    keys: dict[str, object] = {}
+    for entries in filter(None, (maps[None], maps.get(figures.table))):
+        keys |= _replacements(column, None, entries)
+        if figures.distinct:
+            mapped |= _replacements(column, domain, entries)
+    seen = {_identity(column, value) for value in mapped}
+    unseen = {key: new for key, new in keys.items() if _identity(column, key) not in seen}
+    return ColumnRecoder(figures, domain, mapped, unseen)
 
 
 def _replacements(
