@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import inspect
 import warnings
+from collections.abc import Collection
 from contextlib import closing
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -26,6 +28,7 @@ from fairsql.metrics.positives import label_outcome
 from fairsql.options.declaration import declared
 from fairsql.options.hints import Hints
 from fairsql.options.kinds import is_list
+from fairsql.results.transformed import FittedPlan
 from fairsql.sql import syntax
 from fairsql.verbs.wrangle import wrangle
 
@@ -105,6 +108,7 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         if not features:
             raise InputError("X has no column besides the sensitive, identifier and weight ones.")
         model_frame = ModelFrame.of(rows, features, categorical)
+        plan = _taking_fractions(plan, [n for n, c in model_frame.features.items() if c.is_whole])
         added = next((name for name in rows.column_names if name not in table), None)
         weights = self._weights(rows, added, result.plan.weight)
         estimator = clone(self.estimator)
@@ -209,6 +213,13 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         if hasattr(self.estimator_, "predict_proba"):
             return np.asarray(self.estimator_.predict_proba(features)[:, self._selected])
         return np.asarray(self.estimator_.decision_function(features) * (2 * self._selected - 1))
+
+
+def _taking_fractions(plan: FittedPlan, names: Collection[str]) -> FittedPlan:
+    """To scikit-learn a number is a number, even where training's all happened to be whole."""
+    (table,) = plan.saved.tables
+    columns = tuple(replace(c, type="DOUBLE") if c.name in names else c for c in table.columns)
+    return FittedPlan(replace(plan.saved, tables=(replace(table, columns=columns),)))
 
 
 def _classes(y: Any, frame: pd.DataFrame) -> tuple[Any, Ints]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Self
 
@@ -22,11 +23,17 @@ _DAY = 86_400 * 10**9
 
 @dataclass(frozen=True, eq=False)
 class ModelColumn:
-    """`categories` is a categorical's pandas type. `is_empty` says that training had no value."""
+    """A feature as it was in training.
+
+    Attributes:
+        categories: A categorical's pandas type.
+        is_empty: Training had no value.
+    """
 
     label: Hashable
     categories: Any
     is_empty: bool
+    type: pa.DataType
 
     @classmethod
     def of(cls, label: Hashable, values: pa.ChunkedArray[Any], is_categorical: bool) -> Self:
@@ -34,9 +41,17 @@ class ModelColumn:
         if is_categorical or pa.types.is_string(values.type):
             seen = pc.unique(values).drop_null().sort().to_pylist() or [_NO_TEXT]
             categories = library("pandas", "FairClassifier").CategoricalDtype(seen)
-        return cls(label, categories, is_empty)
+        return cls(label, categories, is_empty, values.type)
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it is a quantity that had no fraction."""
+        return self.categories is None and pa.types.is_integer(self.type)
 
     def column(self, values: pa.ChunkedArray[Any], pandas: Any) -> Any:
+        if self.is_whole:
+            with suppress(pa.ArrowInvalid):  # A fraction, or a number too large, stays a float.
+                values = values.cast(self.type)
         if self.categories is None:
             return np.full(len(values), _NO_NUMBER) if self.is_empty else _plain(values)
         if self.is_empty:

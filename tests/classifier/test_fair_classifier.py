@@ -197,3 +197,15 @@ def test_it_works_in_a_pipeline_and_in_searches_on_two_processes():
 def test_importing_fairsql_does_not_import_the_classifier():
     code = "import sys, fairsql; assert not {'sklearn', 'pandas'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_column_that_happened_to_be_whole_takes_fractions_and_larger_numbers():
+    frame = X[["sex"]].assign(rooms=np.arange(len(X), dtype=np.int16) % 7)
+    frame["height"] = people(900)["height"].to_numpy().round().astype(int)
+    model = FairClassifier(Recorder(), proxy_threshold=0.35, **QUICK).fit(frame, Y)
+    pd.testing.assert_frame_equal(model.prepare(frame), model.estimator_.X_)
+    bins = sorted(set(model.estimator_.X_["height"]))
+    new = pd.DataFrame({"rooms": [2.5, 1e6], "height": [100.5, 250.5]})
+    found = pickle.loads(pickle.dumps(model)).prepare(new).to_dict("list")
+    assert found == {"rooms": [2.5, 1e6], "height": [bins[0], bins[-1]]}
+    assert 1 < len(bins) < 10
