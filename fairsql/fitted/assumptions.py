@@ -60,6 +60,11 @@ def _repeated(keys: exp.Query, width: int) -> exp.Select:
     return query.group_by(*parts(), copy=False).having(syntax.count_rows() > 1, copy=False)
 
 
+def repeated_keys(branch: Branch, member: EntityTable) -> exp.Select:
+    """Among all of the table's rows, whatever `where` keeps."""
+    return _repeated(_keys(Key(member.table, key_names(member)), branch.forms), len(branch.forms))
+
+
 def _unique(key: Key, forms: Sequence[KeyForm], besides: Sequence[exp.Expr] = ()) -> Assumption:
     rows = "several rows that differ" if besides else "several rows"
     message = f"The key {key} now has {rows} for one value, so entities would repeat. {_FIX}"

@@ -16,6 +16,7 @@ from fairsql.fitted.assumptions import assumptions, over_kept_rows
 from fairsql.fitted.needs import Reads, columns_read, needs_of, reads_without
 from fairsql.fitted.saved_plan import SavedAttribute, SavedJoin, SavedPlan, SavedStep, SavedTable
 from fairsql.fitted.training_columns import expected_columns
+from fairsql.fitted.unlabelled_rows import lenient_where
 from fairsql.fitted.vetting import query_tree, sql_text
 from fairsql.plan.compile import compiler
 from fairsql.plan.interventions import Bin
@@ -26,14 +27,16 @@ from fairsql.sql import syntax
 
 def fit_plan(catalog: Catalog, trained: Plan, label: str | None = None) -> SavedPlan:
     """New rows may lack each attribute that no model sees, such as the label."""
-    plan = for_any_batch(trained)
+    label = label and find_name(label, trained.attributes)
+    unknown = [*filter(None, [label]), *trained.sensitive, *trained.group_columns]
+    plan, bare = lenient_where(for_any_batch(trained), catalog, unknown)
     script = compiler.script(plan, catalog, ())
-    features = plan.features(find_name(label, plan.attributes) if label else None)
+    features = plan.features(label)
     may_lack = {output.name for output in plan.outputs if output.name not in features}
     if len(may_lack) == len(plan.outputs):
         may_lack = {output.name for output in plan.outputs if output.hidden}
     reads = columns_read(script)
-    required = reads_without(plan, catalog, may_lack) if may_lack else reads
+    required = reads_without(bare, catalog, may_lack) if may_lack else reads
     values = {each.alias_or_name: each.unalias() for each in script.final.selects}
     shared, assumed = _shared_fields(plan), assumptions(plan, catalog)
     checked = columns_read(script, (query_tree(each.sql) for each in assumed))
@@ -42,11 +45,11 @@ def fit_plan(catalog: Catalog, trained: Plan, label: str | None = None) -> Saved
         name, change, needs = output.name, plan.coarsenings.get(output.name), None
         if name in may_lack:
             others = may_lack - {name}
-            own = reads_without(plan, catalog, others) if others else reads
+            own = reads_without(bare, catalog, others) if others else reads
             needs = needs_of(plan, output, own, required)
         return SavedAttribute(
             name,
-            output.column.type,
+            (change.output(output.column) if change else output.column).type,
             sql_text(values.get(name) or syntax.column(name)),
             change=change.describe() if change else None,
             needs=needs,
@@ -58,7 +61,9 @@ def fit_plan(catalog: Catalog, trained: Plan, label: str | None = None) -> Saved
     saved = SavedPlan(
         grain=tuple(dict.fromkeys(member.table for member in plan.members if member.adds_rows)),
         tables=tuple(
-            _table(catalog, name, checked, required) for name in catalog.tables if name in checked
+            _table(catalog, plan, name, checked, required)
+            for name in catalog.tables
+            if name in checked
         ),
         steps=tuple(SavedStep(s.name, s.comments, sql_text(s.query)) for s in script.steps),
         last_step=script.final.args["from_"].name,
@@ -93,12 +98,15 @@ def _shared_fields(plan: Plan) -> set[str]:
     return looked_up | {name for b in plan.branches for a in b.aggregations for name in a.fields}
 
 
-def _table(catalog: Catalog, name: str, reads: Reads, required: Reads) -> SavedTable:
+def _table(catalog: Catalog, plan: Plan, name: str, reads: Reads, required: Reads) -> SavedTable:
     table = catalog.tables[name]
     columns = [column for column in table.columns if column.name in reads[name]]
     optional = tuple(c.name for c in columns if c.name not in required.get(name, ()))
     expected = expected_columns(catalog.engine, table, columns)
-    return SavedTable(name, expected, optional, name in required)
+    condition, kept = dict(plan.where).get(name), None
+    if condition is not None:
+        kept = sql_text(syntax.select([syntax.count_rows()], name).where(condition.copy()))
+    return SavedTable(name, expected, optional, name in required, kept)
 
 
 def _is_read(join: SavedJoin, reads: Reads) -> bool:

@@ -21,12 +21,14 @@ class SavedTable:
     Attributes:
         optional: Those that new sources may lack. They serve attributes with `needs`, or a check.
         required: False where the table serves only such attributes.
+        kept: Where it has a `where`: SQL that counts the rows which meet it.
     """
 
     name: str
     columns: tuple[ExpectedColumn, ...]
     optional: tuple[str, ...] = ()
     required: bool = True
+    kept: str | None = None
 
 
 @dataclass(frozen=True)

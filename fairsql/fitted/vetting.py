@@ -72,7 +72,8 @@ def vet(plan: SavedPlan) -> None:
         _vet(query_tree(step.sql), known, f"The step {step.name!r}")
         known.append(step.name)
     _vet(syntax.table(plan.last_step), known, "The output")
-    for sql in (*(each.sql for each in plan.assumptions), *(each.sql for each in plan.joins)):
+    checks = (*(each.sql for each in plan.assumptions), *(each.sql for each in plan.joins))
+    for sql in (*checks, *(table.kept for table in plan.tables if table.kept)):
         _vet(query_tree(sql), known, "A check")
     for sql in plan.given:
         _vet(value_tree(sql), (), "An expression")

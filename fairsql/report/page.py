@@ -18,7 +18,7 @@ from fairsql.report.model_text import (
     judged_title,
 )
 from fairsql.report.role_text import role_lines
-from fairsql.report.transform_text import difference_topics
+from fairsql.report.transform_text import difference_topics, filtered_text
 from fairsql.report.wrangle_text import LIMITS, equation_rows
 
 _NO_FIGURE = "\N{EN DASH}"
@@ -64,6 +64,7 @@ def _environment() -> Environment:
     environment.globals.update(
         charts=charts,
         difference_topics=difference_topics,
+        filtered_text=filtered_text,
         plan_diagram=plan_diagram,
         equation_rows=equation_rows,
         judged_title=judged_title,

@@ -12,7 +12,8 @@ def transform_text(summary: Summary) -> str:
     lines = [
         f"{counted(summary['rows'], 'row')} and {counted(columns, 'column')}, prepared as the "
         "training table was.",
-        f"One row for each entity of {in_words(summary['grain'], 6)}. None was dropped.",
+        f"One row for each entity of {in_words(summary['grain'], 6)}. "
+        + (filtered_text(summary) or "None was dropped."),
     ]
     if summary["absent"]:
         lines.append(f"Left out, as the sources lack it: {in_words(summary['absent'])}.")
@@ -21,6 +22,16 @@ def transform_text(summary: Summary) -> str:
     lines += passed_over_lines(summary)
     calm = "No unseen category, no number out of range, no large change in missing values or joins."
     return paragraphs([lines, list(topic_lines(topics, _LINES_PER_TOPIC)) or [calm]])
+
+
+def filtered_text(summary: Summary) -> str:
+    """Empty where `where` kept every row."""
+    tables = [
+        f"{each['kept']:,} of the {counted(each['rows'], 'row')} of {each['table']}"
+        for each in summary["where"]
+        if each["kept"] < each["rows"]
+    ]
+    return f"As in training, where keeps only {in_words(tables)}." if tables else ""
 
 
 def difference_topics(summary: Summary) -> dict[str, list[str]]:

@@ -217,3 +217,92 @@ def test_a_fall_in_a_join_rate_is_reported_and_a_looked_up_value_is_never_named(
     assert len(rows(result)) == 200
     assert result.to_dict()["unseen"][0]["rows"] > 30
     assert "Ann" not in json.dumps(result.to_dict())
+
+
+@pytest.mark.parametrize(
+    ("trained", "values", "new", "expected"),
+    [
+        (["F", "M"], {"F": 0, "M": 1, "X": 2}, ["X", "F"], [2, 0]),
+        (["a", "b"], {"refused": None}, ["refused", "c"], [None, "c"]),
+        ([1, 2], {-9: None, 3: 2.5}, [-9, 3, 1], [None, 2.5, 1]),
+        ([1.0, 2.0], {1: "own", 2: "rent", 3: "other"}, [3.0], ["other"]),
+        (pa.nulls(2, pa.string()), {"y": "yes"}, ["y", "n"], ["yes", "n"]),
+    ],
+)
+def test_a_map_of_values_applies_in_full(trained, values, new, expected):
+    result = fairsql.integrate(
+        {"t": pa.table({"x": trained})}, {"x": fairsql.Attribute(values=values)}
+    )
+    assert prepared(result, {"t": pa.table({"x": new})}) == [(each,) for each in expected]
+
+
+@pytest.mark.parametrize(
+    ("trained", "new", "expected"),
+    [
+        (["90210", "A1"], [90210.0, float("nan"), 2.5], ["90210", None, "2.5"]),
+        ([0.5, 1.5], pa.array([0.1], pa.float32()), [0.1]),
+        ([1, 2], [" 3", "NA", "?", ""], [3, None, None, None]),
+    ],
+)
+def test_the_script_reads_another_type_as_transform_does(trained, new, expected):
+    result = fairsql.integrate({"t": pa.table({"x": trained})}, ["x"])
+    assert prepared(result, {"t": pa.table({"x": new})}) == [(each,) for each in expected]
+
+
+def test_the_script_reads_text_with_the_trainings_decimal_mark(tmp_path):
+    (tmp_path / "t.csv").write_text("x;y\n1.234,5;a\n2,25;b\n")
+    result = fairsql.integrate(tmp_path / "t.csv", ["x"])
+    assert prepared(result, {"t": pa.table({"x": ["1.250", "0,5"]})}) == [(1250,), (0.5,)]
+    assert prepared(result, {"t": pa.table({"x": [1.25]})}) == [(1.25,)]
+
+
+@pytest.mark.parametrize("apart", [False, True], ids=["one table", "merged"])
+def test_a_condition_on_the_label_or_group_passes_rows_that_lack_it(apart):
+    loans = TABLES["people"].append_column("status", pa.array(["paid", "bad", "open"] * 20))
+    others = {"homes": TABLES["homes"]} if apart else {}
+    result = fairsql.wrangle(
+        {"loans": loans, **others},
+        {"age": None, **({"city": None} if apart else {}), "bad": "status = 'bad'"},
+        sensitive="sex",
+        label="bad",
+        where={"loans": "status <> 'open' AND age > 20 AND sex IN ('F', 'M')"},
+        grain="loans",
+        model_check=False,
+    )
+    assert prepared(result, {"loans": loans, **others}) == rows(result)
+    new = pa.table({"person_id": [100, 101, 102], "age": [30, 19, 40]})
+    blank = new.append_column("status", pa.nulls(3, pa.string()))
+    for batch in (new, blank):
+        assert [row[0] for row in prepared(result, {"loans": batch, **others})] == [30, 40]
+    filtered = result.transform({"loans": new, **others})
+    assert filtered.to_dict()["where"] == [{"table": "loans", "rows": 3, "kept": 2}]
+    for text in (str(filtered), filtered.to_html()):
+        assert "keeps only 2 of the 3 rows of loans" in text
+        assert "was dropped" not in text
+
+
+def test_a_condition_on_the_label_stays_whole_where_it_made_the_key_unique():
+    drafts = pa.table({"person_id": IDS * 2, "age": [30] * 120, "hired": [0, 1] * 30 + [None] * 60})
+    tables = {"drafts": drafts, "people": TABLES["people"].drop_columns("age")}
+    options = {"sensitive": "sex", "label": "hired", "model_check": False}
+    result = fairsql.wrangle(tables, ["age", "hired"], where={"drafts": "hired >= 0"}, **options)
+    assert prepared(result, tables) == rows(result)
+
+
+def test_events_that_come_to_have_a_time_of_day_count_from_that_time():
+    def at(day, hour=0):
+        return datetime.datetime(2026, 1, day, hour)
+
+    def tables(cutoff, times):
+        visits = {"loan_id": [1, 1, 1], "seen": times, "cost": [1, 2, 4]}
+        loans = {"loan_id": [1, 2], "decided": [cutoff] * 2}
+        return {"loans": pa.table(loans), "visits": pa.table(visits)}
+
+    result = fairsql.integrate(
+        tables(at(5), [at(1), at(4), at(5)]),
+        {"loan_id": None, "total": "sum(cost)"},
+        as_of="decided",
+        event_time={"visits": "seen"},
+    )
+    new = tables(at(5, 12), [at(4, 15), at(5, 9), at(5, 13)])
+    assert prepared(result, new) == [(1, 3), (2, None)]

@@ -1,6 +1,6 @@
 """The summary of `transform`, and its script."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
 from fairsql.core.summary import Summary
 from fairsql.core.text import counted
@@ -28,5 +28,13 @@ def batch_summary(catalog: Catalog, run: Run, left_out: Collection[str]) -> Summ
         "sources": [{"name": t.name, "rows": t.rows, "origin": t.origin} for t in tables],
         "left_out": [*(name for name in catalog.tables if name not in batch.columns), *left_out],
         "passed_over": passed_over(catalog.tables.values()),
+        "where": list(_filtered(catalog, run)),
         **differences(run),
     }
+
+
+def _filtered(catalog: Catalog, run: Run) -> Iterator[Summary]:
+    for table in run.sql.plan.tables:
+        if table.kept and table.name in run.sql.batch.columns:
+            ((kept,),) = run.engine.fetch(run.sql.query(table.kept))
+            yield {"table": table.name, "rows": catalog.tables[table.name].rows, "kept": kept}

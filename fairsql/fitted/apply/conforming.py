@@ -17,6 +17,14 @@ ANY_TYPE = "ANY"
 # Starts the message of each error that a plan's SQL raises, to tell it from the engine's words.
 ERROR_MARK = "fairsql: "
 
+_USUAL_MARKS = {"", *MARKS, *TYPED_MARKS}
+_DECIMAL_COMMA = "replace(replace($text, '.', ''), ',', '.')"
+# One missing value makes a frame's codes floats, and 90210.0 is still the code 90210.
+_ANY_AS_TEXT = r"""
+CASE WHEN typeof($x) IN ('FLOAT', 'DOUBLE')
+THEN nullif(regexp_replace(CAST($x AS VARCHAR), '\.0$', ''), 'nan') ELSE CAST($x AS VARCHAR) END
+"""
+
 
 def failure(message: str, value: exp.Expr, on_duckdb: bool) -> exp.Expr:
     """Stops the query with the message, followed by the value."""
@@ -31,20 +39,20 @@ def conformed(
     """`is_clean` says that the column's spaces and marks were dealt with as it was read."""
     value: exp.Expr = syntax.column(found.name)
     wanted = Column(expected.name, expected.type)
+    # Only DuckDB's script can ask what type it has met.
+    asks_type = on_duckdb and found.type == ANY_TYPE
     if wanted.type == TEXT:
-        value = converted(value, found.type, TEXT)
+        as_text = converted(value, found.type, TEXT)
+        value = syntax.fill(_ANY_AS_TEXT, x=value) if asks_type else as_text
         return value if is_clean else _blanked(_trimmed(value, expected), expected.missing)
     marks, is_unknown = () if is_clean else expected.missing, found.type == ANY_TYPE
-    is_alike = found.kind == wanted.kind or {found.kind, wanted.kind} <= {
-        "integer",
-        "real",
-        "boolean",
-    }
+    kinds = {found.kind, wanted.kind}
+    is_alike = len(kinds) == 1 or kinds <= {"integer", "real", "boolean"}
     if found.type != wanted.type and not is_unknown and not is_alike:
         text = syntax.call("trim", converted(value, found.type, TEXT))
-        value = _blanked(text, (*sorted({"", *MARKS, *TYPED_MARKS} - set(marks)), *marks))
+        value = _blanked(text, (*sorted(_USUAL_MARKS - set(marks)), *marks))
         if expected.decimal == "," and found.kind == "text":
-            value = syntax.fill("replace(replace($text, '.', ''), ',', '.')", text=value)
+            value = syntax.fill(_DECIMAL_COMMA, text=value)
         found = Column(found.name, TEXT)
     elif marks:
         value = _without_marks(value, marks)
@@ -52,15 +60,28 @@ def conformed(
         value = syntax.fill(
             "CASE WHEN isnan(TRY_CAST($x AS DOUBLE)) THEN NULL ELSE $x END", x=value
         )
-    if is_always_safe(found.type, wanted.type):
+    if is_always_safe(found.type, wanted.type) or (found.is_number and wanted.type == "DOUBLE"):
         return converted(value, found.type, wanted.type)
     message = (
         f"Column {expected.name!r} of {table!r} has a value that does not fit {wanted.type}, the "
         "type that it had in training. Correct it, or mark it as missing. The value is"
     )
     stop = failure(message, syntax.cast(value.copy(), TEXT), on_duckdb)
-    special = list(_times(value, expected, found.type)) if on_duckdb else []
+    if is_unknown:
+        is_mark = syntax.one_of(_as_written(value), sorted(_USUAL_MARKS))
+        stop = syntax.case([(is_mark, exp.Null())], stop)
+    special = _times(value, expected, found.type) if on_duckdb else []
+    if asks_type:
+        special += _numbers(value, expected)
     return syntax.case([*special, (_misfit(value, wanted), stop)], syntax.cast(value, wanted.type))
+
+
+def _as_written(value: exp.Expr) -> exp.Expr:
+    return syntax.fill("trim(CAST($x AS VARCHAR))", x=value)
+
+
+def _has_type(value: exp.Expr, type_name: str) -> exp.Expr:
+    return syntax.equal(syntax.function("typeof", value.copy()), syntax.literal(type_name))
 
 
 def _trimmed(text: exp.Expr, expected: ExpectedColumn) -> exp.Expr:
@@ -73,10 +94,10 @@ def _blanked(text: exp.Expr, marks: tuple[str, ...]) -> exp.Expr:
 
 def _without_marks(value: exp.Expr, marks: tuple[str, ...]) -> exp.Expr:
     """-999 and -999.0 are one mark."""
-    text = syntax.fill("trim(CAST($x AS VARCHAR))", x=value)
+    text = _as_written(value)
     tests = [syntax.one_of(text.copy(), marks)]
     if numbers := [float(number) for number in map(loose, marks) if isinstance(number, Decimal)]:
-        tests.append(syntax.one_of(_tried(text, "DOUBLE"), numbers))
+        tests.append(syntax.one_of(syntax.try_cast(text, "DOUBLE"), numbers))
     return syntax.case([(syntax.any_of(tests), exp.Null())], value)
 
 
@@ -84,25 +105,32 @@ def _times(value: exp.Expr, expected: ExpectedColumn, own: str) -> list[tuple[ex
     """Cases that a cast would get wrong: the training's way to write dates, and time zones."""
     cases = []
     if expected.date_formats and own in (TEXT, ANY_TYPE):
-        text = syntax.fill("trim(CAST($x AS VARCHAR))", x=value)
+        text = _as_written(value)
         for form in expected.date_formats:
             parsed = syntax.function("try_strptime", text.copy(), syntax.literal(form))
             cases.append((syntax.not_null(parsed.copy()), syntax.cast(parsed, expected.type)))
     if own == ANY_TYPE and expected.type == "TIMESTAMP":
-        is_zoned = syntax.equal(syntax.function("typeof", value.copy()), syntax.literal(ZONED))
-        cases.append((is_zoned, in_utc(syntax.cast(value.copy(), "TIMESTAMPTZ"))))
+        cases.append((_has_type(value, ZONED), in_utc(syntax.cast(value.copy(), "TIMESTAMPTZ"))))
+    return cases
+
+
+def _numbers(value: exp.Expr, expected: ExpectedColumn) -> list[tuple[exp.Expr, exp.Expr]]:
+    """More such cases: a FLOAT's 0.1 is 0.1, and text has the training's decimal mark."""
+    cases, text = [], _as_written(value)
+    if expected.type == "DOUBLE":
+        cases.append((_has_type(value, "FLOAT"), syntax.try_cast(text, "DOUBLE")))
+    if expected.decimal == ",":
+        pointed, wanted = syntax.fill(_DECIMAL_COMMA, text=text), Column("", expected.type)
+        fits = syntax.all_of([_has_type(value, TEXT), ~_misfit(pointed, wanted)])
+        cases.append((fits, syntax.try_cast(pointed, wanted.type)))
     return cases
 
 
 def _misfit(value: exp.Expr, wanted: Column) -> exp.Expr:
     """Whether the cast fails, or loses a fraction or a time of day."""
-    signs = [syntax.is_null(_tried(value, wanted.type))]
+    signs = [syntax.is_null(syntax.try_cast(value, wanted.type))]
     if wanted.kind in ("integer", "boolean") or wanted.type.startswith(("DECIMAL", "DATE")):
         wide = "TIMESTAMP" if wanted.kind == "date" else "DOUBLE"
-        narrowed = syntax.cast(_tried(value, wanted.type), wide)
-        signs.append(exp.NEQ(this=narrowed, expression=_tried(value, wide)))
+        narrowed = syntax.cast(syntax.try_cast(value, wanted.type), wide)
+        signs.append(exp.NEQ(this=narrowed, expression=syntax.try_cast(value, wide)))
     return syntax.all_of([syntax.not_null(value.copy()), syntax.any_of(signs)])
-
-
-def _tried(value: exp.Expr, type_name: str) -> exp.Expr:
-    return exp.TryCast(**syntax.cast(value.copy(), type_name).args)

@@ -29,7 +29,11 @@ _TIME_WORDS = {
     "period",
 }
 _WRITTEN_DATE = re.compile(r"\d{4}[-/]\d\d?([-/]\d|$)|\d\d?[-/.]\d\d?[-/.]\d{4}")
-_END_OF_DAY = "CAST($value AS TIMESTAMP) + INTERVAL 86399999999 MICROSECOND"
+# New rows may have the time of day that training's lacked.
+_END_OF_DAY = """
+CASE WHEN $value > CAST($value AS DATE) THEN CAST($value AS TIMESTAMP)
+ELSE CAST($value AS TIMESTAMP) + INTERVAL 86399999999 MICROSECOND END
+"""
 _WHOLE_DAYS = "The times are whole days, so a row counts once its day has ended."
 
 
