@@ -1,10 +1,13 @@
 """Every deliberate error. A message says what was wrong, where, and what to type instead."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
 # Options to add to a call. `joins` and `matches` extend its own; `target` and `keys` update them.
 Advice: TypeAlias = Mapping[str, Any]
+# A message may quote what it was given, such as a database's address in the wrong place.
+_PASSWORD = re.compile(r"(\w\w://?[^\s/:]*:)(?!\d+/).*(?=@)|((?:password|pwd)=)\S+", re.IGNORECASE)
 
 
 class FairSQLError(Exception):
@@ -15,7 +18,7 @@ class FairSQLError(Exception):
     """
 
     def __init__(self, *args: object, advice: Iterable[Advice] = ()) -> None:
-        super().__init__(*args)
+        super().__init__(*(_PASSWORD.sub(r"\1\2***", a) if isinstance(a, str) else a for a in args))
         self.advice = tuple(advice)
 
 

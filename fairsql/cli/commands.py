@@ -16,7 +16,7 @@ _VERBS = {
     "profile": "Find keys, inclusion dependencies and joins.",
     "match": "Match source columns to the target's attributes.",
 }
-_SOURCES = """A SOURCE is a data file, a folder or a DuckDB file. NAME=PATH names a file's table.
+_SOURCES = """A SOURCE is a data file, a folder or a database. NAME=PATH names a file's table.
 Repeat a list option or put commas in it. JSON spells any list or map."""
 _STATUS = "Exit status: 0 done, 1 a goal is unmet under --check, 2 bad input."
 

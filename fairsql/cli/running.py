@@ -59,7 +59,7 @@ def _job(verb: str | None, sources: Sequence[str], config: str | None, **given: 
 
 def _as_typed(name: str) -> str:
     if name == "sources":
-        return "a SOURCE: a data file, a folder or a DuckDB file"
+        return "a SOURCE: a data file, a folder or a database"
     if name == "plan":
         return "a PLAN: the folder in which a result of integrate or wrangle was saved"
     return f"{flag_of(name)}, as in {flag_of(name)} '{EVERY_OPTION[name].example}'"

@@ -10,7 +10,7 @@ from typing import Any
 from fairsql.cli.flags import READING, flag_of, flag_value
 from fairsql.core.text import suggestion
 from fairsql.errors import OptionError
-from fairsql.options.job_file import Job, path_of
+from fairsql.options.job_file import Job, path_of, url_of
 from fairsql.options.source import Source
 
 
@@ -21,7 +21,7 @@ def named_sources(arguments: Sequence[str]) -> object:
         return list(arguments)
     named: dict[str, str] = {}
     for given, path in entries:
-        name = given or _table_name(Path(path))
+        name = given or _table_name(_place(path) or Path())
         if name in named:
             raise OptionError(f"Two sources are named {name!r}. Rename one, as other={path}.")
         named[name] = path
@@ -35,6 +35,11 @@ def _entry(argument: str) -> tuple[str | None, str]:
     return name, path
 
 
+def _place(table: object) -> Path | None:
+    """A database on a server goes by its name, as a file does."""
+    return Path(url.database) if (url := url_of(table)) else path_of(table)
+
+
 def _table_name(path: Path) -> str:
     return Path(path.stem).stem if path.suffix.lower() in (".gz", ".zst") else path.stem
 
@@ -44,7 +49,7 @@ def with_reading(job: Job, option: str, texts: Sequence[str]) -> Job:
     known: list[str] = []
 
     def note(name: str | None, table: object) -> None:
-        if path := path_of(table):
+        if path := _place(table):
             known.extend(_aliases(name, path))
 
     job.with_tables(note)
@@ -61,7 +66,7 @@ def with_reading(job: Job, option: str, texts: Sequence[str]) -> Job:
             scoped.setdefault(None, []).append(text)
 
     def set_on(name: str | None, table: object) -> object:
-        if (path := path_of(table)) is None:
+        if (path := _place(table)) is None:
             return table
         everywhere = [] if table is job.options.get("target") else [None]
         for scope in (*_aliases(name, path), *everywhere):

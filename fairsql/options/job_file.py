@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from fairsql.core.portability import can_pickle
+from fairsql.core.server_url import ServerURL, server_url
 from fairsql.core.text import suggestion
 from fairsql.errors import OptionError
 from fairsql.options.declaration import stated
@@ -144,6 +145,8 @@ class Job:
             if path := path_of(table):
                 place = str(path.absolute())  # Another process may work in another folder.
                 return replace(table, path=place) if isinstance(table, Source) else place
+            if url := url_of(table):
+                return table if isinstance(table, Source) else url
             is_example = example is not None and table is example
             return table if is_example and can_pickle(table) else Absent.of(table)
 
@@ -182,7 +185,11 @@ def _members(value: object) -> list[object]:
 
 def path_of(table: object) -> Path | None:
     place = table.path if isinstance(table, Source) else table
-    return expanded(place) if isinstance(place, str | os.PathLike) else None
+    return expanded(place) if isinstance(place, str | os.PathLike) and not url_of(place) else None
+
+
+def url_of(table: object) -> ServerURL | None:
+    return server_url(table.path if isinstance(table, Source) else table)
 
 
 def expanded(path: str | os.PathLike[str]) -> Path:
@@ -222,7 +229,7 @@ def _path(text: object, folder: Path, where: str) -> str:
     if not isinstance(text, str) or not text or "\0" in text:
         hint = f" {_MISPLACED}" if where.count(".") == 1 else ""
         raise OptionError(f'{where} takes a path, such as "people.csv", not {text!r}.{hint}')
-    return str(folder / expanded(text))
+    return text if "://" in text else str(folder / expanded(text))
 
 
 def _source(given: object, folder: Path, where: str) -> object:

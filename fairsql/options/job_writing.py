@@ -13,7 +13,7 @@ import tomlkit
 from tomlkit.items import Item
 
 from fairsql.core.paths import relative_path
-from fairsql.options.job_file import JOB_FORMAT, PATHS, SWITCHABLE, Absent, Job, path_of
+from fairsql.options.job_file import JOB_FORMAT, PATHS, SWITCHABLE, Absent, Job, path_of, url_of
 from fairsql.options.source import Source
 from fairsql.options.target import Attribute, lists_attributes
 
@@ -71,10 +71,11 @@ def _lines(name: str, value: object) -> str:
 
 
 def _table(table: object, folder: Path) -> object:
-    if (path := path_of(table)) is None:
+    path, url = path_of(table), url_of(table)
+    if not (path or url):
         return {"absent": table.what if isinstance(table, Absent) else type(table).__name__}
     settings = _stated(table) if isinstance(table, Source) else {}
-    place = relative_path(path, folder)
+    place = relative_path(path, folder) if path else str(url)
     return {**settings, "path": place} if len(settings) > 1 else place
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from numbers import Real
 from typing import Any, TypeAlias, TypeGuard, get_args
 
+from fairsql.core.server_url import guarded
 from fairsql.core.text import suggestion
 from fairsql.errors import OptionError
 from fairsql.options.declaration import Kind
@@ -40,7 +41,7 @@ def valid_if(is_valid: Callable[[Any], bool], rule: str, syntax: str = "text") -
 
 def as_given(syntax: str, example: str = "") -> Kind:
     """For a value that can be checked only together with other options, or with the data."""
-    return Kind(lambda value, _: value, syntax, example)
+    return Kind(lambda value, _: guarded(value), syntax, example)
 
 
 def one_of(literal: object) -> Kind:

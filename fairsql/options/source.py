@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields
 
 from fairsql.core.names import repeated_names
+from fairsql.core.server_url import server_url
 from fairsql.core.text import listing
 from fairsql.errors import OptionError
 from fairsql.options.declaration import Kind, check_fields, option
@@ -82,7 +83,7 @@ _TABLE = valid_if(is_text, "is a table's name")
 
 @dataclass(frozen=True)
 class Source:
-    """A path or a frame, with reading options. Each option is inferred where it is None.
+    """A path, a PostgreSQL URL or a frame, with reading options. Each option is inferred where it is None.
 
     Attributes:
         columns: Names for the columns of a file with no header, or with `header=True` new names.
@@ -95,7 +96,7 @@ class Source:
         date_format: A `strptime` format, for every column that it fits or by column.
         encoding: Any encoding that Python knows. The default is UTF-8, or UTF-16 with its mark.
         sheet: The one sheet to read from a workbook.
-        table: The one table to read from a database, as `name` or `schema.name`.
+        table: The one table to read from a database, as `name` or `schema.name`, or `schema.*`.
     """
 
     path: object
@@ -126,6 +127,7 @@ class Source:
     table: str | None = option(None, _TABLE, "The one table to read from a database.", "NAME")
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "path", server_url(self.path) or self.path)
         check_fields(self, prefix="A source's ")
 
     @property

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from fairsql.engines.engine import Engine
-from fairsql.options.job_file import Absent, Job, path_of
+from fairsql.options.job_file import Absent, Job, path_of, url_of
 from fairsql.results.files import COPY_SUFFIX, Writer, table_writer
 from fairsql.sources.catalog import Catalog, Table
 from fairsql.sources.loading import load_example
@@ -62,7 +62,7 @@ def saved_job(
     example = job.options.get("target")
 
     def on_disk(name: str | None, table: object) -> object:
-        if path_of(table):
+        if path_of(table) or url_of(table):
             return table
         if name is not None and name in copies and not Absent.of(table).is_function:
             return folder / copies[name]
@@ -96,8 +96,8 @@ def _named_sources(
     for place, grouped in groupby(tables.values(), key=lambda table: table.listed):
         group = list(grouped)
         whole = _whole(entries[place] if place < len(entries) else None, group)
-        if len(group) > 1 and (path := path_of(whole)):
-            name = list(given)[place] if isinstance(given, Mapping) else path.resolve().stem
+        if len(group) > 1 and (stem := _stem(whole)) is not None:
+            name = list(given)[place] if isinstance(given, Mapping) else stem
             yield names.new(name or "data"), whole
             continue
         group = [table for table in group if table.source is not None or table.name in needed]
@@ -108,6 +108,12 @@ def _named_sources(
                 yield table.name, table.source or table
 
 
+def _stem(source: object) -> str | None:
+    if path := path_of(source):
+        return path.resolve().stem
+    return url.database if (url := url_of(source)) else None
+
+
 def _write_folder(engine: Engine, tables: list[Table], folder: Path) -> None:
     folder.mkdir()
     for table in tables:
@@ -116,7 +122,7 @@ def _write_folder(engine: Engine, tables: list[Table], folder: Path) -> None:
 
 def _whole(entry: object, tables: list[Table]) -> object:
     """The folder or file that holds all these tables. For a connection, its database's file."""
-    if path_of(entry):
+    if path_of(entry) or url_of(entry):
         return entry
     places = {path_of(table.source) for table in tables}
     return places.pop() if len(places) == 1 else None

@@ -140,13 +140,13 @@ def _in_data_set(data_set: DataSet, origin: str, source: Source) -> list[FoundTa
 def _local_path(given: object) -> Path:
     if not isinstance(given, str | os.PathLike):
         raise OptionError(
-            "A source is a path, a frame, a DuckDB connection or a Source, not "
+            "A source is a path, a URL, a frame, a DuckDB connection or a Source, not "
             f"{type(given).__name__}. Pass one of these, a list of them, or a dict of them by name."
         )
     text = os.fsdecode(given)
     if _URL.match(text):
         # Not echoed, as an address can hold a password.
-        raise SourceError("A source is a URL, and only local files are read. Download it first.")
+        raise SourceError("A source is a URL, but not PostgreSQL's. Pass a local file's path.")
     if not text or "\0" in text:
         raise SourceError(f"{text!r} is no path. For the current folder, write '.'.")
     given_path = Path(text).expanduser()
@@ -179,7 +179,7 @@ def _in_file(path: Path, origin: str, form: Format | None, source: Source) -> li
         raise empty_source(path.name)
     if form is None or not (isinstance(form, OneTableFormat) or form.accepts(path)):
         raise SourceError(
-            f"{path.name} is not a DuckDB database, nor another format that fairsql reads. Unpack "
+            f"{path.name} is not a database, nor another format that fairsql reads. Unpack "
             "it, export it as CSV or Parquet, or read it into a frame and pass that."
         )
     is_watched = not form.takes_snapshot(path)

@@ -25,7 +25,7 @@ from fairsql.sources.formats.known_formats import FORMATS
 from fairsql.sources.formats.spark_frames import is_spark, spark_engine
 from fairsql.sources.limits import MAX_TABLES, check_tables
 from fairsql.sources.siblings import columns_to_keep_as_text
-from fairsql.sources.source_format import FoundTable, Reading
+from fairsql.sources.source_format import FoundTable, NeededColumns, Reading, every_column
 from fairsql.sql import syntax
 
 _BY_COLUMN = ("nulls", "types", "date_format")
@@ -47,14 +47,16 @@ class _Entry:
         return local and len(self.tables) == 1
 
 
-def load(sources: object, resources: Resources | None = None) -> Catalog:
+def load(
+    sources: object, resources: Resources | None = None, needed: NeededColumns = every_column
+) -> Catalog:
     """Copy every table into a new engine. No source stays open, and none is changed."""
     given = _given(sources)
     listed = [source for _, source in given]
     on_spark = any(map(is_spark, listed))
     engine = _new_engine(listed, resources)
     try:
-        with _reading(engine) as reading:
+        with _reading(engine, needed) as reading:
             entries = _entries(given, reading)
             found = [table for entry in entries for table in entry.tables]
             if not isinstance(sources, Mapping):
@@ -82,6 +84,7 @@ def load_some(
     place: Engine | Resources,
     prepared: Callable[[Source], Source],
     chosen: Callable[[Sequence[str]], Mapping[str, str]],
+    needed: NeededColumns,
 ) -> tuple[Catalog, list[str]]:
     """Load only some tables, which may be empty, and give the names of the others too.
 
@@ -94,7 +97,7 @@ def load_some(
     listed = [source for _, source in given]
     engine = place if isinstance(place, Engine) else _new_engine(listed, place)
     try:
-        with _reading(engine) as reading:
+        with _reading(engine, needed) as reading:
             entries = _entries(given, reading)
             found = [(n, table) for n, entry in enumerate(entries) for table in entry.tables]
             names = _table_names([table for _, table in found])
@@ -145,9 +148,9 @@ def _example(engine: Engine, example: object) -> Table:
 
 
 @contextmanager
-def _reading(engine: Engine) -> Iterator[Reading]:
+def _reading(engine: Engine, needed: NeededColumns = every_column) -> Iterator[Reading]:
     with ExitStack() as opened:
-        reading = Reading(engine, opened)
+        reading = Reading(engine, opened, needed)
         reading.formats.extend(kind(reading) for kind in FORMATS)
         yield reading
 

@@ -1,12 +1,12 @@
 """What a source format must say. The formats themselves are in `formats/`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 from fairsql.engines.duckdb_engine import DuckDBEngine
 from fairsql.errors import SourceError
@@ -38,12 +38,30 @@ class FoundTable:
     foreign_keys: tuple[ForeignKey, ...] = ()
 
 
+class ColumnChoice(NamedTuple):
+    """A database's table, under the name it will have, and the columns of the others there."""
+
+    name: str
+    columns: Sequence[str]
+    primary_key: Sequence[str]
+    others: Sequence[Collection[str]]
+
+
+# Gives the columns that a job reads of a table, or None where it may need any.
+NeededColumns: TypeAlias = Callable[[ColumnChoice], Collection[str] | None]
+
+
+def every_column(_: ColumnChoice) -> None:
+    return None
+
+
 @dataclass(frozen=True)
 class Reading:
     """What the formats share in one load, at whose end `opened` lets go of everything."""
 
     engine: Any
     opened: ExitStack
+    needed: NeededColumns
     formats: list["Format"] = field(default_factory=list)
     passed_over: list[PassedOver] = field(default_factory=list)
 

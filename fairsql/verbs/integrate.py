@@ -3,6 +3,7 @@
 import os
 
 from fairsql.discovery.discover import discover
+from fairsql.discovery.target.needed_columns import needed_columns
 from fairsql.discovery.target.wanted import read_target
 from fairsql.options.hints import (
     Conflicts,
@@ -50,8 +51,8 @@ def integrate(
     """Join and union the sources into one table with the target's columns.
 
     Args:
-        sources: A file, folder, DuckDB file or connection; a list of those; or a dict from table
-            name to a path, a frame or a `Source`.
+        sources: A file, folder, PostgreSQL URL or DuckDB connection; a list of those; or a dict
+            from table name to a path, a frame or a `Source`.
         target: A list of names; a dict from name to None, a SQL expression or an `Attribute`; or an
             example table.
         matches: `(table, column, attribute)` tuples. They replace inference for their attributes.
@@ -72,7 +73,8 @@ def integrate(
         temp_dir: The system's temporary folder by default.
     """
     options = IntegrateOptions.parse(locals())
-    catalog, hints = load(sources, options.resources), options.hints
+    hints = options.hints
+    catalog = load(sources, options.resources, needed_columns(target, hints, options.sensitive))
     with catalog.engine.scope():
         wanted = read_target(
             catalog, target, sensitive=options.sensitive, require=hints.require, as_of=hints.as_of

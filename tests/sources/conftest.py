@@ -64,3 +64,11 @@ def read(loaded, tmp_path_factory):
         return table
 
     return run
+
+
+@pytest.fixture(scope="session")
+def server():
+    from tests.support.local_postgres import local_server
+
+    with local_server() as running:
+        yield running

@@ -95,9 +95,10 @@ def test_an_example_is_loaded_beside_the_catalog(tmp_path):
         ("a.csv.gz", gzip.compress(b"id,sex\n" + b"1,F\n" * 50_000)[:-12], "whole"),
         ("a.parquet", b"PAR1 and no more", "whole"),
         ("a.xlsx", b"PK and no more", "Save it again"),
-        ("a.db", b"SQLite format 3\0", "not a DuckDB database"),
+        ("a.db", b"SQLite format 3\0", "whole"),
+        ("a.db", b"Berkeley", "not a database"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_an_empty_or_corrupt_file_is_named(read, name, content, message):
     with pytest.raises(SourceError, match=f"{name}.*{message}"):

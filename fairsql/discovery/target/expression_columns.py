@@ -46,7 +46,7 @@ def _referenced_columns(
     if not formulas.references:
         return []
     columns = [(table.name, c) for table in catalog.tables.values() for c in table.column_names]
-    by_name = grouped(columns, lambda place: _folded(place[1]))
+    by_name = grouped(columns, lambda place: folded_name(place[1]))
     matches = []
     for name, reference in formulas.references.items():
         role, typed = reference.via, reference.column
@@ -58,7 +58,7 @@ def _referenced_columns(
             found = found if attribute == typed else [_exact(catalog, m, typed) for m in found]
         else:
             # Where a table has both spellings, the exact one comes last and wins.
-            places = dict(sorted(by_name[_folded(typed)], key=lambda place: place[1] == typed))
+            places = dict(sorted(by_name[folded_name(typed)], key=lambda place: place[1] == typed))
             named = (Match(*place, name, 1.0, _EVIDENCE) for place in places.items())
             found = [_exact(catalog, match, typed) for match in named]
         if not found:
@@ -131,5 +131,5 @@ def _referred_keys(matched: Sequence[Match], lookups: Iterable[Join]) -> list[Ma
     return list(found.values())
 
 
-def _folded(name: str) -> str:
+def folded_name(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name_key(name))

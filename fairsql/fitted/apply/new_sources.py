@@ -21,6 +21,7 @@ def load_batch(
         engine,
         lambda source: ExpectingSource(**vars(source), expected=expected),
         lambda names: plan_names(plan, names),
+        lambda table: [column.written_as or column.name for column in expected[table.name]],
     )
     tables = {name: _as_given(table) for name, table in catalog.tables.items()}
     return replace(catalog, tables=tables), left_out

@@ -1,5 +1,7 @@
 """The formats that fairsql reads. To add one, write its class in this folder and list it here."""
 
+from fairsql.sources.formats.adbc.postgresql import PostgreSQL
+from fairsql.sources.formats.adbc.sqlite import SQLiteFile
 from fairsql.sources.formats.archives import ZipArchive
 from fairsql.sources.formats.arrow_files import ArrowFile
 from fairsql.sources.formats.databases import DuckDBDatabase
@@ -15,5 +17,5 @@ from fairsql.sources.formats.workbooks import Workbook
 # The first that accepts a source reads it. The very first also reads files of an unknown suffix.
 FORMATS = (
     *(DelimitedText, JsonLines, Parquet, ArrowFile, Workbook, StatisticalFile),
-    *(DeltaTable, ZipArchive, DuckDBDatabase, SparkTables, Frame),
+    *(DeltaTable, ZipArchive, SQLiteFile, DuckDBDatabase, PostgreSQL, SparkTables, Frame),
 )

@@ -75,6 +75,14 @@ def _as_expected(rules: ColumnRules, column: ExpectedColumn | None, source: Sour
     return replace(rules, candidates=candidates, declared=column.kind, marks=marks)
 
 
+def stated_kinds(source: Source, table: str, names: Sequence[str]) -> dict[str | None, object]:
+    """What the user, or else a fitted plan, says that each column holds."""
+    expected = source.columns_of(table, names) if isinstance(source, ExpectingSource) else {}
+    kinds: dict[str | None, object] = {name: each.kind for name, each in expected.items()}
+    kinds.update(by_column(source.types, names).items())
+    return kinds
+
+
 def by_column(
     option: Sequence[str] | Mapping[str, Sequence[str]] | None, names: Sequence[str]
 ) -> Mapping[str, Sequence[str]]:

@@ -16,8 +16,7 @@ from fairsql.options.source import Source
 from fairsql.sources.catalog import Table
 from fairsql.sources.formats.frames import read_frame
 from fairsql.sources.source_format import OneTableFormat, library
-from fairsql.sources.text.column_rules import by_column
-from fairsql.sources.text.expected import ExpectingSource
+from fairsql.sources.text.column_rules import by_column, stated_kinds
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -58,7 +57,7 @@ class StatisticalFile(OneTableFormat):
         names = list(source.columns or cells)
         if len(names) != len(cells):
             names = list(cells)  # `read_frame` says what is wrong.
-        kinds, nulls = _stated_kinds(source, name, names), by_column(source.nulls, names)
+        kinds, nulls = stated_kinds(source, name, names), by_column(source.nulls, names)
         columns: list[pa.Array[Any]] = []
         decisions = defaultdict(list)
         for own, new in zip(list(cells), names, strict=True):
@@ -73,15 +72,6 @@ class StatisticalFile(OneTableFormat):
         described = zip(table.column_names, about.column_labels, strict=False)
         labels = {column: label for column, label in described if label}
         return replace(table, notes=(*notes, *table.notes), labels=labels)
-
-
-def _stated_kinds(source: Source, table: str, names: list[str]) -> Mapping[Any, object]:
-    """What the user, or else a fitted plan, says that each column holds."""
-    expected = source.columns_of(table, names) if isinstance(source, ExpectingSource) else {}
-    return {
-        **{name: each.kind for name, each in expected.items()},
-        **by_column(source.types, names),
-    }
 
 
 def _sas_labels(

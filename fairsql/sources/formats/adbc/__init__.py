@@ -1,0 +1,1 @@
+"""Databases that are read through Arrow's ADBC drivers."""
