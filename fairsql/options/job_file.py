@@ -69,7 +69,7 @@ class Job:
             raise OptionError(f"The job file {path} is not UTF-8. Save it as UTF-8.") from error
         except (OSError, TypeError, ValueError) as error:
             cause = getattr(error, "strerror", None) or error
-            raise OptionError(f"Cannot read the job file {path}: {cause}.") from error
+            raise OptionError(f"Cannot read the job file {path}: {cause}.") from None
         try:
             return replace(cls.parse(text, file.parent), file=file)
         except OptionError as error:

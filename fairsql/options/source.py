@@ -83,7 +83,7 @@ _TABLE = valid_if(is_text, "is a table's name")
 
 @dataclass(frozen=True)
 class Source:
-    """A path, a PostgreSQL URL or a frame, with reading options. Each option is inferred where it is None.
+    """A path, a URL or a frame, with reading options. Each option is inferred where it is None.
 
     Attributes:
         columns: Names for the columns of a file with no header, or with `header=True` new names.
@@ -96,7 +96,7 @@ class Source:
         date_format: A `strptime` format, for every column that it fits or by column.
         encoding: Any encoding that Python knows. The default is UTF-8, or UTF-16 with its mark.
         sheet: The one sheet to read from a workbook.
-        table: The one table to read from a database, as `name` or `schema.name`, or `schema.*`.
+        table: The one table to read from a database, as `name` or `schema.name`.
     """
 
     path: object

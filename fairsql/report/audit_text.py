@@ -9,7 +9,13 @@ from fairsql.core.text import in_words, percent
 from fairsql.report.charts import missing_gaps
 from fairsql.report.model_text import gap_rows, giveaway_lines, model_lines, with_interval
 from fairsql.report.role_text import role_lines
-from fairsql.report.terminal import indented, paragraphs, table_lines, topic_lines
+from fairsql.report.terminal import (
+    indented,
+    paragraphs,
+    passed_over_lines,
+    table_lines,
+    topic_lines,
+)
 
 _LINES = 25
 _LEADERS = 5
@@ -20,7 +26,7 @@ _MISSING_GAP = 0.1
 
 def audit_text(summary: Summary) -> str:
     sections = (_verdict, _ledger, _harm, _groups, role_lines, _proxies, _outcomes, _models)
-    return paragraphs(section(summary) for section in sections)
+    return paragraphs(section(summary) for section in (*sections, passed_over_lines))
 
 
 def _verdict(summary: Summary) -> Iterator[str]:

@@ -188,6 +188,7 @@ def _entry(name: object, source: Source, reading: Reading) -> _Entry:
     reading.passed_over.clear()
     with _explained(source.path if isinstance(source.path, str | os.PathLike) else "a source"):
         tables = find_tables(source, reading)
+    reading.found.extend(tables)
     entry = partial(_Entry, source, passed_over=tuple(reading.passed_over))
     if name is None:
         return entry(tables)

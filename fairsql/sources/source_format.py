@@ -23,6 +23,7 @@ class FoundTable:
         names: The name it wants, then longer ones for when another table wants the same.
         load: Copies it into an engine under a name. `Table.reader` is how a script reads it again.
         place: The same for two entries that are one table.
+        columns: Their names, where they are known beforehand.
         is_independent: It shares no connection with another table, so both can be read at once.
         address: What the `foreign_keys` of other tables call it, in place of a name.
         primary_key: As its database declares it, like `foreign_keys`.
@@ -33,18 +34,19 @@ class FoundTable:
     load: Callable[[Any, str], Table]
     place: object = None
     is_independent: bool = False
+    columns: Sequence[str] | None = field(default=None, kw_only=True)
     address: str = ""
     primary_key: tuple[str, ...] = ()
     foreign_keys: tuple[ForeignKey, ...] = ()
 
 
 class ColumnChoice(NamedTuple):
-    """A database's table, under the name it will have, and the columns of the others there."""
+    """A database's table under the name it will have, and every table's columns, where known."""
 
     name: str
     columns: Sequence[str]
     primary_key: Sequence[str]
-    others: Sequence[Collection[str]]
+    every_table: Sequence[Collection[str] | None]
 
 
 # Gives the columns that a job reads of a table, or None where it may need any.
@@ -63,6 +65,7 @@ class Reading:
     opened: ExitStack
     needed: NeededColumns
     formats: list["Format"] = field(default_factory=list)
+    found: list[FoundTable] = field(default_factory=list)
     passed_over: list[PassedOver] = field(default_factory=list)
 
 

@@ -12,7 +12,7 @@ from fairsql.options.job_file import Job
 from fairsql.options.kinds import OneOrMore
 from fairsql.options.verb_options import AuditOptions
 from fairsql.results.audited import Audited
-from fairsql.sources.catalog import loaded_name
+from fairsql.sources.catalog import loaded_name, passed_over
 from fairsql.sources.loading import load
 from fairsql.summaries.audit_summary import audit_summary
 
@@ -94,4 +94,5 @@ def audit(
         bands=edges or None,
         positive=(summary["label"] or {}).get("positive") or None,
     )
+    summary = {**summary, "passed_over": passed_over(catalog.tables.values())}
     return Audited(job, summary, catalog.engine, rows)

@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from fairsql.core.summary import Summary
 from fairsql.discovery.discover import discover
+from fairsql.discovery.target.needed_columns import needed_columns
 from fairsql.discovery.target.wanted import read_target
 from fairsql.methods.default_method import DefaultMethod
 from fairsql.methods.measuring import measure_output
@@ -160,7 +161,10 @@ def wrangle(
 
     # With disable=None, the bar shows only on a terminal.
     with tqdm(desc="Reading", total=max_plans, bar_format=_BAR, leave=False, disable=None) as bar:
-        catalog = load(sources, options.resources)
+        roles = [*goals.sensitive, *([goals.weight] if goals.weight else [])]
+        conditions = [holdout] if isinstance(holdout, str) else []
+        needed = needed_columns(target, hints, roles, conditions, with_ids=True)
+        catalog = load(sources, options.resources, needed)
         with catalog.engine.scope():
             bar.set_description_str("Mapping")
             wanted = read_target(

@@ -68,7 +68,7 @@ def read(loaded, tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def server():
-    from tests.support.local_postgres import local_server
+    from tests.support.sources.local_postgres import local_server
 
     with local_server() as running:
         yield running

@@ -225,6 +225,7 @@ def test_a_folder_gives_every_format_and_every_verb_lists_the_rest(tmp_path):
         fairsql.wrangle(tmp_path, ["sex", "age"], sensitive="sex"),
         fairsql.profile(tmp_path),
         fairsql.match(tmp_path, ["age"]),
+        fairsql.audit(tmp_path, query="SELECT * FROM a", sensitive="sex"),
         fairsql.tailor(tmp_path, by="sex", counts={"F": 1}),
     ):
         assert list(passed_over(result)) == ["Thumbs.db", "more/fit.rds", "settings.json"]

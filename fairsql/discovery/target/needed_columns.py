@@ -97,9 +97,15 @@ class _Needed:
         ]
 
     def _may_rename(self, table: ColumnChoice) -> bool:
-        """Whether it may hold an expression's `sex` as `gender`, beside a like table."""
-        for name in set(self.sought).difference(map(folded_name, table.columns)):
-            holders = [other for other in table.others if name in map(folded_name, other)]
-            if not holders or any(are_alike(table.columns, other) for other in holders):
-                return True
-        return False
+        """An expression's `sex` may be `gender` in a like table, as only all columns can show."""
+        if not self.sought:
+            return False
+
+        def held(columns: Collection[str]) -> set[str]:
+            return set(map(folded_name, columns)).intersection(self.sought)
+
+        own = held(table.columns)
+        return any(
+            other is None or (held(other) != own and are_alike(table.columns, other))
+            for other in table.every_table
+        )

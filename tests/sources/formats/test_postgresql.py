@@ -12,8 +12,8 @@ import fairsql
 from fairsql import FairSQLError, Source, SourceError
 from fairsql.cli import main
 from fairsql.sources.formats.adbc import postgresql
-from tests.support.local_postgres import PASSWORD, execute
 from tests.support.replay import assert_replays, rows
+from tests.support.sources.local_postgres import PASSWORD, execute
 
 pytestmark = pytest.mark.postgres
 

@@ -91,6 +91,7 @@ class AdbcDatabase(Format):
             f"{table.label} in {database.origin}",
             partial(self._load, database, table, source),
             address(table.label),
+            columns=source.columns or list(table.columns),
             address=address(table.label),
             primary_key=table.primary_key,
             foreign_keys=tuple(
@@ -107,7 +108,7 @@ class AdbcDatabase(Format):
         name: str,
     ) -> Table:
         origin = f"{table.label} in {database.origin}"
-        names = self._needed(database, table, source, name)
+        names = self._needed(table, source, name)
         copy = TableCopy(engine, name, list(names.values()), source, origin)
         with _explained(origin), database.connection.cursor() as cursor:
             loaded = self.read(cursor, table, list(names), copy)
@@ -120,14 +121,12 @@ class AdbcDatabase(Format):
             renamed={} if source.columns else renamed_for_case(list(table.columns)),
         )
 
-    def _needed(
-        self, database: Database, table: DatabaseTable, source: Source, name: str
-    ) -> dict[str, str]:
+    def _needed(self, table: DatabaseTable, source: Source, name: str) -> dict[str, str]:
         """The columns to read, each with its name in the engine."""
         names = dict(zip(table.columns, distinct_names(list(table.columns)), strict=True))
         if source.columns and len(source.columns) == len(names):
             return dict(zip(names, source.columns, strict=True))
-        others = [list(each.columns) for each in database.tables if each is not table]
+        others = [each.columns for each in self.reading.found]
         choice = ColumnChoice(name, list(names.values()), table.primary_key, others)
         if source.columns or (needed := self.reading.needed(choice)) is None:
             return names

@@ -91,10 +91,11 @@ def _rows(
 
     head = syntax.select(map(syntax.column, columns), stored.copy()).limit(_HEAD_ROWS)
     held = survey(syntax.subquery(head, "head"))
-    with suppress(Error, OSError):
-        rows = fetch(kinds := list(map(_kind, held, declared)))
-        if all(map(_is_as_guessed, rows.columns, kinds)):
-            return rows, held
+    if all(classes or _affinity(each) for classes, each in zip(held, declared, strict=True)):
+        with suppress(Error, OSError):
+            rows = fetch(kinds := list(map(_kind, held, declared)))
+            if all(map(_is_as_guessed, rows.columns, kinds)):
+                return rows, held
     held = survey(stored.copy())
     return fetch(list(map(_kind, held, declared))), held
 
