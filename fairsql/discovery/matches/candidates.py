@@ -4,6 +4,7 @@ Each column keeps a short list of attributes, so that the work grows with column
 rather than with their product.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -19,7 +20,7 @@ from fairsql.discovery.names.name_similarity import (
     compare_names,
     meaning,
 )
-from fairsql.discovery.names.vocabulary import STORAGE
+from fairsql.discovery.names.vocabulary import STORAGE, SUBJECTS
 from fairsql.discovery.names.words import Words, tokens, words
 from fairsql.discovery.scoring import Evidence
 from fairsql.options.target import Target
@@ -38,6 +39,9 @@ BUT_FOR_THE_TABLE = "but for the table's name"
 BUT_FOR_A_PREFIX = "but for the columns' prefix"
 BUT_FOR_THE_TARGETS_PREFIX = "but for the example's prefix"
 OMISSIONS = GIVEN_THE_TABLE, BUT_FOR_THE_TABLE, BUT_FOR_A_PREFIX, BUT_FOR_THE_TARGETS_PREFIX
+# What a questionnaire puts around a subject, as in "Q4. What is your age (in years)?"
+_ASIDES = re.compile(r"^\W*[A-Za-z]{0,2}\d\w*[.:)]|\b[Rr](?=['\u2019]s)|['\u2019]s\b")
+_ASKING = {"what", "which", "is", "your", "the", "of", "in", *SUBJECTS}
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +51,7 @@ class Candidate:
     Attributes:
         evidence: A feature that speaks against it has a negative value, so no weight is negative.
         veto: Why it can be no more than doubtful, however likely it is.
+        by_label: Its variable label stands in for its name.
     """
 
     table: str
@@ -56,6 +61,7 @@ class Candidate:
     evidence: Evidence
     role: str | None = None
     veto: str = ""
+    by_label: bool = False
 
     @property
     def place(self) -> Place:
@@ -86,6 +92,23 @@ def named_candidate(
     found, omitted = closest
     evidence = {**found.evidence, **dict.fromkeys(omitted, -1.0)}
     return Candidate(table, column, attribute, found.relation, evidence)
+
+
+def with_label(each: Candidate, label: str, spellings: Sequence[str]) -> Candidate:
+    """As its variable label shows it, if that comes closer than a name such as v12 does.
+
+    A name that says it is something else, as spouse_age does, outweighs a careless label.
+    """
+    if each.relation.is_opposed:
+        return each
+    subject = [word for word in tokens(_ASIDES.sub(" ", label)) if word not in _ASKING]
+    readings = (
+        named_candidate((each.table, t), each.attribute, spellings)
+        for t in (label, " ".join(subject))
+    )
+    best = min(readings, key=lambda reading: reading.relation.rank)
+    is_closer = best.relation.is_near and best.relation.rank < each.relation.rank
+    return replace(best, column=each.column, by_label=True) if is_closer else each
 
 
 def _readings(

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 from typing import TypeAlias
 
@@ -13,6 +13,7 @@ from fairsql.discovery.matches.candidates import (
     listed_by_name,
     listed_by_values,
     named_candidate,
+    with_label,
 )
 from fairsql.discovery.matches.roles import Roles
 from fairsql.discovery.matches.table_evidence import are_alike
@@ -42,6 +43,7 @@ class OpenColumns:
     Attributes:
         known: The matches that need no judging.
         example: The columns of the example table, if there is one.
+        labels: The variable labels of the free columns that have one.
     """
 
     tables: Statistics
@@ -51,11 +53,26 @@ class OpenColumns:
     free: Sequence[Place]
     example: Sequence[str]
     sample: Callable[[Collection[Place], Collection[str]], Samples]
+    labels: Mapping[Place, str] = field(default_factory=dict)
 
     @cached_property
     def named(self) -> list[Candidate]:
         """With the evidence of their names, whether or not their tables need them."""
-        return list(self._candidates(listed_by_name(self.free, self.target)))
+        lists = listed_by_name(self.free, self.target)
+        labelled = {place: (place[0], label) for place, label in self.labels.items()}
+        by_label = listed_by_name(list(labelled.values()), self.target) if labelled else {}
+        for place, stand_in in labelled.items():
+            lists[place] = list(dict.fromkeys([*lists[place], *by_label[stand_in]]))
+        found = list(self._candidates(lists))
+        # Labels speak only where no name of the table does.
+        settled = {(each.table, each.attribute) for each in found if each.relation.is_equivalent}
+        return [
+            with_label(each, label, (each.attribute, *self.target[each.attribute].aliases))
+            if (label := self.labels.get(each.place))
+            and (each.table, each.attribute) not in settled
+            else each
+            for each in found
+        ]
 
     def is_open(self, each: Candidate) -> bool:
         return each.table not in self._holders[each.attribute]

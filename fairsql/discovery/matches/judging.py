@@ -81,6 +81,7 @@ def _in_words(each: Candidate, model: Model, caveat: str) -> str:
     if caveat == SAME_RANGE:
         return f"another name, but {SAME_RANGE}"
     names = " ".join([each.relation, *(words for words in OMISSIONS if words in each.evidence)])
+    names += ", in its label" * each.by_label
     through = f", through {each.role!r}" if each.role else ""
     reasons = [
         reason

@@ -60,7 +60,8 @@ def match_columns(
     ]
     shown = example.column_names if example and example.rows else ()
     sample = partial(_samples, catalog, statistics, example)
-    columns = OpenColumns(tables, sought, routes, known, free, shown, sample)
+    labels = {(t, c): label for t, c in free if (label := catalog.tables[t].labels.get(c))}
+    columns = OpenColumns(tables, sought, routes, known, free, shown, sample, labels)
     inferred = infer_matches(columns, load_models("matches"))
     accepted = _told_apart([*known, *inferred.accepted], target)
     seconds += inferred.runners_up

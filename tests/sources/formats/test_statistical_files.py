@@ -123,3 +123,24 @@ def test_a_file_that_is_cut_short_is_named(loaded, saved, suffix):
     path.write_bytes(path.read_bytes()[:-1000])
     with pytest.raises(SourceError, match=f"a.{suffix}.*whole"):
         loaded(path)
+
+
+def test_variable_labels_stand_in_for_names_that_say_nothing(saved):
+    labels = {
+        "v1": "Q1. What is your gender?",
+        "v2": "Mother's age",
+        "v3": "Age of respondent in years",
+        "v4": "Country of birth",
+        "spouse_income": "Income",
+        "v5": "Town",
+        "city": "Where they live",
+    }
+    path = saved("dta", dict.fromkeys(labels, range(20, 30)), column_labels=labels)
+    found = fairsql.match(path, ["sex", "age", "country_of_birth", "income", "town"])
+    assert {each.attribute: each.column for each in found} == {
+        "sex": "v1",
+        "age": "v3",
+        "country_of_birth": "v4",
+        "town": "city",
+    }
+    assert "label" in found[0].evidence
