@@ -30,7 +30,8 @@ class FolderListing:
         _check_not_inside_table(folder, formats)
         self._walk(folder, is_partition(folder.name), None)
         rows = folder / "data.parquet"
-        if not self.data and self.passed_over.pop(rows, None):
+        if not self.data and rows in self.passed_over:
+            del self.passed_over[rows]
             if rows.is_dir():
                 self._add_folder(rows, None)
             else:

@@ -19,7 +19,7 @@ from fairsql.errors import EngineError, OptionError, SourceError
 from fairsql.options.resources import Resources
 from fairsql.options.source import Source
 from fairsql.sources.catalog import Catalog, ForeignKey, PassedOver, Table
-from fairsql.sources.finding import find_tables
+from fairsql.sources.finding import find_tables, tables_in_folder
 from fairsql.sources.formats.frames import is_frame
 from fairsql.sources.formats.known_formats import FORMATS
 from fairsql.sources.formats.spark_frames import is_spark, spark_engine
@@ -150,7 +150,7 @@ def _example(engine: Engine, example: object) -> Table:
 @contextmanager
 def _reading(engine: Engine, needed: NeededColumns = every_column) -> Iterator[Reading]:
     with ExitStack() as opened:
-        reading = Reading(engine, opened, needed)
+        reading = Reading(engine, opened, needed, tables_in_folder)
         reading.formats.extend(kind(reading) for kind in FORMATS)
         yield reading
 

@@ -64,6 +64,7 @@ class Reading:
     engine: Any
     opened: ExitStack
     needed: NeededColumns
+    tables_in_folder: Callable[[Path, Source, "Reading", tuple[Path, str]], list[FoundTable]]
     formats: list["Format"] = field(default_factory=list)
     found: list[FoundTable] = field(default_factory=list)
     passed_over: list[PassedOver] = field(default_factory=list)

@@ -17,6 +17,7 @@ from fairsql.sources.read_calls import file_table, projection
 from fairsql.sources.text.column_parsers import parser_notes
 from fairsql.sources.text.column_rules import column_rules
 from fairsql.sources.text.column_types import parsers_of
+from fairsql.sources.text.expected import ExpectingSource
 from fairsql.sql import syntax
 
 _FILE = "fairsql file"
@@ -74,8 +75,8 @@ def _one_by_one(
 ) -> Table:
     """Delimited text gets its types once it is stacked, so that they fit every part."""
     is_text = all(isinstance(part.format, DelimitedText) for part in parts)
-    as_written = {"types": "text", "nulls": [], "date_format": None} if is_text else {}
-    own = Source(source.path, **source.options | as_written)  # type: ignore[arg-type]
+    own = source.plain if isinstance(source, ExpectingSource) else source
+    own = replace(own, types="text", nulls=[], date_format=None) if is_text else own
     tables = [
         part.format.load(engine, engine.scratch_name("part"), part.path, own, part.way.as_posix())
         for part in parts

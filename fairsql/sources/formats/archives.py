@@ -10,7 +10,6 @@ from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from fairsql.errors import SourceError
 from fairsql.options.source import Source
-from fairsql.sources.finding import tables_in_folder
 from fairsql.sources.limits import check_archive
 from fairsql.sources.source_format import Format, FoundTable, name_parts
 
@@ -50,7 +49,7 @@ class ZipArchive(Format):
                 path.parent.mkdir(parents=True, exist_ok=True)
                 with archive.open(file) as packed, path.open("xb") as copy:
                     shutil.copyfileobj(packed, copy)
-        return tables_in_folder(folder, source, self.reading, (place, origin))
+        return self.reading.tables_in_folder(folder, source, self.reading, (place, origin))
 
 
 def _way(file: ZipInfo) -> Path:

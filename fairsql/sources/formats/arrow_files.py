@@ -23,7 +23,7 @@ class ArrowFile(OneTableFormat):
         from pyarrow import feather, orc
 
         try:
-            with pa.OSFile(str(path)) as file:
+            with pa.OSFile(str(path), "rb") as file:
                 start = file.read(len(_STREAM))
                 file.seek(0)
                 if path.suffix.lower() == ".orc":
@@ -31,7 +31,7 @@ class ArrowFile(OneTableFormat):
                 elif start == _STREAM:
                     rows = pa.ipc.open_stream(file).read_all()
                 else:
-                    rows = feather.read_table(file)
+                    rows = feather.read_table(path)
         except pa.ArrowException as error:
             raise SourceError(
                 f"Cannot read {origin}: {error}. Check that it is whole, or export it again."

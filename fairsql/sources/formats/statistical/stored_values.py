@@ -51,12 +51,12 @@ _CLOCKS = {
 }
 
 
-def as_meant(cells: Sequence[Any], stored: str, shown: str, package: str) -> "pa.Array[Any]":
+def as_meant(cells: Sequence[Any], stored: str, shown: str, package: str) -> Any:
     """`stored` is ReadStat's name for the variable's type, and `shown` is its display format."""
     if stored == "string":
         # These packages have no other way to leave text out.
         texts = pa.array(cells, pa.string())
-        return pc.if_else(pc.equal(texts, pa.scalar("")), None, texts)  # type: ignore[no-any-return]
+        return pc.if_else(pc.equal(texts, pa.scalar("")), None, texts)
     values = pa.array(cells, pa.float64(), from_pandas=True)
     numbers, missing = values.fill_null(0).to_numpy(), values.is_null().to_numpy(False)
     if clock := next((c for c in _CLOCKS[package] if re.fullmatch(c.formats, shown)), None):
@@ -70,7 +70,7 @@ def as_meant(cells: Sequence[Any], stored: str, shown: str, package: str) -> "pa
     return values
 
 
-def _moments(numbers: Any, missing: Any, clock: _Clock, epoch: str) -> "pa.Array[Any]":
+def _moments(numbers: Any, missing: Any, clock: _Clock, epoch: str) -> Any:
     # In two pieces, as microseconds since 1582 are too many for a double.
     whole = np.floor(numbers)
     steps = whole.astype("int64") * clock.step + np.rint((numbers - whole) * clock.step).astype(
