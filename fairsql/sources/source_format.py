@@ -118,6 +118,8 @@ class OneTableFormat(Format):
             return self.load(engine, name, place, source, origin)
 
         stem, suffix = name_parts(place)
+        if place.is_dir() and not suffix[1:].isalpha():
+            stem = place.name  # people.delta has a suffix, and people_v1.2 has none.
         folders = [parent.name for parent in place.parents[:3]]
         longer = ["_".join([*reversed(folders[:n]), stem]) for n in (1, 2, 3)]
         names = (stem, longer[0], f"{stem}_{suffix[1:]}", *longer[1:])

@@ -136,6 +136,12 @@ def test_text_parts_get_types_that_fit_them_all(loaded, tmp_path):
     ]
 
 
+def test_a_part_with_no_rows_has_no_say_in_the_types(loaded, tmp_path):
+    parts = [{"age": pa.array([], pa.string())}, {"age": [30]}, {}]
+    files = {f"part-0000{n}.parquet": part for n, part in enumerate(parts)}
+    assert loaded(save(tmp_path / "d", files))["d"].rows == [(30,)]
+
+
 def test_parts_of_any_format_are_stacked_in_counting_order(loaded, tmp_path):
     files = {
         "_SUCCESS": "",

@@ -44,6 +44,8 @@ def _in_one_scan(
     source: Source,
     origin: str,
 ) -> Table:
+    # A writer must guess the types of a part with no rows, and may give it no columns at all.
+    parts = [part for part in parts if _has_rows(part)] or parts[:1]
     options = {"union_by_name": True, **({"filename": _FILE} if added else {})}
     rows = file_table("read_parquet", [part.path for part in parts], options)
     if added:
@@ -63,6 +65,15 @@ def _in_one_scan(
     form = parts[0].format
     assert isinstance(form, Parquet)
     return form.read(engine, name, rows, parts[0].path, source, origin)
+
+
+def _has_rows(part: Part) -> bool:
+    from pyarrow import ArrowException, parquet
+
+    try:
+        return parquet.read_metadata(part.path).num_rows > 0
+    except (ArrowException, OSError):
+        return True  # The engine names the file and its fault.
 
 
 def _one_by_one(

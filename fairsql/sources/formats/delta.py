@@ -31,9 +31,10 @@ class DeltaTable(OneTableFormat):
             _check_self_contained(table.get_add_actions().column("path").to_pylist(), origin)
             rows = table.scan(session_config=_ONE_READER)
         except deltalake.exceptions.DeltaError as error:
+            cause = str(error).splitlines()[0].rstrip(".")
             raise SourceError(
-                f"Cannot read the Delta table {origin}: {str(error).splitlines()[0]}. Check that "
-                "its folder is whole, or export it as Parquet."
+                f"Cannot read the Delta table {origin}: {cause}. Check that its folder is whole, "
+                "or export it as Parquet."
             ) from error
         loaded = read_frame(engine, name, rows, source, origin)
         return replace(
