@@ -45,7 +45,7 @@ class PossibleJoins:
         """For each pair of tables, the fewest columns of one name that are unique on one side."""
         counts = self._counts
         for pair in self._pairs[:_PAIRS_TRIED]:
-            shared = [each for each in self._namesakes(*pair) if self._overlap(*each) > 0]
+            shared = [each for each in self._namesakes(*pair) if self.overlap(*each) > 0]
             sets = (c for n in range(1, _WIDEST_KEY + 1) for c in combinations(shared, n))
             ends = [
                 [
@@ -59,7 +59,7 @@ class PossibleJoins:
                 key, ref = sorted(
                     both, key=lambda key: (-counts.repeats(key), counts.distinct(key))
                 )
-                if not counts.repeats(ref) and (overlap := self._overlap(key, ref)):
+                if not counts.repeats(ref) and (overlap := self.overlap(key, ref)):
                     yield self._join(
                         Inclusion(key.table, key.columns, ref.table, ref.columns, overlap)
                     )
@@ -78,7 +78,7 @@ class PossibleJoins:
             (key, ref)
             for key, ref in ordered
             if counts.repeats(ref) and uniqueness(ref) >= _MOSTLY_UNIQUE
-            if self._overlap(key, ref) >= _LEAST_OVERLAP
+            if self.overlap(key, ref) >= _LEAST_OVERLAP
         ]
         return max(found, key=lambda each: counts.distinct(each[1]), default=None)
 
@@ -91,7 +91,8 @@ class PossibleJoins:
                 if "other" not in kinds and (len(kinds) == 1 or (own.span and twin.span)):
                     yield Key(table, (name,)), Key(other, (twin.column.name,))
 
-    def _overlap(self, key: Key, ref: Key) -> float:
+    def overlap(self, key: Key, ref: Key) -> float:
+        """The share of the key's values that `ref` has."""
         counts = self._counts
         shared = shared_values(counts, [ref], key_forms(counts, [key, ref]), [key])
         return shared.get((key, ref), 0) / max(counts.distinct(key), 1)

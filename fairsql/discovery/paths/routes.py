@@ -1,6 +1,7 @@
 """Decide between several routes from a table's rows to one thing, or find that nothing decides."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple
 
@@ -56,6 +57,13 @@ def names_key(attribute: str, one: Reading, other: Reading) -> bool:
         return False
     in_full = [set() < _words(key) <= _words([attribute]) for key in differing[0]]
     return in_full == [True, False]
+
+
+def names_role(attribute: str, column: str, join: Join) -> bool:
+    """Whether the attribute says the role of another column, and not that of the join's own key."""
+    said, own = _words([attribute]), _role(join)
+    other = _role(replace(join, columns=(column,))) - own
+    return len(join.columns) == 1 and bool(own and other) and other <= said and not own <= said
 
 
 def is_detour(longer: Reading, shorter: Reading) -> bool:

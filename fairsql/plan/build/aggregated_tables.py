@@ -17,6 +17,7 @@ from fairsql.errors import Advice
 from fairsql.options.advice import stop
 from fairsql.plan.build.column_sources import SourceChooser
 from fairsql.plan.build.pooling import have_one_shape, named_apart, numbered_apart
+from fairsql.plan.build.unreached import join_advice
 from fairsql.plan.model import ColumnSource
 from fairsql.sql import syntax
 
@@ -107,9 +108,16 @@ class AggregatedTables:
             return
         name = self.aggregate.attribute
         largest = sorted(tables, key=lambda table: -self.chooser.catalog.tables[table].rows)
+        # Where they all only look the columns up, the join that is meant may have been missed.
+        firsts = [source for each in self.candidates(tables[0]).values() for source in each[:1]]
+        looked_up = [s.match.table for s in firsts if all(route(s.path) for s in firsts)]
         raise stop(
             f"The aggregate for {name!r} could run over {listing(largest)}, or over them all.",
-            [*map(self._over, largest[:_OFFERED]), self.chooser.with_via(name, "+".join(tables))],
+            [
+                *map(self._over, largest[:_OFFERED]),
+                self.chooser.with_via(name, "+".join(tables)),
+                *join_advice(self.chooser, self.entities.keys, looked_up[:1]),
+            ],
         )
 
     def _over(self, table: str) -> Advice:

@@ -31,7 +31,10 @@ def entity_branches(
     if read := _own_fields_read(aggregations):
         sources = chooser.choose(entities, {*formulas.plain, *read})
     tables = _contributing(entities, sources, grain)
-    by_table = grouped(_with_every_key(entities, sources, tables), lambda source: source.table)
+    named = {name for name, reference in formulas.references.items() if reference.table}
+    by_table = grouped(
+        _with_every_key(entities, sources, tables, named), lambda source: source.table
+    )
     listed = [chooser.catalog.tables[name] for name in tables]
     members = [
         EntityTable(
@@ -102,15 +105,18 @@ def _contributing(
 
 
 def _with_every_key(
-    entities: EntitySet, sources: Sequence[ColumnSource], tables: Collection[str]
+    entities: EntitySet,
+    sources: Sequence[ColumnSource],
+    tables: Collection[str],
+    named: Collection[str],
 ) -> list[ColumnSource]:
-    """Where an attribute is the key, every table has it, under whatever name."""
+    """Where an attribute is the key, every table has it, unless it is `named` as one table's."""
     kept = [source for source in sources if source.table in tables]
     filled = {(source.table, source.attribute) for source in kept}
     positions: Mapping[str, int] = {
         source.attribute: entities.keys[source.table].index(source.match.column)
         for source in sources
-        if _is_key(source, entities)
+        if _is_key(source, entities) and source.attribute not in named
     }
     for attribute, position in positions.items():
         for table, key in entities.keys.items():

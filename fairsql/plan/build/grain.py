@@ -4,13 +4,15 @@ from collections.abc import Collection, Iterable, Mapping
 
 from fairsql.core.clusters import grouped
 from fairsql.core.text import listing
-from fairsql.discovery.discover import Schema
 from fairsql.discovery.matching import Match
 from fairsql.discovery.paths.join_graph import JoinGraph
 from fairsql.discovery.relations import EntitySet
 from fairsql.errors import OptionError
 from fairsql.options.advice import stop
+from fairsql.plan.build.column_sources import SourceChooser
 from fairsql.plan.build.entity_kinds import SIBLING_SHARE, GrainCandidate, of_one_kind
+from fairsql.plan.build.pooling import have_one_shape
+from fairsql.plan.build.unreached import join_advice, unmade_joins
 from fairsql.profiling.statistics import Statistics
 
 
@@ -21,10 +23,9 @@ def lists_the_groups(match: Match, statistics: Statistics, graph: JoinGraph) -> 
     return referred_to and column.distinct == column.filled
 
 
-def choose_entities(
-    schema: Schema, graph: JoinGraph, statistics: Statistics, attributes: Iterable[str]
-) -> list[EntitySet]:
+def choose_entities(chooser: SourceChooser, attributes: Iterable[str]) -> list[EntitySet]:
     """The sets to union. `attributes` are the sensitive ones."""
+    schema, graph, statistics = chooser.schema, chooser.graph, chooser.statistics
     formulas, matches = schema.formulas, schema.plain_matches
     if not matches:
         raise OptionError(
@@ -43,11 +44,31 @@ def choose_entities(
         chosen = _finest([each for each in holding if not each.tables <= aggregated] or holding)
         chosen += [each for each in everything if _is_sibling(each, chosen, fields)]
     else:
-        chosen = _without_sensitive(everything, fields, aggregated)
+        chosen = _without_sensitive(chooser, everything, fields, aggregated)
+    _check_left_out(chooser, chosen, everything)
     # Rows that have the sensitive attribute are left out only for want of an identifier.
     keys = {m.attribute for m in matches if m.column in graph.set_of[m.table].keys[m.table]}
     chosen = of_one_kind(graph, chosen, {*keys, *sensitive} if holders else fields, aggregated)
     return [each.entities for each in everything if each in chosen]
+
+
+def _check_left_out(
+    chooser: SourceChooser, chosen: list[GrainCandidate], everything: list[GrainCandidate]
+) -> None:
+    """A table with the grain's columns is not dropped for the sake of an inferred lookup."""
+    owner = {table: each for each in everything for table in each.holders}
+    for join in chooser.graph.lookups:
+        tables = [table for table in (join.table, join.ref_table) if table in owner]
+        if join.given or len(tables) < 2 or sum(owner[table] in chosen for table in tables) != 1:
+            continue
+        own, theirs = ({m.attribute for m in chooser.by_table.get(t, ())} for t in tables)
+        if own and own == theirs and have_one_shape(chooser.statistics, tables):
+            every = dict.fromkeys([*(table for each in chosen for table in each.holders), *tables])
+            raise stop(
+                f"{tables[0]!r} and {tables[1]!r} have like columns, so they may be parts of one "
+                f"table, but {join.key} also seems to refer to {join.ref}. Say whose rows you want.",
+                [{"grain": list(every)}, *({"grain": table} for table in tables)],
+            )
 
 
 def _candidate(
@@ -131,7 +152,10 @@ def _is_sibling(other: GrainCandidate, chosen: list[GrainCandidate], fields: set
 
 
 def _without_sensitive(
-    everything: list[GrainCandidate], fields: set[str], aggregated: Collection[str]
+    chooser: SourceChooser,
+    everything: list[GrainCandidate],
+    fields: set[str],
+    aggregated: Collection[str],
 ) -> list[GrainCandidate]:
     # A table that holds nothing itself gives the rows only where no coarser one will do.
     coarsest = _coarsest(everything)
@@ -153,14 +177,29 @@ def _without_sensitive(
     # A table that an aggregate reads is the grain only if it has some of the rest itself.
     holding = [each for each in complete if each.own]
     bridges = _coarsest([each for each in complete if each in eligible] or holding)
-    if len({frozenset(each.columns) for each in bridges}) > 1:
-        names = [min(each.tables) for each in bridges]
-        raise stop(
-            f"The target's attributes meet only in the rows of {listing(names)}, which stand for "
-            "different things.",
-            ({"grain": name} for name in names),
-        )
+    if bridges:
+        _check_bridges(chooser, bridges, chosen)
     return bridges or chosen
+
+
+def _check_bridges(
+    chooser: SourceChooser, bridges: list[GrainCandidate], chosen: list[GrainCandidate]
+) -> None:
+    """A table that only links others gives the rows if it is alone, and they have no other tie."""
+    near = [table for each in chosen for table in each.holders]
+    covered = {field for each in chosen for field in each.covered}
+    far = [
+        *dict.fromkeys(m.table for m in chooser.schema.plain_matches if m.attribute not in covered)
+    ]
+    several = len({frozenset(each.columns) for each in bridges}) > 1
+    only_links = bridges[0].tables.isdisjoint([*near, *far])
+    if several or (only_links and unmade_joins(chooser.schema, near, far)):
+        names = [min(each.tables) for each in bridges]
+        doubt = "which stand for different things" if several else "but may also be joined directly"
+        raise stop(
+            f"The target's attributes meet only in the rows of {listing(names)}, {doubt}.",
+            [*({"grain": name} for name in names), *join_advice(chooser, near, far)],
+        )
 
 
 def _is_aggregated(candidate: GrainCandidate, aggregated: Collection[str]) -> bool:

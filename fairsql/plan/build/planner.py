@@ -13,7 +13,12 @@ from fairsql.discovery.target.where import narrowed
 from fairsql.options.hints import Hints
 from fairsql.plan.build.assembly import assemble
 from fairsql.plan.build.branches import entity_branches
-from fairsql.plan.build.checks import check_left_out, check_reach, check_repeats, check_side_by_side
+from fairsql.plan.build.checks import (
+    check_named_keys,
+    check_reach,
+    check_repeats,
+    check_side_by_side,
+)
 from fairsql.plan.build.column_sources import SourceChooser, with_fallbacks
 from fairsql.plan.build.grain import choose_entities
 from fairsql.plan.events.cutoff import at_cutoff
@@ -28,16 +33,18 @@ def build_plan(catalog: Catalog, schema: Schema, target: Wanted, hints: Hints) -
     statistics, formulas, graph = catalog_statistics(catalog), schema.formulas, schema.graph()
     grain = [catalog.table(name).name for name in hints.grain]
     roots = list(dict.fromkeys(graph.set_of[name] for name in grain))
-    roots = roots or choose_entities(schema, graph, statistics, target.sensitive)
+    by_table = grouped(schema.matches, lambda match: match.table)
+    chooser = SourceChooser(catalog, statistics, schema, target.attributes, graph, by_table)
+    roots = roots or choose_entities(chooser, target.sensitive)
     roots.sort(key=lambda each: min((catalog.tables[t].listed, t) for t in each.keys))
 
-    by_table = grouped(schema.matches, lambda match: match.table)
     graph = graph.reaching(roots, schema.plain_matches)
-    chooser = SourceChooser(catalog, statistics, schema, target.attributes, graph, by_table)
+    chooser = replace(chooser, graph=graph)
     branches = [b for each in roots for b in entity_branches(chooser, each, formulas, grain=grain)]
     check_reach(chooser, branches)
+    if hints.infer_joins:
+        check_named_keys(chooser, branches)
     if not grain:
-        check_left_out(chooser, branches)
         check_side_by_side(chooser, branches, hints.infer_joins)
     if hints.conflicts == "prefer":
         check_repeats(catalog.engine, branches)

@@ -43,6 +43,8 @@ def join_advice(
     chooser: SourceChooser, near: Collection[str], far: Collection[str]
 ) -> list[Advice]:
     """The best joins between these tables, and then between those that they are joined to."""
+    if not far:
+        return []
     graph, schema = chooser.graph, chooser.schema
     edges = [*graph.lookups, *(link for each in graph.entity_sets for link in each.links)]
     connected = Clusters(graph.set_of, ((join.table, join.ref_table) for join in edges))

@@ -120,3 +120,15 @@ def test_arithmetic_agrees_with_python(expression):
 def test_a_type_is_only_ever_a_type(type_name):
     with pytest.raises(fairsql.OptionError):
         fairsql.integrate(SOURCES, {"x": fairsql.Attribute("cutoff + 1", type=type_name)})
+
+
+def test_one_tables_key_is_missing_where_that_table_has_no_row():
+    sources = {"people": PEOPLE, "labs": table({"person_id": IDS[:7], "glucose": [5.0] * 7})}
+    result = fairsql.integrate(sources, {"sex": None, "tested": "labs.person_id IS NOT NULL"})
+    assert [tested for _, tested in rows(result)] == [True] * 7 + [False] * 3
+
+
+def test_a_table_merged_with_the_entities_is_aggregated_though_a_finer_one_exists():
+    sources = {**SOURCES, "labs": table({"person_id": IDS[:7], "glucose": [5.0] * 7})}
+    result = fairsql.integrate(sources, {"sex": None, "n": "count(glucose)"})
+    assert [n for _, n in rows(result)] == [1] * 7 + [0] * 3

@@ -102,3 +102,13 @@ def test_each_of_many_roles_can_be_named():
     target = {f"{role}town": "towns.town" for role in roles}
     found = fairsql.integrate(sources, target, joins=joins, grain="moves")
     assert rows(found) == [tuple(TOWNS[n % 3 + 1] for n in range(len(roles)))]
+
+
+def test_a_role_whose_join_is_unknown_is_not_filled_through_another(ways_out):
+    runs = pa.table({"start": [1, 1, 2, 2], "finish": [2, 3, 3, 3], "miles": [5, 6, 7, 8]})
+    sources = {"runs": runs, "towns": school()[0]["towns"]}
+    target, joins = {"miles": None, "start_town": "town"}, [("runs", "finish", "towns", "town_id")]
+    assert ways_out(sources, target, "its name suggests", joins=joins) == [
+        Counter([(5, "Ely"), (6, "Ely"), (7, "Rye"), (8, "Rye")]),
+        Counter([(5, "Rye"), (6, "Wem"), (7, "Wem"), (8, "Wem")]),
+    ]

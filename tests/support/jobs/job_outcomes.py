@@ -2,14 +2,24 @@
 
 from collections import Counter, deque
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import lru_cache
 from typing import Literal, NamedTuple
+from unittest.mock import patch
 
 import duckdb
 import pyarrow as pa
 
 import fairsql
+from fairsql.discovery import discover
+from fairsql.discovery.joins.infer_relations import relations_of
+from fairsql.options.kinds import name_tuple
+from fairsql.options.resources import Resources
+from fairsql.plan.compile import compiler
+from fairsql.sources.loading import load
 from tests.support.databases import Database
 from tests.support.jobs.known_jobs import KnownJob
+from tests.support.plans import plan_for
 from tests.support.replay import rows
 
 # How many errors in a row are followed, and how many calls that may take in all.
@@ -38,20 +48,47 @@ def followed(options: Mapping, advice: Mapping) -> dict:
     return changed
 
 
-def outcome(database: Database, job: KnownJob, *, follow: bool = True, **hints) -> Outcome:
-    """Run a job. With `follow`, try each way out of a stop, as a user who knows what they mean."""
-    tables = {name: database.tables[name] for name in job.tables or database.tables}
-    with duckdb.connect(config={"threads": 1}) as connection:
-        for name, table in database.tables.items():
-            connection.register(name, table)
-        right = [_bag(connection.sql(query).to_arrow_table()) for query in job.references]
+class _Loaded:
+    """Some tables, on which many jobs run as `integrate` runs them, less its summary and script.
 
-    def run(options) -> Counter | fairsql.FairSQLError:
+    The tables are read once, and their joins are inferred once for each set of hints.
+    """
+
+    def __init__(self, database: Database, names: tuple[str, ...]) -> None:
+        tables = {name: database.tables[name] for name in names or database.tables}
+        self._catalog, self._relations = load(tables, Resources.parse(threads=1)), {}
+
+    def run(self, options) -> Counter | fairsql.FairSQLError:
+        hints = dict(options)
+        target, sensitive = hints.pop("target"), name_tuple(hints.pop("sensitive", ()), "sensitive")
         try:
-            return _bag(fairsql.integrate(tables, **options, threads=1).to_arrow())
+            with patch.object(discover, "relations_of", self._inferred):
+                plan = plan_for(self._catalog, target, sensitive, **hints).baseline
         except (fairsql.JoinError, fairsql.MatchError) as error:
             return error
+        return _bag(self._catalog.engine.fetch_arrow(compiler.query(plan)))
 
+    def _inferred(self, index, hints):
+        if (key := repr(replace(hints, grain=()))) not in self._relations:
+            self._relations[key] = relations_of(index, hints)
+        return self._relations[key]
+
+
+_loaded = lru_cache(maxsize=1)(_Loaded)
+
+
+@lru_cache(maxsize=1)
+def _connection(database: Database) -> duckdb.DuckDBPyConnection:
+    connection = duckdb.connect(config={"threads": 1})
+    for name, table in database.tables.items():
+        connection.register(name, table)
+    return connection
+
+
+def outcome(database: Database, job: KnownJob, *, follow: bool = True, **hints) -> Outcome:
+    """Run a job. With `follow`, try each way out of a stop, as a user who knows what they mean."""
+    right = [_bag(_connection(database).sql(query).to_arrow_table()) for query in job.references]
+    run = _loaded(database, job.tables).run
     asked = {"target": job.target, **job.options, **hints}
     first = run(asked)
     if isinstance(first, Counter):
