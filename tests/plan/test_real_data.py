@@ -74,5 +74,9 @@ def test_realestate_has_one_row_for_each_listing(data):
     assert score.recall >= 0.99
 
 
+def test_listings_of_unlike_agencies_are_unioned_with_no_hints(data):
+    assert realestate(hints=False).rows == 754
+
+
 def test_schools_keeps_each_version(data):
     assert schools(hints=True).f1 >= 0.95

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from fairsql.core.text import listing
-from fairsql.discovery.names.words import words
+from fairsql.discovery.names.words import is_identifier, words
 from fairsql.discovery.paths.join_graph import JoinGraph
 from fairsql.discovery.relations import EntitySet
 from fairsql.options.advice import stop
@@ -62,11 +62,20 @@ def of_one_kind(
         own, theirs = referrers[one.entities], referrers[other.entities]
         return own.isdisjoint(theirs) and not dict(own).keys().isdisjoint(dict(theirs))
 
+    def in_one_database(one: GrainCandidate, other: GrainCandidate) -> bool:
+        """Unrelated sources share only public codes, such as a postcode, and differ in any case."""
+        common = (one.reached - one.tables) & (other.reached - other.tables)
+        joins = [j for t in one.tables for j in graph.outgoing(t) if j.ref_table in common]
+        by_identifier = any(
+            map(is_identifier, (c for j in joins for c in j.columns + j.ref_columns))
+        )
+        return by_identifier or (bool(joins) and len(one.own.keys() & other.own.keys()) < 2)
+
     def differ(one: GrainCandidate, other: GrainCandidate) -> bool:
         own, theirs = ({name for _, name in referrers[each.entities]} for each in (one, other))
         if own and theirs:
             return own.isdisjoint(theirs) or in_two_roles(one, other)
-        if not (own or theirs or (one.reached - one.tables) & (other.reached - other.tables)):
+        if not (own or theirs or in_one_database(one, other)):
             return False
         unlike = not one.resembles(other) and not (one.meant and other.meant)
         return unlike or named_apart([one.holders[0], other.holders[0]])

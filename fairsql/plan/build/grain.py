@@ -55,7 +55,7 @@ def choose_entities(chooser: SourceChooser, attributes: Iterable[str]) -> list[E
 def _check_left_out(
     chooser: SourceChooser, chosen: list[GrainCandidate], everything: list[GrainCandidate]
 ) -> None:
-    """A table with the grain's columns is not dropped for the sake of an inferred lookup."""
+    """A table with the grain's columns is not dropped because of an inferred lookup."""
     owner = {table: each for each in everything for table in each.holders}
     for join in chooser.graph.lookups:
         tables = [table for table in (join.table, join.ref_table) if table in owner]
