@@ -20,7 +20,8 @@ class Attribute:
         aliases: Other names that sources use for it.
         values: A map from sources' values to the target's. A key that names a table holds a map
             for that table alone: `{"M": "Male", "clinic": {1: "Male", 2: "Female"}}`.
-        via: The foreign-key column to follow, where one lookup table plays several roles.
+        via: The foreign-key column to follow, where one lookup table plays several roles. Put +
+            between several. For an aggregate it may also name the tables to run over.
     """
 
     expression: str | None = None
