@@ -175,7 +175,7 @@ def test_intersections():
 
 @slow
 def test_the_cap_follows_the_tilt_and_no_proxy_is_left(tmp_path):
-    goals = {"shares": "equal", "proxy_threshold": 0.12, "min_retained": 0.3}
+    goals = {"shares": "equal", "proxy_threshold": 0.12, "min_retained": 0.3, "keep": "hours"}
     result = wrangle(max_selection_gap=0.08, **goals)
     summary, table = result.to_dict(), result.to_pandas()
     assert result.fair
