@@ -65,7 +65,7 @@ def load(
                 # A script finds a Spark table by its name, so it cannot be given another.
                 raise OptionError(f"Two sources are named {twice[-1]!r}. SQL names ignore case.")
             tables = {table.name: table for table in _loaded(engine, entries, found)}
-            for table, source, names in columns_to_keep_as_text(list(tables.values())):
+            for table, source, names in columns_to_keep_as_text(engine, list(tables.values())):
                 engine.drop(table.name)
                 again = _read(find_tables(source, reading)[0], table.name, engine)
                 note = f"Kept as written, since another source has text there: {listing(names)}."

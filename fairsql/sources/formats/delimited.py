@@ -16,6 +16,7 @@ from fairsql.errors import EngineError
 from fairsql.options.source import Source
 from fairsql.sources.catalog import Table
 from fairsql.sources.read_calls import TextScan
+from fairsql.sources.row_order import in_scan_order
 from fairsql.sources.source_format import OneTableFormat, name_parts
 from fairsql.sources.text import stray_rows
 from fairsql.sources.text.column_parsers import (
@@ -104,7 +105,7 @@ class TextLoader:
             return None
         samples = (set(column) - {""} for column in zip(*rows, strict=True))
         parsers = self._settled(list(map(infer_parser, self._rules, samples)))
-        if any(parser.doubt for parser in parsers):
+        if any(p.doubt or (p.needs_all_values and not is_whole) for p in parsers):
             return None
         reader = self._reader(scan, parsers, StrayRows())
         is_proven = is_whole and not layout.spaced and not any(p.needs_engine for p in parsers)
@@ -146,7 +147,7 @@ class TextLoader:
         parsers, stray = self._decide(size, footnotes)
         check_settled(parsers)
         reader = self._reader(scan, parsers, stray)
-        size = self._engine.create(self._name, reader.copy())
+        size = self._engine.create(self._name, in_scan_order(reader.copy()))
         return self._table(scan, parsers, size, reader, stray)
 
     def _load_irregular(self, scan: TextScan | None) -> Table:
@@ -180,7 +181,7 @@ class TextLoader:
     def _rows(self, name: str, query: exp.Query) -> int | None:
         """Make a table and count its rows. An error is DuckDB's only way to stop at a bad row."""
         try:
-            return self._engine.create(name, query)
+            return self._engine.create(name, in_scan_order(query))
         except EngineError:
             return None
 
@@ -209,6 +210,7 @@ class TextLoader:
         if self._layout.delimiter != ",":
             source = replace(source, delimiter=self._layout.delimiter)
         header, top, delimiter = self._layout.header, self._layout.top, self._layout.delimiter
+        labels = zip(self._layout.names, self._layout.labels, strict=False)
         return Table(
             self._name,
             tuple(parser.column for parser in kept),
@@ -217,6 +219,7 @@ class TextLoader:
             other_columns=scan.other_header(header, top, delimiter) if header else None,
             notes=(*self._layout.notes, *stray.notes, *parser_notes(kept)),
             source=source,
+            labels={n: label for n, label in labels if label and label != n},
             parsers={parser.rules.name: parser for parser in kept},
             renamed=renamed_for_case(self._layout.wanted),
             reformatted=tuple(p.rules.name for p in kept if p.is_reformatted),

@@ -90,7 +90,7 @@ class JsonLines(OneTableFormat):
 def _narrowed(rules: ColumnRules, kinds: Mapping[str, set[str]]) -> ColumnRules:
     """JSON tells numbers from strings, so a field of strings can be dates but not numbers."""
     if rules.declared or not kinds[rules.name] <= {"VARCHAR", "NULL"}:
-        return rules
+        return replace(rules, may_hold_codes="VARCHAR" in kinds[rules.name])
     return replace(rules, candidates=tuple(s for s in rules.candidates if s.kind == "date"))
 
 

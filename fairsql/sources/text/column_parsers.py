@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from fairsql.core.text import listing
 from fairsql.errors import SourceError
-from fairsql.sources.text import value_formats
+from fairsql.sources.text import codes, value_formats
 from fairsql.sources.text.column_rules import SPACES, ColumnRules
 from fairsql.sources.text.value_formats import ValueFormat
 from fairsql.sql import syntax
@@ -36,6 +36,9 @@ class ColumnParser:
         nulls: The marks for a missing value that the sample holds.
         only: The values, where they are too few to tell text from numbers.
         example: A value that shows why `rival` differs, or why numbers stay text.
+        spelling: A pattern that the fractions fit, which shows that none is written in two ways.
+        needs_all_values: Only the column's other values can tell fractions from codes or lists.
+        may_be_lists: Its fractions, such as 1,3, could as well be lists.
         doubt: Why the column cannot be read without the user's help, as a message.
     """
 
@@ -46,6 +49,9 @@ class ColumnParser:
     nulls: tuple[str, ...] = ()
     only: tuple[str, ...] | None = None
     example: str | None = None
+    spelling: str | None = None
+    needs_all_values: bool = False
+    may_be_lists: bool = False
     doubt: str | None = None
 
     @property
@@ -83,6 +89,9 @@ class ColumnParser:
         signs: list[exp.Expr] = [
             exp.Not(this=exp.Paren(this=form.fitted(text.copy()))) for form in fitting
         ]
+        if self.spelling:
+            is_even = function("regexp_full_match", text.copy(), syntax.literal(self.spelling))
+            signs.append(exp.Not(this=is_even))
         unseen = sorted(self.rules.marks.difference(self.nulls) | ({""} if self.padded else set()))
         # A user's mark, such as -999, can pass for a value.
         if marks := [mark for mark in unseen if not self.format or self.format.fits([mark])]:
@@ -112,15 +121,50 @@ def infer_parser(rules: ColumnRules, cells: Collection[str]) -> ColumnParser:
     if not rules.declared and all(map(_INFINITY.fullmatch, values)):
         return replace(as_text, only=tuple(sorted(texts - missing)))
     possible = rules.declared or all(map(_COULD_CONVERT.search, values))
-    fitting = (form for form in rules.candidates if possible and form.fits(values))
+    fitting = (form for form in _candidates(rules) if possible and form.fits(values))
     if (form := next(fitting, None)) is None:
         return replace(as_text, example=_obstacle(rules, values))
     typed = replace(as_text, format=form, nulls=tuple(sorted(texts - values)))
+    if _may_be_codes(rules, form, values):
+        typed = _unless_codes(typed, as_text, values)
+        if typed.format is None:
+            return typed
     if form.convention is None or not values:
         return typed
     rival = next((other for other in fitting if other.convention != form.convention), None)
     doubtful = [value for value in values if rival and re.search(r"\d[-/.,]\d", value)]
     return replace(typed, rival=rival, example=min(doubtful)) if doubtful else typed
+
+
+def _candidates(rules: ColumnRules) -> Sequence[ValueFormat]:
+    """A column that is named as codes holds no fractions."""
+    if rules.declared or not rules.may_hold_codes or not codes.is_code_name(rules.name):
+        return rules.candidates
+    others = [form for form in rules.candidates if form.type != "DOUBLE"]
+    return [*others, value_formats.WHOLE_REAL] if others != list(rules.candidates) else others
+
+
+def _may_be_codes(rules: ColumnRules, form: ValueFormat, values: set[str]) -> bool:
+    if form.type != "DOUBLE" or form is value_formats.WHOLE_REAL or rules.declared:
+        return False
+    is_plain = form.replacements in ((), ((",", "."),))
+    return is_plain and rules.may_hold_codes and not codes.are_quantities(rules.name, values)
+
+
+def _unless_codes(typed: ColumnParser, as_text: ColumnParser, values: set[str]) -> ColumnParser:
+    spelling = codes.even_spelling(values)
+    if any("," in value for value in values) and codes.could_be_lists(values):
+        if spelling is None:
+            # Whoever writes the fraction 1,10 does not write 2,3.
+            return replace(as_text, example=max(values, key=len), needs_all_values=True)
+        if codes.are_ascending(values):
+            return replace(typed, may_be_lists=True, needs_all_values=True)
+        return replace(typed, spelling=spelling)
+    if codes.are_too_many_for_codes(values):
+        return typed
+    if example := codes.twice_spelled(values):
+        return replace(as_text, example=example, needs_all_values=True)
+    return replace(typed, spelling=spelling, needs_all_values=spelling is None)
 
 
 def _obstacle(rules: ColumnRules, values: set[str]) -> str | None:
@@ -134,7 +178,8 @@ def _obstacle(rules: ColumnRules, values: set[str]) -> str | None:
 
 def settled(parsers: Sequence[ColumnParser], delimiter: str, origin: str) -> list[ColumnParser]:
     """Choose between rival formats by the file's other columns, or else note the doubt."""
-    shown = {r.format.convention for r in parsers if r.format and not r.rival}
+    sure = (p for p in parsers if not p.rival and not (p.may_be_lists and delimiter == ","))
+    shown = {parser.format.convention for parser in sure if parser.format}
     return [_settled(parser, shown, delimiter, origin) for parser in parsers]
 
 
@@ -149,11 +194,12 @@ def _settled(
             "missing value, add it to Source(..., nulls=[...]). Otherwise change types."
         )
         return replace(parser, doubt=doubt)
-    listed = delimiter == "," and "." in shown and not parser.rules.declared
+    is_odd = "." in shown or (parser.may_be_lists and "," not in shown)
+    listed = delimiter == "," and is_odd and not parser.rules.declared
     if first and first.convention == "," and listed:
-        # Beside columns with decimal points, 1,3 is a list of codes.
+        # Where commas part the fields and no fraction has one, 1,3 is a list of codes.
         nulls = tuple(mark for mark in parser.nulls if not mark or mark in parser.rules.marks)
-        return replace(parser, format=None, rival=None, nulls=nulls)
+        return replace(parser, format=None, rival=None, nulls=nulls, spelling=None)
     if first is None or rival is None:
         return parser
     backed: set[str | None] = shown & {first.convention, rival.convention}

@@ -30,6 +30,7 @@ class ColumnRules:
     marks: frozenset[str] = MARKS
     typed_marks: frozenset[str] = TYPED_MARKS
     declared: str | None = None
+    may_hold_codes: bool = True
 
 
 def column_rules(names: Sequence[str], source: Source, table: str) -> list[ColumnRules]:
@@ -42,7 +43,7 @@ def column_rules(names: Sequence[str], source: Source, table: str) -> list[Colum
     usual = tuple(s for s in value_formats.VALUE_FORMATS if s.convention != other_mark)
     listed = []
     for name in names:
-        rules = ColumnRules(name, usual)
+        rules = ColumnRules(name, usual, may_hold_codes=source.decimal != ",")
         declared = types.get(name)
         if name in formats:
             own = value_formats.dates_written(str(formats[name]))

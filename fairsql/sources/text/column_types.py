@@ -7,6 +7,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from fairsql.engines.engine import Engine
+from fairsql.sources.text.codes import MOST_SPELLINGS
 from fairsql.sources.text.column_parsers import ColumnParser, check_settled, infer_parser, settled
 from fairsql.sources.text.column_rules import ColumnRules
 from fairsql.sql import syntax
@@ -31,7 +32,13 @@ def infer_parsers(
     rules = list(rules)
     complete = len(first_rows) < _SAMPLE_ROWS
     unsure = [i for i, parser in enumerate(parsers) if not complete or parser.needs_engine]
+    listed = set(range(len(rules))) if complete else set()
     while unsure:
+        for i in unsure:
+            if parsers[i].needs_all_values and i not in listed:
+                listed.add(i)
+                samples[i] |= _spellings(engine, cells, i)
+                parsers[i] = infer_parser(rules[i], samples[i])
         groups = list(counterexample_tests({i: parsers[i] for i in unsure}))
         least = (exp.Min(this=syntax.case([(test, _cells(group))])) for group, test in groups)
         (found,) = engine.fetch(syntax.select(least, cells.copy()))
@@ -46,6 +53,12 @@ def infer_parsers(
             parsers[i] = infer_parser(rules[i], samples[i])
         unsure = sorted(broken)
     return parsers
+
+
+def _spellings(engine: Engine, cells: exp.Expr, position: int) -> set[str]:
+    """All of a column's values, or else more than codes or lists would have."""
+    values = syntax.select([cell(position)], cells.copy()).distinct().limit(2 * MOST_SPELLINGS)
+    return {value for (value,) in engine.fetch(values)} - {None}
 
 
 def parsers_of(
@@ -65,7 +78,7 @@ def counterexample_tests(
     """Positions of columns that are read alike, with one test that the engine repeats for each."""
     groups = defaultdict(list)
     for i, r in parsers.items():
-        groups[r.format, r.rival, r.padded, r.nulls, r.only, r.rules.marks].append(i)
+        groups[r.format, r.rival, r.padded, r.nulls, r.only, r.spelling, r.rules.marks].append(i)
     for group in groups.values():
         yield group, parsers[group[0]].is_counterexample(_cells(group))
 

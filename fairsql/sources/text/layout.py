@@ -10,20 +10,19 @@ from fairsql.core.text import counted, listing
 from fairsql.errors import SourceError
 from fairsql.options.source import Source
 from fairsql.sources.limits import check_columns, empty_source
-from fairsql.sources.text.column_rules import MARKS, SPACES, TYPED_MARKS
+from fairsql.sources.text.codes import is_code_name
+from fairsql.sources.text.column_rules import SPACES
+from fairsql.sources.text.fields import MISSING, VALUE, Row, is_name, value_columns
+from fairsql.sources.text.label_rows import count_label_rows
 from fairsql.sources.text.separators import infer_delimiter, usual_width
 from fairsql.sources.text.text_file import Head, records
 from fairsql.sql import syntax
 
-_Row = Sequence[str]
-# Numbers and dates in any format. Names are neither.
-_VALUE = re.compile(r"[-+]?[.,]?\d[-+\d.,/: TZ]*(?:[eE][-+]?\d+)?")
 _YEAR = re.compile(r"(?:19|20)\d\d")
 _UNIT = re.compile(
     r"[(\[]\D.*[)\]]|[%$€£¥]|°[CF]?|[a-zµ]{1,4}/[A-Za-z]{1,3}\d?|[kmc]?[gm]|m?[lL]|m?s|min|h|mmHg"
     r"|years|months|days|hours|EUR|USD|GBP"
 )
-_MISSING = MARKS | TYPED_MARKS | {""}
 _PADDING = SPACES + "\ufeff"
 _ROWS_COMPARED = 20
 
@@ -39,6 +38,7 @@ class Layout:
         header: The header's cells as they are written, if there is one.
         wanted: The columns' names, of which some may be blank or repeated.
         rows: The head's records from `start`.
+        labels: What a row under the header says of each column, if there is such a row.
     """
 
     delimiter: str
@@ -46,10 +46,11 @@ class Layout:
     new_line: str
     top: int
     start: int
-    header: _Row | None
+    header: Row | None
     wanted: Sequence[str]
-    rows: Sequence[_Row]
+    rows: Sequence[Row]
     notes: tuple[str, ...]
+    labels: Row = ()
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -67,7 +68,7 @@ def infer_layout(head: Head, source: Source, origin: str) -> Layout:
     spaced = '"' in text and bool(re.search(rf'{edge} +"|" +(?:{edge}|\r|$)|^ +"', text, re.M))
     try:
         above = len(list(records(lines[:skipped], delimiter, spaced=spaced)))
-        raw: list[_Row] = list(records(lines, delimiter, spaced=spaced))
+        raw: list[Row] = list(records(lines, delimiter, spaced=spaced))
     except csv.Error as error:
         raise SourceError(f"{origin} is not a table of text: {error}.") from error
     if not head.is_whole_file and len(raw) > above + 1:
@@ -78,7 +79,10 @@ def infer_layout(head: Head, source: Source, origin: str) -> Layout:
     width = usual_width(rows[above:])
     check_columns(width, origin)
     headless = source.header is False or (given is not None and not source.header)
-    top = above if source.skip is not None else _table_top(rows, width, headless)
+    row_names = not headless and _has_row_names(rows[above:], lines[skipped:])
+    if row_names:
+        rows[above], raw[above] = ["", *rows[above]], ["", *raw[above]]
+    top = above if row_names or source.skip is not None else _table_top(rows, width, headless)
     top = next(i for i in range(top, len(rows)) if any(rows[i]))
     first, below = rows[top], _full_rows(rows[top + 1 :], len(rows[top]))
     if any("\0" in field for field in first):
@@ -86,17 +90,50 @@ def infer_layout(head: Head, source: Source, origin: str) -> Layout:
             f"{origin} is not UTF-8 text. If it is a table, name its encoding, as in "
             "Source(..., encoding='utf-16-le')."
         )
-    has_header = _has_header(first, below, source, origin)
+    described = (
+        0
+        if headless or not all(map(is_name, filter(None, first)))
+        else count_label_rows(first, below)
+    )
+    has_header = row_names or bool(described) or _has_header(first, below, source, origin)
     names = _names(first, has_header, given, origin)
     start = top + has_header
     notes = [f"{counted(top, 'line')} above the table skipped."] if top else []
-    if has_header and below and rows[start] == below[0] and _is_units(below[0], below[1:]):
+    labels = below[0] if described else ()
+    if row_names:
+        notes.append("The header has no name for the first column, which holds the rows' names.")
+    if described:
+        notes.append(f"{counted(described, 'row')} of labels under the header skipped.")
+        start = rows.index(below[described - 1], start) + 1
+    elif has_header and below and rows[start] == below[0] and _is_units(below[0], below[1:]):
         notes.append("The row of units under the header is skipped.")
         start += 1
     last = lines[-1] if lines[-1].endswith(("\n", "\r")) or len(lines) == 1 else lines[-2]
     new_line = _line_end(lines, delimiter) or last[len(last.rstrip("\r\n")) :] or "\n"
     header = raw[top] if has_header else None
-    return Layout(delimiter, spaced, new_line, top, start, header, names, raw[start:], tuple(notes))
+    return Layout(
+        delimiter, spaced, new_line, top, start, header, names, raw[start:], tuple(notes), labels
+    )
+
+
+def _has_row_names(rows: Sequence[Row], lines: Sequence[str]) -> bool:
+    """Whether the header lacks its first field, as R's `write.table` leaves it."""
+    header, *others = rows
+    body = [row for row in others if row]
+    if not header or not all(header) or {len(row) for row in body} != {len(header) + 1}:
+        return False
+    names = [row[0] for row in body]
+    if not all(names) or len(set(names)) < len(names) or not any(row[-1] for row in body):
+        return False
+    if not all(map(is_name, header)) or _names_over_values(body[0], body[1:]):
+        return False  # A title, above the real header.
+    if all(line.startswith('"') for line in lines[:2]) and header[1:]:
+        return True
+    # Under `id,name`, the row `1,Smith,Ann` has a stray comma.
+    numbers = value_columns(body)
+    if is_code_name(header[0]) and 1 not in numbers:
+        return False
+    return all(map(str.isdigit, names)) or (len(header) > 1 and len(header) in numbers)
 
 
 def _line_end(lines: Sequence[str], delimiter: str) -> str:
@@ -107,7 +144,7 @@ def _line_end(lines: Sequence[str], delimiter: str) -> str:
     return str(line[len(line.rstrip("\r\n")) :])
 
 
-def _table_top(rows: Sequence[_Row], width: int, headless: bool) -> int:
+def _table_top(rows: Sequence[Row], width: int, headless: bool) -> int:
     """The first row that is not blank, a title, a comment or a band of group names."""
     used = {i for row in _full_rows(rows, width) for i, field in enumerate(row) if field}
     for top, row in enumerate(rows[: 2 * _ROWS_COMPARED]):
@@ -119,7 +156,7 @@ def _table_top(rows: Sequence[_Row], width: int, headless: bool) -> int:
         if not below:
             return top
         set_apart = not all(map(any, after[: after.index(below[0])]))
-        lone = len(filled) == 1 and not _VALUE.fullmatch(row[filled[0]])
+        lone = len(filled) == 1 and not VALUE.fullmatch(row[filled[0]])
         if len(row) != width:
             # With no header, a lone word may be a first row that was cut short.
             title = lone and not (headless and row[filled[0]].isalnum())
@@ -135,37 +172,28 @@ def _table_top(rows: Sequence[_Row], width: int, headless: bool) -> int:
                 len(filled) < len(used) and bool(full) and _names_over_values(full[0], full[1:])
             )
             preamble = not _names_over_values(row, below) and (title or banded)
-            preamble = preamble or (banded and all(map(_is_name, filter(None, full[0]))))
+            preamble = preamble or (banded and all(map(is_name, filter(None, full[0]))))
         if not preamble:
             return top
     return 0
 
 
-def _full_rows(rows: Sequence[_Row], width: int) -> list[_Row]:
+def _full_rows(rows: Sequence[Row], width: int) -> list[Row]:
     return [row for row in rows if len(row) == width and any(row)][:_ROWS_COMPARED]
 
 
-def _is_name(field: str) -> bool:
-    return field not in _MISSING and not _VALUE.fullmatch(field)
+def _names_over_values(row: Row, below: Sequence[Row]) -> bool:
+    tops = [row[i] for i in value_columns([other for other in below if other != row])]
+    return 2 * sum(map(is_name, tops)) > len(tops)
 
 
-def _value_columns(rows: Sequence[_Row]) -> list[int]:
-    columns = (set(column) - _MISSING for column in zip(*rows, strict=True))
-    return [i for i, values in enumerate(columns) if values and all(map(_VALUE.fullmatch, values))]
-
-
-def _names_over_values(row: _Row, below: Sequence[_Row]) -> bool:
-    tops = [row[i] for i in _value_columns([other for other in below if other != row])]
-    return 2 * sum(map(_is_name, tops)) > len(tops)
-
-
-def _has_header(first: _Row, below: Sequence[_Row], source: Source, origin: str) -> bool:
+def _has_header(first: Row, below: Sequence[Row], source: Source, origin: str) -> bool:
     if source.header is not None:
         return source.header
     if source.columns is not None:
         if [field.lower() for field in first] == [name.lower() for name in source.columns]:
             return True
-        if _names_over_values(first, below) and all(map(_is_name, first)):
+        if _names_over_values(first, below) and all(map(is_name, first)):
             raise SourceError(
                 f"columns is for a file with no header, but {origin} seems to have one: "
                 f"{listing(first)}. Add header=True to replace it, or header=False if it is data."
@@ -180,14 +208,14 @@ def _has_header(first: _Row, below: Sequence[_Row], source: Source, origin: str)
     return True
 
 
-def _is_data(first: _Row, below: Sequence[_Row]) -> bool:
+def _is_data(first: Row, below: Sequence[Row]) -> bool:
     others = [row for row in below if row != first or len(first) == 1]
     numbered = [field for field in first if field]
     if numbered[1:] and numbered == [str(n) for n in range(len(numbered))]:
         return False  # As pandas names columns that have no names.
-    value_columns = _value_columns(others)
-    values = [i for i, field in enumerate(first) if _VALUE.fullmatch(field)]
-    named = sum(_is_name(first[i]) for i in value_columns)
+    numbers = value_columns(others)
+    values = [i for i, field in enumerate(first) if VALUE.fullmatch(field)]
+    named = sum(is_name(first[i]) for i in numbers)
     counting = [first[i] for i in values] == [str(n + 1) for n in range(max(2, len(values)))]
     if named > len(values) or (named and counting):
         return False
@@ -197,24 +225,24 @@ def _is_data(first: _Row, below: Sequence[_Row]) -> bool:
     )
     if named and years:
         return False
-    if not years and (not others or set(values) & set(value_columns)):
+    if not years and (not others or set(values) & set(numbers)):
         return True
     repeated = sum(any(row[i] == field for row in others) for i, field in enumerate(first) if field)
     return 2 * repeated >= len(numbered)
 
 
-def _is_units(row: _Row, below: Sequence[_Row]) -> bool:
+def _is_units(row: Row, below: Sequence[Row]) -> bool:
     """A row with units over columns of numbers, and nothing else."""
     if set(row) == {"", "-"}:
         # A dash says "no unit". A record with every value missing would mark them all alike.
-        return {i for i, field in enumerate(row) if field} <= set(_value_columns(below))
-    filled = [i for i, field in enumerate(row) if field not in _MISSING]
+        return {i for i, field in enumerate(row) if field} <= set(value_columns(below))
+    filled = [i for i, field in enumerate(row) if field not in MISSING]
     if not filled or not all(_UNIT.fullmatch(row[i]) for i in filled):
         return False
-    return set(filled) <= set(_value_columns(below))
+    return set(filled) <= set(value_columns(below))
 
 
-def _names(first: _Row, has_header: bool, given: Sequence[str] | None, origin: str) -> _Row:
+def _names(first: Row, has_header: bool, given: Sequence[str] | None, origin: str) -> Row:
     if given is None:
         return first if has_header else [f"column{n + 1}" for n in range(len(first))]
     if len(given) > len(first) or any(first[len(given) :]):

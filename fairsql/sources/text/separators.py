@@ -25,13 +25,14 @@ def infer_delimiter(lines: Sequence[str], width: int | None) -> str:
             # Commas that stand only between digits may be decimal marks, so they lose a tie.
             scores[","] = scores.get(",", ())[:2]
         return max(scores, key=lambda mark: scores[mark])
-    return " " if _is_space_separated(_rows(lines, " "), width) else ","
+    return " " if _is_space_separated(_rows(lines, " "), width, '" "' in text) else ","
 
 
 def is_uniform(lines: Sequence[str]) -> bool:
     """Whether text is plainly a table and not prose."""
     rows = [row for row in _rows(lines, infer_delimiter(lines, None)) if row] if lines else []
-    return len(rows) > 1 and len(rows[0]) > 1 and len(set(map(len, rows))) == 1
+    widths = set(map(len, rows[1:]))
+    return len(widths) == 1 and len(rows[0]) > 1 and min(widths) - len(rows[0]) in (0, 1)
 
 
 def usual_width(rows: Sequence[Sequence[str]]) -> int:
@@ -64,12 +65,15 @@ def _score(rows: list[list[str]], delimiter: str, wanted: int | None) -> tuple[i
     return (width == wanted, len(alike) - stray, width)
 
 
-def _is_space_separated(rows: list[list[str]], wanted: int | None) -> bool:
+def _is_space_separated(rows: list[list[str]], wanted: int | None, is_quoted: bool) -> bool:
     body = [row for row in rows if row]
     width = usual_width(body)
     alike = [row for row in body if len(row) == width]
     if width < 2 or wanted is not None:
         return width == wanted and width > 1
+    if len(body[0]) == width - 1 and len(alike) == len(body) - 1:
+        # R's header has no field for the rows' names.
+        return is_quoted or (width > 2 and _has_numbers(alike))
     return len(body[0]) == width and 10 * len(alike) >= 9 * len(body) and _has_numbers(alike[1:])
 
 

@@ -23,6 +23,7 @@ COMPRESSIONS = {".gz": "gzip", ".zst": "zstd", ".bz2": "bzip2", ".xz": "xz"}
 # The head decides the layout and the first guess at types. Reading it takes about a millisecond.
 _HEAD_CHARACTERS = 16_000
 _HEAD_LINES = 40
+_LONGEST_HEAD = 500_000
 
 
 @dataclass(frozen=True)
@@ -69,12 +70,16 @@ class TextFile:
 
     def head(self) -> Head:
         lines: list[str] = []
-        size = 0
+        size = ended = quotes = 0
         for line in self.lines():
-            if size > _HEAD_CHARACTERS and len(lines) > _HEAD_LINES:
+            # A survey's questions can fill many lines of one record.
+            counted = ended if size < _LONGEST_HEAD else len(lines)
+            if size > _HEAD_CHARACTERS and counted > _HEAD_LINES:
                 return Head(lines, is_whole_file=False)
             lines.append(line)
             size += len(line)
+            quotes += line.count('"')
+            ended += quotes % 2 == 0
         return Head(lines, is_whole_file=True)
 
     def lines(self) -> Iterator[str]:

@@ -107,6 +107,14 @@ _DIGITS_ONLY = r"(?:0|[1-9]\d{0,17})"
 INTEGER = ValueFormat("BIGINT", f"-?{_DIGITS_ONLY}")
 
 
+def _whole_power() -> str:
+    """A whole number with an exponent, as R writes the id 100000: 1e+05."""
+    # Spreadsheets round a number of twelve digits or more to six, so 1.23457E+11 is no id.
+    forms = (rf"(?:\.\d{{1,{n}}})?e\+?0*{n}" for n in range(1, 18))
+    capital = (rf"(?:\.\d{{1,{n}}})?E\+0*{n}" for n in range(1, 11))
+    return rf"[1-9](?:{'|'.join([*forms, *capital])}|(?:\.\d{{1,3}}|\.\d{{6,11}})?E\+1[1-7])"
+
+
 def _real(point: str) -> str:
     """Numbers with a fraction, and no more digits than a DOUBLE keeps."""
     sized = (
@@ -133,6 +141,7 @@ def _grouped(mark: str, point: str | None) -> str:
 def _numbers() -> Iterator[ValueFormat]:
     yield INTEGER
     yield ValueFormat("BIGINT", r"-?(?:0|[1-9]\d{0,18})", fallible=True)
+    yield ValueFormat("BIGINT", f"-?(?:{_DIGITS_ONLY}|{_whole_power()})")
     minus = (("\N{MINUS SIGN}", "-"),)
     yield ValueFormat("BIGINT", f"[-\N{MINUS SIGN}]?{_DIGITS_ONLY}", replacements=minus)
     neutral = "\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}'"
@@ -194,6 +203,11 @@ def dates_written(form: str) -> ValueFormat:
 BOOLEAN = ValueFormat("BOOLEAN", "true|false|True|False|TRUE|FALSE")
 # The first that fits a column is taken, so narrower formats come first.
 VALUE_FORMATS = (*_numbers(), *_dates(), BOOLEAN)
+# The only reals in a column of codes: pandas writes whole numbers so when one is missing.
+WHOLE_REAL = ValueFormat("DOUBLE", rf"-?(?:{_SMALL})(?:\.0+)?", ".")
+# A workbook's cells say when they are these. Text does not.
+TIME = ValueFormat("TIME", r"(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:\.\d{1,6})?")
+DURATION = ValueFormat("INTERVAL", r"-?\d{1,8}:[0-5]\d:[0-5]\d(?:\.\d{1,6})?")
 ISO_DATES = tuple(form for form in VALUE_FORMATS if form.kind == "date" and not form.date_formats)
 # What a column may hold besides, once the user has said that it is numbers.
 DECLARED = (
