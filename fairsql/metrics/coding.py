@@ -33,11 +33,19 @@ def sortable(column: "pa.ChunkedArray[Any]") -> "pa.ChunkedArray[Any]":
     """Arrow cannot sort the engine's intervals. A month is 30 days, as it is to the engine."""
     if not pa.types.is_interval(column.type):
         return column
-    whole: Any = pa.concat_arrays([*column.chunks, pa.array([], column.type)])
-    parts = np.frombuffer(whole.buffers()[1] or b"", _INTERVAL, len(whole))
+    parts = _interval_parts(column)
     days = parts["months"].astype(np.int64) * 30 + parts["days"]
     lengths = (days * 86_400_000_000 + parts["nanoseconds"] // 1000).astype("timedelta64[us]")
     return pa.chunked_array([pa.array(lengths, mask=column.is_null().to_numpy())])
+
+
+def counts_months(intervals: "pa.ChunkedArray[Any]") -> bool:
+    return bool(_interval_parts(intervals.drop_null())["months"].any())
+
+
+def _interval_parts(intervals: "pa.ChunkedArray[Any]") -> Any:
+    whole: Any = pa.concat_arrays([*intervals.chunks, pa.array([], intervals.type)])
+    return np.frombuffer(whole.buffers()[1] or b"", _INTERVAL, len(whole))
 
 
 def codes(column: "pa.ChunkedArray[Any]", most: int) -> Ints:

@@ -15,7 +15,7 @@ from fairsql.report.audit_text import audit_text
 from fairsql.results.files import DATA, Writer, rows_writer
 from fairsql.results.pickling import EngineBacked
 from fairsql.results.result import Result
-from fairsql.results.rows import HasRows
+from fairsql.results.rows import HasRows, with_durations
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -33,7 +33,7 @@ class Audited(Result, HasRows, EngineBacked):
     def to_arrow(self) -> pa.Table:
         """The audited rows, with the column of weights after `reweigh=True`."""
         with self.engine.scope():
-            return self.engine.fetch_arrow(self.rows.copy())
+            return with_durations(self.engine.fetch_arrow(self.rows.copy()))
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         with self.engine.scope():

@@ -17,7 +17,7 @@ from fairsql.results.files import DATA, SCRIPT, Writer, rows_writer, table_write
 from fairsql.results.pickling import EngineBacked
 from fairsql.results.rerun import SavedJob, saved_job
 from fairsql.results.result import Result
-from fairsql.results.rows import HasRows
+from fairsql.results.rows import HasRows, with_durations
 from fairsql.sources.catalog import Catalog
 from fairsql.sql import syntax
 from fairsql.sql.dialects.known import dialect_named
@@ -77,7 +77,7 @@ class Dataset(Result, HasRows, EngineBacked):
 
     def to_arrow(self) -> pa.Table:
         with self.engine.scope():
-            return self.engine.fetch_arrow(value_of(self.rows).copy())
+            return with_durations(self.engine.fetch_arrow(value_of(self.rows).copy()))
 
     def to_spark(self) -> DataFrame:
         """The rows as a DataFrame. Those that DuckDB holds are copied to the running session."""

@@ -39,6 +39,18 @@ class HasRows(ABC):
         return frame
 
 
+def with_durations(rows: pa.Table) -> pa.Table:
+    """Intervals as the durations that pandas and Polars know, unless one counts months."""
+    import pyarrow as pa
+
+    from fairsql.metrics.coding import counts_months, sortable
+
+    for position, (name, values) in enumerate(zip(rows.column_names, rows.columns, strict=True)):
+        if pa.types.is_interval(values.type) and not counts_months(values):
+            rows = rows.set_column(position, name, sortable(values))
+    return rows
+
+
 def library(name: str, needed_by: str) -> Any:
     try:
         return import_module(name)

@@ -1,5 +1,6 @@
 """Sources that bring their own types: Parquet files, frames and database tables."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 
@@ -21,7 +22,7 @@ from fairsql.sql.source_checks import other_typed_columns
 from fairsql.sql.syntax import function
 
 # Where pandas saves an index that has no name, and so is only a row's position.
-_POSITION = "__index_level_0__"
+_POSITION = re.compile(r"__index_level_\d+__")
 
 
 def read_typed(
@@ -44,7 +45,7 @@ def read_typed(
     if source.columns is not None:
         relations = [_renamed(relation, found, source.columns, origin) for relation in relations]
         found = tuple(Column(new, old.type) for new, old in zip(source.columns, found, strict=True))
-    dropped = [column.name for column in found[1:] if column.name == _POSITION]
+    dropped = [column.name for column in found[1:] if _POSITION.fullmatch(column.name)]
     changed, decisions = _conversions([c for c in found if c.name not in dropped], source, origin)
     size = engine.create(name, in_scan_order(projection(relations[0], changed, dropped).copy()))
     columns = engine.describe(syntax.select([exp.Star()], name)) if changed or dropped else found

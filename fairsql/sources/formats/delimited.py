@@ -63,11 +63,13 @@ class DelimitedText(OneTableFormat):
 
 
 class TextLoader:
+    """A caller that knows more of the columns may change `rules` before `load`."""
+
     def __init__(self, engine: DuckDBEngine, name: str, file: TextFile, source: Source) -> None:
         self._engine, self._name, self._file, self._source = engine, name, file, source
         self._head = file.head()
-        self._layout = infer_layout(self._head, source, file.origin)
-        self._rules = column_rules(self._layout.names, source, name)
+        self.layout = infer_layout(self._head, source, file.origin)
+        self.rules = column_rules(self.layout.names, source, name)
         self._cells = engine.scratch_name("cells")
 
     def load(self) -> Table:
@@ -80,7 +82,7 @@ class TextLoader:
 
     def _scan(self) -> TextScan | None:
         """None for text that DuckDB cannot decode, and columns lined up with runs of spaces."""
-        layout, decoding = self._layout, self._file.engine_options()
+        layout, decoding = self.layout, self._file.engine_options()
         is_lined_up = layout.delimiter == " " and any("  " in line for line in self._head.lines)
         if decoding is None or is_lined_up:
             return None
@@ -97,14 +99,14 @@ class TextLoader:
 
     def _load_as_guessed(self, scan: TextScan) -> Table | None:
         """Read the file once. None where the head, or a later row, does not bear out the guess."""
-        layout, is_whole = self._layout, self._head.is_whole_file
+        layout, is_whole = self.layout, self._head.is_whole_file
         rows = [row for row in layout.rows if row or scan.width == 1]
         if not rows or any(
             len(r) != scan.width or stray_rows.may_be_stray(r, layout) for r in rows
         ):
             return None
         samples = (set(column) - {""} for column in zip(*rows, strict=True))
-        parsers = self._settled(list(map(infer_parser, self._rules, samples)))
+        parsers = self._settled(list(map(infer_parser, self.rules, samples)))
         if any(p.doubt or (p.needs_all_values and not is_whole) for p in parsers):
             return None
         reader = self._reader(scan, parsers, StrayRows())
@@ -120,7 +122,7 @@ class TextLoader:
         signs = [test for _, test in counterexample_tests(dict(enumerate(parsers)))]
         checks = (
             syntax.case([(sign, function("error", syntax.literal("unforeseen")))], exp.true())
-            for sign in (*signs, stray_rows.may_be_stray_sql(self._layout, parsers[0].type))
+            for sign in (*signs, stray_rows.may_be_stray_sql(self.layout, parsers[0].type))
         )
         values = [
             syntax.named(p.value(cell(i)), p.rules.name) for i, p in self._kept(parsers).items()
@@ -130,16 +132,16 @@ class TextLoader:
     def _parse(self, scan: TextScan) -> int | None:
         """Load the cells as text, and count the rows. None where DuckDB cannot find them."""
         size = self._rows(self._cells, syntax.select([exp.Star()], scan.cells()))
-        if size == 0 and any(map(any, self._layout.rows)):
+        if size == 0 and any(map(any, self.layout.rows)):
             self._engine.drop(self._cells)
             return None
         return size
 
     def _decide(self, size: int, footnotes: int) -> tuple[list[ColumnParser], StrayRows]:
         """Which rows are data and what each column holds, by all the cells, which are dropped."""
-        stray = stray_rows.find_stray_rows(self._engine, self._cells, size, self._layout, footnotes)
+        stray = stray_rows.find_stray_rows(self._engine, self._cells, size, self.layout, footnotes)
         data = syntax.subquery(stray.removed_from(syntax.select([exp.Star()], self._cells)), "data")
-        parsers = self._settled(infer_parsers(self._engine, data, self._rules))
+        parsers = self._settled(infer_parsers(self._engine, data, self.rules))
         self._engine.drop(self._cells)
         return parsers, stray
 
@@ -153,9 +155,9 @@ class TextLoader:
     def _load_irregular(self, scan: TextScan | None) -> Table:
         """Python's parser names the faulty line, or else writes a copy that DuckDB can read."""
         path = self._engine.folder / self._engine.scratch_name("rows")
-        copy = TextScan(path, len(self._rules), {"header": False, "delim": ",", "new_line": r"\n"})
+        copy = TextScan(path, len(self.rules), {"header": False, "delim": ",", "new_line": r"\n"})
         try:
-            footnotes = rewrite(self._file, self._layout, path)
+            footnotes = rewrite(self._file, self.layout, path)
             size = self._engine.create(self._cells, syntax.select([exp.Star()], copy.cells()))
             table = self._load_from_cells(copy, size, footnotes)
         finally:
@@ -186,11 +188,11 @@ class TextLoader:
             return None
 
     def _settled(self, parsers: Sequence[ColumnParser]) -> list[ColumnParser]:
-        return settled(parsers, self._layout.delimiter, self._file.origin)
+        return settled(parsers, self.layout.delimiter, self._file.origin)
 
     def _kept(self, parsers: Sequence[ColumnParser]) -> dict[int, ColumnParser]:
         """By position, less the blank columns that a margin or a line's last delimiter leaves."""
-        return {i: p for i, p in enumerate(parsers) if self._layout.wanted[i] or p.only != ()}
+        return {i: p for i, p in enumerate(parsers) if self.layout.wanted[i] or p.only != ()}
 
     def _reader(
         self, scan: TextScan, parsers: Sequence[ColumnParser], stray: StrayRows
@@ -207,21 +209,21 @@ class TextLoader:
         stray: StrayRows,
     ) -> Table:
         kept, source = self._kept(parsers).values(), self._source
-        if self._layout.delimiter != ",":
-            source = replace(source, delimiter=self._layout.delimiter)
-        header, top, delimiter = self._layout.header, self._layout.top, self._layout.delimiter
-        labels = zip(self._layout.names, self._layout.labels, strict=False)
+        if self.layout.delimiter != ",":
+            source = replace(source, delimiter=self.layout.delimiter)
+        header, top, delimiter = self.layout.header, self.layout.top, self.layout.delimiter
+        labels = zip(self.layout.names, self.layout.labels, strict=False)
         return Table(
             self._name,
             tuple(parser.column for parser in kept),
             size,
             reader=reader,
             other_columns=scan.other_header(header, top, delimiter) if header else None,
-            notes=(*self._layout.notes, *stray.notes, *parser_notes(kept)),
+            notes=(*self.layout.notes, *stray.notes, *parser_notes(kept)),
             source=source,
             labels={n: label for n, label in labels if label and label != n},
             parsers={parser.rules.name: parser for parser in kept},
-            renamed=renamed_for_case(self._layout.wanted),
+            renamed=renamed_for_case(self.layout.wanted),
             reformatted=tuple(p.rules.name for p in kept if p.is_reformatted),
             nearly_numbers=tuple(p.rules.name for p in kept if not p.format and p.example),
         )

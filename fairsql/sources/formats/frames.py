@@ -10,6 +10,7 @@ from fairsql.engines.duckdb_engine import DuckDBEngine
 from fairsql.errors import SourceError
 from fairsql.options.source import Source
 from fairsql.sources.catalog import Table
+from fairsql.sources.formats.pandas_types import as_pandas_meant
 from fairsql.sources.source_format import Format, FoundTable
 from fairsql.sources.text.layout import distinct_names, renamed_for_case
 from fairsql.sources.typed import read_typed
@@ -57,7 +58,9 @@ def read_frame(
     if not batches.schema.names:
         raise SourceError(f"There are no columns in {origin}. Leave it out of the sources.")
     with engine.registered(_plain(batches)) as view:
-        table = read_typed(engine, name, syntax.table(view), source, origin)
+        size = len(frame) if isinstance(frame, pa.Table | pa.RecordBatch) else None
+        rows = as_pandas_meant(engine, syntax.table(view), batches.schema, size, origin)
+        table = read_typed(engine, name, rows, source, origin)
     renamed = {} if source.columns else renamed_for_case(batches.schema.names)
     return replace(table, reader=None, renamed=renamed)
 
@@ -110,6 +113,8 @@ def _plain(batches: pa.RecordBatchReader) -> pa.RecordBatchReader:
 
     names = distinct_names(batches.schema.names)
     stand_ins: dict[object, pa.DataType] = {pa.null(): pa.string(), pa.float16(): pa.float32()}
+    # The engine scales even a missing duration, which overflows.
+    stand_ins |= dict.fromkeys([pa.duration("s"), pa.duration("ms")], pa.duration("us"))
     fields = zip(names, batches.schema, strict=True)
     schema = pa.schema(f.with_name(n).with_type(stand_ins.get(f.type, f.type)) for n, f in fields)
     if schema.equals(batches.schema):

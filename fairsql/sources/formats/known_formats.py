@@ -11,8 +11,8 @@ from fairsql.sources.formats.frames import Frame
 from fairsql.sources.formats.json_lines import JsonLines
 from fairsql.sources.formats.parquet import Parquet
 from fairsql.sources.formats.spark_frames import SparkTables
+from fairsql.sources.formats.spreadsheets.workbooks import Workbook
 from fairsql.sources.formats.statistical.statistical_files import StatisticalFile
-from fairsql.sources.formats.workbooks import Workbook
 
 # The first that accepts a source reads it. The very first also reads files of an unknown suffix.
 FORMATS = (

@@ -1,6 +1,7 @@
 """Parquet files."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from sqlglot import exp
@@ -8,6 +9,7 @@ from sqlglot import exp
 from fairsql.engines.duckdb_engine import DuckDBEngine
 from fairsql.options.source import Source
 from fairsql.sources.catalog import Table
+from fairsql.sources.formats.pandas_types import as_pandas_meant
 from fairsql.sources.read_calls import file_table
 from fairsql.sources.source_format import OneTableFormat
 from fairsql.sources.typed import read_typed
@@ -30,7 +32,8 @@ class Parquet(OneTableFormat):
     def load(
         self, engine: DuckDBEngine, name: str, path: Path, source: Source, origin: str
     ) -> Table:
-        return self.read(engine, name, file_table("read_parquet", path, {}), path, source, origin)
+        rows = file_table("read_parquet", path, {})
+        return self.read(engine, name, rows, path, source, origin, is_whole=True)
 
     def read(
         self,
@@ -40,6 +43,15 @@ class Parquet(OneTableFormat):
         path: Path,
         source: Source,
         origin: str,
+        *,
+        is_whole: bool = False,
     ) -> Table:
         """`rows` reads the file `path`, or a whole data set of which that is the first part."""
+        import pyarrow as pa
+        from pyarrow import parquet
+
+        # The engine says what is wrong with a file that Arrow cannot open, or else reads it.
+        with suppress(pa.ArrowException, OSError), parquet.ParquetFile(path) as file:
+            size = file.metadata.num_rows if is_whole else None
+            rows = as_pandas_meant(engine, rows, file.schema_arrow, size, origin)
         return read_typed(engine, name, rows, source, origin)

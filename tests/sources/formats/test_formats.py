@@ -2,7 +2,6 @@ import gzip
 from datetime import UTC, date, datetime
 
 import duckdb
-import openpyxl
 import pandas as pd
 import polars as pl
 import pyarrow as pa
@@ -86,44 +85,3 @@ def test_json_keeps_every_key_and_value(read, content, name):
 def test_broken_json_is_refused(read, content):
     with pytest.raises(SourceError, match=r"a\.jsonl"):
         read(content, "a.jsonl")
-
-
-def workbook(path, **sheets):
-    book = openpyxl.Workbook()
-    book.remove(book.active)
-    for name, rows in sheets.items():
-        sheet = book.create_sheet(name)
-        for row in rows:
-            sheet.append(row)
-    book.save(path)
-    return path
-
-
-def test_a_sheet_keeps_its_values(loaded, tmp_path):
-    rows = [
-        ["Staff report"],
-        [],
-        [None, "zip", "dose", "born", "country", "note"],
-        [None, "00123", 0.1234567890123, date(1990, 1, 2), "NA", 7],
-        [],
-        [None, 45, 1e-12, date(1991, 3, 4), "US", "1.10"],
-        [None, 46, "#DIV/0!", None, "US", "late text"],
-    ]
-    path = workbook(tmp_path / "staff.xlsx", Notes=[["Read me"], ["Made today"]], Data=rows)
-    staff = loaded(path)["staff"]
-    assert staff.table.column_names == ("zip", "dose", "born", "country", "note")
-    assert staff.rows == [
-        ("00123", 0.1234567890123, date(1990, 1, 2), "NA", "7"),
-        ("45", 1e-12, date(1991, 3, 4), "US", "1.10"),
-        ("46", None, None, "US", "late text"),
-    ]
-    assert staff.table.reader is None
-    assert loaded(staff.table.source)["staff"].rows == staff.rows
-
-
-def test_each_sheet_is_a_table(loaded, tmp_path):
-    path = workbook(tmp_path / "b.xlsx", x=[["a", "b"], [1, 2]], y=[["c", "d"], [3, 4]], z=[])
-    assert {name: t.rows for name, t in loaded(path).items()} == {"x": [(1, 2)], "y": [(3, 4)]}
-    assert loaded(Source(path, sheet="y"))["b"].rows == [(3, 4)]
-    with pytest.raises(SourceError, match="No sheet 'w'"):
-        loaded(Source(path, sheet="w"))

@@ -1,0 +1,155 @@
+"""Faults that must be found before the library reads a sheet.
+
+It sets memory aside for the whole rectangle around the cells, and aborts Python if there is none.
+It also gives a formula that was never calculated as an empty cell.
+"""
+
+import posixpath
+import re
+import struct
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import IO
+from xml.etree import ElementTree
+from zipfile import ZipFile
+
+from fairsql.errors import LimitError, SourceError
+
+# A cell of the rectangle takes 40 bytes, filled or not.
+_HARMLESS_CELLS, _MOST_CELLS_PER_VALUE = 2_000_000, 100
+_PIECE = 1 << 22
+_FILLED = re.compile(rb"""c [^>]*?\br=["']([A-Z]{1,3})(\d{1,9})["'][^>/]*>\s*<[^/]""")
+_FORMULA_END = re.compile(rb"[<:]f[ >/]")
+_FORMULA = re.compile(
+    rb"c ([^>]*)>\s*<(?:\w+:)?f\b[^>]*(?:/>|>[^<]*</[^>]*>)\s*(<(?:\w+:)?v\b[^>]*>([^<]*)|<(?:\w+:)?is\b)?"
+)
+# The record that gives a binary sheet's first and last row and column.
+_BINARY_RANGE = re.compile(rb"\x94\x01\x10(.{16})", re.DOTALL)
+_BINARY_CELL_BYTES = 10
+_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+_VALUE_TYPE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}value-type"
+_WORTH_A_WALK = re.compile(rb'-spanned=|-repeated="\d{3}|:formula=')
+
+Cell = tuple[int, int]
+
+
+@dataclass
+class SheetOutline:
+    """`uncalculated` is a formula with no value. Only OpenDocument's `merged` are found here."""
+
+    rows: int = 0
+    columns: int = 0
+    filled: int = 0
+    uncalculated: str | None = None
+    merged: list[tuple[Cell, Cell]] = field(default_factory=list)
+
+    def check_size(self, origin: str) -> None:
+        if self.rows * self.columns > max(_HARMLESS_CELLS, _MOST_CELLS_PER_VALUE * self.filled):
+            raise LimitError(
+                f"{origin} reaches to {_address(self.rows - 1, self.columns - 1)} but is nearly "
+                "empty, so a stray cell lies far from the table. Delete the rows and columns past "
+                "the table, or copy it to a new workbook."
+            )
+
+    def check_formulas(self, origin: str) -> None:
+        if self.uncalculated:
+            raise SourceError(
+                f"Cell {self.uncalculated} in {origin} has a formula with no stored value, since "
+                "the program that wrote it does not calculate. Open the workbook in a spreadsheet "
+                "program and save it again."
+            )
+
+
+def _address(row: int, column: int) -> str:
+    letters = ""
+    while column >= 0:
+        column, letter = divmod(column, 26)
+        letters, column = chr(ord("A") + letter) + letters, column - 1
+    return f"{letters}{row + 1}"
+
+
+def excel_outline(archive: ZipFile, sheet: str) -> SheetOutline:
+    book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
+    (entry,) = (each for each in book.iterfind(".//{*}sheet") if each.get("name") == sheet)
+    link = next(value for key, value in entry.items() if key.endswith("}id"))
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    target = next(each.attrib["Target"] for each in links if each.get("Id") == link)
+    part = posixpath.normpath(posixpath.join("/xl", target))[1:].lower()
+    outline, stored, first = SheetOutline(), set(), None
+    with archive.open(next(n for n in archive.namelist() if n.lower() == part)) as stream:
+        for piece in _pieces(stream):
+            if cells := _FILLED.findall(piece):
+                columns, rows = map(set, zip(*cells, strict=True))
+                outline.filled += len(cells)
+                outline.rows = max(outline.rows, *map(int, rows))
+                outline.columns = max(outline.columns, *map(_column_number, columns))
+            for cell, element, value in (
+                _FORMULA.findall(piece) if _FORMULA_END.search(piece) else ()
+            ):
+                first = first or cell
+                stored.add(value == b"0")
+                if not value and not (element and re.search(rb"""t=["'](?:str|inl)""", cell)):
+                    outline.uncalculated = outline.uncalculated or _named(cell)
+    # XlsxWriter stores 0 for every formula, and asks whoever opens the file to calculate.
+    asks = any(each.get("fullCalcOnLoad") in ("1", "true") for each in book.iterfind("{*}calcPr"))
+    if first and asks and stored == {True}:
+        outline.uncalculated = _named(first)
+    return outline
+
+
+def _pieces(stream: IO[bytes]) -> Iterator[bytes]:
+    """Whole rows of a sheet's XML. An XML parser would take longer than reading the sheet does."""
+    rest = b""
+    while more := stream.read(_PIECE):
+        piece, _, rest = (rest + more).rpartition(b"row>")
+        yield piece
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("@")) * 26**n for n, letter in enumerate(letters[::-1]))
+
+
+def _named(attributes: bytes) -> str:
+    found = re.search(rb"""\br=["'](\w+)""", attributes)
+    return found[1].decode() if found else "?"
+
+
+def binary_outlines(archive: ZipFile) -> Iterator[SheetOutline]:
+    """Each sheet of an .xlsb file, by the range that it states."""
+    for part in archive.infolist():
+        if re.fullmatch(r"xl/worksheets/[^/]+\.bin", part.filename):
+            with archive.open(part) as stream:
+                found = _BINARY_RANGE.search(stream.read(1024))
+            if found:
+                _, row, _, column = struct.unpack("<4I", found[1])
+                yield SheetOutline(row + 1, column + 1, part.file_size // _BINARY_CELL_BYTES)
+
+
+def open_document_outlines(archive: ZipFile) -> dict[str, SheetOutline]:
+    content = archive.read("content.xml")
+    if not _WORTH_A_WALK.search(content):
+        return {}
+    tables = ElementTree.fromstring(content).iter(f"{_TABLE}table")
+    return {table.get(f"{_TABLE}name", ""): _walked(table) for table in tables}
+
+
+def _walked(table: ElementTree.Element) -> SheetOutline:
+    def count(element: ElementTree.Element, what: str) -> int:
+        return int(element.get(f"{_TABLE}number-{what}", 1))
+
+    outline, top = SheetOutline(), 0
+    for row in table.iter(f"{_TABLE}table-row"):
+        left, bottom = 0, top + count(row, "rows-repeated")
+        for cell in row:
+            right = left + count(cell, "columns-repeated")
+            if cell.get(_VALUE_TYPE):
+                outline.filled += 1
+                outline.rows, outline.columns = bottom, max(outline.columns, right)
+                height, width = count(cell, "rows-spanned"), count(cell, "columns-spanned")
+                if height * width > 1:
+                    outline.merged.append(((top, left), (top + height - 1, left + width - 1)))
+            elif cell.get(f"{_TABLE}formula") and not len(cell):
+                outline.uncalculated = outline.uncalculated or _address(top, left)
+            left = right
+        top = bottom
+    return outline
