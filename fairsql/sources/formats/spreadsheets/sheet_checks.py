@@ -21,7 +21,8 @@ _PIECE = 1 << 22
 _FILLED = re.compile(rb"""c [^>]*?\br=["']([A-Z]{1,3})(\d{1,9})["'][^>/]*>\s*<[^/]""")
 _FORMULA_END = re.compile(rb"[<:]f[ >/]")
 _FORMULA = re.compile(
-    rb"c ([^>]*)>\s*<(?:\w+:)?f\b[^>]*(?:/>|>[^<]*</[^>]*>)\s*(<(?:\w+:)?v\b[^>]*>([^<]*)|<(?:\w+:)?is\b)?"
+    rb"c ([^>]*)>\s*<(?:\w+:)?f\b[^>]*(?:/>|>[^<]*</[^>]*>)"
+    rb"\s*(<(?:\w+:)?v\b[^>]*>([^<]*)|<(?:\w+:)?is\b)?"
 )
 # The record that gives a binary sheet's first and last row and column.
 _BINARY_RANGE = re.compile(rb"\x94\x01\x10(.{16})", re.DOTALL)
