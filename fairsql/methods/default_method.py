@@ -35,7 +35,7 @@ class DefaultMethod:
                 f"balance='weights' adds {FAIR_WEIGHT}. Rename the one in the target."
             )
         asked = bool(model.model_check or model.needing_models)
-        may_fit = asked or (model.model_check is None and goals.label is not None)
+        may_fit = model.may_fit(goals.label)
         aligned = AlignedTable.align(engine, baseline, seed if may_fit or goals.shares else None)
         # Weights meet the shares whatever the columns are, so the search has no part in that.
         evaluator = Evaluator(aligned, replace(goals, shares=None) if by_weights else goals, seed)
@@ -57,7 +57,7 @@ class DefaultMethod:
             plan, run = _drawn(problem, aligned, choice, desired, run=choice is chosen.best)
             front[choice] = _Scored(plan, choice, objective, found.balance)
             execution = execution or run
-        engine.drop(aligned.table)
+        aligned.release()
         details = {
             "method": "default",
             "goals": {
@@ -119,8 +119,6 @@ def _drawn(
         totals = aligned.weights_by_group(tilt, columns) if desired else {}
         weigh = Weigh(tuple(group_factors(totals, desired).items()))
         return baseline.intervened(in_order([*changes, weigh])), None
-    # The aligned table lacks the rows that `require` or a holdout drops, which the ledger counts.
-    run = run and not baseline.require and not baseline.holdout
     was_capped, tilted = columns != choice.evaluation.interventions, None
     if tilt is None:
         changes = list(choice.evaluation.interventions)

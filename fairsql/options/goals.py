@@ -234,6 +234,11 @@ class ModelGoals(Options):
         steering = [name for name in self.needing_label if name != "positive"]
         return [*steering, *self.needing_models, *["balance"] * (self.balance != "rows")]
 
+    def may_fit(self, label: str | None) -> bool:
+        """Whether models are asked for, or are the default should the label have two values."""
+        by_default = self.model_check is None and label is not None
+        return by_default or bool(self.model_check or self.needing_models)
+
     @property
     def needing_models(self) -> list[str]:
         return [*self.gap_limits, *["max_adversary_auc"] * (self.max_adversary_auc is not None)]

@@ -14,21 +14,19 @@ class Holdout:
 
     Attributes:
         below: By lot, those whose `lot` sorts before this text are held out.
-        person: The attribute that tells people apart, where one does.
         is_output: The plan gives these people's rows, and not the training table's.
     """
 
     condition: exp.Expr | None = None
     below: str = ""
     seed: int = 0
-    person: str | None = None
     is_output: bool = False
 
     @property
     def attributes(self) -> tuple[str, ...]:
-        """Those that decide who is held out, so that no intervention may change them."""
+        """Those that the condition reads, which no intervention may change."""
         read = self.condition.find_all(exp.Column) if self.condition else ()
-        return tuple(dict.fromkeys([*(c.name for c in read), *filter(None, [self.person])]))
+        return tuple(dict.fromkeys(column.name for column in read))
 
     def lot(self, person: exp.Expr) -> exp.Expr:
         # Without a word of its own, a cap would rank the rest by the same digest.

@@ -224,6 +224,7 @@ class Plan:
         subsume: Remove subsumed rows over the whole output, as the paper does.
         ids: The attributes that identify rows.
         weight: The output that holds survey weights.
+        person: The output that tells people apart, where one does and they must stay together.
         where: Of these tables, only the rows that meet the condition are read.
     """
 
@@ -238,6 +239,7 @@ class Plan:
     ids: tuple[str, ...] = ()
     weight: str | None = None
     bands: tuple[Bands, ...] = ()
+    person: str | None = None
     holdout: Holdout | None = None
     where: tuple[tuple[str, exp.Expr], ...] = ()
 
@@ -259,7 +261,8 @@ class Plan:
     @property
     def deciding_rows(self) -> tuple[str, ...]:
         """The attributes on whose values it depends which rows there are."""
-        return (*self.require, *(self.holdout.attributes if self.holdout else ()))
+        held = (*self.holdout.attributes, self.person) if self.holdout else ()
+        return (*self.require, *filter(None, held))
 
     def features(self, label: str | None) -> list[str]:
         """The attributes that a model may see."""

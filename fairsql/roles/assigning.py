@@ -12,7 +12,7 @@ from fairsql.metrics.group_sizes import check_weights
 from fairsql.options.goals import Goals
 from fairsql.options.verb_options import WrangleOptions
 from fairsql.plan.compile.compiler import Compiler
-from fairsql.plan.compile.entity_sql import HelperColumns
+from fairsql.plan.compile.entity_sql import HelperColumns, looked_up_field
 from fairsql.plan.holdout import Holdout, first_known
 from fairsql.plan.interventions import Empty
 from fairsql.plan.model import Bands, Output, Plan
@@ -45,8 +45,14 @@ def assign_roles(
         plan = replace(plan, holdout=Holdout(condition, seed=options.budget.seed))
         _check_condition(engine, plan)
         plan, table = _held_out(catalog, plan, named, options.holdout)
+    elif (
+        options.published is None
+        and options.model.may_fit(goals.label)
+        and _may_repeat(plan, named, statistics)
+    ):
+        plan, table, _ = _with_person(catalog, plan, named)
     elif undecided or plan.weight:
-        table, _ = _gathered(engine, plan, ())
+        table, _ = gathered(engine, plan, ())
     else:
         return _with_bands(plan, given), goals
     if plan.weight:
@@ -91,7 +97,9 @@ def _check_condition(engine: Engine, plan: Plan) -> None:
         )
 
 
-def _gathered(engine: Engine, plan: Plan, names: Sequence[str]) -> tuple[str, list[str]]:
+def gathered(
+    engine: Engine, plan: Plan, names: Sequence[str], *, by_person: bool = False
+) -> tuple[str, list[str]]:
     """A table of every entity's sensitive attributes, weight and these `names`.
 
     With it come the columns that tell its person, where no identifier does.
@@ -101,7 +109,7 @@ def _gathered(engine: Engine, plan: Plan, names: Sequence[str]) -> tuple[str, li
     # What an aggregate reads of the entity is no field of its attribute.
     aggregates = any(branch.aggregations for branch in plan.branches)
     unread = (Empty(f.name) for f in plan.fields if f.name not in needed and not aggregates)
-    by_person = plan.holdout is not None
+    by_person = by_person or plan.holdout is not None
     helpers = HelperColumns(identity=by_person, person=by_person)
     compiler = Compiler(replace(plan, holdout=None).intervened(unread), helpers)
     compiler.drop_rows()
@@ -111,23 +119,35 @@ def _gathered(engine: Engine, plan: Plan, names: Sequence[str]) -> tuple[str, li
         return engine.materialise(compiler.whole(rows), "roles", in_order=False), person
 
 
+def _may_repeat(plan: Plan, named: Sequence[str], statistics: Statistics) -> bool:
+    """Whether a person may have rows in several of a model's folds. No looked-up one has."""
+    return not looked_up_field(plan) and bool(named or repeated_ids(plan, statistics))
+
+
+def _with_person(catalog: Catalog, plan: Plan, named: Sequence[str]) -> tuple[Plan, str, list[str]]:
+    """The plan with its `person` settled, a table of its entities, and what tells them apart."""
+    with_all, columns = plan, {}
+    for column in repeated_ids(plan, catalog_statistics(catalog)):
+        with_all, name = with_id_column(with_all, column)
+        columns[name] = column
+    read = plan.holdout.attributes if plan.holdout else ()
+    table, person = gathered(catalog.engine, with_all, [*read, *named, *columns])
+    looked_up = person[:-1]
+    found = person_id(catalog.engine, table, [*looked_up, *named], list(columns), plan.sensitive)
+    who = list(dict.fromkeys([*filter(None, [found]), *person]))
+    if found in columns:
+        plan, found = with_id_column(plan, columns[found])
+    return replace(plan, person=None if found in looked_up else found), table, who
+
+
 def _held_out(
     catalog: Catalog, plan: Plan, named: Sequence[str], wanted: float | str
 ) -> tuple[Plan, str]:
     """The plan with its holdout settled, and a table of the rows that are left."""
     assert plan.holdout is not None
     engine, holdout = catalog.engine, plan.holdout
-    with_all, columns = plan, {}
-    for column in repeated_ids(plan, catalog_statistics(catalog)):
-        with_all, name = with_id_column(with_all, column)
-        columns[name] = column
-    table, person = _gathered(engine, with_all, [*holdout.attributes, *named, *columns])
-    *looked_up, _ = person
-    identifier = person_id(engine, table, [*looked_up, *named], list(columns), plan.sensitive)
-    who = first_known(list(dict.fromkeys([*filter(None, [identifier]), *person])))
-    if identifier in columns:
-        plan, identifier = with_id_column(plan, columns[identifier])
-    holdout = replace(holdout, person=None if identifier in looked_up else identifier)
+    plan, table, person = _with_person(catalog, plan, named)
+    who = first_known(person)
     if isinstance(wanted, float):
         holdout = drawn(engine, table, who, holdout, wanted)
     held = syntax.Names(each.name for each in plan.outputs).new("held out")

@@ -43,8 +43,15 @@ def repeated_ids(plan: Plan, statistics: Statistics) -> list[str]:
         for member in plan.members
         for name, counts in statistics[member.table].items()
         if member.adds_rows and counts.repeats and counts.distinct > _MOST_CODES
+        if _may_read(plan, member, name)
     )
     return [name for name in dict.fromkeys(found) if column_name(name).sure]
+
+
+def _may_read(plan: Plan, member: EntityTable, column: str) -> bool:
+    """Where the columns that are read tell an entity's versions apart, one more could add rows."""
+    has_versions = member.repeats or (plan.conflicts == "keep" and bool(member.key))
+    return column in ([each.name for each in member.key] if has_versions else member.columns)
 
 
 def with_id_column(plan: Plan, column: str) -> tuple[Plan, str]:
@@ -53,7 +60,7 @@ def with_id_column(plan: Plan, column: str) -> tuple[Plan, str]:
     text = Column(taken.new(f"{column} (person)"), "VARCHAR")
 
     def filled(member: EntityTable) -> EntityTable:
-        if column not in member.columns:
+        if not _may_read(plan, member, column):
             return member
         match = Match(member.table, column, text.name, evidence="it tells people apart")
         source = ColumnSource(member.table, (), match, Recoding(_AS_TEXT))

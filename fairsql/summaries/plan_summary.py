@@ -79,7 +79,7 @@ def _roles(plan: Plan, integration: Summary) -> Summary:
             groups = {name: rows - step["groups"][name] for name, rows in before["groups"].items()}
             holdout = {
                 "description": plan.holdout.describe(),
-                "person": plan.holdout.person,
+                "person": plan.person,
                 "rows": sum(groups.values()),
                 "groups": groups,
             }

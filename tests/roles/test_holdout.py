@@ -247,3 +247,27 @@ def test_new_rows_need_no_column_that_only_has_a_role(tmp_path):
     assert len(result.transform(pa.table(columns)).to_arrow()) == 600
     again = fairsql.run(result.save(tmp_path) / "job.toml")
     assert (rows(again), rows(again.holdout)) == (rows(result), rows(result.holdout))
+
+
+@pytest.mark.parametrize(("name", "ids"), [("patient_id", None), ("chart", "chart")])
+def test_a_model_is_not_checked_on_people_whom_it_has_learnt_by_heart(name, ids):
+    random = np.random.default_rng(0)
+    own = {"sex": random.choice(["F", "M"], 150), "ill": random.integers(0, 2, 150)}
+    own |= {name: np.arange(150), "x": random.normal(size=150), "y": random.normal(size=150)}
+    table = pa.table({column: np.repeat(values, 20) for column, values in own.items()})
+    target = ["x", "y", "sex", "ill", *filter(None, [ids])]
+    options = {"sensitive": "sex", "label": "ill", "proxy_threshold": None, "max_harm": None}
+    result = fairsql.wrangle(table, target, ids=ids, **options)
+    assert result.to_dict()["model_check"]["before"]["accuracy"] < 0.7
+    assert result.transform(table.select(["x", "y"])).to_arrow() == table.select(["x", "y"])
+
+
+def test_the_ledger_counts_what_require_drops_before_the_holdout_and_the_cap():
+    table = pa.table({**visits("patient_id"), "mark": [None, 1, 2, 3] * 150})
+    options = {"sensitive": "sex", "shares": "equal", "require": "mark"}
+    result = fairsql.wrangle(table, ["mark", "sex"], holdout="year = 2026", **options)
+    held = {row["patient_id"] for row in table.to_pylist() if row["year"] == 2026}
+    left = [r["sex"] for r in table.to_pylist() if r["mark"] and r["patient_id"] not in held]
+    counts = [step["rows"] for step in result.to_dict()["steps"]]
+    assert counts == [600, 450, len(left), len(rows(result))]
+    assert values(result, "sex").count("F") == left.count("F") < len(left) / 2

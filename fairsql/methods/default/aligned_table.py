@@ -39,9 +39,12 @@ SELECT g, sample_rank, tie FROM (
 
 @dataclass(frozen=True, eq=False)
 class AlignedTable:
+    """`table` has the baseline's rows. `everyone` also has those that it drops or holds out."""
+
     plan: Plan
     layout: Aligned
     table: str
+    everyone: str
     engine: Engine
     _kept: dict[Cap, exp.Expr] = field(default_factory=dict)
 
@@ -52,7 +55,18 @@ class AlignedTable:
         table = materialise_joined(
             engine, layout.query, lambda unions: aligned(plan, seed, unions).query, "aligned"
         )
-        return cls(plan, layout, table, engine)
+        whole = cls(plan, layout, table, table, engine)
+        stays = [syntax.not_null(whole.value(name, whole.original[name])) for name in plan.require]
+        if layout.held_out:
+            stays.append(~syntax.column(layout.held_out))
+        if not stays:
+            return whole
+        rows = syntax.select([exp.Star()], table).where(*stays, copy=False)
+        return replace(whole, table=engine.materialise(rows, "training", in_order=False))
+
+    def release(self) -> None:
+        for table in {self.table, self.everyone}:
+            self.engine.drop(table)
 
     @cached_property
     def columns(self) -> Mapping[str, Column]:
@@ -170,8 +184,9 @@ class AlignedTable:
             n: self._candidates(n, self.selection(n, changes)) for n in self.column_sources
         }
         kept = exp.true() if plan.cap is None else left.kept(plan.cap)
+        provenance, held_out = self.layout.provenance, self.layout.held_out
         return execute_aligned(
-            self.engine, plan, self.table, self.layout.provenance, candidates, kept, left.table
+            self.engine, plan, self.everyone, provenance, candidates, kept, left.table, held_out
         )
 
     def _with_chances(

@@ -201,11 +201,14 @@ class Sample:
     ) -> People:
         aligned = self._aligned
         whose: exp.Expr = self._digest
-        if person := aligned.layout.provenance.person:
+        known = [syntax.column(name) for name in [aligned.layout.provenance.person] if name]
+        if aligned.plan.person:
+            known.insert(0, syntax.cast(self._value(aligned.plan.person), "VARCHAR"))
+        if known:
             whose = syntax.fill(
                 "coalesce(md5($seed || $person), $row)",
                 seed=syntax.literal(f"{seed}:"),
-                person=syntax.column(person),
+                person=syntax.coalesce(known),
                 row=whose,
             )
         survey = syntax.fill(

@@ -90,7 +90,8 @@ class ExclusionMoves:
             return
         plan, goals = self._mappings.plan(exclusions), self._equations.goals
         suspects = {*goals.sensitive, *(assessment.proxies if "proxy" in assessment.unmet else ())}
-        fixed = _fields(plan, {*plan.ids, *(plan.holdout.attributes if plan.holdout else ())})
+        held = [*plan.holdout.attributes, *filter(None, [plan.person])] if plan.holdout else []
+        fixed = _fields(plan, {*plan.ids, *held})
         # Who is held out must not change from plan to plan.
         if plan.holdout and looked_up_field(plan):
             fixed |= plan.sensitive_fields

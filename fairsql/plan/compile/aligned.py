@@ -52,13 +52,14 @@ class Provenance:
 
 @dataclass(frozen=True, eq=False)
 class Aligned:
-    """A query for the baseline's rows, after `require` and before any cap, in no set order.
+    """A query for every entity, before any is dropped, in no set order.
 
     Attributes:
         choices: For each attribute, hidden ones too, in order of preference.
         group: The column with the row's group as text, NULL for the unknown group.
         sample_rank: The columns by which a cap ranks a group's rows: a text, then a number for
             ties. None where no seed was given.
+        held_out: The column that says whether the row's person is held out.
     """
 
     query: exp.Query
@@ -66,3 +67,4 @@ class Aligned:
     group: str
     sample_rank: tuple[str, str] | None
     provenance: Provenance
+    held_out: str | None

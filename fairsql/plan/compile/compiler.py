@@ -50,7 +50,7 @@ class Compiler:
     def _mark(self, holdout: Holdout) -> str:
         """Add a column that says whether the row's person is held out, and give its name."""
         entities, name = self.entities, self.entities.names.new("held out")
-        person = [each for each in (holdout.person, entities.person, entities.identity) if each]
+        person = [each for each in (self.plan.person, entities.person, entities.identity) if each]
         may_repeat = len(person) > 1 or self.plan.conflicts == "keep"
         held = syntax.named(holdout.holds(first_known(person), may_repeat), name)
         about = f"Mark those who are held out: {holdout.describe()}."
@@ -184,14 +184,13 @@ def aligned(plan: Plan, seed: int | None = None, unions_per_step: int = UNIONS_P
     """Every entity of the plan with all its candidate values, whatever its interventions."""
     helpers = HelperColumns(identity=seed is not None, choices=True, trace=True)
     compiler = Compiler(plan.intervened(()), helpers, unions_per_step)
-    compiler.drop_rows()
     entities = compiler.entities
     choices = {
         output.name: tuple(entities.choices.get(output.name, [ChoiceColumn(output.name, None, ())]))
         for output in plan.outputs
     }
     names = [name for each in choices.values() for s in each for name in (s.value, s.source_number)]
-    names = list(dict.fromkeys([*names, *entities.provenance.columns]))
+    names = list(dict.fromkeys([*names, *entities.provenance.columns, compiler.held_out]))
     values: list[exp.Expr] = [syntax.column(name) for name in names if name is not None]
     group = entities.names.new("group")
     values.append(syntax.named(group_key(plan.group_columns), group))
@@ -201,7 +200,7 @@ def aligned(plan: Plan, seed: int | None = None, unions_per_step: int = UNIONS_P
         ranks = compiler.sample_rank(seed), entities.tie_breaker()
         values += map(syntax.named, ranks, sample_rank)
     rows = compiler.whole(syntax.select(values, compiler.source))
-    return Aligned(rows, choices, group, sample_rank, entities.provenance)
+    return Aligned(rows, choices, group, sample_rank, entities.provenance, compiler.held_out)
 
 
 def _ascending(values: Iterable[exp.Expr]) -> exp.Order:

@@ -99,23 +99,26 @@ def execute_aligned(
     candidates: Mapping[str, Sequence[exp.Expr]],
     kept: exp.Expr,
     tilted: str,
+    held_out: str | None,
 ) -> Execution:
     """`execute`, where the joins have already run into the aligned `table`.
 
     Args:
         candidates: Each output's values under the plan, in order of preference.
         kept: Whether the plan's cap keeps a row.
-        tilted: The rows of `table` that the plan's tilt keeps, or `table` itself.
+        tilted: The rows of `table` that `require`, the holdout and the plan's tilt leave.
     """
-    names = syntax.Names([*candidates, *provenance.columns])
+    helpers = [*provenance.columns, *filter(None, [held_out])]
+    names = syntax.Names([*candidates, *helpers])
     flags = {name: names.new("conflict") for name, values in candidates.items() if len(values) > 1}
     values = {name: syntax.coalesce([v.copy() for v in vs]) for name, vs in candidates.items()}
     values |= {flag: disagree(candidates[name]) for name, flag in flags.items()}
-    values |= {name: syntax.column(name) for name in provenance.columns}
+    values |= {name: syntax.column(name) for name in helpers}
     everyone = syntax.select(map(syntax.named, values.values(), values), table)
     capped = syntax.subquery(everyone.from_(syntax.table(tilted)).where(kept), "entities")
     flagged = replace(provenance, conflicts={**flags, **provenance.conflicts})
-    arrivals, conflicts = _arrivals(engine, plan, syntax.subquery(everyone, "entities"), flagged)
+    arrived = syntax.subquery(everyone, "entities")
+    arrivals, conflicts = _arrivals(engine, plan, arrived, flagged, held_out)
     result = engine.materialise(_final(plan, capped, provenance), "result")
     groups = _groups(engine, plan, result)
     return Execution(result, provenance.person, groups, provenance.members, arrivals, conflicts)
@@ -143,7 +146,7 @@ def _arrivals(
     plan: Plan,
     source: exp.Expr,
     provenance: Provenance,
-    held_out: str | None = None,
+    held_out: str | None,
 ) -> tuple[tuple[Arrival, ...], dict[str, int]]:
     assert provenance.member is not None
     reasons = [(syntax.is_null(syntax.column(n)), syntax.literal(n)) for n in plan.require]
