@@ -27,6 +27,22 @@ class ForeignKey:
     ref_columns: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class Home:
+    """What a query over a DuckDB table means in the table's own database.
+
+    Attributes:
+        address: Its database, schema and name there.
+        columns: With the types that they have there.
+        settings: Those of a connection that change a query's meaning.
+    """
+
+    address: tuple[str, str, str]
+    columns: tuple[Column, ...]
+    settings: Mapping[str, str]
+    is_connection: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Table(SourceTable):
     """A typed table that the engine holds under `name`, in the source's row order.
@@ -36,7 +52,7 @@ class Table(SourceTable):
         source: What to pass to read it again with nothing left to infer, for the job file: a path
             or a `Source`. None for a frame, or a connection with no file.
         passed_over: What else its source held.
-        labels: What a statistical package's file says that each column holds.
+        labels: What the file says that each column holds.
         parsers: How each column of a text file was read.
         nulls: The marks that the user called missing, in each column of a typed source.
         renamed: The engine's name for a column that differed from another only in case.
@@ -54,6 +70,7 @@ class Table(SourceTable):
     renamed: Mapping[str, str] = field(default_factory=dict)
     reformatted: tuple[str, ...] = ()
     nearly_numbers: tuple[str, ...] = ()
+    home: Home | None = None
     primary_key: tuple[str, ...] = ()
     foreign_keys: tuple[ForeignKey, ...] = ()
 

@@ -28,6 +28,7 @@ class SourceTable:
         notes: Reading decisions that an auditor should see, one sentence each.
         on_cluster: Its rows are on a cluster, so no script on this machine can read or copy them.
         other_columns: A query that gives a row if the source no longer has the same columns.
+        collations: How its database compares the text of some columns, which a copy forgets.
         needs_duckdb_2: No older release can run `reader` and `setup`.
     """
 
@@ -41,6 +42,7 @@ class SourceTable:
     on_cluster: bool = False
     other_columns: exp.Query | None = None
     needs_duckdb_2: bool = False
+    collations: tuple[tuple[str, str], ...] = ()
 
     @property
     def comments(self) -> tuple[str, ...]:

@@ -109,6 +109,10 @@ def try_cast(value: exp.Expr, type_name: str) -> exp.Expr:
     return exp.TryCast(**cast(value.copy(), type_name).args)
 
 
+def collated(name: str, collation: str) -> exp.Expr:
+    return exp.Collate(this=column(name), expression=identifier(collation))
+
+
 def call(function: str, *arguments: exp.Expr) -> exp.Expr:
     """A DuckDB function by name, as the node that sqlglot can translate where it knows one."""
     return exp.func(function, *arguments, dialect=DIALECT, copy=False)

@@ -140,7 +140,8 @@ def _resolve(table: exp.Table, catalog: Catalog) -> None:
         table.meta["cte"] = cte.meta["place"]
         return
     names = (".".join(part.name for part in table.parts[start:]) for start in range(len(parts)))
-    if not (found := next(filter(None, (find_name(name, catalog.tables) for name in names)), None)):
+    found = next(filter(None, (find_name(name, catalog.tables) for name in names)), None)
+    if not (found := _in_its_database(parts, found, catalog)):
         written = ".".join(part.name for part in table.parts)
         raise OptionError(
             f"The query reads {written!r}, which is not a table in sources. "
@@ -151,6 +152,23 @@ def _resolve(table: exp.Table, catalog: Catalog) -> None:
         for column in table.parent_select.find_all(exp.Column) if len(parts) > 1 else ():
             if [column.db.lower(), column.table.lower()] == parts[-2:]:
                 column.meta["schema"] = True
+
+
+def _in_its_database(parts: list[str], by_name: str | None, catalog: Catalog) -> str | None:
+    """The DuckDB table that `schema.table` or `database.table` refers to, or else `by_name`."""
+    homes = {name: table.home for name, table in catalog.tables.items() if table.home}
+    if len(parts) == 1:
+        return by_name
+    fitting = []
+    for name, home in homes.items():
+        database, schema, table = map(str.lower, home.address)
+        ways = [[schema, table], [database, schema, table]]
+        if parts in ways or (parts == [database, table] and (schema == "main" or name == by_name)):
+            fitting.append(name)
+    if fitting:
+        return by_name if by_name in fitting else fitting[0]
+    # On a connection, another database's table of the same name is another table.
+    return None if by_name in homes and homes[by_name].is_connection else by_name
 
 
 def _visible_cte(table: exp.Table) -> exp.CTE | None:

@@ -10,6 +10,7 @@ from fairsql.core.groups import UNKNOWN
 from fairsql.core.text import listing, suggestion
 from fairsql.errors import FairSQLError, LimitError, OptionError
 from fairsql.ledger.query.computed_parts import Relation, everything
+from fairsql.ledger.query.owners_view import as_owners_see, with_plain_types
 from fairsql.ledger.query.parsing import check_size, read_query
 from fairsql.ledger.query.tracing import trace
 from fairsql.ledger.query.tracked_columns import PERSON, ROW_NUMBER, TrackedColumns, column_named
@@ -36,24 +37,33 @@ class TracedQuery:
 
 def traced_query(catalog: Catalog, request: AuditRequest) -> TracedQuery:
     try:
-        tracked, relation = _traced(catalog, request, _text(catalog, request))
-        steps = list(relation.history.steps) if relation.history else []
-        if not steps:
-            names = [column.name for column in relation.columns]
-            raise _not_given(request.sensitive[0], names)
-        worst = _most_harmful(catalog, replace(request, bands=tracked.edges), steps)
+        query = read_query(_text(catalog, request), catalog)
+        if request.query is None or not any(table.home for table in catalog.tables.values()):
+            return _traced_query(catalog, request, query)
+        with as_owners_see(catalog, query):
+            traced = _traced_query(catalog, request, query)
+        return replace(traced, data=with_plain_types(traced.data))
     except RecursionError:
         raise LimitError(
             "The query nests too deeply. Write its parts one after another in a WITH clause."
         ) from None
+
+
+def _traced_query(catalog: Catalog, request: AuditRequest, query: exp.Query) -> TracedQuery:
+    tracked, relation = _traced(catalog, request, query)
+    steps = list(relation.history.steps) if relation.history else []
+    if not steps:
+        raise _not_given(request.sensitive[0], [column.name for column in relation.columns])
+    worst = _most_harmful(catalog, replace(request, bands=tracked.edges), steps)
     repeats = any(step.fan_out > 1 for step in steps)
     return TracedQuery(
         tuple(steps), *_measured_table(tracked, request, relation, repeats), tracked, worst
     )
 
 
-def _traced(catalog: Catalog, request: AuditRequest, text: str) -> tuple[TrackedColumns, Relation]:
-    query = read_query(text, catalog)
+def _traced(
+    catalog: Catalog, request: AuditRequest, query: exp.Query
+) -> tuple[TrackedColumns, Relation]:
     tracked = TrackedColumns(catalog, query, request)
     return tracked, trace(catalog, tracked, query)
 
@@ -117,7 +127,7 @@ def _share(group: str, groups: Mapping[str, int]) -> float:
 
 def _last_step(catalog: Catalog, request: AuditRequest, text: str) -> LedgerStep | None:
     try:
-        _, relation = _traced(catalog, request, text)
+        _, relation = _traced(catalog, request, read_query(text, catalog))
     except FairSQLError:
         return None
     return relation.history.steps[-1] if relation.history else None

@@ -42,6 +42,7 @@ class TrackedColumns:
         self._types: dict[str, str] = {}
         read = (node.meta.get("loaded") for node in query.find_all(exp.Table, bfs=False))
         tables = [catalog.tables[name] for name in dict.fromkeys(read) if name]
+        self._is_collated = any(table.collations for table in tables)
         self._definitions = {name: _definitions(name, tables, query) for name in self.names}
         aliases = [alias for alias, _ in _aliases(query)]
         for name, found in self._definitions.items():
@@ -83,6 +84,9 @@ class TrackedColumns:
             return banded_column(value, column, edges)
         if name in self._types:
             return syntax.cast(syntax.cast(value, self._types[name]), "VARCHAR")
+        if self._is_collated and column.type == "VARCHAR":
+            # Under a collation, a group would go by whichever spelling each step met first.
+            return syntax.fill("decode(encode($x))", x=value)
         return value if column.type == "VARCHAR" else syntax.cast(value, "VARCHAR")
 
     def _agree_on_type(self, name: str, found: Mapping[str, exp.Expr]) -> None:

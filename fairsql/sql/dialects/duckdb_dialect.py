@@ -81,6 +81,7 @@ def _copy_reader(table: SourceTable, file: str) -> exp.Query:
         syntax.named(syntax.cast(syntax.column(column.name), column.type), column.name)
         for column in filter(is_fragile, table.columns)
     ]
+    restored += (syntax.named(syntax.collated(*each), each[0]) for each in table.collations)
     reader.set("expressions", [exp.Star(replace=restored or None)])
     return reader
 

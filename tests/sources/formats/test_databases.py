@@ -87,12 +87,14 @@ def test_uncommitted_and_temporary_rows_are_read_and_left(loaded, database):
     assert connection.execute("ROLLBACK; SELECT id FROM old.people").fetchall() == [(2,)]
 
 
-def test_an_unfinished_result_survives(loaded):
+def test_an_unfinished_result_is_refused_and_survives(loaded):
     connection = duckdb.connect()
     connection.execute("CREATE TABLE t AS SELECT * FROM range(3)").fetchall()
     assert connection.execute("SELECT * FROM t").fetchone() == (0,)
-    assert loaded(connection)["t"].rows == [(0,), (1,), (2,)]
+    with pytest.raises(SourceError, match="fetchall"):
+        loaded(connection)
     assert connection.fetchall() == [(1,), (2,)]
+    assert loaded(connection)["t"].rows == [(0,), (1,), (2,)]
 
 
 def test_a_locked_file_is_named(database):
