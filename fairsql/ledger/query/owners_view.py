@@ -56,7 +56,7 @@ def with_plain_types(data: MeasuredTable) -> MeasuredTable:
     changed |= {c.name: syntax.cast(syntax.column(c.name), "VARCHAR") for c in held if _is_enum(c)}
     _rewrite(engine, data.table, changed)
     now = {column.name: column for column in engine.describe(everything)}
-    return replace(data, columns=tuple(now[column.name] for column in data.columns))
+    return replace(data, attributes=tuple(now[column.name] for column in data.attributes))
 
 
 def _is_enum(column: Column) -> bool:

@@ -51,7 +51,7 @@ def test_an_audited_query_means_what_it_does_on_its_connection(setup, query):
 def test_such_a_column_can_be_the_sensitive_one(sensitive, values):
     query = "SELECT * FROM p WHERE ts > '2024-01-01' ORDER BY r"
     result = fairsql.audit(connect(LOS_ANGELES), query=query, sensitive=sensitive)
-    assert len(result.to_dict()["ledger"][-1]["groups"]) == values
+    assert len(result.to_dict()["steps"][-1]["groups"]) == values
     assert str(result.to_arrow()["r"].type) == "string"
 
 
