@@ -70,5 +70,9 @@ def test_every_spider_database_loads_and_joins_by_its_declared_keys(data):
         sizes = {table["name"]: table["rows"] for table in found.outline["tables"]}
         assert sizes == {table: len(rows) for table, rows in known.tables.items()}
         joins = {pairs(j.table, j.columns, j.ref_table, j.ref_columns) for j in found.joins}
-        unused += [(name, link) for link in known.links if pairs(*link) not in joins]
+        for link in known.links:
+            referred = known.tables[link.ref_table].select(list(link.ref_columns)).drop_null()
+            # SQLite lets a key refer to values that repeat, and following that would repeat rows.
+            if pairs(*link) not in joins and len(bag(referred)) == len(referred):
+                unused.append((name, link))
     assert unused == []
