@@ -7,6 +7,7 @@ import subprocess
 import duckdb
 import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 import fairsql
 from examples.scripts import REAL_JOBS, SQL, hiring_job
@@ -63,6 +64,12 @@ def sources(folder, kind, rows=600):
         for name in names:
             connection.execute(f"COPY {name} TO '{folder / name}.{kind}'").fetchall()
         return {name: folder / f"{name}.{kind}" for name in names}
+
+
+def test_a_partitioned_folder(tmp_path):
+    rows = pa.table({"id": range(6), "wave": [1, 2, 3] * 2, "site": ["a/b", None] * 3})
+    parquet.write_to_dataset(rows, tmp_path / "d", partition_cols=["wave", "site"])
+    assert_same_rows(fairsql.integrate(tmp_path / "d", rows.column_names), tmp_path / "out")
 
 
 def check_golden(name, job, folder):

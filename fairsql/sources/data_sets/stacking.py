@@ -134,7 +134,8 @@ def _one_by_one(
         size,
         reader=reader,
         notes=tuple(dict.fromkeys(notes)),
-        needs_duckdb_2=any(table.needs_duckdb_2 for table in tables),
+        # Older releases do not keep the rows of a union in order.
+        needs_duckdb_2=len(tables) > 1 or tables[0].needs_duckdb_2,
         parsers=parsers,
         nulls={n: marks for table in tables for n, marks in table.nulls.items()},
         labels={n: label for table in tables for n, label in table.labels.items()},

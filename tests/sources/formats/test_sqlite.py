@@ -10,6 +10,7 @@ import pytest
 import fairsql
 from fairsql import Source, SourceError
 from fairsql.sources.catalog import ForeignKey
+from fairsql.sources.formats.adbc import sqlite_values
 from tests.support.replay import assert_replays, rows
 
 SHOP = """
@@ -61,8 +62,8 @@ def test_a_column_gets_a_type_that_changes_no_value(
     loaded, saved, monkeypatch, declared, stored, values, is_late
 ):
     if is_late:
-        for size in ("_HEAD_ROWS", "_BATCH_ROWS"):
-            monkeypatch.setattr(f"fairsql.sources.formats.adbc.sqlite_values.{size}", 1)
+        monkeypatch.setattr(sqlite_values, "_HEAD_ROWS", 1)
+        monkeypatch.setattr(sqlite_values, "_BATCH_ROWS", 2)
     table = loaded(saved(f"CREATE TABLE t (x {declared})", stored))["t"]
     assert list(map(repr, table["x"])) == list(map(repr, values))
 
@@ -74,6 +75,12 @@ def test_text_that_is_not_utf8_stays_apart(loaded, saved):
     )
     assert loaded(path)["t"]["x"] == [r"R\xe9", r"R\xe8", "Rø", None]
     assert loaded(Source(path, encoding="cp1252"))["t"]["x"] == ["Ré", "Rè", "Rø", None]
+
+
+def test_a_long_table_keeps_its_order(loaded, saved):
+    count = "WITH RECURSIVE c(n) AS (SELECT 0 UNION ALL SELECT n + 1 FROM c WHERE n < 199999)"
+    path = saved(f"CREATE TABLE t AS {count} SELECT -n AS x FROM c")
+    assert loaded(path)["t"]["x"] == list(range(0, -200_000, -1))
 
 
 def test_options_give_text_a_type(loaded, saved):
