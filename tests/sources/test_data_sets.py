@@ -60,6 +60,7 @@ def by_delta(folder):
     write_deltalake(folder, PANEL, partition_by=["year", "site"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "write",
     [
@@ -213,6 +214,7 @@ def test_a_stream_gives_only_its_committed_files(loaded, tmp_path):
     assert loaded(save(tmp_path / "d", files | {"_spark_metadata/0": log}))["d"].rows == [("a", 1)]
 
 
+@pytest.mark.slow
 def test_a_folder_gives_every_format_and_every_verb_lists_the_rest(tmp_path):
     files = {
         "a.csv": "pid,sex,age\n1,F,30\n2,M,40\n",

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
 from itertools import groupby
@@ -50,6 +49,8 @@ class SQLiteFile(AdbcDatabase):
         return _is_in_use(path)
 
     def open(self, place: Path, origin: str) -> Database:
+        import sqlite3  # Python can be built without it.
+
         driver = library("adbc_driver_sqlite.dbapi", "sqlite", f"the SQLite file {origin}")
         try:
             file = self._snapshot(place) if _is_in_use(place) else place
@@ -82,6 +83,8 @@ class SQLiteFile(AdbcDatabase):
 
     def _snapshot(self, path: Path) -> Path:
         """By Python's SQLite: the driver's is a second one, blind to this process's locks."""
+        import sqlite3
+
         copy: Path = self.engine.folder.resolve() / self.engine.scratch_name("sqlite")
         self.opened.callback(copy.unlink, missing_ok=True)
         with (
