@@ -84,7 +84,8 @@ def comparable(column: Column) -> exp.Expr:
     if column.kind == "date":
         value = syntax.fill("epoch(CAST($v AS TIMESTAMP))", v=value)
     elif not column.is_number:
-        value = syntax.fill("epoch(CAST('1970-01-01' AS DATE) + $v)", v=value)
+        start = "DATE" if column.type == "TIME" else "TIMESTAMP"
+        value = syntax.fill(f"epoch(CAST('1970-01-01' AS {start}) + $v)", v=value)
     return syntax.fill("CASE WHEN abs($v) < 1e308 THEN $v END", v=syntax.cast(value, "DOUBLE"))
 
 

@@ -8,6 +8,8 @@ Kind: TypeAlias = Literal["integer", "real", "text", "date", "boolean", "other"]
 ZONED = "TIMESTAMP WITH TIME ZONE"
 ZONED_NS = "TIMESTAMPTZ_NS"
 
+# The last is a duration on Spark.
+_TIMES = ("TIME", "INTERVAL", "INTERVAL DAY TO SECOND")
 _INTEGERS = ("TINYINT", "SMALLINT", "INTEGER", "BIGINT", "HUGEINT")
 _KINDS: dict[str, Kind] = {
     **dict.fromkeys([*_INTEGERS, *(f"U{name}" for name in _INTEGERS)], "integer"),
@@ -41,4 +43,4 @@ class Column:
     @property
     def is_ordered(self) -> bool:
         """Numbers, dates, times and durations, which can be put into quantile bins."""
-        return self.is_number_or_date or self.type in ("TIME", "INTERVAL")
+        return self.is_number_or_date or self.type in _TIMES

@@ -29,3 +29,16 @@ def test_ordered_things_are_repaired_alike(spark, monkeypatch, max_cells, kinds)
     assert remote.to_dict()["best"]["proxies"] == pytest.approx(local.to_dict()["best"]["proxies"])
     texts = [kind for kind in kinds if kind != "duration"]
     assert bag(remote.to_arrow().select(texts)) == bag(local.to_arrow().select(texts))
+
+
+def test_an_audit_gives_the_same_verdict(spark):
+    table = people(["duration", "dollars"], 400, overlap=40_000)
+    table = table.append_column("y", [[0, 1, 1, 0, 1] * 80]).append_column("guess", [[0, 1] * 200])
+    options = {"label": "y", "prediction": "guess", "max_odds_gap": 0.1, "max_adversary_auc": 0.7}
+    local, remote = (
+        fairsql.audit({"people": each}, sensitive="sex", **options).to_dict()
+        for each in (table, spark.createDataFrame(table).repartition(3))
+    )
+    assert local["met"] and local["unmet"]
+    for key in ("met", "unmet", "prediction", "adversary"):
+        assert remote[key] == local[key]

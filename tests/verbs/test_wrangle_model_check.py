@@ -26,5 +26,5 @@ def test_wrangle_shows_what_models_make_of_the_table_before_and_after():
     assert check["before"]["adversary_auc"] == pytest.approx(0.98, abs=0.02)
     assert check["after"]["adversary_auc"] == pytest.approx(0.5, abs=0.07)
     assert check["after"]["accuracy"] > 0.95
-    assert "adversary's AUC" in str(result)
-    assert "Model check" in result.to_html()
+    assert "Adversary's AUC" in str(result)
+    assert "A model trained on this table" in result.to_html()
