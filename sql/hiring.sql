@@ -187,10 +187,10 @@ WITH
 ),
 
 -- spring and autumn share no key value, so their rows are stacked.
--- - Look up spring(region_id) = regions(region_id): same name; 4 of its 4 values are among the 4 of
---   a unique key.
--- - Look up autumn(region_id) = regions(region_id): same name; 4 of its 4 values are among the 4 of
---   a unique key.
+-- - Look up spring(region_id) = regions(region_id): it has the name of the key or of its table, the
+--   key identifies its table; 4 of its 4 values are among the 4 of a unique key.
+-- - Look up autumn(region_id) = regions(region_id): it has the name of the key or of its table, the
+--   key identifies its table; 4 of its 4 values are among the 4 of a unique key.
 -- - sex is autumn.gender: synonyms; values spelled alike; the same set of values.
 -- - autumn.gender: Read 'F' as 'Female' (the same value).
 -- - autumn.gender: Read 'M' as 'Male' (the same value).
@@ -228,9 +228,9 @@ WITH
 
 -- One row for each applicant_id in tests, spring and autumn.
 -- - autumn(applicant_id) = tests(applicant_id): both identify their rows, and share 7,240 of 8,000
---   values.
+--   values; each key identifies its table, they have parts of one count.
 -- - spring(applicant_id) = tests(applicant_id): both identify their rows, and share 10,798 of
---   12,000 values.
+--   12,000 values; each key identifies its table, they have parts of one count.
 "entities" AS (
   SELECT
     "applicant_id",
