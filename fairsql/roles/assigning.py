@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from fairsql.discovery.target.formulas import result_column
 from fairsql.engines.engine import Engine
 from fairsql.errors import EngineError, OptionError
 from fairsql.metrics.bands import MAX_EXACT_VALUES, banded_column, default_edges
@@ -83,13 +84,8 @@ def _check_condition(engine: Engine, plan: Plan) -> None:
     assert plan.holdout is not None
     if (condition := plan.holdout.condition) is None:
         return
-    blanks = [syntax.named(syntax.cast(exp.Null(), o.column.type), o.name) for o in plan.outputs]
-    row = syntax.subquery(exp.Select(expressions=blanks), "attributes")
-    try:
-        (column,) = engine.describe(syntax.select([condition.copy()], row))
-    except EngineError as error:
-        cause = str(error).splitlines()[0]
-        raise OptionError(f"The condition of holdout cannot run. {cause}") from error
+    columns = (output.column for output in plan.outputs)
+    column = result_column(engine, condition, columns, "The condition of holdout")
     if column.kind != "boolean":
         raise OptionError(
             f"The condition of holdout gives {column.type}, not true or false. Compare it with "

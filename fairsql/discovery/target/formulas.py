@@ -1,15 +1,16 @@
 """Parse the target's SQL expressions into the columns that they read and their aggregates."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import sqlglot
 from sqlglot import exp
 
 from fairsql.engines.engine import Engine
-from fairsql.errors import LimitError, OptionError
+from fairsql.errors import EngineError, LimitError, OptionError
 from fairsql.options.target import Target
 from fairsql.sql import syntax
+from fairsql.sql.columns import Column
 from fairsql.sql.safety import objection
 
 MAX_EXPRESSION_DEPTH = 100
@@ -166,3 +167,19 @@ def aggregate_calls(tree: exp.Expr) -> Iterator[exp.Expr]:
         return by_name or isinstance(node, exp.AggFunc | exp.Filter | exp.WithinGroup)
 
     return filter(is_call, tree.dfs(prune=is_call))
+
+
+def result_column(
+    engine: Engine, tree: exp.Expr, columns: Iterable[Column], subject: str
+) -> Column:
+    """What a user's SQL gives for a row of these columns. No row is read."""
+    read = {node.name for node in tree.find_all(exp.Column)}
+    blanks = [
+        syntax.named(syntax.cast(exp.Null(), c.type), c.name) for c in columns if c.name in read
+    ]
+    row = syntax.subquery(exp.Select(expressions=blanks or [exp.Null()]), "fields")
+    try:
+        (column,) = engine.describe(syntax.select([syntax.named(tree.copy(), "result")], row))
+    except EngineError as error:
+        raise OptionError(f"{subject} cannot run. {str(error).splitlines()[0]}") from error
+    return column

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from sqlglot import exp
 
 from fairsql.core.names import find_name
-from fairsql.discovery.target.formulas import aggregate_calls, parse_expression
+from fairsql.discovery.target.formulas import aggregate_calls, parse_expression, result_column
 from fairsql.engines.engine import Engine
 from fairsql.engines.stand_ins import WithStandIns
 from fairsql.errors import EngineError, OptionError
@@ -51,12 +51,7 @@ def row_expression(
         raise OptionError(f"{subject}, {text!r}, may read only one row of that table at a time.")
     for column in columns:
         column.replace(syntax.column(table.column(column.name).name))
-    try:
-        (result,) = engine.describe(syntax.select([root.copy()], table.name))
-    except EngineError as error:
-        raise OptionError(
-            f"{subject}, {text!r}, cannot run. {str(error).splitlines()[0]}"
-        ) from error
+    result = result_column(engine, root, table.columns, f"{subject}, {text!r},")
     return root.this.pop(), result
 
 

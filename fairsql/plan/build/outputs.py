@@ -8,7 +8,7 @@ from sqlglot import exp
 from sqlglot.errors import SqlglotError
 
 from fairsql.discovery.matching import ValueAlignment
-from fairsql.discovery.target.formulas import Formulas
+from fairsql.discovery.target.formulas import Formulas, result_column
 from fairsql.engines.engine import Engine
 from fairsql.errors import EngineError, OptionError
 from fairsql.options.target import Attribute, Target
@@ -38,17 +38,10 @@ def settle_formulas(
 def _typed(
     engine: Engine, name: str, tree: exp.Expr, columns: Mapping[str, Column], attribute: str
 ) -> tuple[exp.Expr, Column]:
-    read = dict.fromkeys(node.name for node in tree.find_all(exp.Column))
-    blanks = [syntax.named(syntax.cast(exp.Null(), columns[f].type), f) for f in read]
-    row = syntax.subquery(exp.Select(expressions=blanks or [exp.Null()]), "fields")
-    try:
-        (column,) = engine.describe(syntax.select([syntax.named(tree.copy(), name)], row))
-    except EngineError as error:
-        cause = str(error).splitlines()[0]
-        raise OptionError(f"The expression for {attribute!r} cannot run. {cause}") from error
+    found = result_column(engine, tree, columns.values(), f"The expression for {attribute!r}")
     # A sum of integers is 128 bits wide, which Arrow and Parquet would turn into other types.
-    narrower = {"HUGEINT": "BIGINT", '"NULL"': "INTEGER"}.get(column.type)
-    return (syntax.cast(tree, narrower), Column(name, narrower)) if narrower else (tree, column)
+    narrower = {"HUGEINT": "BIGINT", '"NULL"': "INTEGER"}.get(found.type)
+    return syntax.cast(tree, narrower) if narrower else tree, Column(name, narrower or found.type)
 
 
 def _respelled(
