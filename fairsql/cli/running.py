@@ -12,6 +12,7 @@ import click
 from fairsql.cli.flags import READING, flag_of, flag_value
 from fairsql.cli.source_arguments import named_sources, with_reading
 from fairsql.cli.status import UNMET, leave
+from fairsql.core.text import printable
 from fairsql.errors import OptionError
 from fairsql.options.job_file import Job
 from fairsql.options.verb_options import EVERY_OPTION
@@ -27,13 +28,13 @@ def perform(verb: str | None, *, out: str | None, as_json: bool, check: bool, **
     with redirect_stdout(sys.stderr):  # Nothing that a library prints may get into the JSON.
         result = run_job(job)
         folder = None if out is None else result.save(out)
-    text = json.dumps(result.to_dict(), indent=2) if as_json else str(result)
+    text = json.dumps(json.loads(result.to_json()), indent=2) if as_json else str(result)
     encoding = sys.stdout.encoding or "utf-8"
     click.echo(text.encode(encoding, "backslashreplace").decode(encoding))
     if folder:
         click.echo(f"\nSaved in {out}. Open {folder / 'report.html'} for the report.", err=True)
     if check and result.unmet:
-        leave("\n".join(f"Unmet: {goal}" for goal in result.unmet), UNMET)
+        leave("\n".join(f"Unmet: {printable(goal)}" for goal in result.unmet), UNMET)
 
 
 def _job(verb: str | None, sources: Sequence[str], config: str | None, **given: Any) -> Job:

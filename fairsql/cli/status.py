@@ -9,6 +9,7 @@ from typing import NoReturn
 
 import click
 
+from fairsql.core.text import printable_lines
 from fairsql.errors import FairSQLError
 
 UNMET = 1
@@ -47,5 +48,5 @@ def ending() -> Iterator[None]:
 
 
 def leave(message: str, status: int) -> NoReturn:
-    click.echo(message, err=True)
+    click.echo(printable_lines(message), err=True)
     sys.exit(status)

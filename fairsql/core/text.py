@@ -56,6 +56,10 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     return f"Choose from {listing(options)}." if options else "There are none."
 
 
+def printable_lines(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
+
+
 def printable(text: str) -> str:
     """Line breaks and terminal codes in a name or value, spelled out."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)

@@ -36,6 +36,10 @@ class Outcome:
         return syntax.case([(positive, syntax.literal(1)), (known, syntax.literal(0))])
 
 
+def is_yes_or_no(value: str) -> bool:
+    return caseless(value) in _YES | _NO
+
+
 def outcome_values(engine: Engine, value: exp.Expr, source: str) -> tuple[str, ...]:
     most = syntax.literal(_MAX_VALUES + 1)
     query = syntax.fill_query(_VALUES, value=value, source=syntax.table(source), most=most)

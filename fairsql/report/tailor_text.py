@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from fairsql.core.groups import SEPARATOR
 from fairsql.core.summary import Summary
-from fairsql.core.text import in_words, money
+from fairsql.core.text import in_words, money, printable
 from fairsql.report.terminal import passed_over_lines, table_lines
 
 _LINES_SHOWN = 25
@@ -67,7 +67,7 @@ def unmet_sentences(summary: Summary) -> tuple[str, ...]:
         )
     if summary["mismatch"]:
         sentences.append(f"The columns stand as they came, unaligned. {summary['mismatch']}")
-    return tuple(sentences)
+    return tuple(map(printable, sentences))
 
 
 def _why(summary: Summary) -> str:

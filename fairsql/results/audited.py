@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from sqlglot import exp
 
@@ -30,6 +31,10 @@ class Audited(Result, HasRows, EngineBacked):
     def unmet(self) -> tuple[str, ...]:
         return tuple(self._summary()["unmet"])
 
+    def to_dict(self) -> dict[str, Any]:
+        """The summary. Unlike `to_json`, it hides no value of the query, so its SQL can be run."""
+        return copy.deepcopy(self._whole_summary())
+
     def to_arrow(self) -> pa.Table:
         """The audited rows, with the column of weights after `reweigh=True`."""
         with self.engine.scope():
@@ -39,7 +44,7 @@ class Audited(Result, HasRows, EngineBacked):
         with self.engine.scope():
             return super().save(folder)
 
-    def __str__(self) -> str:
+    def _text(self) -> str:
         return audit_text(self._summary())
 
     def _files(self, folder: Path) -> Mapping[str, Writer]:

@@ -18,6 +18,7 @@ from fairsql.results.pickling import EngineBacked
 from fairsql.results.rerun import SavedJob, saved_job
 from fairsql.results.result import Result
 from fairsql.results.rows import HasRows, with_durations
+from fairsql.sharing.shown import shown_sql
 from fairsql.sources.catalog import Catalog
 from fairsql.sql import syntax
 from fairsql.sql.dialects.known import dialect_named
@@ -98,9 +99,11 @@ class Dataset(Result, HasRows, EngineBacked):
         return Deferred(self.engine, _with_checksums, self.engine, self.script)
 
     def _shown_sql(self) -> str:
-        """A report is shared, so it has neither the user's folders nor the checksums."""
-        script = value_of(self.script)
-        return self.engine.dialect.write(script, relative_to=script.source_folder)
+        return shown_sql(self._shown_script(), self.engine.dialect, value_of(self.mask))
+
+    def _shown_script(self) -> Script:
+        """Without the checksums, at which someone could test guesses."""
+        return value_of(self.script)
 
     def _saved_job(self, folder: Path) -> SavedJob:
         copies = {table.name: file for file, table in value_of(self.script).copied_tables.items()}

@@ -46,8 +46,8 @@ class Profiled(Result):
         """How nearly one column of a table determines another, strongest first."""
         return value_of(self.dependency_list)
 
-    def __str__(self) -> str:
-        return profile_text(self.outline)
+    def _text(self) -> str:
+        return profile_text(value_of(self.mask).summary(self.outline))
 
     def __getstate__(self) -> dict[str, object]:
         """With its lists in hand, it needs none of the sources' rows."""
@@ -84,5 +84,5 @@ class Matched(Result, Sequence[Match]):
     def __len__(self) -> int:
         return len(self.accepted)
 
-    def __str__(self) -> str:
+    def _text(self) -> str:
         return match_text(self._summary())

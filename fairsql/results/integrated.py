@@ -8,6 +8,7 @@ from typing import Any
 
 from fairsql.core.summary import Summary
 from fairsql.fitted.fitting import fit_plan
+from fairsql.plan.compile import compiler
 from fairsql.plan.model import Plan
 from fairsql.report.integrate_text import integrate_text
 from fairsql.report.wrangle_text import wrangle_text
@@ -15,7 +16,9 @@ from fairsql.results.dataset import Dataset
 from fairsql.results.deferred import Deferred, MaybeDeferred, value_of
 from fairsql.results.files import DATA, HOLDOUT, HOLDOUT_SCRIPT, SCRIPT, Writer
 from fairsql.results.transformed import FittedPlan, Transformed, plan_files
+from fairsql.sharing.shown import shown_change
 from fairsql.sources.catalog import Catalog
+from fairsql.sql.script import Script
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,8 +34,15 @@ class Integrated(Dataset):
         """Every entity of new sources, prepared as these rows were. See `FittedPlan.transform`."""
         return self.fitted_plan.transform(sources, **resources)
 
-    def __str__(self) -> str:
+    def _text(self) -> str:
         return integrate_text(self._summary())
+
+    def _shown_script(self) -> Script:
+        script, mask = value_of(self.script), value_of(self.mask)
+        changes = tuple(shown_change(change, mask) for change in self.plan.interventions)
+        if changes == self.plan.interventions:
+            return script
+        return compiler.script(self.plan.intervened(changes), self.catalog, script.heading)
 
     @cached_property
     def _fitting(self) -> Deferred[FittedPlan]:
@@ -77,9 +87,9 @@ class Wrangled(Integrated):
 
     @property
     def unmet(self) -> tuple[str, ...]:
-        return tuple(value_of(self.verdict)["unmet"])
+        return tuple(map(value_of(self.mask).text, value_of(self.verdict)["unmet"]))
 
-    def __str__(self) -> str:
+    def _text(self) -> str:
         return wrangle_text(self._summary())
 
     def _files(self, folder: Path) -> Mapping[str, Writer]:

@@ -1,15 +1,16 @@
 """What every verb's result can do."""
 
-import copy
 import json
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from fairsql.core.masking import Mask
 from fairsql.core.summary import SUMMARY_FORMAT, Summary
+from fairsql.core.text import printable_lines
 from fairsql.options.job_file import Job
 from fairsql.results.deferred import MaybeDeferred, value_of
 from fairsql.results.files import JOB, REPORT, SUMMARY, Writer, text_writer
@@ -18,14 +19,18 @@ from fairsql.results.rerun import SavedJob, saved_job
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Result(ABC):
-    """`job` gives the result again. Its `file`, if any, is the job file that was run."""
+    """`job` gives the result again. Its `file`, if any, is the job file that was run.
+
+    All that is shared is made from `_summary` and `_shown_sql`, which `mask` has been through.
+    """
 
     job: Job
     summary: MaybeDeferred[Summary]
+    mask: MaybeDeferred[Mask] = field(default=Mask(), kw_only=True)
 
     def to_dict(self) -> dict[str, Any]:
         """A summary that is ready for JSON. It holds counts, never individual rows."""
-        return copy.deepcopy(self._summary())
+        return self._summary()
 
     def to_json(self) -> str:
         """The text of `summary.json`."""
@@ -62,8 +67,11 @@ class Result(ABC):
         return ()
 
     @abstractmethod
-    def __str__(self) -> str:
+    def _text(self) -> str:
         """The summary for a person."""
+
+    def __str__(self) -> str:
+        return printable_lines(self._text())
 
     def __repr__(self) -> str:
         return str(self)
@@ -74,6 +82,10 @@ class Result(ABC):
         return framed(self.to_html())
 
     def _summary(self) -> dict[str, Any]:
+        shared: dict[str, Any] = value_of(self.mask).summary(self._whole_summary())
+        return shared
+
+    def _whole_summary(self) -> dict[str, Any]:
         return {"format": SUMMARY_FORMAT, "verb": self.job.verb, **value_of(self.summary)}
 
     def _shown_sql(self) -> str | None:

@@ -46,6 +46,12 @@ class Tailored(Dataset):
     receipts: MaybeDeferred[Sequence[Receipt]]
     surplus_rows: MaybeDeferred[exp.Query]
     journal: Path | None
+    unaligned: MaybeDeferred[str | None]
+
+    @property
+    def mismatch(self) -> str | None:
+        """Why the callables' columns stand as they came, with the values that summaries omit."""
+        return value_of(self.unaligned)
 
     @property
     def shortfall(self) -> dict[str, int]:
@@ -67,7 +73,7 @@ class Tailored(Dataset):
             discard(self.journal)
         return place
 
-    def __str__(self) -> str:
+    def _text(self) -> str:
         return tailor_text(self._summary())
 
     def __getstate__(self) -> dict[str, object]:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from fairsql.core.names import resolve_name
-from fairsql.core.text import counted, in_words
+from fairsql.core.text import counted, in_words, printable
 from fairsql.errors import OptionError
 from fairsql.fitted.apply.applying import run_plan
 from fairsql.fitted.apply.batch import batch_of
@@ -123,7 +123,7 @@ class FittedPlan:
 
     def __repr__(self) -> str:
         tables = in_words(table.name for table in self.saved.tables)
-        return f"A fitted plan for {counted(len(self.attributes), 'attribute')}, from {tables}."
+        return f"A fitted plan for {counted(len(self.attributes), 'attribute')}, from {printable(tables)}."
 
 
 def plan_files(plan: FittedPlan, dialect: str) -> dict[str, Writer]:
@@ -163,7 +163,7 @@ def load_plan(path: str | os.PathLike[str]) -> FittedPlan:
 class Transformed(Dataset):
     fitted_plan: FittedPlan
 
-    def __str__(self) -> str:
+    def _text(self) -> str:
         return transform_text(self._summary())
 
     def to_sql(

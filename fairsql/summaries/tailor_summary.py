@@ -8,8 +8,9 @@ import numpy as np
 
 from fairsql.core.arrays import Ints
 from fairsql.core.groups import Group
+from fairsql.core.masking import with_names_only
 from fairsql.core.summary import Summary
-from fairsql.errors import FairSQLError
+from fairsql.errors import EngineError, FairSQLError
 from fairsql.sources.catalog import passed_over
 from fairsql.sql.script import Script
 from fairsql.tailoring.cells import Cells
@@ -47,10 +48,8 @@ def tailor_outcome(purchase: Purchase) -> Summary:
         "draws": bill["draws"],
         "ending": purchase.ending,
         "failed_source": purchase.failure and purchase.failure.source,
-        # A callable's own message may hold a row or a secret, so it stays in the result's `error`.
-        "error": error
-        and (str(error) if isinstance(error, FairSQLError) else type(error).__name__),
-        "mismatch": purchase.mismatch and str(purchase.mismatch),
+        "error": error and _shared_message(purchase, error),
+        "mismatch": purchase.mismatch and _shared_message(purchase, purchase.mismatch),
         "policy": purchase.policy,
         **{name: getattr(terms, name) for name in ("known", "replace", "batch", "budget", "seed")},
         "key": list(terms.key),
@@ -78,6 +77,15 @@ def tailor_summary(purchase: Purchase, outcome: Summary, script: Script) -> Summ
         "sources": sources,
         "passed_over": passed_over(purchase.counted.tables.values()),
     }
+
+
+def _shared_message(purchase: Purchase, error: BaseException) -> str:
+    """A callable's or the engine's own words may hold a row or a secret anywhere."""
+    if not isinstance(error, FairSQLError) or isinstance(error, EngineError):
+        return type(error).__name__
+    tables, matcher = purchase.selection.tables.values(), purchase.matcher
+    names = [*matcher.sources, *matcher.needed, *(matcher.target or ()), *purchase.cells.names]
+    return with_names_only(str(error), {*names, *(n for t in tables for n in t.column_names)})
 
 
 def _by_name(cells: Cells, rows: Ints) -> dict[str, int]:

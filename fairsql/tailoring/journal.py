@@ -188,7 +188,8 @@ def journal_receipts(path: Path) -> list[Receipt]:
 def _settled(account: Receipt, payments: list[tuple[dict[str, Any], pa.Table | None]]) -> Receipt:
     tables = [account.copy]
     for is_row, run in groupby(payments, key=lambda payment: "row" in payment[0]):
-        tables += [as_table([e["row"] for e, _ in run])] if is_row else [rows for _, rows in run]
+        entries, replied = zip(*run, strict=True)
+        tables += [as_table([entry["row"] for entry in entries])] if is_row else replied
     paid, replies = sum(entry["paid"] for entry, _ in payments), list(filter(None, tables))
     return replace(
         account,
@@ -215,9 +216,8 @@ def _entries(path: Path) -> Iterator[tuple[dict[str, Any], pa.Table | None]]:
 
 def _job_name(functions: Collection[str]) -> str:
     """The same for runs of callables with the same names, from the same working directory."""
-    return hashlib.sha256(json.dumps([str(Path.cwd()), *sorted(functions)]).encode()).hexdigest()[
-        :8
-    ]
+    job = json.dumps([str(Path.cwd()), *sorted(functions)])
+    return hashlib.sha256(job.encode()).hexdigest()[:8]
 
 
 def _left_behind(folder: Path, functions: Collection[str]) -> tuple[list[Path], list[Path]]:

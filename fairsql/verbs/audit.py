@@ -12,6 +12,7 @@ from fairsql.options.job_file import Job
 from fairsql.options.kinds import OneOrMore
 from fairsql.options.verb_options import AuditOptions
 from fairsql.results.audited import Audited
+from fairsql.sharing.audit_mask import audit_mask
 from fairsql.sources.catalog import loaded_name, passed_over
 from fairsql.sources.loading import load
 from fairsql.summaries.audit_summary import audit_summary
@@ -84,6 +85,7 @@ def audit(
     with catalog.engine.scope():
         traced = traced_query(catalog, request)
         summary, rows = audit_summary(traced, request, goals, options.model)
+        mask = audit_mask(catalog, summary)
     edges = {
         n: list(cuts) for n, cuts in traced.tracked.edges.items() if cuts or n in request.bands
     }
@@ -95,4 +97,4 @@ def audit(
         positive=(summary["label"] or {}).get("positive") or None,
     )
     summary = {**summary, "passed_over": passed_over(catalog.tables.values())}
-    return Audited(job, summary, catalog.engine, rows)
+    return Audited(job, summary, catalog.engine, rows, mask=mask)

@@ -21,6 +21,7 @@ from fairsql.plan.compile import compiler
 from fairsql.plan.decisions import decided_options, needed_tables
 from fairsql.plan.run.execution import execute, output_rows
 from fairsql.results.integrated import Integrated
+from fairsql.sharing.plan_mask import plan_mask
 from fairsql.sources.loading import load
 from fairsql.summaries.plan_summary import (
     integrate_summary,
@@ -91,4 +92,5 @@ def integrate(
             rows=output_rows(plan, execution),
             script=script,
             plan=plan,
+            mask=plan_mask(catalog, plan, execution.groups),
         )

@@ -22,6 +22,7 @@ from fairsql.options.verb_options import TailorOptions
 from fairsql.report.tailor_text import tailor_heading
 from fairsql.results.deferred import Deferred, MaybeDeferred, value_of
 from fairsql.results.tailored import Tailored
+from fairsql.sharing.tailor_mask import tailor_mask
 from fairsql.sources.catalog import Catalog, Table, loaded_name
 from fairsql.sources.loading import load_example
 from fairsql.summaries.tailor_summary import tailor_bill, tailor_outcome, tailor_summary
@@ -138,9 +139,11 @@ def _result(job: Job, bought: Purchase, journal: Path | None) -> Tailored:
     outcome, selection = later(tailor_outcome, bought), later(attrgetter("selection"), bought)
     script = later(Selection.script, selection, later(tailor_heading, outcome))
     rows, surplus = later(Selection.rows, selection), later(Selection.surplus, selection)
+    mask, mismatch = later(tailor_mask, bought), later(_mismatch, bought)
     # Raising now would take the paid rows with it. What failed is tried again when it is read.
     with suppress(Exception, KeyboardInterrupt):
         outcome, script, rows, surplus = map(value_of, (outcome, script, rows, surplus))
+        mask, mismatch = value_of(mask), value_of(mismatch)
     # These read every table again for its fingerprint, which only a later run needs.
     receipts = later(attrgetter("fingerprinted"), bought)
     return Tailored(
@@ -154,8 +157,14 @@ def _result(job: Job, bought: Purchase, journal: Path | None) -> Tailored:
         receipts=receipts,
         surplus_rows=surplus,
         journal=journal,
+        mask=mask,
+        unaligned=mismatch,
         **tailor_bill(bought),
     )
+
+
+def _mismatch(bought: Purchase) -> str | None:
+    return str(bought.mismatch) if bought.mismatch else None
 
 
 def _earlier(resume: object) -> tuple[Sequence[Receipt], Path | None]:

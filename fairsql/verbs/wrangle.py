@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from tqdm import tqdm
 
+from fairsql.core.masking import Mask
 from fairsql.core.summary import Summary
 from fairsql.discovery.discover import discover
 from fairsql.discovery.target.needed_columns import needed_columns
@@ -40,6 +41,7 @@ from fairsql.results.deferred import run_or_defer
 from fairsql.results.integrated import Integrated, Wrangled
 from fairsql.roles.assigning import assign_roles
 from fairsql.roles.conditions import with_role_attributes
+from fairsql.sharing.plan_mask import plan_mask
 from fairsql.sources.loading import load
 from fairsql.summaries.plan_summary import (
     holdout_heading,
@@ -182,12 +184,18 @@ def wrangle(
             bar.set_description_str("Running the best plan")
             if found.execution is None:
                 found = replace(found, execution=execute(catalog.engine, found.best.plan))
-            front = tuple(_result(options, problem, found, each) for each in found.front)
+            plans, said = [each.plan for each in found.front], found.details
+            mask = plan_mask(catalog, baseline, said["baseline"]["groups"], plans, said["goals"])
+            front = tuple(_result(options, problem, found, each, mask) for each in found.front)
     return replace(front[found.front.index(found.best)], front=front)
 
 
 def _result(
-    options: WrangleOptions, problem: Problem, found: SearchResult, candidate: CandidatePlan
+    options: WrangleOptions,
+    problem: Problem,
+    found: SearchResult,
+    candidate: CandidatePlan,
+    mask: Mask,
 ) -> Wrangled:
     """The best plan is run now. Any other is judged by the search's figures, and run on demand."""
     catalog, schema, plan = problem.catalog, problem.schema, candidate.plan
@@ -221,7 +229,8 @@ def _result(
         plan=plan,
         verdict=verdict,
         place=place,
-        holdout=_holdout(problem, plan.held_out(), job, needed) if plan.holdout else None,
+        mask=mask,
+        holdout=_holdout(problem, plan.held_out(), job, needed, mask) if plan.holdout else None,
     )
 
 
@@ -229,7 +238,7 @@ def _heading(rows: int, verdict: Summary) -> tuple[str, ...]:
     return *script_heading("wrangle", rows), "", *wrangle_heading(verdict)
 
 
-def _holdout(problem: Problem, plan: Plan, job: Job, needed: set[str]) -> Integrated:
+def _holdout(problem: Problem, plan: Plan, job: Job, needed: set[str], mask: Mask) -> Integrated:
     """The people who were set aside. Their plan is run when they are first asked for."""
     catalog, later = problem.catalog, partial(run_or_defer, False, problem.catalog.engine)
     execution = later(execute, catalog.engine, plan)
@@ -243,4 +252,5 @@ def _holdout(problem: Problem, plan: Plan, job: Job, needed: set[str]) -> Integr
         rows=later(output_rows, plan, execution),
         script=script,
         plan=plan,
+        mask=mask,
     )

@@ -9,6 +9,7 @@ from typing import Any
 
 from sqlglot import exp
 
+from fairsql.core.masking import MIN_PEOPLE
 from fairsql.core.summary import Summary
 from fairsql.fitted.apply.applying import Run
 from fairsql.fitted.saved_plan import SavedAttribute, SavedJoin, SavedPlan
@@ -18,7 +19,6 @@ from fairsql.sql import syntax
 
 # A share has changed if it moved by this much, and by more than chance would move it.
 _LARGE_CHANGE, _STANDARD_ERRORS = 0.1, 3
-_PEOPLE_TO_NAME_A_VALUE = 30
 _VALUES_NAMED = 5
 # A column with a new value in nearly every row is no category, however few its rows are.
 _MOST_SINGLES = 20
@@ -141,7 +141,7 @@ def _unseen(run: Run) -> Iterator[Summary]:
         syntax.fill_query(
             _UNSEEN,
             number=syntax.literal(number),
-            least=syntax.literal(run.rows + 1 if each.shared else _PEOPLE_TO_NAME_A_VALUE),
+            least=syntax.literal(run.rows + 1 if each.shared else MIN_PEOPLE),
             counted=_counted(run, each.name),
             seen=syntax.one_of(digest.copy(), each.categories or ()),
         )

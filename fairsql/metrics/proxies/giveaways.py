@@ -1,20 +1,24 @@
 """The values of a proxy that give a group away, told so that they expose nobody."""
 
+import datetime
+import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from decimal import ROUND_FLOOR, Decimal
 from typing import Any
 
 from sqlglot import exp
 
+from fairsql.core.masking import MIN_PEOPLE
+from fairsql.core.values import untyped
 from fairsql.metrics.bands import MAX_EXACT_VALUES, banded, quantile_edges
 from fairsql.metrics.measured_table import MeasuredTable
+from fairsql.metrics.proxies.people_counts import common_values
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
 from fairsql.sql.group_keys import text_of
 
 MISSING = "(missing)"
-# A value is named only if this many people have it.
-MIN_PEOPLE = 30
 # Text with more values than this may be a name or a number of someone's.
 _MAX_NAMED_VALUES = 100
 # So may text of which every value belongs to one group.
@@ -51,10 +55,43 @@ def _shown(data: MeasuredTable, column: Column, strength: float) -> exp.Expr:
     if distinct <= MAX_EXACT_VALUES:
         return syntax.cast(value, "VARCHAR")
     if column.is_ordered:
-        return banded(value, quantile_edges(data.engine, value, data.table, _RANGES))
+        return banded(value, _shared_edges(data, column))
     if distinct <= _MAX_NAMED_VALUES and strength < _IDENTIFYING_STRENGTH:
         return syntax.cast(value, "VARCHAR")
     return syntax.case([(syntax.not_null(value), syntax.literal("(any value)"))])
+
+
+def _shared_edges(data: MeasuredTable, column: Column) -> list[object]:
+    """A quantile is somebody's value. Unless enough people have it, a round one takes its place."""
+    value = syntax.column(column.name)
+    edges = quantile_edges(data.engine, value, data.table, _RANGES)
+    keys = [[data.person]] if data.person else []
+    common = common_values(data.engine, data.table, column.name, keys)
+    shared: set[Any] = {e if untyped(e) in common else _round(e, edges) for e in edges}
+    return sorted(shared)
+
+
+def _round(edge: Any, edges: Sequence[Any]) -> object:
+    """Down to a month, an hour or a tenth of the edges' spread.
+
+    >>> _round(52_341, [31_007, 52_341, 97_204])
+    52000
+    """
+    if isinstance(edge, datetime.datetime):
+        return edge.replace(day=1, hour=0, minute=0, second=0, microsecond=0)
+    if isinstance(edge, datetime.date):
+        return edge.replace(day=1)
+    if isinstance(edge, datetime.time):
+        return datetime.time(edge.hour)
+    if isinstance(edge, datetime.timedelta):
+        seconds = [each.total_seconds() for each in edges]
+        return datetime.timedelta(seconds=_round(edge.total_seconds(), seconds))  # type: ignore[arg-type]
+    if not math.isfinite(edge):
+        return edge
+    finite = [Decimal(str(each)) for each in edges if math.isfinite(each)]
+    unit = Decimal(1).scaleb((finite[-1] - finite[0] or finite[0]).adjusted() - 1)
+    whole = (Decimal(str(edge)) / unit).to_integral_value(ROUND_FLOOR) * unit
+    return int(whole) if unit >= 1 or isinstance(edge, int) else float(whole)
 
 
 def _telling(
