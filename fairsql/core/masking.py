@@ -21,7 +21,7 @@ _NUMBER = re.compile(r"(?<![\w.])-?\d+(?:\.\d+)?(?:\.\.\.|(?![\w.]))")
 _EQUALITY = re.compile(
     r"(?:(?<![<>])=|<>|\bDISTINCT FROM|\bWHEN)\s*-?[\d.]+|\bIN\s*\([^()]*", re.IGNORECASE
 )
-_CUT_SHORT = re.compile(r"'([^']+)\.\.\.")
+_CUT_SHORT = re.compile(r"'.{1,200}?(?=\.\.\.)")
 _ENUM = re.compile(r"ENUM\((?:\s*'(?:[^']|'')*'\s*,?)+\)")
 _QUOTED = re.compile(r"""(?<!\w)(['"])((?:\\.|(?!\1).)*)\1""")
 
@@ -54,12 +54,13 @@ class Mask:
 
     def text(self, text: str) -> str:
         for sentence, shared in self.sentences.items():
-            text = text.replace(sentence, shared)
+            # A step's name is its sentence without the stop.
+            text = text.replace(sentence.removesuffix("."), shared.removesuffix("."))
         text = _ENUM.sub("ENUM", text)  # Its type lists every value.
         if not self.rare:
             return text
         text = self._spellings.sub(f"'{RARE}'", text)
-        text = _CUT_SHORT.sub(lambda cut: f"'{RARE}..." if self._starts(cut[1]) else cut[0], text)
+        text = _CUT_SHORT.sub(self._without_start, text) if "..." in text else text
         return _EQUALITY.sub(lambda test: self.numbers(test[0]), text)
 
     def numbers(self, text: str) -> str:
@@ -90,8 +91,19 @@ class Mask:
     def _starts(self, start: str) -> bool:
         return any(value.startswith(start) for value in self.rare)
 
+    def _without_start(self, cut: re.Match[str]) -> str:
+        """A long step's name may end within a value."""
+        for quote in re.finditer("'(?=.)", text := cut[0]):
+            if any(form.startswith(text[quote.start() :]) for form in self._forms):
+                return f"{text[: quote.end()]}{RARE}"
+        return text
+
     @cached_property
     def _spellings(self) -> re.Pattern[str]:
+        return re.compile("|".join(map(re.escape, sorted(self._forms, key=len, reverse=True))))
+
+    @cached_property
+    def _forms(self) -> set[str]:
         """As SQL and Python quote a value, and as a sentence quotes such SQL."""
         forms = set()
         for value in self.rare:
@@ -99,7 +111,7 @@ class Mask:
             forms |= {repr(value), f"$${value}$$"}
             for each in (in_sql, " ".join(in_sql.split())):
                 forms |= {each, repr(each)[1:-1], repr('"' + each)[2:-1]}
-        return re.compile("|".join(map(re.escape, sorted(forms, key=len, reverse=True))))
+        return forms
 
 
 def with_names_only(message: str, names: Collection[str]) -> str:

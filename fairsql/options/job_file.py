@@ -172,7 +172,7 @@ def _upgraded(entries: dict[str, Any]) -> dict[str, Any]:
     if entries.get("verb") != "wrangle":
         return entries
     # No model had a say in its rows, and none was fitted unless it asked.
-    earlier: dict[str, Any] = {"max_harm": "none", "model_check": False}
+    earlier: dict[str, Any] = {"max_harm": "none", "model_check": False, "draw_by": "all"}
     if entries.get("shares") or entries.get("method") == "published":
         # Its shares and equations are those of exact values.
         earlier["bands"] = {str(name): [] for name in _members(entries.get("sensitive"))}

@@ -3,14 +3,14 @@
 import os
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, Literal, TypeAlias
 
 from fairsql.errors import OptionError
 from fairsql.options.auditing import AuditRequest, band_edges
 from fairsql.options.declaration import REQUIRED, Options, declared, option, part, same_as
 from fairsql.options.goals import GAP_GOALS, Budget, Goals, ModelGoals
 from fairsql.options.hints import Hints
-from fairsql.options.kinds import NAMES, as_given, is_number, valid_if
+from fairsql.options.kinds import NAMES, as_given, is_number, one_of, valid_if
 from fairsql.options.published_settings import Method, Settings
 from fairsql.options.resources import Resources
 from fairsql.options.tailoring import Demand, Terms, WantedRows
@@ -19,6 +19,8 @@ _TARGET = as_given("target", "age,mean=avg(score)")
 _TARGET_HELP = (
     "The columns that you want, each a name or name=SQL. Or the path of an example table."
 )
+DrawBy: TypeAlias = Literal["used", "all"]
+
 _OVERLAP = valid_if(
     lambda share: is_number(share) and 0 < share <= 1, "is a share above 0 and up to 1", "number"
 )
@@ -85,6 +87,7 @@ class WrangleOptions(VerbOptions):
         None, _HOLDOUT, "A share of the people to set aside, or a condition on them.", "0.25"
     )
     budget: Budget = part(Budget)
+    draw_by: DrawBy = option("used", one_of(DrawBy), "The columns by which the seed picks rows.")
     model: ModelGoals = part(ModelGoals)
     method: Method = part(Method)
     hints: Hints = part(Hints)

@@ -5,10 +5,12 @@ from itertools import permutations
 from typing import Any
 
 from fairsql.core.clusters import Clusters
+from fairsql.core.names import find_name, name_key
 from fairsql.discovery.discover import Schema
 from fairsql.discovery.relations import Join
 from fairsql.options.hints import GivenJoin, Hints
 from fairsql.plan.model import Plan
+from fairsql.plan.used_columns import columns_behind, used_columns
 from fairsql.sources.catalog import Catalog, passed_over
 
 
@@ -51,7 +53,43 @@ def decided_options(schema: Schema, plan: Plan, hints: Hints) -> dict[str, Any]:
     }
 
 
-def needed_tables(schema: Schema, plan: Plan, hints: Hints) -> set[str]:
+def needed_columns(
+    catalog: Catalog,
+    schema: Schema,
+    plans: Sequence[Plan],
+    hints: Hints,
+    *,
+    is_decided: bool = True,
+) -> dict[str, set[str]]:
+    """By table, what a saved job and its script read. The first of the `plans` is the baseline.
+
+    A job that is not decided searches again, and so needs the columns that it may fall back on.
+    """
+    links = [link for each in schema.relations.entity_sets for link in each.links]
+    spare = [] if is_decided else plans[0].column_sources
+    needed = columns_behind(spare, [*links, *schema.relations.lookups])
+    for plan in plans:
+        for table, names in used_columns(plan).items():
+            needed[table] |= names
+    for match in () if is_decided else (*schema.matching.accepted, *schema.matching.runners_up):
+        needed[match.table].add(match.column)
+    typed = [(match.table, match.column) for match in hints.matches]
+    typed += [(table, name) for table, key in hints.keys.items() for name in key]
+    for join in hints.joins:
+        typed += [(join.table, name) for name in join.columns]
+        typed += [(join.ref_table, name) for name in join.ref_columns]
+    for table, name in typed:
+        if find_name(table, catalog.tables):
+            needed[catalog.table(table).name].add(catalog.table(table).column(name).name)
+    for table, time in hints.event_time.items():
+        own = catalog.table(table)
+        read = (n for n in own.column_names if time and name_key(n) in name_key(str(time)))
+        needed[own.name].update(read)
+    tables = {*_needed_tables(schema, plans[0], hints), *(t for plan in plans for t in plan.tables)}
+    return {name: needed[name] for name in (find_name(t, catalog.tables) or t for t in tables)}
+
+
+def _needed_tables(schema: Schema, plan: Plan, hints: Hints) -> set[str]:
     """The tables without which the same job would come to another baseline `plan`."""
     joins: tuple[Join | GivenJoin, ...] = (*schema.relations.lookups, *hints.joins)
     return {

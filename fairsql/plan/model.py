@@ -66,11 +66,12 @@ class EntityTable:
     """A table that describes a branch's entities.
 
     Attributes:
-        columns: All of the table's columns, which identify a row where there is no key.
+        columns: All of the table's columns.
         adds_rows: False where `grain` names another table, so that this one only adds values.
         some_lack_key: Rows without a key value exist, and are left to a branch of their own.
         lacking: In that branch: the key that its rows lack.
         repeats: Some key values have several rows.
+        identity: The columns that identify a row where there is no key. With none, they all do.
     """
 
     table: str
@@ -81,6 +82,7 @@ class EntityTable:
     some_lack_key: bool = False
     lacking: tuple[str, ...] = ()
     repeats: bool = False
+    identity: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +15,7 @@ from fairsql.engines.engine import Engine
 from fairsql.results.deferred import Deferred, MaybeDeferred, value_of
 from fairsql.results.files import DATA, SCRIPT, Writer, rows_writer, table_writer, text_writer
 from fairsql.results.pickling import EngineBacked
-from fairsql.results.rerun import SavedJob, saved_job
+from fairsql.results.rerun import Needed, SavedJob, saved_job
 from fairsql.results.result import Result
 from fairsql.results.rows import HasRows, with_durations
 from fairsql.sharing.shown import shown_sql
@@ -40,7 +40,7 @@ class Dataset(Result, HasRows, EngineBacked):
     """
 
     catalog: Catalog
-    needed: Collection[str]
+    needed: MaybeDeferred[Needed]
     rows: MaybeDeferred[exp.Query]
     script: MaybeDeferred[Script]
 
@@ -96,7 +96,7 @@ class Dataset(Result, HasRows, EngineBacked):
 
     @cached_property
     def _checked_script(self) -> Deferred[Script]:
-        return Deferred(self.engine, _with_checksums, self.engine, self.script)
+        return Deferred(self.engine, _with_checksums, self.engine, self.script, self.needed)
 
     def _shown_sql(self) -> str:
         return shown_sql(self._shown_script(), self.engine.dialect, value_of(self.mask))
@@ -109,18 +109,25 @@ class Dataset(Result, HasRows, EngineBacked):
         copies = {table.name: file for file, table in value_of(self.script).copied_tables.items()}
         # Tables on a cluster are too large to copy.
         tables = {} if self.catalog.on_cluster else self.catalog.tables
-        return saved_job(self.job, folder, self.engine, tables, self.needed, copies)
+        return saved_job(self.job, folder, self.engine, tables, value_of(self.needed), copies)
 
     def _files(self, folder: Path) -> Mapping[str, Writer]:
-        engine, script = self.engine, value_of(self.script)
+        engine, script = self.engine, _as_saved(value_of(self.script), value_of(self.needed))
         return {
             DATA: rows_writer(engine, value_of(self.rows)),
             SCRIPT: text_writer(self.to_sql(relative_to=folder)),
-            **{file: table_writer(engine, t.name) for file, t in script.copied_tables.items()},
+            **{file: table_writer(engine, t) for file, t in script.copied_tables.items()},
         }
 
 
-def _with_checksums(engine: Engine, script: Script) -> Script:
+def _as_saved(script: Script, needed: Needed) -> Script:
+    """A source's copy has only the columns that are needed."""
+    tables = (t if t.reader else t.with_only(needed.get(t.name, ())) for t in script.tables)
+    return replace(script, tables=tuple(tables))
+
+
+def _with_checksums(engine: Engine, script: Script, needed: Needed) -> Script:
     """They are of the engine's tables, since a file may have changed after the job read it."""
+    script = _as_saved(script, needed)
     found = engine.fetch_many(checksum_queries(script))
     return replace(script, checksums={table: checksum for table, _, checksum in found})

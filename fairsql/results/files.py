@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from fairsql.engines.engine import Engine
 from fairsql.sql import syntax
+from fairsql.sql.script import SourceTable
 
 # Writes one file at the path that it is given.
 Writer: TypeAlias = Callable[[Path], object]
@@ -36,5 +37,8 @@ def rows_writer(engine: Engine, rows: exp.Query) -> Writer:
     return partial(engine.write_parquet, rows.copy())
 
 
-def table_writer(engine: Engine, table: str) -> Writer:
-    return rows_writer(engine, syntax.select([exp.Star()], table))
+def table_writer(engine: Engine, table: SourceTable) -> Writer:
+    """A table that is needed only for its number of rows gets one empty column."""
+    values: list[exp.Expr] = [syntax.column(column.name) for column in table.columns]
+    blank = syntax.named(syntax.cast(exp.Null(), "VARCHAR"), "row")
+    return rows_writer(engine, syntax.select(values or [blank], table.name))

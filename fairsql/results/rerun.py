@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from fairsql.engines.engine import Engine
 from fairsql.options.job_file import Absent, Job, path_of, url_of
@@ -14,6 +14,9 @@ from fairsql.results.files import COPY_SUFFIX, Writer, table_writer
 from fairsql.sources.catalog import Catalog, Table
 from fairsql.sources.loading import load_example
 from fairsql.sql import syntax
+
+# The tables that a saved result reads, each with the columns that it reads.
+Needed: TypeAlias = Mapping[str, Collection[str]]
 
 _EXAMPLE_COPY = f"target.example{COPY_SUFFIX}"
 # A table of such a name keeps it when it is read back from a folder.
@@ -46,7 +49,7 @@ def saved_job(
     folder: Path,
     engine: Engine | None,
     tables: Mapping[str, Table],
-    needed: Collection[str],
+    needed: Needed,
     copies: Mapping[str, str],
 ) -> SavedJob:
     """The job as it can be run from `folder`.
@@ -54,7 +57,7 @@ def saved_job(
     Args:
         engine: None for a result that has no rows, which is saved without any of its sources' rows.
         tables: The loaded sources. With none, the job's sources stay as they were given.
-        needed: The only tables of a connection to copy: it may hold a great many.
+        needed: The only tables of a connection to copy, and the only columns of any table.
         copies: The file of each table that the result itself saves.
     """
     files: dict[str, Writer] = {}
@@ -72,15 +75,16 @@ def saved_job(
             files[file] = partial(_write_folder, engine, table.tables)
         elif engine and isinstance(table, Table):
             file = f"other.{len(files) + 1}{COPY_SUFFIX}"
-            files[file] = table_writer(engine, table.name)
+            files[file] = table_writer(engine, table)
         elif engine and table is example and not isinstance(table, Absent | None):
             file = _EXAMPLE_COPY
-            files[file] = table_writer(engine, load_example(Catalog(engine, {}), table).name)
+            files[file] = table_writer(engine, load_example(Catalog(engine, {}), table))
         else:
             return Absent.of(table)
         return folder / file
 
     if tables:
+        tables = {name: table.with_only(needed.get(name, ())) for name, table in tables.items()}
         sources = dict(_named_sources(job, tables, needed))
         job = replace(job, options={**job.options, "sources": sources})
     return SavedJob(job.with_tables(on_disk), files, reads)
@@ -117,7 +121,7 @@ def _stem(source: object) -> str | None:
 def _write_folder(engine: Engine, tables: list[Table], folder: Path) -> None:
     folder.mkdir()
     for table in tables:
-        table_writer(engine, table.name)(folder / f"{table.name}.parquet")
+        table_writer(engine, table)(folder / f"{table.name}.parquet")
 
 
 def _whole(entry: object, tables: list[Table]) -> object:

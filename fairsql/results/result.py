@@ -93,7 +93,7 @@ class Result(ABC):
         return None
 
     def _saved_job(self, folder: Path) -> SavedJob:
-        return saved_job(self.job, folder, None, {}, (), {})
+        return saved_job(self.job, folder, None, {}, {}, {})
 
     def _files(self, folder: Path) -> Mapping[str, Writer]:
         """What `save` writes besides the summary, job file and report, by file name.

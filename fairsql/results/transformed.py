@@ -83,7 +83,7 @@ class FittedPlan:
             job=job or Job("transform", {"sources": {}, "plan": self}),
             summary=Deferred(engine, batch_summary, catalog, run, left_out),
             catalog=catalog,
-            needed=set(run.sql.batch.columns),
+            needed={t: {c.name for c in own.values()} for t, own in run.sql.batch.columns.items()},
             rows=syntax.select((syntax.column(a.name) for a in run.sql.attributes), run.table),
             script=Deferred(engine, batch_script, catalog, run),
             fitted_plan=self,
@@ -122,8 +122,8 @@ class FittedPlan:
         return _from_text, (self.to_json(),)
 
     def __repr__(self) -> str:
-        tables = in_words(table.name for table in self.saved.tables)
-        return f"A fitted plan for {counted(len(self.attributes), 'attribute')}, from {printable(tables)}."
+        tables = in_words(printable(table.name) for table in self.saved.tables)
+        return f"A fitted plan for {counted(len(self.attributes), 'attribute')}, from {tables}."
 
 
 def plan_files(plan: FittedPlan, dialect: str) -> dict[str, Writer]:

@@ -94,7 +94,7 @@ def _check_condition(engine: Engine, plan: Plan) -> None:
 
 
 def gathered(
-    engine: Engine, plan: Plan, names: Sequence[str], *, by_person: bool = False
+    engine: Engine, plan: Plan, names: Sequence[str], helpers: HelperColumns | None = None
 ) -> tuple[str, list[str]]:
     """A table of every entity's sensitive attributes, weight and these `names`.
 
@@ -105,8 +105,8 @@ def gathered(
     # What an aggregate reads of the entity is no field of its attribute.
     aggregates = any(branch.aggregations for branch in plan.branches)
     unread = (Empty(f.name) for f in plan.fields if f.name not in needed and not aggregates)
-    by_person = by_person or plan.holdout is not None
-    helpers = HelperColumns(identity=by_person, person=by_person)
+    by_person = plan.holdout is not None
+    helpers = helpers or HelperColumns(identity=by_person, person=by_person)
     compiler = Compiler(replace(plan, holdout=None).intervened(unread), helpers)
     compiler.drop_rows()
     person = [name for name in (compiler.entities.person, compiler.entities.identity) if name]

@@ -75,9 +75,11 @@ def mask_of(
     places, attributes = [], []
     for match, source in recoded.items():
         if (pattern := source.recoding.pattern) and pattern.find(exp.Case):
-            texts = _texts(pattern)
-            places.append(place(texts, match.table, syntax.column(match.column)))
-            attributes.append(match.attribute)
+            texts = set(_texts(pattern))
+            before = syntax.column(match.column)
+            for value in (before, source.recoding.apply(before)):
+                places.append(place(texts, match.table, value))
+                attributes.append(match.attribute)
     rare |= _rare_in_attribute(people_with(engine, places), attributes)
 
     mask = Mask(frozenset(rare))

@@ -44,7 +44,7 @@ def attributes_named(change: Intervention) -> list[str]:
 def shown_change(change: Intervention, mask: Mask) -> Intervention:
     match change:
         case Merge(attribute=name):
-            return replace(change, sets=mask.sets(name, change.sets))
+            return replace(change, sets=tuple(dict.fromkeys(mask.sets(name, change.sets))))
         case Bin(attribute=name):
             edges, medians = mask.values(name, change.edges), mask.values(name, change.medians)
             return replace(change, edges=edges, medians=medians)

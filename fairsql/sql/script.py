@@ -1,9 +1,10 @@
 """A script for an auditor: named steps with a comment on each decision, in plain SQL."""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 from urllib.parse import quote
 
 from sqlglot import exp
@@ -43,6 +44,9 @@ class SourceTable:
     other_columns: exp.Query | None = None
     needs_duckdb_2: bool = False
     collations: tuple[tuple[str, str], ...] = ()
+
+    def with_only(self, names: Collection[str]) -> Self:
+        return replace(self, columns=tuple(each for each in self.columns if each.name in names))
 
     @property
     def comments(self) -> tuple[str, ...]:

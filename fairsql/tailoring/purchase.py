@@ -4,12 +4,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from fairsql.core.groups import group_label, in_order, typed_group
 from fairsql.errors import FairSQLError, OptionError
 from fairsql.options.tailoring import Demand, Terms
+from fairsql.sources.catalog import Table
 from fairsql.tailoring.cells import Cells, named_values
 from fairsql.tailoring.collection import Collection, Ending
 from fairsql.tailoring.forecast import Forecast, forecast
@@ -51,12 +53,33 @@ class Purchase:
     def fingerprinted(self) -> list[Receipt]:
         """The receipts as a later run needs them."""
         engine, tables = self.matcher.engine, self.counted.tables
+
+        def prints(table: Table) -> dict[str, Any]:
+            whole, used = fingerprint(engine, table), self.used_columns[table.name]
+            is_cut = not table.reader and 0 < len(used) < len(table.columns)
+            cut = fingerprint(engine, table.with_only(used)) if is_cut else None
+            return {"fingerprint": whole, "copy_fingerprint": cut}
+
         return [
-            replace(receipt, fingerprint=fingerprint(engine, tables[source]))
+            replace(receipt, **prints(tables[source]))
             if source in tables and receipt.taken
             else receipt
             for source, receipt in enumerate(self.receipts)
         ]
+
+    @cached_property
+    def used_columns(self) -> dict[str, set[str]]:
+        """A callable's are all paid for, so only a target that they were matched to drops any."""
+        selection = self.selection
+        is_chosen = self.matcher.target is not None and not self.mismatch and not self.failure
+        return {
+            table.name: {
+                s.match.column for s in selection.common.column_sources[table.name].values()
+            }
+            if is_chosen or source in self.counted.tables
+            else set(table.column_names)
+            for source, table in selection.tables.items()
+        }
 
     @property
     def selection(self) -> Selection:

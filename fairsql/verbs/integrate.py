@@ -18,8 +18,10 @@ from fairsql.options.kinds import OneOrMore
 from fairsql.options.verb_options import IntegrateOptions
 from fairsql.plan.build.planner import build_plan
 from fairsql.plan.compile import compiler
-from fairsql.plan.decisions import decided_options, needed_tables
+from fairsql.plan.decisions import decided_options, needed_columns
 from fairsql.plan.run.execution import execute, output_rows
+from fairsql.plan.used_columns import identified_by_use
+from fairsql.profiling.statistics import catalog_statistics
 from fairsql.results.integrated import Integrated
 from fairsql.sharing.plan_mask import plan_mask
 from fairsql.sources.loading import load
@@ -82,13 +84,14 @@ def integrate(
         )
         schema = discover(catalog, wanted, hints)
         plan = build_plan(catalog, schema, wanted, hints)
+        plan = identified_by_use(plan, catalog_statistics(catalog), hints.keys)
         execution = execute(catalog.engine, plan)
         script = compiler.script(plan, catalog, script_heading("integrate", execution.rows))
         return Integrated(
             job=Job.of(options, **decided_options(schema, plan, hints)),
             summary=integrate_summary(catalog, schema, plan, execution, script),
             catalog=catalog,
-            needed=needed_tables(schema, plan, hints),
+            needed=needed_columns(catalog, schema, [plan], hints),
             rows=output_rows(plan, execution),
             script=script,
             plan=plan,

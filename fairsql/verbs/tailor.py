@@ -150,7 +150,7 @@ def _result(job: Job, bought: Purchase, journal: Path | None) -> Tailored:
         job=job,
         summary=later(tailor_summary, bought, outcome, script),
         catalog=Catalog(engine, {}),
-        needed=(),
+        needed=later(attrgetter("used_columns"), bought),
         rows=rows,
         script=script,
         outcome=outcome,

@@ -30,18 +30,21 @@ from fairsql.options.hints import (
 from fairsql.options.job_file import Job
 from fairsql.options.kinds import OneOrMore
 from fairsql.options.published_settings import Strategy
-from fairsql.options.verb_options import WrangleOptions
+from fairsql.options.verb_options import DrawBy, WrangleOptions
 from fairsql.plan.build.planner import build_plan
 from fairsql.plan.compile import compiler
-from fairsql.plan.decisions import decided_options, needed_tables
+from fairsql.plan.decisions import decided_options, needed_columns
 from fairsql.plan.model import Plan
 from fairsql.plan.run.execution import execute, output_rows
+from fairsql.plan.used_columns import identified_by_use
+from fairsql.profiling.statistics import catalog_statistics
 from fairsql.report.wrangle_text import wrangle_heading
 from fairsql.results.deferred import run_or_defer
 from fairsql.results.integrated import Integrated, Wrangled
+from fairsql.results.rerun import Needed
 from fairsql.roles.assigning import assign_roles
 from fairsql.roles.conditions import with_role_attributes
-from fairsql.sharing.plan_mask import plan_mask
+from fairsql.sharing.wrangle_mask import wrangle_mask
 from fairsql.sources.loading import load
 from fairsql.summaries.plan_summary import (
     holdout_heading,
@@ -74,6 +77,7 @@ def wrangle(
     min_retained: float = 0.5,
     max_plans: int = 500,
     seed: int = 0,
+    draw_by: DrawBy = "used",
     max_selection_gap: float | None = None,
     min_impact_ratio: float | None = None,
     max_opportunity_gap: float | None = None,
@@ -133,6 +137,8 @@ def wrangle(
             would keep fewer.
         max_plans: The most plans to evaluate.
         seed: Picks the rows to drop. The same inputs and seed give the same rows, order and SQL.
+        draw_by: With "all", a table's unused columns also decide which rows the seed picks, as in
+            release 0.1. They are then in its saved copy.
         max_selection_gap: For a model that is trained on the table, the largest difference between
             groups in the share selected.
         min_impact_ratio: The same as a ratio. It needs `positive`.
@@ -177,6 +183,8 @@ def wrangle(
             )
             schema = discover(catalog, wanted, hints)
             baseline = build_plan(catalog, schema, wanted, hints)
+            if options.draw_by == "used":
+                baseline = identified_by_use(baseline, catalog_statistics(catalog), hints.keys)
             baseline, goals = assign_roles(catalog, baseline, options, held)
             problem = Problem(catalog, schema, baseline, goals, options.budget, options.model)
             bar.set_description_str("Searching")
@@ -184,8 +192,8 @@ def wrangle(
             bar.set_description_str("Running the best plan")
             if found.execution is None:
                 found = replace(found, execution=execute(catalog.engine, found.best.plan))
-            plans, said = [each.plan for each in found.front], found.details
-            mask = plan_mask(catalog, baseline, said["baseline"]["groups"], plans, said["goals"])
+            plans = [each.plan for each in found.front]
+            mask = wrangle_mask(catalog, baseline, plans, found.details)
             front = tuple(_result(options, problem, found, each, mask) for each in found.front)
     return replace(front[found.front.index(found.best)], front=front)
 
@@ -218,7 +226,9 @@ def _result(
         job = replace(job, alternative=place)
     elif not found.needs_inference:
         job = Job.of(options, **decided_options(schema, problem.baseline, options.hints))
-    needed = {*plan.tables, *needed_tables(schema, problem.baseline, options.hints)}
+    is_decided = is_best and not found.needs_inference
+    plans = [problem.baseline, plan]
+    needed = needed_columns(catalog, schema, plans, options.hints, is_decided=is_decided)
     return Wrangled(
         job=job,
         summary=stage(wrangle_summary, found, candidate, measured, verdict, models, integration),
@@ -238,7 +248,7 @@ def _heading(rows: int, verdict: Summary) -> tuple[str, ...]:
     return *script_heading("wrangle", rows), "", *wrangle_heading(verdict)
 
 
-def _holdout(problem: Problem, plan: Plan, job: Job, needed: set[str], mask: Mask) -> Integrated:
+def _holdout(problem: Problem, plan: Plan, job: Job, needed: Needed, mask: Mask) -> Integrated:
     """The people who were set aside. Their plan is run when they are first asked for."""
     catalog, later = problem.catalog, partial(run_or_defer, False, problem.catalog.engine)
     execution = later(execute, catalog.engine, plan)

@@ -52,7 +52,9 @@ def member_rows(
         if needs_identity:
             cells[Cell("identity")] = syntax.fill(
                 "concat_ws('#', $row, row_number() OVER (PARTITION BY $row ORDER BY $position))",
-                row=key_text([joined.column((), name) for name in member.columns]),
+                row=key_text(
+                    [joined.column((), name) for name in member.identity or member.columns]
+                ),
                 position=position,
             )
     for source in sources:
