@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from fairsql.core.summary import Summary
-from fairsql.core.text import counted, in_words, listing
-from fairsql.report.terminal import indented, passed_over_lines, topic_lines
+from fairsql.core.text import counted, in_words, listing, printable
+from fairsql.report.terminal import indented, paragraphs, passed_over_lines, topic_lines
 
 _PROFILE_LINES = 60
 _MATCH_LINES = 40
@@ -15,9 +15,9 @@ _TABLES_PER_LINE = 3
 def profile_text(summary: Summary) -> str:
     tables, joins = summary["tables"], summary["joins"]
     topics = {
-        "Tables": [_table(table) for table in tables],
-        "Joins": [_join(join) for join in joins],
-        "Undecided": [doubt["message"] for doubt in summary["doubts"]],
+        "Tables": [printable(_table(table)) for table in tables],
+        "Joins": ["\n  ".join(map(printable, _join(join))) for join in joins],
+        "Undecided": [printable(doubt["message"]) for doubt in summary["doubts"]],
     }
     rows = sum(table["rows"] for table in tables)
     sizes = counted(len(tables), "table"), counted(rows, "row"), counted(len(joins), "join")
@@ -32,10 +32,10 @@ def _table(table: Summary) -> str:
     return f"{table['name']}: {size}, {key}"
 
 
-def _join(join: Summary) -> str:
+def _join(join: Summary) -> tuple[str, str]:
     key, ref = _key(join["table"], join["columns"]), _key(join["ref_table"], join["ref_columns"])
     kind = "same entities" if join["kind"] == "same" else "lookup"
-    return f"{key} -> {ref} ({kind}, {join['overlap']:.0%} overlap)\n    {join['evidence']}"
+    return f"{key} -> {ref} ({kind}, {join['overlap']:.0%} overlap)", f"  {join['evidence']}"
 
 
 def _key(table: str, columns: Sequence[str]) -> str:
@@ -56,7 +56,7 @@ def match_text(summary: Summary) -> str:
     ]
     if unmatched:
         lines.append(f"No column for {listing(unmatched)}.")
-    return "\n".join([*lines, *passed_over_lines(summary)])
+    return paragraphs([[*lines, *passed_over_lines(summary)]])
 
 
 def _match_lines(matches: Iterable[Summary]) -> list[str]:

@@ -26,7 +26,7 @@ class Stamped(Result):
         super().__init__(job, {"stamp": stamp})
         self.stamp, self.names, self.fault = stamp, names, fault
 
-    def __str__(self):
+    def _text(self):
         return self.stamp
 
     def to_html(self):
