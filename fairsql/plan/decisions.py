@@ -53,7 +53,7 @@ def decided_options(schema: Schema, plan: Plan, hints: Hints) -> dict[str, Any]:
     }
 
 
-def needed_columns(
+def columns_to_save(
     catalog: Catalog,
     schema: Schema,
     plans: Sequence[Plan],

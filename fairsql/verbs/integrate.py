@@ -18,7 +18,7 @@ from fairsql.options.kinds import OneOrMore
 from fairsql.options.verb_options import IntegrateOptions
 from fairsql.plan.build.planner import build_plan
 from fairsql.plan.compile import compiler
-from fairsql.plan.decisions import decided_options, needed_columns
+from fairsql.plan.decisions import columns_to_save, decided_options
 from fairsql.plan.run.execution import execute, output_rows
 from fairsql.plan.used_columns import identified_by_use
 from fairsql.profiling.statistics import catalog_statistics
@@ -91,7 +91,7 @@ def integrate(
             job=Job.of(options, **decided_options(schema, plan, hints)),
             summary=integrate_summary(catalog, schema, plan, execution, script),
             catalog=catalog,
-            needed=needed_columns(catalog, schema, [plan], hints),
+            needed=columns_to_save(catalog, schema, [plan], hints),
             rows=output_rows(plan, execution),
             script=script,
             plan=plan,

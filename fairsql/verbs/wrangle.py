@@ -33,7 +33,7 @@ from fairsql.options.published_settings import Strategy
 from fairsql.options.verb_options import DrawBy, WrangleOptions
 from fairsql.plan.build.planner import build_plan
 from fairsql.plan.compile import compiler
-from fairsql.plan.decisions import decided_options, needed_columns
+from fairsql.plan.decisions import columns_to_save, decided_options
 from fairsql.plan.model import Plan
 from fairsql.plan.run.execution import execute, output_rows
 from fairsql.plan.used_columns import identified_by_use
@@ -228,7 +228,7 @@ def _result(
         job = Job.of(options, **decided_options(schema, problem.baseline, options.hints))
     is_decided = is_best and not found.needs_inference
     plans = [problem.baseline, plan]
-    needed = needed_columns(catalog, schema, plans, options.hints, is_decided=is_decided)
+    needed = columns_to_save(catalog, schema, plans, options.hints, is_decided=is_decided)
     return Wrangled(
         job=job,
         summary=stage(wrangle_summary, found, candidate, measured, verdict, models, integration),
