@@ -18,6 +18,7 @@ from fairsql.plan.holdout import Holdout, first_known
 from fairsql.plan.interventions import Empty
 from fairsql.plan.model import Bands, Output, Plan
 from fairsql.plan.run.execution import explaining_expressions
+from fairsql.plan.run.staging import materialise_joined
 from fairsql.profiling.statistics import Statistics, catalog_statistics
 from fairsql.roles.grain_ids import grain_ids
 from fairsql.roles.people import drawn, person_id, repeated_ids, with_id_column
@@ -107,12 +108,20 @@ def gathered(
     unread = (Empty(f.name) for f in plan.fields if f.name not in needed and not aggregates)
     by_person = plan.holdout is not None
     helpers = helpers or HelperColumns(identity=by_person, person=by_person)
-    compiler = Compiler(replace(plan, holdout=None).intervened(unread), helpers)
-    compiler.drop_rows()
+    lean = replace(plan, holdout=None).intervened(unread)
+    compiler = Compiler(lean, helpers)
     person = [name for name in (compiler.entities.person, compiler.entities.identity) if name]
-    rows = syntax.select(map(syntax.column, dict.fromkeys([*names, *person])), compiler.source)
+
+    def rows(compiler: Compiler) -> exp.Query:
+        compiler.drop_rows()
+        columns = map(syntax.column, dict.fromkeys([*names, *person]))
+        return compiler.whole(syntax.select(columns, compiler.source))
+
+    def in_stages(unions: int) -> exp.Query:
+        return rows(Compiler(lean, helpers, unions))
+
     with explaining_expressions(plan):
-        return engine.materialise(compiler.whole(rows), "roles", in_order=False), person
+        return materialise_joined(engine, rows(compiler), in_stages, "roles"), person
 
 
 def _may_repeat(plan: Plan, named: Sequence[str], statistics: Statistics) -> bool:
