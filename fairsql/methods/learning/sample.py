@@ -201,9 +201,11 @@ class Sample:
     ) -> People:
         aligned = self._aligned
         whose: exp.Expr = self._digest
-        known = [syntax.column(name) for name in [aligned.layout.provenance.person] if name]
+        known = []
         if aligned.plan.person:
-            known.insert(0, syntax.cast(self._value(aligned.plan.person), "VARCHAR"))
+            known.append(syntax.cast(self._value(aligned.plan.person), "VARCHAR"))
+        if looked_up := aligned.layout.provenance.person:
+            known.append(syntax.column(looked_up))
         if known:
             whose = syntax.fill(
                 "coalesce(md5($seed || $person), $row)",
