@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 
 # Few estimators take a column with no value, so it holds a constant.
 _NO_TEXT, _NO_NUMBER = "(empty)", 0.0
-_DAY = 86_400 * 10**9
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,9 +62,6 @@ class ModelColumn:
 
 def _plain(values: pa.ChunkedArray[Any]) -> Any:
     """In NumPy's types, so that a missing number is NaN."""
-    if pa.types.is_interval(values.type):
-        spans = (s and s.days * _DAY + s.nanoseconds for s in values.to_pylist())
-        return np.array(list(spans), "timedelta64[ns]")
     if pa.types.is_decimal(values.type) or (pa.types.is_boolean(values.type) and values.null_count):
         values = values.cast(pa.float64())
     return values.to_numpy()

@@ -28,6 +28,7 @@ from fairsql.results.dataset import Dataset
 from fairsql.results.deferred import Deferred
 from fairsql.results.files import PLAN, TRANSFORM_SCRIPT, Writer, text_writer
 from fairsql.results.rerun import SavedJob
+from fairsql.results.rows import with_durations
 from fairsql.sources.catalog import Catalog
 from fairsql.sql import syntax
 from fairsql.sql.dialects.known import dialect_named
@@ -92,7 +93,7 @@ class FittedPlan:
     def prepare(self, sources: object) -> pa.Table:
         """The rows of `transform` alone, with the least delay for a few rows in memory."""
         rows = self._quick.rows(sources)
-        return self.transform(sources).to_arrow() if rows is None else rows
+        return self.transform(sources).to_arrow() if rows is None else with_durations(rows)
 
     @cached_property
     def _quick(self) -> QuickRows:
