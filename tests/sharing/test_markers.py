@@ -1,5 +1,6 @@
 """Every cell of an unused column, and every rare value of a used one, is a marker."""
 
+import datetime
 import json
 import re
 from pathlib import Path
@@ -252,3 +253,50 @@ def test_no_name_or_value_prints_a_control_character(verb):
     for text in texts:
         assert text.replace("\n", "").isprintable()
         assert text.count(r"\r\n\x07~") == text.count(r"\x07~") > 0
+
+
+def test_the_copies_of_joined_tables_give_the_job_and_its_alternatives_again():
+    ids, day = range(200), datetime.date(2024, 1, 1)
+
+    def table(rows, **columns):
+        return pa.table({**columns, "remark": [f"unused{letters(rows + i)}" for i in range(rows)]})
+
+    sources = {
+        "people": table(
+            200,
+            person_id=ids,
+            sex=["F", "M", "M", "M"] * 50,
+            office_id=[i % 7 for i in ids],
+            seen_on=[day + datetime.timedelta(i % 9) for i in ids],
+        ),
+        "offices": table(7, office_id=range(7), city=list("abcdefg"), sex_note=["unusedaaa"] * 7),
+        "visits": table(
+            600,
+            person_id=[*ids] * 3,
+            visited=[day + datetime.timedelta(i % 11) for i in range(600)],
+            kind=["in", "in", "out"] * 200,
+            cost=[i % 13 for i in range(600)],
+        ),
+    }
+    result = fairsql.wrangle(
+        sources,
+        {"sex": None, "city": None, "spent": "sum(cost)"},
+        sensitive="sex",
+        shares="equal",
+        where={"visits": "kind = 'in'"},
+        as_of="seen_on",
+        event_time={"visits": "visited"},
+    )
+    for each in (result, result.alternatives[-1]):
+        assert not leaks(each)
+        assert run_saved(Path("out").resolve()).equals(each.to_arrow())
+        assert fairsql.run("out/job.toml").to_arrow().equals(each.to_arrow())
+
+
+def test_unused_columns_pick_rows_only_on_request():
+    def drawn(table, **options):
+        job = {"sensitive": "sex", "shares": "equal", "proxy_threshold": None, **options}
+        return fairsql.wrangle(table, ["sex", "town"], **job).to_arrow()
+
+    assert drawn(people()).equals(drawn(people().select(["sex", "town"])))
+    assert not drawn(people()).equals(drawn(people(), draw_by="all"))
