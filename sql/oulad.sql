@@ -186,6 +186,7 @@ WITH
 ),
 
 -- What the target needs from studentInfo.
+-- - id_student (person) is studentInfo.id_student: it tells people apart.
 "studentInfo columns" AS (
   SELECT
     "code_module" AS "code_module (key)",
@@ -196,18 +197,21 @@ WITH
     "imd_band",
     "studied_credits",
     "gender",
-    "final_result"
+    "final_result",
+    CAST("id_student" AS TEXT) AS "id_student (person)"
   FROM "studentInfo"
 ),
 
 -- What the target needs from studentRegistration.
+-- - id_student (person) is studentRegistration.id_student: it tells people apart.
 "studentRegistration columns" AS (
   SELECT
     "code_module" AS "code_module (key)",
     "code_presentation",
     "id_student",
     "code_module",
-    "date_registration"
+    "date_registration",
+    CAST("id_student" AS TEXT) AS "id_student (person)"
   FROM "studentRegistration"
 ),
 
@@ -224,16 +228,19 @@ WITH
     "studentInfo columns"."studied_credits",
     "studentInfo columns"."gender",
     "studentInfo columns"."final_result",
+    "studentInfo columns"."id_student (person)" AS "id_student (person) (choice 1)",
     "studentRegistration columns"."code_module" AS "code_module (choice 2)",
-    "studentRegistration columns"."date_registration"
+    "studentRegistration columns"."date_registration",
+    "studentRegistration columns"."id_student (person)" AS "id_student (person) (choice 2)"
   FROM "studentInfo columns"
   FULL JOIN "studentRegistration columns"
     USING ("code_module (key)", "code_presentation", "id_student")
 ),
 
 -- The rows of studentAssessment, each with the key of its entity.
--- - Follow studentAssessment(id_assessment) = assessments(id_assessment): same name; 188 of its 188
---   values are among the 206 of a unique key.
+-- - Follow studentAssessment(id_assessment) = assessments(id_assessment): it has the name of the
+--   key or of its table, the key identifies its table; 188 of its 188 values are among the 206 of a
+--   unique key.
 -- - Follow studentAssessment(code_module, code_presentation, id_student) = studentInfo(code_module,
 --   code_presentation, id_student): same names as the key, with code_module from assessments and
 --   code_presentation from assessments; 100% of the rows find their row.
@@ -269,7 +276,8 @@ WITH
 -- One row for each code_module, code_presentation and id_student in studentInfo and
 -- studentRegistration.
 -- - studentRegistration(code_module, code_presentation, id_student) = studentInfo(code_module,
---   code_presentation, id_student): both identify their rows, and share 32,593 of 32,593 values.
+--   code_presentation, id_student): both identify their rows, and share 32,593 of 32,593 values;
+--   each key identifies its table, no other column speaks against it.
 -- Add the aggregates. No entity is repeated or lost.
 "entities" AS (
   SELECT
@@ -285,6 +293,10 @@ WITH
     "merged"."gender",
     "studentAssessment aggregated"."early_score",
     COALESCE("studentAssessment aggregated"."early_submissions", 0) AS "early_submissions",
+    COALESCE(
+      "merged"."id_student (person) (choice 1)",
+      "merged"."id_student (person) (choice 2)"
+    ) AS "id_student (person)",
     CONCAT_WS('|', "merged"."code_module (key)", "merged"."code_presentation", "merged"."id_student") AS "identity"
   FROM "merged"
   LEFT JOIN "studentAssessment aggregated"
