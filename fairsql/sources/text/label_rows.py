@@ -22,7 +22,7 @@ _NO_ANSWER = re.compile(
 def count_label_rows(header: Row, below: Sequence[Row]) -> int:
     """How many of the first rows below the header are no data. The first has the labels."""
     for count, row in enumerate(below[:2], 1):
-        if any(row) and all(map(_QUALTRICS.match, filter(None, row))):
+        if 2 * sum(map(bool, map(_QUALTRICS.match, row))) >= max(1, sum(map(bool, row))):
             return count
     return int(len(below) > 1 and below[0] != header and _is_labels(header, below[0], below[1:]))
 

@@ -98,6 +98,14 @@ def test_text_times_and_durations_keep_their_meaning(loaded, tmp_path):
     assert loaded(path)["b"].rows == [(*row[:4], int(row[4])) for row in rows]
 
 
+def test_numbers_stored_as_text_are_numbers_where_nothing_is_lost(loaded, tmp_path):
+    rows = [["n", "x", "price"], [1, "1,000.25", "7.50"], [2, "3.5", "8.00"]]
+    assert loaded(workbook(tmp_path / "b.xlsx", s=rows))["b"].rows == [
+        (1, 1000.25, 7.5),
+        (2, 3.5, 8),
+    ]
+
+
 @pytest.mark.parametrize("stored", [b"", b"<v></v>", b"<v>0</v>"])
 def test_a_formula_with_no_stored_value_is_refused(loaded, tmp_path, stored):
     path = workbook(tmp_path / "b.xlsx", s=[["age", "next"], [20, "=A2+1"], [40, "=A3+1"]])
@@ -120,11 +128,12 @@ def stray(path, address, value):
     return rewritten(path, rb'<dimension ref="[^"]*"', b'<dimension ref="A1"')
 
 
-def test_a_far_cell_is_refused_unless_it_is_empty(loaded, tmp_path):
+@pytest.mark.parametrize("address", ["ALL3000", "ZZ3000", "C1048576"])
+def test_a_far_cell_is_refused_unless_it_is_empty(loaded, tmp_path, address):
     # Near enough that a failure of this test does not exhaust the machine.
-    with pytest.raises(LimitError, match="ALL3000"):
-        loaded(stray(tmp_path / "b.xlsx", "ALL3000", "x"))
-    assert loaded(stray(tmp_path / "b.xlsx", "ALL3000", None))["b"].rows == [("F", 30)]
+    with pytest.raises(LimitError, match=address):
+        loaded(stray(tmp_path / "b.xlsx", address, "x"))
+    assert loaded(stray(tmp_path / "b.xlsx", address, None))["b"].rows == [("F", 30)]
 
 
 def test_a_binary_workbooks_far_cell_is_refused(loaded, tmp_path):

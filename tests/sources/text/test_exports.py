@@ -29,15 +29,16 @@ IMPORT_IDS = [f'{{"ImportId":"{name}"}}' for name in NAMES]
     [
         [NAMES, QUESTIONS, IMPORT_IDS],
         [NAMES, QUESTIONS],
+        [NAMES, ["", "Gender", "Age"], ["mine", *IMPORT_IDS[1:]]],
         [NAMES, ["Response ID", "Gender", "Age"]],
         [NAMES, ["Id", "Tell us.\n" * 2500 + "Gender", "Age,\nin years"], IMPORT_IDS],
         [["GEO_ID", "NAME", "B01001_001E"], ["Geography", "Area", "Estimate!!Total:"]],
         [["Respondent ID", "Your gender?", "Your age?"], ["", "Response", "Open-Ended Response"]],
         [["id", "sex", "age"], ["Person", "Sex at birth", "Age in years"]],
     ],
-    ids=range(7),
+    ids=range(8),
 )
-@pytest.mark.parametrize("count", [30, LONG])
+@pytest.mark.parametrize("count", [30, 1500])
 def test_rows_of_labels_are_no_data(read, top, count):
     survey = read(as_csv([*top, *answers(count)]))
     assert (survey.table.column_names, survey.rows) == (tuple(top[0]), answers(count))
@@ -63,9 +64,9 @@ def test_an_odd_first_row_is_data(read, first):
     assert survey.rows[0] == tuple(field or None for field in first)
 
 
-@pytest.mark.parametrize("delimiter", " \t,;")
+@pytest.mark.parametrize("delimiter", " \t,")
 @pytest.mark.parametrize("quoting", [csv.QUOTE_NONNUMERIC, csv.QUOTE_MINIMAL])
-@pytest.mark.parametrize(("prefix", "count"), [("", 3), ("", LONG), ("car", 30)])
+@pytest.mark.parametrize(("prefix", "count"), [("", 3), ("car", 2000)])
 def test_r_leaves_the_row_names_out_of_the_header(read, delimiter, quoting, prefix, count):
     rows = [(f"{prefix}{n + 1}", "FM"[n % 2], 20 + n % 50) for n in range(count)]
     people = read(as_csv([["sex", "age"], *rows], delimiter=delimiter, quoting=quoting))

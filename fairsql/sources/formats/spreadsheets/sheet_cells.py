@@ -1,5 +1,6 @@
 """A sheet's cells as text, and what their kinds say about each column."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from datetime import time, timedelta
@@ -11,6 +12,7 @@ from fairsql.sources.text.codes import is_quantity_name
 from fairsql.sources.text.column_rules import ColumnRules
 
 Grid = list[list[Any]]
+_PADDED = re.compile(r"\d+\.\d+0|\d+E\d+")
 
 
 def fill_merged(grid: Grid, merged: Iterable[tuple[Cell, Cell]], start: int) -> bool:
@@ -58,22 +60,26 @@ def written(column: Sequence[Any], error: type) -> Sequence[Any]:
     return [write(cell) if (write := writers.get(type(cell))) else cell for cell in column]
 
 
-def by_cell_kinds(rules: Sequence[ColumnRules], data: Iterable[Sequence[Any]]) -> list[ColumnRules]:
+def by_cell_kinds(rules: Sequence[ColumnRules], data: Sequence[Sequence[Any]]) -> list[ColumnRules]:
     """The rules of columns with these cells."""
     kinds = [set(map(type, column)) - {type(None)} for column in data]
     # Some programs write every cell as text, which then says nothing.
     has_types = any(own - {str} for own in kinds)
-    return [_narrowed(each, own, has_types) for each, own in zip(rules, kinds, strict=True)]
+    padded = (
+        has_types and own == {str} and any(map(_PADDED.fullmatch, filter(None, column)))
+        for own, column in zip(kinds, data, strict=True)
+    )
+    return list(map(_narrowed, rules, kinds, padded))
 
 
-def _narrowed(rules: ColumnRules, kinds: set[type], has_types: bool) -> ColumnRules:
+def _narrowed(rules: ColumnRules, kinds: set[type], is_padded_text: bool) -> ColumnRules:
     if rules.declared:
         return rules
     if timedelta in kinds:
         return replace(rules, candidates=(value_formats.DURATION,))
     if time in kinds:
         return replace(rules, candidates=(value_formats.TIME, value_formats.DURATION))
-    if kinds == {str} and has_types and not is_quantity_name(rules.name):
+    if is_padded_text and not is_quantity_name(rules.name):
         # Beside cells that are numbers, 1.10 is text on purpose.
         return replace(rules, candidates=tuple(f for f in rules.candidates if f.type != "DOUBLE"))
     return rules

@@ -9,7 +9,6 @@ import re
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import IO
 from xml.etree import ElementTree
 from zipfile import ZipFile
 
@@ -17,9 +16,7 @@ from fairsql.errors import LimitError, SourceError
 
 # A cell of the rectangle takes 40 bytes, filled or not.
 _HARMLESS_CELLS, _MOST_CELLS_PER_VALUE = 2_000_000, 100
-_PIECE = 1 << 22
 _FILLED = re.compile(rb"""c [^>]*?\br=["']([A-Z]{1,3})(\d{1,9})["'][^>/]*>\s*<[^/]""")
-_FORMULA_END = re.compile(rb"[<:]f[ >/]")
 _FORMULA = re.compile(
     rb"c ([^>]*)>\s*<(?:\w+:)?f\b[^>]*(?:/>|>[^<]*</[^>]*>)"
     rb"\s*(<(?:\w+:)?v\b[^>]*>([^<]*)|<(?:\w+:)?is\b)?"
@@ -36,16 +33,27 @@ Cell = tuple[int, int]
 
 @dataclass
 class SheetOutline:
-    """`uncalculated` is a formula with no value. Only OpenDocument's `merged` are found here."""
+    """What a look at a sheet's file shows.
+
+    Attributes:
+        rows: With `columns`, how far its values reach. Both may be 0 where that is harmless.
+        uncalculated: The address of a formula with no value.
+        merged: Only for OpenDocument, whose merged cells the library does not give.
+    """
 
     rows: int = 0
     columns: int = 0
     filled: int = 0
     uncalculated: str | None = None
     merged: list[tuple[Cell, Cell]] = field(default_factory=list)
+    may_merge: bool = True
+
+    @property
+    def most_cells(self) -> int:
+        return max(_HARMLESS_CELLS, _MOST_CELLS_PER_VALUE * self.filled)
 
     def check_size(self, origin: str) -> None:
-        if self.rows * self.columns > max(_HARMLESS_CELLS, _MOST_CELLS_PER_VALUE * self.filled):
+        if self.rows * self.columns > self.most_cells:
             raise LimitError(
                 f"{origin} reaches to {_address(self.rows - 1, self.columns - 1)} but is nearly "
                 "empty, so a stray cell lies far from the table. Delete the rows and columns past "
@@ -76,34 +84,42 @@ def excel_outline(archive: ZipFile, sheet: str) -> SheetOutline:
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     target = next(each.attrib["Target"] for each in links if each.get("Id") == link)
     part = posixpath.normpath(posixpath.join("/xl", target))[1:].lower()
-    outline, stored, first = SheetOutline(), set(), None
-    with archive.open(next(n for n in archive.namelist() if n.lower() == part)) as stream:
-        for piece in _pieces(stream):
-            if cells := _FILLED.findall(piece):
-                columns, rows = map(set, zip(*cells, strict=True))
-                outline.filled += len(cells)
-                outline.rows = max(outline.rows, *map(int, rows))
-                outline.columns = max(outline.columns, *map(_column_number, columns))
-            for cell, element, value in (
-                _FORMULA.findall(piece) if _FORMULA_END.search(piece) else ()
-            ):
-                first = first or cell
-                stored.add(value == b"0")
-                if not value and not (element and re.search(rb"""t=["'](?:str|inl)""", cell)):
-                    outline.uncalculated = outline.uncalculated or _named(cell)
-    # XlsxWriter stores 0 for every formula, and asks whoever opens the file to calculate.
-    asks = any(each.get("fullCalcOnLoad") in ("1", "true") for each in book.iterfind("{*}calcPr"))
-    if first and asks and stored == {True}:
-        outline.uncalculated = _named(first)
+    xml = archive.read(next(name for name in archive.namelist() if name.lower() == part))
+    # An XML parser would take several times as long as reading the sheet does.
+    outline = SheetOutline(filled=xml.count(b"c>"), may_merge=b"mergeCell" in xml)
+    if _may_sprawl(xml, outline.most_cells):
+        columns, rows = set(), set()
+        for cell in _FILLED.finditer(xml):
+            columns.add(cell[1])
+            rows.add(cell[2])
+        outline.rows = max(map(int, rows), default=0)
+        outline.columns = max(map(_column_number, columns), default=0)
+    if b"f>" in xml:
+        settings = book.iterfind("{*}calcPr")
+        asks = any(each.get("fullCalcOnLoad") in ("1", "true") for each in settings)
+        outline.uncalculated = _uncalculated(xml, asks_to_calculate=asks)
     return outline
 
 
-def _pieces(stream: IO[bytes]) -> Iterator[bytes]:
-    """Whole rows of a sheet's XML. An XML parser would take longer than reading the sheet does."""
-    rest = b""
-    while more := stream.read(_PIECE):
-        piece, _, rest = (rest + more).rpartition(b"row>")
-        yield piece
+def _may_sprawl(xml: bytes, most: int) -> bool:
+    """False if the lengths of the addresses show that the rectangle has at most so many cells."""
+    for letters, columns in enumerate((26, 26 + 26**2), 1):
+        digits = len(str(most // columns))
+        longer = rb"""r=["'][A-Z](?:[A-Z]{%d}|[A-Z]?\d{%d})""" % (letters, digits)
+        if not re.search(longer, xml):
+            return False
+    return True
+
+
+def _uncalculated(xml: bytes, *, asks_to_calculate: bool) -> str | None:
+    first, are_zeros = None, asks_to_calculate
+    for formula in _FORMULA.finditer(xml):
+        cell, element, value = formula.groups()
+        if not value and not (element and re.search(rb"""t=["'](?:str|inl)""", cell)):
+            return _named(cell)
+        first, are_zeros = first or cell, are_zeros and value == b"0"
+    # XlsxWriter stores 0 for every formula, and asks whoever opens the file to calculate.
+    return _named(first) if first and are_zeros else None
 
 
 def _column_number(letters: bytes) -> int:

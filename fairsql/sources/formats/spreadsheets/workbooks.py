@@ -82,7 +82,7 @@ def _sheets(path: Path, wanted: str | None) -> Iterator[_Sheet]:
                 with zipfile.ZipFile(path) as archive:
                     outline = sheet_checks.excel_outline(archive, name)
                 outline.check_size(origin)
-            tells_merged = "content.xml" not in parts
+            tells_merged = outline.may_merge and "content.xml" not in parts
             cells = book.get_sheet_by_name(name, load_merged_cells=tells_merged)
             merged = cells.merged_cell_ranges if tells_merged else outline.merged
             yield _Sheet(cells, outline, merged, origin)
