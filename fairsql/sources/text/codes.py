@@ -18,7 +18,8 @@ _QUANTITY_NAME = re.compile(
     r"|measurement|kg|cm|km|mm|mg|ml|usd|eur|gbp|pct)s?"
 )
 _PAIR = re.compile(r"([1-9]\d?)(?:,([1-9]\d?))?")
-_UNPADDED = r"[^.,]*(?:[.,](?:\d*[1-9]|0))?"
+_WHOLE = r"(?:0|[1-9]\d{0,7})"
+_CODE = re.compile(rf"{_WHOLE}(?:[.,]\d{{1,7}})?", re.ASCII)
 
 
 def is_code_name(name: str) -> bool:
@@ -36,21 +37,20 @@ def _words(name: str) -> list[str]:
 
 
 def are_quantities(name: str, numbers: Collection[str]) -> bool:
-    """No further value can undo this."""
-    return is_quantity_name(name) or any(
-        number.startswith(("-", "\N{MINUS SIGN}")) for number in numbers
-    )
+    """No code has a sign, an exponent or very many digits. No further value can undo this."""
+    return is_quantity_name(name) or not all(map(_CODE.fullmatch, numbers))
 
 
 def are_too_many_for_codes(numbers: Collection[str]) -> bool:
     return len(numbers) > _MOST_CODES
 
 
-def even_spelling(numbers: Collection[str]) -> str | None:
+def even_spelling(numbers: Collection[str], point: str) -> str | None:
     """A pattern that they all fit, and under which no fraction can be written in two ways."""
     fractions = (re.search(r"[.,](\d*)$", number) for number in numbers)
     places = max((len(found[1]) for found in fractions if found), default=0)
-    patterns = (_UNPADDED, rf"[^.,]*(?:[.,]\d{{{places}}})?")
+    ends = (r"\d{0,6}[1-9]|0", rf"\d{{{places}}}")
+    patterns = (rf"{_WHOLE}(?:[{point}](?:{end}))?" for end in ends)
     return next((p for p in patterns if all(map(re.compile(p).fullmatch, numbers))), None)
 
 

@@ -85,7 +85,8 @@ class ColumnParser:
         if self.only is not None:
             other = exp.Not(this=syntax.one_of(text.copy(), self.only))
             return syntax.all_of([syntax.not_null(text), other])
-        fitting = [form for form in (self.format, self.rival) if form]
+        # What fits the spelling fits the format, whose pattern is slower.
+        fitting = [f for f in (self.format, self.rival) if f and (self.rival or not self.spelling)]
         signs: list[exp.Expr] = [
             exp.Not(this=exp.Paren(this=form.fitted(text.copy()))) for form in fitting
         ]
@@ -152,7 +153,7 @@ def _may_be_codes(rules: ColumnRules, form: ValueFormat, values: set[str]) -> bo
 
 
 def _unless_codes(typed: ColumnParser, as_text: ColumnParser, values: set[str]) -> ColumnParser:
-    spelling = codes.even_spelling(values)
+    spelling = codes.even_spelling(values, "," if any("," in value for value in values) else ".")
     if any("," in value for value in values) and codes.could_be_lists(values):
         if spelling is None:
             # Whoever writes the fraction 1,10 does not write 2,3.

@@ -104,7 +104,7 @@ def infer_layout(head: Head, source: Source, origin: str) -> Layout:
         notes.append("The header has no name for the first column, which holds the rows' names.")
     if described:
         notes.append(f"{counted(described, 'row')} of labels under the header skipped.")
-        start = rows.index(below[described - 1], start) + 1
+        start = rows.index(list(below[described - 1]), start) + 1
     elif has_header and below and rows[start] == below[0] and _is_units(below[0], below[1:]):
         notes.append("The row of units under the header is skipped.")
         start += 1

@@ -54,7 +54,7 @@ _WRITERS: dict[type, Callable[[Any], object]] = {
 
 def written(column: Sequence[Any], error: type) -> Sequence[Any]:
     """Values that print as a text file would hold them. An `error` is missing."""
-    writers = {**_WRITERS, error: lambda _: None}
+    writers: dict[type, Callable[[Any], object]] = {**_WRITERS, error: lambda _: None}
     if writers.keys().isdisjoint(map(type, column)):
         return column
     return [write(cell) if (write := writers.get(type(cell))) else cell for cell in column]
