@@ -1,7 +1,7 @@
 """The tables as join inference sees them: names, statistics, and counts that it asks for."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 
 from fairsql.discovery.names.key_names import Name, column_name, column_names, mention, table_words
 from fairsql.discovery.names.words import stems
@@ -29,6 +29,7 @@ class ProfileIndex(KeyCounts):
         self.subjects = {table: table_words(table) for table in self.tables}
         self.names = {t.name: column_names(t.column_names) for t in catalog.tables.values()}
         self._rename(matches)
+        self._common: dict[tuple[str, str], set[str]] = {}
         # The tables of databases that declare foreign keys.
         sources = {table.listed for table in catalog.tables.values() if table.foreign_keys}
         self.declaring = {name for name, t in catalog.tables.items() if t.listed in sources}
@@ -98,11 +99,18 @@ class ProfileIndex(KeyCounts):
 
     def same_shape(self, table: str, other: str) -> bool:
         """Whether they have most of each other's columns, and above all the keys among them."""
-        own, others = self.labels[table].keys(), self.labels[other].keys()
-        if len(own & others) < SAME_SHAPE * len(own | others):
+        common = self.common(table, other)
+        every = len(self.labels[table]) + len(self.labels[other]) - len(common)
+        if len(common) < SAME_SHAPE * every:
             return False
         firsts = (next(iter(self.names[each].values())) for each in (table, other))
-        return all(not name.sure or name.label in own & others for name in firsts)
+        return all(not name.sure or name.label in common for name in firsts)
+
+    def common(self, table: str, other: str) -> Set[str]:
+        """The labels that both tables have."""
+        if (table, other) not in self._common:
+            self._common[table, other] = self.labels[table].keys() & self.labels[other].keys()
+        return self._common[table, other]
 
     def affinity(self, table: str, other: str) -> int:
         """How many words the tables' names share, as `north_labs` and `north_visits` do."""

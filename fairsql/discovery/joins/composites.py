@@ -6,7 +6,7 @@ from itertools import combinations
 
 from fairsql.discovery.profile_index import FEW_REPEATS, LEAST_FILLED, ProfileIndex, has_few_repeats
 from fairsql.profiling.candidate_keys import FIRST_ROWS, unique_at_first
-from fairsql.profiling.keys import Key
+from fairsql.profiling.keys import Key, key_of
 from fairsql.profiling.statistics import ColumnStatistics
 
 # The number of column sets is exponential, so the search is bounded.
@@ -73,6 +73,8 @@ def _options(index: ProfileIndex, table: str, keyed: bool) -> Iterator[Key]:
         if column.column.kind not in ("other", "boolean") and not index.name(column).is_bookkeeping
         if (column.column.kind != "real" or is_named(column)) and (is_shared(column) or not keyed)
     ]
+    unique = (key_of(column) for column in index.statistics[table].values() if column.is_unique)
+    has_own_name = any(map(index.names_its_table, unique))
     leading = list(parts)
     parts.sort(key=lambda c: (not index.name(c).marked, not is_named(c), not is_shared(c)))
     shared = [column for column in leading if is_shared(column)]
@@ -88,4 +90,12 @@ def _options(index: ProfileIndex, table: str, keyed: bool) -> Iterator[Key]:
             by_name = any(map(is_named, columns)) or not any(c.column.is_number for c in columns)
             if room >= LEAST_FILLED * rows and not (is_plain and lucky and (keyed or not by_name)):
                 ordered = sorted(columns, key=lambda column: index.name(column).label)
-                yield Key(table, tuple(column.column.name for column in ordered))
+                key = Key(table, tuple(column.column.name for column in ordered))
+                if not has_own_name or _is_elsewhere(index, key):
+                    yield key
+
+
+def _is_elsewhere(index: ProfileIndex, key: Key) -> bool:
+    first, *others = index.key_labels(key)
+    tables = (column.table for column in index.holders[first] if column.table != key.table)
+    return any(all(label in index.labels[table] for label in others) for table in tables)

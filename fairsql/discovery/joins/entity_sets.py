@@ -7,7 +7,7 @@ from functools import cache
 
 from fairsql.core.clusters import Clusters
 from fairsql.discovery.joins.given_joins import Given
-from fairsql.discovery.joins.merge_evidence import ALL_PAIRS_UP_TO, Family
+from fairsql.discovery.joins.merge_evidence import ALL_PAIRS_UP_TO, IDENTIFYING, Family
 from fairsql.discovery.joins.reference_evidence import Reference
 from fairsql.discovery.joins.repeated_keys import settle_repeats
 from fairsql.discovery.joins.shared_keys import Pair
@@ -128,7 +128,7 @@ class _Merger:
         said = str(family.agreements.get(pair, ""))
         if pair in self._reasons or said or pair not in self._scores:
             return self._reasons.get(pair, said)
-        return in_sentences(self._model, family.evidence(pair))
+        return in_sentences(self._model, {**family.evidence(pair), IDENTIFYING: 0})
 
     def _doubt(self, pair: Pair) -> Doubt:
         (key, other), reason = pair, self._reason(pair)

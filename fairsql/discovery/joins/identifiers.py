@@ -221,8 +221,7 @@ class _KeyEvidence:
         foreign = [c for c, n in index.names[key.table].items() if n.is_telling]
         holders = index.holders[name.label][:_TABLES_COMPARED]
         repeating = [c for c in holders if c.repeats and c.table != key.table]
-        labels = index.labels[key.table].keys()
-        alike = max((len(labels & index.labels[c.table].keys()) for c in repeating), default=0)
+        alike = max((len(index.common(key.table, c.table)) for c in repeating), default=0)
         is_measure = alike > 1 and column.column.is_number and not name.marked
         is_first = self._leading(key.table)[:1] == [*key.columns]
         ends = f"{column.minimum}{column.maximum}"

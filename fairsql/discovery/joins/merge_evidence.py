@@ -18,6 +18,7 @@ from fairsql.profiling.keys import Key, key_of
 # Comparing every pair of hundreds of like tables is quadratic, and a few partners tell as much.
 ALL_PAIRS_UP_TO = 120
 _PARTNERS = 3
+IDENTIFYING = "each key identifies its table"
 _NAMES = "they share many names"
 
 
@@ -207,9 +208,7 @@ class Family:
             "one key refers to the other": bridge,
             "but it is unsure that keys of different names are one": not same
             and up_to(-math.log(bridge or 0.01), 2),
-            "each key identifies its table": min(
-                self._found.probabilities[k] for k in (key, other)
-            ),
+            IDENTIFYING: min(self._found.probabilities[k] for k in (key, other)),
             "the tables have one name": subjects[one] == subjects[two]
             and len("".join(subjects[one])) > 1,
             "the tables' names share a word": bool(index.affinity(one, two)),
@@ -245,7 +244,9 @@ class Family:
             "one has all of the other's keys": shared == self.sizes[small],
             "they have parts of one count": self._are_parts,
             "that count is all that connects the tables": one_count and not self._taking_part,
-            "their keys have the same gaps": luck_ruled_out(index, small, large, shared),
+            "their keys have the same gaps": luck_ruled_out(
+                index, small, large, shared, even=one_count
+            ),
             "they share codes": is_code and up_to(len(first.minimum or ""), 5),
             _NAMES: is_text and not is_code and up_to(math.log(shared), 3),
             "but they share few of their keys": missing,

@@ -80,8 +80,13 @@ def _with_parts_as_one(
     return kept
 
 
-def luck_ruled_out(index: ProfileIndex, key: Key, target: Key, found: int) -> float:
-    """How unlikely it is that so many whole numbers would miss the target's gaps, from 0 to 1."""
+def luck_ruled_out(
+    index: ProfileIndex, key: Key, target: Key, found: int, *, even: bool = False
+) -> float:
+    """How unlikely it is that so many whole numbers would miss the target's gaps, from 0 to 1.
+
+    With `even`, the target's values are taken to be spread evenly, which spares a count.
+    """
     (own, *more), other = index.columns(key), index.columns(target)[0]
     if more or not own.span or not other.span or other.distinct > other.span[1] - other.span[0]:
         return 0.0
@@ -91,9 +96,14 @@ def luck_ruled_out(index: ProfileIndex, key: Key, target: Key, found: int) -> fl
     if _surprise(own.distinct, share, overall) < 1 or max(-low, high) >= 2**63:
         return 0.0
     # The target may be dense just where the values are, and any list of round numbers has others.
-    within = max(index.figure(other, _WITHIN, low=low, high=high), found)
+    within = (
+        overall * (high - low + 1) if even else index.figure(other, _WITHIN, low=low, high=high)
+    )
     step = 5 if low % 5 == high % 5 == start % 5 == end % 5 == 0 else 1
-    return up_to(math.log1p(_surprise(own.distinct, share, within * step / (high - low + step))), 4)
+    return up_to(
+        math.log1p(_surprise(own.distinct, share, max(within, found) * step / (high - low + step))),
+        4,
+    )
 
 
 def _surprise(trials: int, share: float, chance: float) -> float:
@@ -167,8 +177,8 @@ class _ReferenceEvidence:
         is_link = (is_self and name.is_superior) or to_people
         hinted = said or is_link
         elsewhere = key in self._linked[key.table] or "".join(name.stem) in self._subjects
-        common = index.labels[key.table].keys() & index.labels[target.table].keys()
-        common -= {index.key_name(each).label for each in self._linked[key.table] - {key}}
+        common = index.common(key.table, target.table)
+        common = common - {index.key_name(each).label for each in self._linked[key.table] - {key}}
         is_own, number = keys.identifies(key), index.columns(key)[0].span is not None
         is_known = index.names_its_table(key) or bool(self._linked[key.table])
         names = {

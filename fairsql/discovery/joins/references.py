@@ -18,6 +18,7 @@ from fairsql.profiling.statistics import ColumnStatistics
 # Bounds on what is counted for a column that names no key outright. They decide nothing.
 _MOST_GUESSES = 10
 _FEWEST_VALUES, _MANY_VALUES = 2, 20
+_MANY_COLUMNS = 40
 _LEAST_IN_RANGE = 0.8
 
 
@@ -110,6 +111,8 @@ class _Finder:
         if self._keys.identifies(key := key_of(column)) or (name.is_bare and not column.repeats):
             namesakes = []
         mentioned = self._mentioned(name, ("whole",))
+        if self._keys.identifies(key) and name.is_telling:
+            mentioned = [k for k in mentioned if self._index.key_name(k).label != name.label]
         found = self._allowed(column, [*namesakes, *mentioned])
         if self._keys.identifies(key) and name.is_telling:
             owners = self._owners[name.label]
@@ -167,6 +170,8 @@ class _Finder:
             is_count = (starts <= 1) & (sizes > ends - starts)
             fit = (inside >= _LEAST_IN_RANGE * (last - first + 1)) & (snug >= LIKELY * is_count)
             fit &= sizes >= _LEAST_IN_RANGE * column.distinct
+            if not name.marked and len(index.names[column.table]) > _MANY_COLUMNS:
+                fit &= ~is_count
             order = np.lexsort((-snug, is_count))
             yield from (self._numbers[at] for at in order[fit[order]][: 8 * _MOST_GUESSES])
 
