@@ -228,9 +228,9 @@ WITH
 
 -- One row for each applicant_id in tests, spring and autumn.
 -- - autumn(applicant_id) = tests(applicant_id): both identify their rows, and share 7,240 of 8,000
---   values; each key identifies its table, they have parts of one count.
+--   values; they have parts of one count, no other column speaks against it.
 -- - spring(applicant_id) = tests(applicant_id): both identify their rows, and share 10,798 of
---   12,000 values; each key identifies its table, they have parts of one count.
+--   12,000 values; they have parts of one count, no other column speaks against it.
 "entities" AS (
   SELECT
     "applicant_id",
