@@ -39,6 +39,7 @@ def connect(setup, path=":memory:"):
         ("BEGIN; DELETE FROM p WHERE id < 20", "FROM days"),
     ],
 )
+@pytest.mark.slow
 def test_an_audited_query_means_what_it_does_on_its_connection(setup, query):
     connection = connect(setup)
     rows = fairsql.audit(connection, query=f"SELECT * {query}", sensitive="sex").to_arrow()
@@ -88,6 +89,7 @@ def test_a_broken_view_does_not_end_the_transaction(view):
 
 
 @pytest.mark.parametrize("source", ["memory", "connection", "file"])
+@pytest.mark.slow
 def test_a_script_gives_the_jobs_rows_in_any_zone(tmp_path, source):
     path = tmp_path / "p.duckdb"
     connection = connect(

@@ -33,6 +33,7 @@ def test_periods_and_intervals_are_the_text_that_pandas_prints(loaded, saved):
     assert loaded(saved(frame))["data"].rows == [*printed, (None,) * 14]
 
 
+@pytest.mark.slow
 def test_durations_of_any_unit_come_back_as_durations(saved):
     waits = [timedelta(hours=30), None, timedelta(seconds=-1)]
     units = ["s", "ms", "us", "ns"]

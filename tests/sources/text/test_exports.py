@@ -130,6 +130,7 @@ def test_an_id_with_an_exponent_is_still_that_id(read, early):
 
 
 @pytest.mark.parametrize("names", [("icd_code", "icd_code"), ("cause", "cause"), ("cause", "code")])
+@pytest.mark.slow
 def test_codes_stay_apart_across_a_join(tmp_path, names):
     titles = {"345.1": "aa", "345.10": "bb", "401.90": "cc", "250.00": "dd"}
     used = ["345.10", "401.90", "250.00"] * 10
