@@ -38,11 +38,16 @@ def unmatched_error(
         f"Column {match.column!r} of {match.table!r} is doubtful: {match.evidence}."
         for match in doubts
     ]
-    fix, advice = _of_another_row(name, offers, referring_columns(lookups))
+    # The name may spell out a table and its column, as provider_gender does.
+    spelled = [p for p in places if {*meaning(p[0]), *meaning(p[1])} == set(meaning(name))]
+    fix, advice = _of_another_row(name, [] if spelled else offers, referring_columns(lookups))
+    offers = [*spelled, *offers]
     if not offers:
         fix = f"The sources have {listing(sorted({c for _, c in places}))}. Correct the target."
     elif not fix:
-        others = list(dict.fromkeys(column for _, column in offers[len(doubts) :]))[:_OFFERED]
+        others = list(dict.fromkeys(column for _, column in offers[len(spelled) + len(doubts) :]))[
+            :_OFFERED
+        ]
         sentences += [f"Did you mean {' or '.join(map(repr, others))}?"] if others else []
         # A given match replaces inference, so it must list every table that has the column.
         entries = [(table, column, name) for table, column in places if column == offers[0][1]]

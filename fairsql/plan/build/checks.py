@@ -7,27 +7,23 @@ from itertools import combinations
 
 from fairsql.core.clusters import Clusters, grouped
 from fairsql.core.text import in_words, listing
-from fairsql.discovery.discover import Schema
 from fairsql.discovery.paths.possible_joins import PossibleJoins
-from fairsql.discovery.paths.routes import names_role
-from fairsql.discovery.relations import Doubt, IndirectJoin, Join
 from fairsql.engines.engine import Engine
-from fairsql.errors import JoinError
-from fairsql.options.advice import as_typed, stop
+from fairsql.options.advice import stop
 from fairsql.plan.build.column_sources import SourceChooser
+from fairsql.plan.build.doubtful_joins import check_doubts
 from fairsql.plan.build.unreached import (
     as_advice,
     join_advice,
     unreached_aggregate,
     unreached_column,
 )
-from fairsql.plan.model import Branch, Plan
+from fairsql.plan.model import Branch
 from fairsql.profiling.keys import Key, is_filled
 from fairsql.sql import syntax
 
 # Tables may be about the same entities where this share of one's keys is in the other.
 _MOST_KEYS = 0.5
-_JOINS_LISTED = 12
 
 
 def check_reach(chooser: SourceChooser, branches: Sequence[Branch]) -> None:
@@ -41,48 +37,12 @@ def check_reach(chooser: SourceChooser, branches: Sequence[Branch]) -> None:
     stranded = [match for match in matches if match.attribute in lacking]
     grain = list(dict.fromkeys(member.table for branch in branches for member in branch.members))
 
-    _check_doubts(chooser.schema, branches, {*grain, *(match.table for match in stranded)})
+    check_doubts(chooser.schema, branches, {*grain, *(match.table for match in stranded)})
     if missing:
         raise unreached_column(chooser, [m for m in stranded if m.attribute == missing[0]], grain)
     if unmade:
         holders = [match for match in stranded if match.attribute in unmade[0].fields]
         raise unreached_aggregate(chooser, unmade[0], holders, grain)
-
-
-def _check_doubts(schema: Schema, branches: Sequence[Branch], involved: set[str]) -> None:
-    """A doubtful lookup matters if the plan follows it; any other doubt, if it uses both tables."""
-    followed = _followed(branches)
-    keys = {key for join in followed if join.kind == "lookup" for key in (join.key, join.ref)}
-    read = {name for aggregate in schema.formulas.aggregates.values() for name in aggregate.fields}
-    read_tables = {match.table for match in schema.matches if match.attribute in read}
-    involved |= {table for join in followed for table in (join.table, join.ref_table)}
-
-    def matters(doubt: Doubt) -> bool:
-        tables = set(doubt.tables)
-        if doubt.key is not None:
-            return doubt.key in keys and any(tables == {j.table, j.ref_table} for j in followed)
-        return bool(tables & involved) and tables <= involved | read_tables
-
-    if doubts := list(filter(matters, schema.relations.doubts)):
-        raise _doubt_error(doubts[0], followed)
-
-
-def _doubt_error(doubt: Doubt, followed: Sequence[Join]) -> JoinError:
-    """To turn inference off is a way out only together with the job's other joins."""
-    others = [
-        entry
-        for join in followed
-        if not (join.given or isinstance(join, IndirectJoin))
-        if {join.table, join.ref_table} != set(doubt.tables)
-        for entry in as_advice(join)["joins"]
-    ]
-    without: dict[str, object] = {"infer_joins": False}
-    message = doubt.message
-    if 0 < len(others) <= _JOINS_LISTED:
-        without["joins"] = others
-        message += f" This job's other joins are {as_typed([{'joins': others}])}."
-    readings = [choice for choice in doubt.choices if "infer_joins" not in choice]
-    return JoinError(message, advice=[*readings, without])
 
 
 def check_side_by_side(chooser: SourceChooser, branches: Sequence[Branch], infer: bool) -> None:
@@ -133,40 +93,6 @@ def check_side_by_side(chooser: SourceChooser, branches: Sequence[Branch], infer
                     {"grain": list(dict.fromkeys(adding))},
                 ],
             )
-
-
-def check_named_keys(chooser: SourceChooser, branches: Sequence[Branch]) -> None:
-    """`origin_town` is not filled through `destination` because only that join was found."""
-    aggregates = chooser.schema.formulas.aggregates
-    ways = [
-        (chooser.user_of(s.attribute), s.path) for b in branches for s in b.column_sources if s.path
-    ]
-    for made in (aggregation for branch in branches for aggregation in branch.aggregations):
-        ways += [(aggregates[f].attribute, c.path) for f in made.fields for c in made.inputs]
-    joined = {join.key for join in chooser.graph.lookups}
-    for name, join in (
-        (name, join) for name, path in ways for join in path if join.kind == "lookup"
-    ):
-        columns = chooser.statistics[join.table]
-        named = [
-            c for c in columns if Key(join.table, (c,)) not in joined and names_role(name, c, join)
-        ]
-        if named and not chooser.target[name].via:
-            possible = PossibleJoins(
-                chooser.catalog, chooser.statistics, [join.table], [join.ref_table]
-            )
-            for other in (replace(join, columns=(column,)) for column in named):
-                if possible.overlap(other.key, other.ref) >= _MOST_KEYS:
-                    both = [entry for each in (other, join) for entry in as_advice(each)["joins"]]
-                    raise stop(
-                        f"{name!r} would follow {join.describe()}, but its name suggests "
-                        f"{other.key}, which has values of {other.ref} too.",
-                        [{"joins": both}, chooser.with_via(name, join.columns[0])],
-                    )
-
-
-def _followed(branches: Sequence[Branch]) -> tuple[Join, ...]:
-    return Plan((), (), tuple(branches)).joins
 
 
 def check_repeats(engine: Engine, branches: Iterable[Branch]) -> None:

@@ -66,7 +66,7 @@ def _check_left_out(
             every = dict.fromkeys([*(table for each in chosen for table in each.holders), *tables])
             raise stop(
                 f"{tables[0]!r} and {tables[1]!r} have like columns, so they may be parts of one "
-                f"table, but {join.key} also seems to refer to {join.ref}. Say whose rows you want.",
+                f"table, but {join.key} also seems to refer to {join.ref}. Say whose rows to use.",
                 [{"grain": list(every)}, *({"grain": table} for table in tables)],
             )
 

@@ -14,12 +14,12 @@ from fairsql.options.hints import Hints
 from fairsql.plan.build.assembly import assemble
 from fairsql.plan.build.branches import entity_branches
 from fairsql.plan.build.checks import (
-    check_named_keys,
     check_reach,
     check_repeats,
     check_side_by_side,
 )
 from fairsql.plan.build.column_sources import SourceChooser, with_fallbacks
+from fairsql.plan.build.doubtful_joins import check_named_keys, check_unused_keys
 from fairsql.plan.build.grain import choose_entities
 from fairsql.plan.events.cutoff import at_cutoff
 from fairsql.plan.model import Branch, Plan
@@ -44,6 +44,7 @@ def build_plan(catalog: Catalog, schema: Schema, target: Wanted, hints: Hints) -
     check_reach(chooser, branches)
     if hints.infer_joins:
         check_named_keys(chooser, branches)
+        check_unused_keys(chooser, branches)
     if not grain:
         check_side_by_side(chooser, branches, hints.infer_joins)
     if hints.conflicts == "prefer":

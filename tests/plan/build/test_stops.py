@@ -177,3 +177,20 @@ def test_a_small_file_with_the_same_columns_is_never_left_out_in_silence(sensiti
     except fairsql.JoinError as error:
         result = fairsql.integrate(sources, **options, **error.advice[0])
     assert rows(result) == [("F", 30), ("M", 40), ("F", 50)]
+
+
+def test_a_key_that_is_unique_by_chance_does_not_displace_the_one_that_is_named():
+    """Each tenant has complained once so far, but a note is about the complaint that it names."""
+    tenants = list(range(201, 213))
+    about = [71 + n * 5 % 8 for n in range(20)]
+    sources = tables(
+        tenants={"tenant_id": tenants, "floor": [1, 2] * 6},
+        first={"tenant_id": tenants[:8], "case_id": range(71, 79), "topic": [*"abcdefgh"]},
+        notes={"tenant_id": tenants[:4] * 5, "case_id": about, "words": [n % 7 for n in range(20)]},
+    )
+    try:
+        result = fairsql.integrate(sources, ["words", "topic"])
+    except fairsql.JoinError as error:
+        results = [fairsql.integrate(sources, ["words", "topic"], **way) for way in error.advice]
+        result = next(r for r in results if "case_id" in str(r))
+    assert rows(result) == [(n % 7, "abcdefgh"[case - 71]) for n, case in enumerate(about)]

@@ -124,6 +124,11 @@ def jobs_of(database: Database) -> list[KnownJob]:
 
 
 def disturbed(database: Database, how: str, seed: int) -> tuple[Database, list[KnownJob]]:
-    """The changed database and its jobs. Under new names, those are generated from its keys."""
+    """The changed database and its jobs.
+
+    Those are generated anew under new names, and for a sample, in which a written job's inner joins
+    would drop rows.
+    """
     changed = DISTURBANCES[how](database, np.random.default_rng([seed, *database.name.encode()]))
-    return changed, list(generated_jobs(changed)) if "renamed" in how else jobs_of(database)
+    is_anew = "renamed" in how or how == "sampled"
+    return changed, list(generated_jobs(changed)) if is_anew else jobs_of(database)
