@@ -93,7 +93,7 @@ def _training_run(plan: SavedPlan, catalog: Catalog) -> Run:
 def _shared_fields(plan: Plan) -> set[str]:
     """The fields in which rows cannot be counted as people."""
     looked_up = {source.attribute for source in plan.used_column_sources if source.path_to_person}
-    if plan.conflicts == "keep" or looked_up & plan.sensitive_fields:
+    if plan.conflicts == "keep" or plan.person or looked_up & plan.sensitive_fields:
         return {field.name for field in plan.fields}
     return looked_up | {name for b in plan.branches for a in b.aggregations for name in a.fields}
 

@@ -18,7 +18,7 @@ def audit_mask(catalog: Catalog, summary: Summary) -> Mask:
     fields = [
         Field(column.name, table.name, column) for table in tables for column in table.columns
     ]
-    constants = []
+    constants: list[tuple[Field, str]] = []
     for tree in sqlglot.parse(summary["query"], syntax.DIALECT) if summary["query"] else ():
         constants += constants_in(tree, fields) if isinstance(tree, exp.Query) else ()
     if label := summary["label"]:

@@ -86,7 +86,7 @@ class Receipt:
         if not 0 <= taken <= (taken if size is None else min(size, draws)) or spent < 0:
             raise ValueError(f"the bill of {entry['name']!r} does not add up")
         figures = price, draws, spent, taken, size, seed
-        prints = {name: entry.get(name) for name in ("fingerprint", "copy_fingerprint")}
+        prints: dict[str, Any] = {n: entry.get(n) for n in ("fingerprint", "copy_fingerprint")}
         return cls(str(entry["name"]), *figures, copy=copy, **prints)
 
 

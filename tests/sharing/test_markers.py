@@ -300,3 +300,13 @@ def test_unused_columns_pick_rows_only_on_request():
 
     assert drawn(people()).equals(drawn(people().select(["sex", "town"])))
     assert not drawn(people()).equals(drawn(people(), draw_by="all"))
+
+
+def test_the_many_new_rows_of_one_person_do_not_name_an_unseen_value():
+    def panel(ids, town):
+        return pa.table({"person_id": ids, "sex": ["FM"[i % 2] for i in ids], "town": town})
+
+    old = panel([*range(100)] * 2, ["Leeds", "Leeds", "York", "York"] * 50)
+    trained = fairsql.wrangle(old, ["sex", "town"], sensitive="sex", holdout=0.2)
+    (unseen,) = trained.transform(panel([7] * 40, [rare(1)] * 40)).to_dict()["unseen"]
+    assert (unseen["rows"], unseen["common"]) == (40, {})
