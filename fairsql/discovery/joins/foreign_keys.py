@@ -48,7 +48,7 @@ def _spanning_tree(index: ProfileIndex, entities: EntitySet) -> Iterator[Join]:
         upward[join.key].append(join)
     for options in upward.values():
         options.sort(key=lambda join: rank[join.ref])
-    # Each table's own parent comes first. Other links only tie together what is still apart.
+    # Each table's own parent comes first. Other links only connect what is still apart.
     given = [join for options in upward.values() for join in options if join.given]
     parents = [_to_true_parent(index, options) for options in upward.values()]
     tied = Clusters(keys)
