@@ -3,6 +3,7 @@
 from collections import Counter, deque
 from collections.abc import Mapping
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import lru_cache
 from typing import Literal, NamedTuple
 from unittest.mock import patch
@@ -113,9 +114,11 @@ def _bag(table: pa.Table) -> Counter:
 
 
 def _comparable(value):
-    """Without the differences of type, padding and case that aligning values may make."""
+    """Without the differences of type, zone, padding and case that reading values may make."""
     if value is None:
         return None
+    if isinstance(value, datetime) and value.tzinfo:
+        value = value.astimezone(UTC).replace(tzinfo=None)
     try:
         return f"{float(value):.10g}"
     except (TypeError, ValueError):
