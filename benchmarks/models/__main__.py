@@ -84,26 +84,16 @@ def peers(runs):
 
 
 def matched(runs):
-    """Given the share that ExponentiatedGradient selects on each split, and its mean gap.
-
-    fairsql aims inside a limit, so a second run has one that is looser by about that margin.
-    """
-    titles = (
-        "fairsql, its gap as the limit",
-        "Difference",
-        "fairsql, aimed at its gap",
-        "Difference",
-    )
-    _head("Data", "ExponentiatedGradient", *titles)
+    """Given the share that ExponentiatedGradient selects on each split, and its mean gap."""
+    _head("Data", "ExponentiatedGradient", "fairsql", "Accuracy, fairsql less it", "Selected")
     for name in DATA:
         theirs = runs.peer("ExponentiatedGradient", name)
-        shares, theirs, cells = theirs["selected"], theirs.mean(), []
-        gap = theirs["selection_gap"]
-        for limit in (gap, gap + min(gap, 0.03)):
-            goal = GOAL | {"max_selection_gap": round(limit, 3)}
-            ours = runs.ours(name, [goal | {"select": round(s, 3)} for s in shares])["boosted"]
-            cells += _pair(ours), f"{ours['accuracy'] - theirs['accuracy']:+.4f}"
-        _row(name, _pair(theirs), *cells)
+        goal = GOAL | {"max_selection_gap": round(theirs["selection_gap"].mean(), 3)}
+        ours = runs.ours(name, [goal | {"select": round(s, 3)} for s in theirs["selected"]])
+        ours, theirs = ours["boosted"], theirs.mean()
+        lead = f"{ours['accuracy'] - theirs['accuracy']:+.4f}"
+        shares = f"{theirs['selected']:.1%} / {ours['selected']:.1%}"
+        _row(name, _pair(theirs), _pair(ours), lead, shares)
 
 
 def defaults(runs):
