@@ -7,16 +7,18 @@ far more often, or differ by a consistent recoding.
 import math
 import re
 import statistics
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal, TypeAlias
 
 from sqlglot import exp
 
 from fairsql.core.text import listing
-from fairsql.discovery.joins.verdicts import up_to
+from fairsql.discovery.joins.verdicts import LIKELY, up_to
 from fairsql.discovery.profile_index import ProfileIndex
 from fairsql.profiling.keys import Key, KeyForm, comparable, key_of
 from fairsql.profiling.statistics import ColumnStatistics
@@ -40,6 +42,8 @@ _CORRELATED = 0.7
 # In fewer rows, one column that differs may be a few conflicts between the same people.
 _FEW_ROWS = 5
 _VARIED = 3
+# A column or two can agree between strangers, where both tables are sorted or laid out by them.
+_AGREEING_PER_DIFFERING = 3
 # Labels leave signs out, but `score` is not `score %`, and `CD4+` is not `CD4`.
 _SIGN = re.compile(r"[%#+!*<>=^]")
 
@@ -60,6 +64,15 @@ class Agreement:
         differing = len(self.showing("differs"))
         excuses = max(len(self.showing("equal", "related")), self.rows < _FEW_ROWS)
         return differing > excuses and not self.showing("proves", "agrees")
+
+    @property
+    def at_least(self) -> float:
+        """The probability of the same entities that these columns show, whatever else is known."""
+        agreeing = len(self.showing("proves", "agrees"))
+        differing = max(len(self.showing("differs")), 1)
+        if self.rows < 4 * _FEW_ROWS or agreeing < differing:
+            return 0.0
+        return 1.0 if agreeing >= _AGREEING_PER_DIFFERING * differing else LIKELY
 
     @property
     def is_clear(self) -> bool:
@@ -147,6 +160,8 @@ def _compared(
         rows = index.engine.fetch(query.where(syntax.all_of(early)))
     if len(rows) < _SAMPLE_ROWS:
         rows = index.engine.fetch(query)
+    # In the order of their keys, which for whole numbers is the shorter first.
+    rows = sorted(rows, key=lambda row: [(len(part), part) for part in row[2 * len(labels) :]])
     found: dict[_Finding, list[str]] = {}
     for i, label in enumerate(labels):
         pairs = [row[2 * i : 2 * i + 2] for row in rows]
@@ -207,8 +222,18 @@ def _correlated(pairs: Sequence[tuple[object, object]]) -> bool:
         return False
     with suppress(statistics.StatisticsError, OverflowError):
         left, right = zip(*numbers, strict=True)
-        return statistics.correlation(left, right) > _CORRELATED
+        if statistics.correlation(left, right) > _CORRELATED:
+            return True
+        # Each step shares a row with the next, which makes the variance half as large again.
+        error = math.sqrt(1.5 / len(numbers))
+        return statistics.correlation(_steps(left), _steps(right)) > _STANDARD_ERRORS * error
     return False
+
+
+def _steps(numbers: Sequence[float]) -> list[int]:
+    """The changes in rank from key to key. Strangers may share a trend, but not these."""
+    in_order = sorted(numbers)
+    return [b - a for a, b in pairwise(bisect_left(in_order, number) for number in numbers)]
 
 
 def _plain(text: str) -> object:
@@ -232,7 +257,8 @@ def _sample(
         for side, alias in ((key, "own"), (other, "other"))
     ]
     same_key = syntax.all_of(map(syntax.equal, parts(key, "own"), parts(other, "other")))
-    query = syntax.select(values, syntax.table(key.table, "own"))
+    keys = [syntax.cast(syntax.column(column, "own"), "VARCHAR") for column in key.columns]
+    query = syntax.select([*values, *keys], syntax.table(key.table, "own"))
     query.join(syntax.table(other.table, "other"), on=same_key, copy=False)
     # Ordering by the key's last digits spreads the sample over tables that are sorted by a column.
     first = _place(key, "own")

@@ -86,10 +86,10 @@ class _Merger:
         tested = [pair for pair in self._open if pair not in family.untested]
         if len(tested) <= ALL_PAIRS_UP_TO or any(map(family.is_vetoed, family.agreements)):
             tested.sort(key=self._probability, reverse=True)
-            for key, other in tested:
-                alone = shares([self._log_odds((key, other))])[0]
-                if family.is_vetoed((key, other)) or alone < _RULED_OUT:
-                    self._oppose(key, other)
+            for pair in tested:
+                alone = max(shares([self._log_odds(pair)])[0], family.at_least(pair))
+                if family.is_vetoed(pair) or alone < _RULED_OUT:
+                    self._oppose(*pair)
         undecided = []
         for pair in tested:
             if clusters.together(*pair):
@@ -111,6 +111,7 @@ class _Merger:
         if pair not in self._scores:
             rivals = [pair, *self._family.rivals(pair)]
             share = shares([self._log_odds(each) for each in rivals])[0]
+            share = max(share, self._family.at_least(pair))
             self._scores[pair] = min(share, self._family.at_most(pair))
         return self._scores[pair]
 

@@ -152,6 +152,11 @@ class Family:
         own = self._index.catalog.tables[key.table].primary_key
         return key.table in self._index.declaring and set(own) == set(key.columns)
 
+    def at_least(self, pair: Pair) -> float:
+        """Agreement that chance cannot explain is not outweighed by names, shapes or rivals."""
+        agreement = self.agreements.get(pair)
+        return agreement.at_least if agreement and not self.is_vetoed(pair) else 0.0
+
     def at_most(self, pair: Pair) -> float:
         """Keys of different names are no likelier to be one than one is to refer to the other."""
         agreement = self.agreements.get(pair)

@@ -79,6 +79,41 @@ def test_some_conflicts_do_not_part_the_same_people(infer, site):
     assert infer({"a": people, "b": later}).sets == {"a b"}
 
 
+def versions(draw, agreeing):
+    """Two tables of one shape and the same keys, whose `score` is unrelated."""
+    alike = {name: draw("ABC", 300) for name in ("grade", "ward", "diet")[:agreeing]}
+    return {t: {"person_id": ids(300, 1000), **alike, "score": draw(range(99), 300)} for t in "ab"}
+
+
+def test_one_column_that_differs_does_not_outweigh_several_that_agree(infer, draw):
+    found = infer(versions(draw, agreeing=3))
+    assert (found.sets, found.doubts) == ({"a b"}, [])
+
+
+@pytest.mark.parametrize("agreeing", [1, 2])
+def test_tables_that_agree_as_much_as_they_differ_are_not_stacked_unasked(infer, draw, agreeing):
+    (doubt,) = infer(versions(draw, agreeing)).doubts
+    assert "they differ on 'score'" in doubt
+
+
+def test_a_noisy_second_measurement_does_not_part_the_same_people(infer, draw):
+    height = draw(range(150, 190), 1500)
+    noisy = [cm + error for cm, error in zip(height, draw(range(-28, 29), 1500), strict=True)]
+    columns = {"a": {"height": height}, "b": {"height": noisy}, "c": {"sex": draw("FM", 1500)}}
+    found = infer({name: {"row_id": ids(1500)} | own for name, own in columns.items()})
+    assert (found.sets, found.doubts) == ({"a b c"}, [])
+
+
+def test_sites_whose_numbers_share_only_a_trend_are_separate(infer, draw):
+    def people():
+        pay = [n + rest for n, rest in enumerate(draw(range(1500), 1500))]
+        return {"id": ids(1500), "pay": pay, "sex": draw("FM", 1500)}
+
+    found = infer({"north": people(), "south": people()})
+    assert (found.sets, found.doubts) == ({"north", "south"}, [])
+    assert [join.score < 0.01 for join in found.relations.rejected] == [True]
+
+
 def test_a_row_counter_does_not_outrank_a_shared_identifier(infer, draw):
     patients = ids(50, 7000)
     found = infer(
