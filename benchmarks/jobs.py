@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from fitting.joins import left_out_models, using
-
 from tests.support.databases import (
     SCHEMAS,
     Database,

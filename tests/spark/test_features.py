@@ -1,10 +1,11 @@
-"""`where` and `as_of` on Spark."""
+"""`where`, `as_of` and aggregates through a shared parent on Spark."""
 
+import pyarrow as pa
 import pytest
 
 import fairsql
 from tests.support.jobs.shop import OPTIONS, TARGET, shop
-from tests.support.replay import rows
+from tests.support.replay import bag, rows
 
 
 @pytest.mark.spark
@@ -22,3 +23,20 @@ def test_spark_gives_the_same_rows_and_ledger(spark):
     assert rows(expected.transform(frames)) == rows(expected)
     assert "OVER" in found.sql
     assert all(step["traced"] for step in found.to_dict()["steps"])
+
+
+@pytest.mark.spark
+def test_aggregates_through_a_shared_parent_agree(spark):
+    sources = {
+        "homes": pa.table({"home_id": [1, 2, 3], "rooms": [4, 2, 3]}),
+        "people": pa.table({"home_id": [1, 1, 2, 3, 3], "age": [40, 9, 70, 33, None]}),
+        "bills": pa.table({"home_id": [1, 1, 3, 3], "due": [5, 20, 20, 50]}),
+    }
+    target = {
+        "age": None,
+        "oldest": "max(age)",
+        "n": "count(due) FILTER (WHERE due < coalesce(age, 99))",
+    }
+    given = {name: spark.createDataFrame(table) for name, table in sources.items()}
+    expected = [(40, 40, 2), (9, 40, 1), (70, 70, 0), (33, 33, 1), (None, 33, 2)]
+    assert bag(fairsql.integrate(given, target)) == dict.fromkeys(expected, 1)
