@@ -99,7 +99,7 @@ class Tilting:
             selected, chances = effects(mix @ self._own_leans)
             found = figures @ selected + offsets
             misses = np.maximum(0, bounds @ found[:-1] - aims.room / aims.errors)
-            lacking = max(0, least_kept - rows @ chances) / _ROWS_SCALE
+            lacking = max(0.0, least_kept - float(rows @ chances)) / _ROWS_SCALE
             off = found[-1] - self._share / share_error
             return np.concatenate([misses, [lacking, off], mix / _LEAN_SCALE])
 
