@@ -5,6 +5,8 @@ from collections import Counter
 
 import duckdb
 
+from fairsql.results.rows import with_durations
+
 
 def rows(table):
     """An Arrow table's rows, or a result's, as tuples in order."""
@@ -31,6 +33,6 @@ def run_saved(folder, *settings):
 
 
 def assert_replays(result, folder):
-    replayed = replay(result, folder)
+    replayed = with_durations(replay(result, folder))
     assert replayed.schema == result.to_arrow().schema
     assert rows(replayed) == rows(result)
