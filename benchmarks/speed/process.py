@@ -36,9 +36,8 @@ def in_python(verb: str, sources: Path, options: dict, *, frames: bool = False) 
 def on_command_line(verb: str, sources: Path, options: dict, out: Path) -> Cost:
     """The whole command, with start-up and saving."""
     flags = [
-        part
+        f"--{name.replace('_', '-')}={','.join(value) if isinstance(value, list) else value}"
         for name, value in options.items()
-        for part in (f"--{name}", ",".join(value) if isinstance(value, list) else str(value))
     ]
     return run([sys.executable, "-m", "fairsql", verb, str(sources), *flags, "--out", str(out)])[0]
 

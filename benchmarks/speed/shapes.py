@@ -54,12 +54,14 @@ def layout(shape: Shape, verb: str) -> dict[str, pa.Table]:
 def arguments(shape: Shape, verb: str) -> dict[str, object]:
     target = people(Shape(1, shape.columns, 1)).column_names
     union = " UNION ALL ".join(f"SELECT * FROM t{n + 1:03}" for n in range(shape.tables))
+    goals = {"sensitive": "sex", "label": "outcome"}
     return {
         "profile": {},
         "match": {"target": target},
         "integrate": {"target": target},
-        "wrangle": {"target": target, "sensitive": "sex", "label": "outcome", "shares": "equal"},
-        "audit": {"sensitive": "sex", "label": "outcome", "query": union},
+        # `benchmarks.models.timing` has the cost of the models.
+        "wrangle": {"target": target, **goals, "shares": "equal", "model_check": False},
+        "audit": {**goals, "query": union},
         "tailor": {"by": "sex", "size": shape.rows // 5, "shares": "equal"},
     }[verb]
 

@@ -67,7 +67,7 @@ def compare(folder: Path, rows: int) -> None:
     files = _twenty_five_files(rows, folder)
 
     def job():
-        result = fairsql.wrangle(files, ADULT_COLUMNS, **_GOALS)
+        result = fairsql.wrangle(files, ADULT_COLUMNS, model_check=False, **_GOALS)
         return result.to_arrow(), result.sql, result.to_dict()
 
     table, sql, summary = job()
@@ -93,7 +93,7 @@ def _price_checks(files: object) -> None:
     """Both sides of the ratio above include the checks on the sources. Here neither does."""
 
     def job():
-        result = fairsql.wrangle(files, ADULT_COLUMNS, **_GOALS)
+        result = fairsql.wrangle(files, ADULT_COLUMNS, model_check=False, **_GOALS)
         return result, result.to_arrow(), result.to_dict()
 
     result = job()[0]
