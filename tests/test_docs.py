@@ -4,6 +4,9 @@ import re
 from pathlib import Path
 
 import pytest
+from pyarrow import parquet
+
+from tests.support.data import adult
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
@@ -36,3 +39,17 @@ def test_links_lead_to_files():
     ]
     assert links
     assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+
+
+@pytest.mark.slow
+def test_the_readmes_model_meets_its_goal_on_adult(data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    unlabelled = adult(("adult.test",)).drop_columns(["sex", "income"])
+    for folder, people in {"census": adult(), "next_year": unlabelled}.items():
+        Path(folder).mkdir()
+        parquet.write_table(people, f"{folder}/people.parquet")
+    (block,) = re.findall(r"```py\n(.*?)```", (ROOT / "README.md").read_text("utf-8"), re.DOTALL)
+    exec(block, names := {})
+    selected = (names["test"]["predicted"] == ">50K").groupby(names["test"]["sex"]).mean()
+    assert abs(selected["Male"] - selected["Female"]) <= 0.05
+    assert len(names["applicants"]) == unlabelled.num_rows
