@@ -37,6 +37,7 @@ def test_the_first_command_ends_with_a_model_that_meets_its_goal(tmp_path):
     assert "max_selection_gap=0.05" in run.stdout.partition("No goal is unmet.\nMet: ")[2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", REAL_JOBS)
 def test_the_real_examples(name, data, monkeypatch):
     check(name, REAL_JOBS[name], data / name, monkeypatch)

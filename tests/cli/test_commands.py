@@ -131,6 +131,7 @@ def test_help_imports_nothing_heavy(arguments):
     assert not imported & {"duckdb", "sqlglot", "pyarrow", "numpy", "jinja2"}
 
 
+@pytest.mark.slow
 def test_a_write_that_the_system_refuses_is_named_and_the_earlier_result_stays():
     resource = pytest.importorskip("resource")
     command("integrate people.csv --target age --out out")
@@ -167,6 +168,7 @@ main("integrate people.csv --target sex --out out --temp-dir spill --threads 1".
 """
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_ends_a_query_cleanly_and_the_earlier_result_stays(sent):
     command("integrate people.csv --target age --out out")

@@ -57,6 +57,7 @@ def test_the_repair_keeps_some_order_and_removes_the_proxy(monkeypatch, max_cell
     assert "POA" in repaired["stray words"].to_pylist()
 
 
+@pytest.mark.slow
 def test_ranges_reach_the_script_new_rows_and_models(tmp_path):
     table = people(["dollars", "letters", "time", "duration"], overlap=17_000)
     table = table.append_column("hired", pa.array(np.random.default_rng(1).random(2000) < 0.4))

@@ -41,6 +41,7 @@ def test_adult_has_the_known_strengths_and_coefficients(data):
     assert result.null_ratio == 4_262 / (32_561 * 16)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("max_cells", [value_counter.MAX_CELLS, 3], ids=["narrow", "wide"])
 @given(seed=st.integers(0, 10**6), two=st.booleans(), by_person=st.booleans())
 def test_figures_equal_those_from_plain_rows(monkeypatch, max_cells, seed, two, by_person):

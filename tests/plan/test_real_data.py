@@ -30,6 +30,7 @@ def test_required_attributes_show_in_the_ledger(data):
     assert (last["rows"], last["groups"]["0"], len(rows(result))) == (299, 96, 299)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sensitive", [None, "gender"])
 def test_oulad_averages_scores_for_each_enrolment(data, tmp_path, sensitive):
     target = {"gender": None, "date_registration": None, "score": "avg(score)"}

@@ -37,6 +37,7 @@ def tables(draw):
     )
 
 
+@pytest.mark.slow
 @given(tables(), st.integers(1, 12), st.integers(0, 1000))
 def test_any_partition_of_a_random_table_reassembles(table, parts, seed):
     result = fairsql.integrate(scenarios.partition(table, parts, seed), table.column_names)

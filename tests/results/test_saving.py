@@ -199,6 +199,7 @@ def test_a_kill_while_writing_leaves_the_earlier_result_and_no_lock(out):
     assert all("THIRD" in text for text in contents(out).values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rename", [2, 8])
 def test_a_kill_among_the_renames_mixes_nothing_and_is_undone(out, rename):
     before = contents(out)

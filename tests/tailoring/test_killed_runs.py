@@ -59,6 +59,7 @@ def paid_ids(result):
     return sorted(result.to_arrow()["id"].to_pylist() + result.surplus()["id"].to_pylist())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["list", pytest.param("iter", marks=pytest.mark.slow)])
 def test_after_a_kill_no_row_is_paid_for_again(kind, paid_dir):
     api, sold_now = seller(500, "F")

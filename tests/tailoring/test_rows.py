@@ -64,6 +64,7 @@ def test_the_seed_alone_decides_the_rows(people):
     assert first.to_arrow() != other.to_arrow()
 
 
+@pytest.mark.slow
 def test_every_row_and_every_pair_of_neighbours_is_equally_likely(people):
     source, runs = people(F=10, M=10), 60
     chosen = np.zeros((runs, 20))

@@ -80,6 +80,7 @@ def test_oulad_on_the_student_alone_is_a_fan_out(data):
     assert summary["most_harmful"]["rewritten"]["rows"] == 32593
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "tables",
     [
@@ -119,6 +120,7 @@ def test_weight_with_bmi_gives_sex_away(adults):
     assert max(strongest["alone"]) < 0.1 < 0.4 < strongest["strength"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_shuffled_groups_have_no_proxy_and_no_pair(adults, seed):
     rows = adults.to_arrow()

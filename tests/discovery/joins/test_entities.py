@@ -181,6 +181,7 @@ def test_oulad_never_joins_on_the_student_alone(infer, data):
     }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("with_matches", [False, True])
 def test_listings_are_lone_and_look_up_their_postcodes(infer, data, with_matches):
     folder = data / "mapping" / "realestate"

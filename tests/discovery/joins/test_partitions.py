@@ -40,6 +40,7 @@ def assert_reassembles(found, parts, key):
     assert all(join.columns == ("parent_id",) for join in found.relations.lookups)
 
 
+@pytest.mark.slow
 @settings(max_examples=40, suppress_health_check=list(HealthCheck))
 @given(tables(), st.integers(2, 9), st.integers(0, 99), st.sampled_from(["row_id", "n", "#"]))
 def test_tiny_partitions_are_linked_on_the_row_number(infer, table, pieces, seed, key):
@@ -47,6 +48,7 @@ def test_tiny_partitions_are_linked_on_the_row_number(infer, table, pieces, seed
     assert_reassembles(infer(parts), parts, key)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pieces", [5, 25, 90])
 def test_adult_with_spouse_copies(infer, data, pieces):
     parts = partition(adult().slice(0, 3000), pieces, pieces, copies=SPOUSE)

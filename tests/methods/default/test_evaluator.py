@@ -41,6 +41,7 @@ def assert_scores_like_the_scripts(planned, seed, plans=4):
             )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("max_cells", [value_counter.MAX_CELLS, 20], ids=["narrow", "wide"])
 @settings(max_examples=4)
 @given(seed=st.integers(0, 10**6), parts=st.integers(1, 6))

@@ -35,6 +35,7 @@ def result():
     return wrangle(label="income", shares="equal")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("sources", "copies", "married"),
     [

@@ -48,6 +48,7 @@ def test_any_table_comes_back_as_it_was_written(read, table, delimiter, end, quo
     assert (people.table.column_names, people.rows) == (names, rows)
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(st.lists(st.sampled_from(CELLS), min_size=2, max_size=4), st.sampled_from(",;"))
 def test_the_size_of_the_sample_decides_nothing(read, cells, delimiter):

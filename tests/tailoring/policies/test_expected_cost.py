@@ -52,6 +52,7 @@ def test_it_equals_the_recurrence(seed):
     assert expected_cost(*case) == pytest.approx(by_recursion(*case))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 2, 3, 4, 5])
 def test_simulation_agrees(seed):
     shares, costs, counts = small_instance(seed)
