@@ -147,7 +147,7 @@ class Renamer:
         return parts
 
 
-_BY_HAND = {
+_INFORMAL = {
     "same": 5, "synonym": 9, "kindred": 3, "reordered": 1, "padded": 2, "marked": 3,
     "with_table": 2.5, "longer": 1.5, "shorter": 1, "reworded": 1, "unrelated": 1, "clipped": 1.5,
     "without_vowels": 0.7, "initials": 0.4,
@@ -155,8 +155,8 @@ _BY_HAND = {
 _SHORT_FORMS = {"squeezed": 2, "initials": 2, "without_vowels": 2, "same": 2, "misspelled": 0.2}
 # A table is renamed in one style, which is a mix of ways: (how common it is, how common each is).
 STYLES = {
-    "by hand": (8, _BY_HAND),
-    "a few by hand": (3, _BY_HAND | {"same": 60}),
+    "informally": (8, _INFORMAL),
+    "a few informally": (3, _INFORMAL | {"same": 60}),
     "not at all": (1, {"same": 1}),
     "without vowels": (1, {"without_vowels": 1}),
     "clipped": (1, {"clipped": 1}),

@@ -100,13 +100,13 @@ class PossibleJoins:
     def _join(self, found: Inclusion) -> Join:
         counts, own, key = self._counts, folded("".join(found.columns)), "".join(found.ref_columns)
         names = key, found.ref_table, found.ref_table + key
-        likeness = max(fuzz.ratio(own, folded(name)) for name in names) / 100
+        similarity = max(fuzz.ratio(own, folded(name)) for name in names) / 100
         # Every counter has the few values of a code, so filling the key counts too.
         coverage = found.overlap * counts.distinct(found.key) / counts.distinct(found.ref)
         return Join(
             *(found.table, found.columns, found.ref_table, found.ref_columns, found.overlap),
             kind="lookup",
             forms=key_forms(counts, [found.key, found.ref]),
-            score=(2 * found.overlap + 2 * likeness + coverage) / 5,
+            score=(2 * found.overlap + 2 * similarity + coverage) / 5,
             one_to_one=not counts.repeats(found.key),
         )
