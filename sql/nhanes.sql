@@ -276,26 +276,26 @@ WITH
 ),
 
 -- One row for each SEQN in DEMO_I, BMX_I, BPX_I, TCHOL_I and GHB_I.
--- - BPX_I(SEQN) = BMX_I(SEQN): both identify their rows, and share 9,544 of 9,544 values; each key
---   identifies its table, their keys have the same gaps.
--- - BMX_I(SEQN) = DEMO_I(SEQN): both identify their rows, and share 9,544 of 9,544 values; each key
---   identifies its table, no other column speaks against it.
--- - GHB_I(SEQN) = BMX_I(SEQN): both identify their rows, and share 6,744 of 6,744 values; each key
---   identifies its table, their keys have the same gaps.
--- - TCHOL_I(SEQN) = BMX_I(SEQN): both identify their rows, and share 8,021 of 8,021 values; each
---   key identifies its table, their keys have the same gaps.
--- - BPX_I(SEQN) = DEMO_I(SEQN): both identify their rows, and share 9,544 of 9,544 values; each key
---   identifies its table, no other column speaks against it.
--- - GHB_I(SEQN) = BPX_I(SEQN): both identify their rows, and share 6,744 of 6,744 values; each key
---   identifies its table, their keys have the same gaps.
--- - TCHOL_I(SEQN) = BPX_I(SEQN): both identify their rows, and share 8,021 of 8,021 values; each
---   key identifies its table, their keys have the same gaps.
--- - GHB_I(SEQN) = DEMO_I(SEQN): both identify their rows, and share 6,744 of 6,744 values; each key
---   identifies its table, no other column speaks against it.
--- - TCHOL_I(SEQN) = DEMO_I(SEQN): both identify their rows, and share 8,021 of 8,021 values; each
---   key identifies its table, no other column speaks against it.
--- - GHB_I(SEQN) = TCHOL_I(SEQN): both identify their rows, and share 6,744 of 6,744 values; each
---   key identifies its table, their keys have the same gaps.
+-- - BPX_I(SEQN) = BMX_I(SEQN): both identify their rows, and share 9,544 of 9,544 values; their
+--   keys have the same gaps, no other column speaks against it.
+-- - BMX_I(SEQN) = DEMO_I(SEQN): both identify their rows, and share 9,544 of 9,544 values; no other
+--   column speaks against it, their keys have one plain name.
+-- - GHB_I(SEQN) = BMX_I(SEQN): both identify their rows, and share 6,744 of 6,744 values; their
+--   keys have the same gaps, no other column speaks against it.
+-- - TCHOL_I(SEQN) = BMX_I(SEQN): both identify their rows, and share 8,021 of 8,021 values; their
+--   keys have the same gaps, no other column speaks against it.
+-- - BPX_I(SEQN) = DEMO_I(SEQN): both identify their rows, and share 9,544 of 9,544 values; no other
+--   column speaks against it, their keys have one plain name.
+-- - GHB_I(SEQN) = BPX_I(SEQN): both identify their rows, and share 6,744 of 6,744 values; their
+--   keys have the same gaps, no other column speaks against it.
+-- - TCHOL_I(SEQN) = BPX_I(SEQN): both identify their rows, and share 8,021 of 8,021 values; their
+--   keys have the same gaps, no other column speaks against it.
+-- - GHB_I(SEQN) = DEMO_I(SEQN): both identify their rows, and share 6,744 of 6,744 values; no other
+--   column speaks against it, their keys have one plain name.
+-- - TCHOL_I(SEQN) = DEMO_I(SEQN): both identify their rows, and share 8,021 of 8,021 values; no
+--   other column speaks against it, their keys have one plain name.
+-- - GHB_I(SEQN) = TCHOL_I(SEQN): both identify their rows, and share 6,744 of 6,744 values; their
+--   keys have the same gaps, no other column speaks against it.
 "entities" AS (
   SELECT
     "SEQN",

@@ -276,8 +276,8 @@ WITH
 -- One row for each code_module, code_presentation and id_student in studentInfo and
 -- studentRegistration.
 -- - studentRegistration(code_module, code_presentation, id_student) = studentInfo(code_module,
---   code_presentation, id_student): both identify their rows, and share 32,593 of 32,593 values;
---   each key identifies its table, no other column speaks against it.
+--   code_presentation, id_student): both identify their rows, and share 32,593 of 32,593 values; no
+--   other column speaks against it, their keys have the same columns.
 -- Add the aggregates. No entity is repeated or lost.
 "entities" AS (
   SELECT
