@@ -126,15 +126,16 @@ def test_a_plan_trained_on_adult_prepares_its_test_set_in_a_new_process(data, tm
     assert (found.num_rows, found.column_names) == (16_281, features)
     assert found.schema.types == result.to_arrow().select(features).schema.types
     expected = test.select(features).to_pydict()
-    for change in result.to_dict()["interventions"]:
+    # The summary hides the edges that few people have.
+    for change in (each.to_dict() for each in result.plan.interventions):
         if name := change.get("attribute"):
-            expected[name] = [by_hand(change, value) for value in expected[name]]
+            expected[name] = [recomputed(change, value) for value in expected[name]]
     assert found.to_pydict() == expected
     as_published = fairsql.Source(data / "adult" / "adult.test", columns=ADULT_COLUMNS)
     assert result.transform(as_published).to_arrow().select(features).to_pydict() == expected
 
 
-def by_hand(change, value):
+def recomputed(change, value):
     if change["kind"] == "empty":
         return None
     if change["kind"] == "bin":

@@ -53,9 +53,10 @@ def test_the_published_method_keeps_the_rows_that_others_subsume(seed):
 
 @pytest.mark.parametrize("seed", seeds(1, 6))
 def test_no_row_depends_on_the_rest_of_its_batch(seed):
-    result = fairsql.wrangle(
-        {"people": numbered(people(900, seed))}, ["person_id", *TARGET], proxy_threshold=0.35, **JOB
-    )
+    job = {"people": numbered(people(900, seed))}, ["person_id", *TARGET]
+    strengths = fairsql.wrangle(*job, proxy_threshold=None, **JOB).to_dict()["baseline"]["proxies"]
+    # Just under its strength, so that bins are enough for height.
+    result = fairsql.wrangle(*job, proxy_threshold=strengths["height"] - 0.01, **JOB)
     assert {each["kind"] for each in result.to_dict()["interventions"]} >= {"merge", "bin"}
     new = numbered(people(200, seed + 100, gaps=0.1))
     whole = prepared(result, {"people": new})

@@ -10,6 +10,7 @@ import fairsql
 from fairsql.ledger.steps import LedgerStep
 from fairsql.report.diagram import plan_diagram
 from fairsql.report.page import report_html
+from fairsql.results.deferred import value_of
 
 MARKUP = "\"'></pre></title></svg><img src=x onerror=alert(1)><script>alert(1)</script>{{7*7}}"
 SEX, ROLE, GROUP, TABLE = (f"{name}{MARKUP}" for name in ("sex", "role", "Female", "people"))
@@ -153,7 +154,8 @@ def test_a_wrangle_report_has_every_part_and_its_bars_are_to_scale(opened, resul
     assert men / women == pytest.approx(3, rel=0.01)
     assert page.locator(".point").count() == len(result.alternatives)
     assert page.locator(".box").count() == len(result.to_dict()["plan"])
-    assert page.text_content("pre") == result.sql
+    # It is the script without the checks on its sources.
+    assert page.text_content("pre") == result.engine.dialect.write(value_of(result.script))
 
 
 @pytest.mark.slow
