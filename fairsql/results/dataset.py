@@ -20,7 +20,6 @@ from fairsql.results.result import Result
 from fairsql.results.rows import HasRows, with_durations
 from fairsql.sharing.shown import shown_sql
 from fairsql.sources.catalog import Catalog
-from fairsql.sql import syntax
 from fairsql.sql.dialects.known import dialect_named
 from fairsql.sql.script import Script
 from fairsql.sql.source_checks import checksum_queries
@@ -72,7 +71,7 @@ class Dataset(Result, HasRows, EngineBacked):
         """
         writer = self.engine.dialect if dialect is None else dialect_named(dialect)
         base = None if relative_to is None else Path(relative_to).resolve()
-        is_checked = writer.name == self.engine.dialect.name == syntax.DIALECT
+        is_checked = writer.checks_sources and self.engine.dialect.checks_sources
         script = self._checked_script if is_checked else self.script
         return writer.write(value_of(script), relative_to=base)
 

@@ -37,11 +37,10 @@ class BatchSQL:
         names = syntax.Names([*(t.name for t in plan.tables), *(s.name for s in plan.steps)])
         self._typed = {table.name: names.new(f"{table.name} typed") for table in plan.tables}
         self._checks = names.new("checks")
-        on_duckdb = dialect.name == syntax.DIALECT
         self._steps = [
-            *(self._typed_step(each, each.name in clean, on_duckdb) for each in plan.tables),
+            *(self._typed_step(each, each.name in clean, dialect) for each in plan.tables),
             *(Step(s.name, self._over_typed(query_tree(s.sql)), s.about) for s in plan.steps),
-            *self._check_step(on_duckdb),
+            *self._check_step(dialect),
         ]
 
     def script(self, heading: Iterable[str], tables: Iterable[SourceTable]) -> Script:
@@ -94,13 +93,11 @@ class BatchSQL:
         query.set("order", exp.Order(expressions=order) if order else None)
         return query
 
-    def _typed_step(self, table: SavedTable, is_clean: bool, on_duckdb: bool) -> Step:
+    def _typed_step(self, table: SavedTable, is_clean: bool, dialect: Dialect) -> Step:
         found = self.batch.columns.get(table.name)
         values = [
             syntax.named(
-                conformed(
-                    each, found[each.name], table.name, is_clean=is_clean, on_duckdb=on_duckdb
-                )
+                conformed(each, found[each.name], table.name, is_clean=is_clean, dialect=dialect)
                 if found and each.name in found
                 else syntax.cast(exp.Null(), each.type),
                 each.name,
@@ -115,10 +112,10 @@ class BatchSQL:
             query = syntax.select(values, table.name)
         return Step(self._typed[table.name], query, (about,))
 
-    def _check_step(self, on_duckdb: bool) -> Iterator[Step]:
+    def _check_step(self, dialect: Dialect) -> Iterator[Step]:
         checks = []
         for each in self.plan.assumptions:
-            stop = failure(each.message, exp.Min(this=syntax.column("value")), on_duckdb)
+            stop = failure(each.message, exp.Min(this=syntax.column("value")), dialect)
             passed = syntax.case([(syntax.count_rows() > 0, stop)], syntax.literal(1))
             broken = syntax.subquery(self._over_typed(query_tree(each.sql)), "broken")
             checks.append(syntax.select([syntax.named(passed, "passed")], broken))

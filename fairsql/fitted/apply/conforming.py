@@ -11,6 +11,7 @@ from fairsql.sources.text.expected import ExpectedColumn
 from fairsql.sources.text.value_formats import in_utc
 from fairsql.sql import syntax
 from fairsql.sql.columns import ZONED, Column
+from fairsql.sql.dialects.dialect import Dialect
 
 # The type of a column that a script will meet only when it runs.
 ANY_TYPE = "ANY"
@@ -26,21 +27,21 @@ THEN nullif(regexp_replace(CAST($x AS VARCHAR), '\.0$', ''), 'nan') ELSE CAST($x
 """
 
 
-def failure(message: str, value: exp.Expr, on_duckdb: bool) -> exp.Expr:
+def failure(message: str, value: exp.Expr, dialect: Dialect) -> exp.Expr:
     """Stops the query with the message, followed by the value."""
     start, end = syntax.literal(f"{ERROR_MARK}{message} '"), syntax.literal("'.")
     text = syntax.fill("$start || $value || $end", start=start, value=value, end=end)
-    return syntax.function("error" if on_duckdb else "raise_error", text)
+    return syntax.function(dialect.error_function, text)
 
 
 def conformed(
-    expected: ExpectedColumn, found: Column, table: str, *, is_clean: bool, on_duckdb: bool
+    expected: ExpectedColumn, found: Column, table: str, *, is_clean: bool, dialect: Dialect
 ) -> exp.Expr:
     """`is_clean` says that the column's spaces and marks were dealt with as it was read."""
     value: exp.Expr = syntax.column(found.name)
     wanted = Column(expected.name, expected.type)
     # Only DuckDB's script can ask what type it has met.
-    asks_type = on_duckdb and found.type == ANY_TYPE
+    asks_type = dialect.branches_on_types and found.type == ANY_TYPE
     if wanted.type == TEXT:
         as_text = converted(value, found.type, TEXT)
         value = syntax.fill(_ANY_AS_TEXT, x=value) if asks_type else as_text
@@ -66,11 +67,11 @@ def conformed(
         f"Column {expected.name!r} of {table!r} has a value that does not fit {wanted.type}, the "
         "type that it had in training. Correct it, or mark it as missing. The value is"
     )
-    stop = failure(message, syntax.cast(value.copy(), TEXT), on_duckdb)
+    stop = failure(message, syntax.cast(value.copy(), TEXT), dialect)
     if is_unknown:
         is_mark = syntax.one_of(_as_written(value), sorted(_USUAL_MARKS))
         stop = syntax.case([(is_mark, exp.Null())], stop)
-    special = _times(value, expected, found.type) if on_duckdb else []
+    special = _times(value, expected, found.type) if dialect.branches_on_types else []
     if asks_type:
         special += _numbers(value, expected)
     return syntax.case([*special, (_misfit(value, wanted), stop)], syntax.cast(value, wanted.type))

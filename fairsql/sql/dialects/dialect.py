@@ -20,10 +20,16 @@ class Dialect(ABC):
     Attributes:
         name: As users and sqlglot know it.
         runs_in: The engine, in a script's heading.
+        error_function: The function that makes a query fail with a message.
+        checks_sources: Whether its scripts hold a checksum of each source.
+        branches_on_types: Whether a query can treat a column by the type that it turns out to have.
     """
 
     name: str
     runs_in: str
+    error_function: str
+    checks_sources = False
+    branches_on_types = False
 
     @abstractmethod
     def write(self, script: Script, *, relative_to: Path | None = None) -> str:

@@ -32,6 +32,9 @@ _ZONED_CALL = re.compile(r"timezone|unixtotime|to_timestamp|current|now|today", 
 class DuckDBDialect(Dialect):
     name = syntax.DIALECT
     runs_in = "plain DuckDB"
+    error_function = "error"
+    checks_sources = True
+    branches_on_types = True
 
     def write(self, script: Script, *, relative_to: Path | None = None) -> str:
         if any(table.on_cluster for table in script.tables):

@@ -73,6 +73,7 @@ _READ_AS = {
 class SparkDialect(Dialect):
     name = values.DIALECT
     runs_in = "Spark SQL"
+    error_function = "raise_error"
 
     def check(self, tree: exp.Expr) -> None:
         check_agreed(tree)
