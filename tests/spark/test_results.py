@@ -95,7 +95,8 @@ def test_executors_save_the_rows_and_no_source_is_copied(wrangled, tmp_path):
     wrangled.save(folder)
     wrangled.save(folder)
     names = {path.name for path in folder.iterdir()} - {".fairsql"}
-    assert names == {"data.parquet", "job.toml", "plan.sql", "report.html", "summary.json"}
+    texts = {"job.toml", "plan.sql", "plan.json", "transform.sql", "report.html", "summary.json"}
+    assert names == {"data.parquet", *texts}
     assert (folder / "data.parquet").is_dir()
     assert bag(parquet.read_table(folder / "data.parquet")) == bag(wrangled)
     assert (folder / "plan.sql").read_text() == wrangled.sql
