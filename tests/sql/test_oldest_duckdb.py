@@ -135,5 +135,5 @@ def test_a_changed_source_is_named(tmp_path):
 def test_a_script_that_needs_a_later_release_says_so(tmp_path):
     with duckdb.connect(tmp_path / "people.duckdb") as connection:
         connection.execute("CREATE TABLE people AS SELECT 30 AS age").fetchall()
-    for source in (tmp_path / "people.duckdb", pa.table({"age": [30], "tags": [["a"]]})):
+    for source in (tmp_path / "people.duckdb", pa.table({"age": [[30]]})):
         assert "tested on is 2.0." in fairsql.integrate(source, ["age"]).sql
