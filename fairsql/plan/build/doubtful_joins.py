@@ -118,9 +118,12 @@ def _unused(chooser: SourceChooser, table: str, other: str) -> Iterator[tuple[Ke
         if not any(name in join.columns for join in graph.outgoing(other))
     ]
     identifier = graph.set_of[other].keys[other]
+    # A second key that inference is sure of is kept as a fallback, and so was not overlooked.
+    spare = (join for join in chooser.schema.relations.fallbacks if join.table == table)
+    joins = [*graph.outgoing(table), *spare]
+    taken = [graph.set_of[table].keys[table], *(join.columns for join in joins)]
     for key in [*keys, identifier] if len(identifier) > 1 else keys:
         own = tuple(filter(None, (find_name(name, statistics[table]) for name in key)))
-        taken = [graph.set_of[table].keys[table], *(j.columns for j in graph.outgoing(table))]
         if len(own) == len(key) and not any(set(own) <= set(columns) for columns in taken):
             yield Key(table, own), Key(other, key)
 
