@@ -199,8 +199,9 @@ def test_a_damaged_file_gives_a_result_or_a_fairsql_error(data):
     assert all(match.column in PEOPLE.column_names for match in result)
 
 
-def test_a_job_file_of_format_1_still_runs():
-    shutil.copy(SAMPLES / "format_1" / "job.toml", "job.toml")
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_job_file_of_each_format_still_runs(number):
+    shutil.copy(SAMPLES / f"format_{number}" / "job.toml", "job.toml")
     rows = fairsql.run("job.toml").to_arrow()
     assert rows.column_names == ["sex", "role", "mean"]
     assert rows["sex"].to_pylist().count("Female") == 50
