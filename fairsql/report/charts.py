@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
+from fairsql.core import clusters
 from fairsql.core.groups import UNKNOWN, in_order
 from fairsql.core.summary import Summary
 
@@ -113,7 +114,5 @@ def missing_gaps(
 
 def grouped(entries: Sequence[Summary], *keys: str) -> list[list[Summary]]:
     """The entries that agree on these keys, together, in order of first appearance."""
-    found: dict[tuple[object, ...], list[Summary]] = {}
-    for entry in entries:
-        found.setdefault(tuple(entry.get(key) for key in keys), []).append(entry)
+    found = clusters.grouped(entries, lambda entry: tuple(map(entry.get, keys)))
     return list(found.values())

@@ -6,8 +6,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from fairsql.discovery.matches.candidates import Candidate
 from fairsql.discovery.matching import Match
-from fairsql.discovery.names.name_similarity import VAGUE_WORDS, meaning
-from fairsql.discovery.names.vocabulary import KINDRED
+from fairsql.discovery.names.name_similarity import VAGUE_WORDS, kindred, meaning
 from fairsql.discovery.names.words import is_identifier
 
 _ECHOED_SHARE = 2 / 3
@@ -27,7 +26,7 @@ def are_alike(columns: Collection[str], others: Collection[str]) -> bool:
 
 
 def _kin(name: str) -> frozenset[str]:
-    return frozenset(KINDRED.get(word, word) for word in meaning(name))
+    return frozenset(kindred(meaning(name)))
 
 
 def in_their_tables(

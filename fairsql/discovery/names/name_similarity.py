@@ -1,7 +1,7 @@
 """What two names say about whether they mean the same. What that is worth is in the weights."""
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
@@ -133,7 +133,7 @@ def _relation_of_words(column: Words, attribute: Words) -> NameRelation:
         return NameRelation.MISSPELLED
     if found := _short_form(own, wanted, in_phrase=bool(shared)):
         return found
-    if own and _kin(own) == _kin(wanted):
+    if own and kindred(own) == kindred(wanted):
         return NameRelation.KINDRED
     if not any(word.isalpha() for word in shared):
         return NameRelation.UNRELATED
@@ -198,7 +198,8 @@ def _sides(some: Words) -> frozenset[int]:
     return frozenset(at for at, each in enumerate(lexicon.CONTRASTS) if not each.isdisjoint(some))
 
 
-def _kin(some: Words) -> set[str]:
+def kindred(some: Iterable[str]) -> set[str]:
+    """The words, with those of like meaning as one."""
     return {lexicon.KINDRED.get(word, word) for word in some}
 
 

@@ -25,7 +25,7 @@ from fairsql.metrics.intervals import SMALL_GROUP
 from fairsql.metrics.models.gaps import GAP_KINDS
 from fairsql.metrics.models.learners import one_thread
 from fairsql.metrics.positives import Outcome
-from fairsql.plan.interventions import Cap, Coarsening, Empty, ExcludeMatch, Tilt
+from fairsql.plan.interventions import Coarsening, Empty, ExcludeMatch, Tilt
 from fairsql.plan.scorecard import Scorecard
 
 # So many plans stand for those that repair only some of the proxies.
@@ -109,7 +109,7 @@ class _Chooser:
 
     def _parts(self, evaluation: Evaluation) -> tuple[Interventions, bool]:
         """A plan's changes to columns, and whether it meets the shares by rows or weights."""
-        columns = frozenset(c for c in evaluation.interventions if not isinstance(c, Cap))
+        columns = Choice(evaluation).columns
         by_weights = self._model.balance == "weights" and bool(
             self._trials and self._trials.desired
         )

@@ -13,9 +13,7 @@ from fairsql.discovery.relations import Doubt, IndirectJoin, Join
 from fairsql.errors import JoinError
 from fairsql.options.advice import as_typed, stop
 from fairsql.plan.build.column_sources import SourceChooser
-from fairsql.plan.build.unreached import (
-    as_advice,
-)
+from fairsql.plan.build.unreached import as_advice
 from fairsql.plan.model import Branch, Plan
 from fairsql.profiling.keys import Key
 
