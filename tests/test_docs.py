@@ -9,7 +9,26 @@ from pyarrow import parquet
 from tests.support.data import adult
 
 ROOT = Path(__file__).resolve().parents[1]
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
+
+
+def name(page):
+    return page.relative_to(ROOT).as_posix().removeprefix("docs/")
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.DOTALL | re.MULTILINE)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def links(page):
+    """The file and the anchor of each link within the project."""
+    found = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page))
+    return [((page.parent / file).resolve() if file else page, anchor) for file, anchor in found]
 
 
 def python_blocks(page):
@@ -20,7 +39,7 @@ def python_blocks(page):
 @pytest.mark.parametrize(
     "page",
     [
-        pytest.param(page, id=page.name, marks=[pytest.mark.spark] * (page.stem == "spark"))
+        pytest.param(page, id=name(page), marks=[pytest.mark.spark] * (page.stem == "spark"))
         for page in PAGES
         if python_blocks(page)
     ],
@@ -32,14 +51,19 @@ def test_the_examples_run(page, tmp_path, monkeypatch):
         exec(compile(block, page.name, "exec"), names)
 
 
-def test_links_lead_to_files():
-    links = [
-        (page, link)
+def test_links_lead_to_files_and_headings():
+    broken = [
+        (name(page), file.name, anchor)
         for page in PAGES
-        for link in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
+        for file, anchor in links(page)
+        if not file.exists() or (anchor and anchor not in anchors(file))
     ]
-    assert links
-    assert [(page.name, link) for page, link in links if not (page.parent / link).exists()] == []
+    assert broken == []
+
+
+def test_the_index_lists_every_page():
+    index = ROOT / "docs" / "README.md"
+    assert set(ROOT.glob("docs/**/*.md")) - {file for file, _ in links(index)} == {index}
 
 
 @pytest.mark.slow

@@ -3,7 +3,7 @@
     python -m benchmarks.point_in_time PEER_PYTHON
 
 Featuretools makes one pass for each distinct cut-off time. So it is timed on all the rows of some
-of those times, and scaled up to all of them. docs/features.md says how to make its environment.
+of those times, and scaled up to all of them. See docs/evidence/features.md for its set-up.
 """
 
 import argparse

@@ -47,7 +47,7 @@ def test_a_plan_of_format_1_opens_and_prepares_rows():
 
 
 def test_every_field_is_saved_and_documented():
-    page = (Path(__file__).parents[2] / "docs" / "new-rows.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "reference" / "new-rows.md").read_text()
     parts = [each for each in vars(saved_plan).values() if dataclasses.is_dataclass(each)]
     assert ExpectedColumn in parts
     for field in (field for part in parts for field in dataclasses.fields(part)):

@@ -93,5 +93,5 @@ def check_agreed(tree: exp.Expr) -> None:
             raise OptionError(
                 f"{text} is not known to give the same values on Spark as on DuckDB"
                 f"{' with these arguments' if allows else ''}. Write it with the functions that "
-                "docs/spark.md lists, or compute it in the source."
+                "docs/reference/spark.md lists, or compute it in the source."
             )
