@@ -27,7 +27,10 @@ def run(command: list[str]) -> tuple[Cost, str]:
 
 
 def in_python(verb: str, sources: Path, options: dict, *, frames: bool = False) -> Cost:
-    """From the call until the rows and summary are in hand. Imports are not timed."""
+    """From the call until the rows and summary are in hand. Imports are not timed.
+
+    For `transform`, the option `plan` is a saved result's folder.
+    """
     job = json.dumps([verb, str(sources), options, frames])
     cost, output = run([sys.executable, __file__, "call", job])
     return Cost(float(output), cost.megabytes)
@@ -35,11 +38,13 @@ def in_python(verb: str, sources: Path, options: dict, *, frames: bool = False) 
 
 def on_command_line(verb: str, sources: Path, options: dict, out: Path) -> Cost:
     """The whole command, with start-up and saving."""
+    options = dict(options)
+    places = [options.pop("plan"), str(sources)] if verb == "transform" else [str(sources)]
     flags = [
-        f"--{name.replace('_', '-')}={','.join(value) if isinstance(value, list) else value}"
-        for name, value in options.items()
+        f"--{name.replace('_', '-')}={json.dumps(x) if isinstance(x, list | dict) else x}"
+        for name, x in options.items()
     ]
-    return run([sys.executable, "-m", "fairsql", verb, str(sources), *flags, "--out", str(out)])[0]
+    return run([sys.executable, "-m", "fairsql", verb, *places, *flags, "--out", str(out)])[0]
 
 
 def _call(verb: str, sources: str, options: dict, frames: bool) -> None:
@@ -51,6 +56,8 @@ def _call(verb: str, sources: str, options: dict, frames: bool) -> None:
     files = sorted(Path(sources).glob("*.*"))
     given = {file.stem: pd.read_parquet(file) for file in files} if frames else sources
     function = getattr(fairsql, verb, None)
+    if verb == "transform":
+        function = fairsql.load_plan(options.pop("plan")).transform
     start = time.perf_counter()
     if function is None:
         with duckdb.connect() as connection:
