@@ -7,6 +7,7 @@ diff -r before after
 
 import argparse
 import hashlib
+import os
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -63,6 +64,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
+    os.environ.setdefault("SOURCE_DATE_EPOCH", "0")  # A report gives the day of its run.
     folder.mkdir(parents=True, exist_ok=True)
     for name, job in jobs(data_folder()):
         (folder / f"{name}.txt").write_text(describe(job), encoding="utf-8")

@@ -24,6 +24,14 @@ def state_folder(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def one_day():
+    """Reports that a test compares stay equal across midnight."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SOURCE_DATE_EPOCH", "1700000000")
+        yield
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real data. A test that needs it is skipped where it is absent."""

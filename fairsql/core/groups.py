@@ -50,6 +50,20 @@ def group_values(label: str, attributes: int | None = None) -> KnownGroup:
     return tuple(quoted.replace('""', '"') or bare for quoted, bare in parts)
 
 
+def group_name(label: str, attributes: Sequence[str]) -> str:
+    """A group as a person reads it. With no attributes, the label says all there is to say.
+
+    >>> group_name("0", ["sex"]), group_name(UNKNOWN, ["sex"]), group_name("F & 3", ["sex", "race"])
+    ('sex = 0', 'sex unknown', 'sex = F & race = 3')
+    """
+    if label == UNKNOWN and attributes:
+        return f"{' or '.join(attributes)} unknown"
+    values = group_values(label, len(attributes))
+    if len(values) != len(attributes):
+        return label
+    return SEPARATOR.join(f"{a} = {v}" for a, v in zip(attributes, values, strict=True))
+
+
 def typed_group(typed: object, attributes: int) -> KnownGroup:
     """The values in what a user typed for a group: a value, a tuple of values, or a label."""
     if isinstance(typed, tuple):

@@ -145,7 +145,11 @@ def _standard_model(
         matrix[cell] = matrix.get(cell, Mass()) + Mass(1, float(w), float(w * w))
     found = prediction_figures(Outcomes(cells))
     gaps = {name: found[name] for name in ("disparate_impact_ratio", *_GAPS)}
-    return {"accuracy": found["accuracy"]["overall"], **gaps}
+    rates = {
+        name: {g: rate for g, rate in found[name]["by_group"].items() if g != UNKNOWN}
+        for name in ("selection_rate", "true_positive_rate", "false_positive_rate")
+    }
+    return {"accuracy": found["accuracy"]["overall"], **gaps, "rates": rates}
 
 
 def _held_out(model: Any, rows: Any, target: Any, seed: int) -> Floats:

@@ -1,13 +1,16 @@
 """What the report's charts show, and in what order. The templates draw it."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import TypeVar
 
 from fairsql.core import clusters
 from fairsql.core.groups import UNKNOWN, in_order
 from fairsql.core.summary import Summary
+
+_Item = TypeVar("_Item")
 
 # More colours than this cannot be told apart in a thin bar.
 _COLOURS = 6
@@ -81,6 +84,17 @@ def ledger(steps: Sequence[Summary]) -> Ledger:
 def _is_eventful(step: Summary) -> bool:
     loses = any(kept < 1 for kept in step["retention"].values())
     return loses or bool(step["warning"]) or not step["traced"]
+
+
+def unfolded(
+    items: Sequence[_Item], first: int, keep: Container[_Item] = ()
+) -> tuple[Sequence[_Item], Sequence[_Item]]:
+    """The items to show and those to fold. A lone item takes no more room than its fold."""
+    shown: list[_Item] = []
+    rest: list[_Item] = []
+    for place, item in enumerate(items):
+        (shown if place < first or item in keep else rest).append(item)
+    return (shown, rest) if len(rest) > 1 else (items, ())
 
 
 def ranked(*figures: Mapping[str, float | None]) -> list[str]:

@@ -1,15 +1,19 @@
 """`report.html`: one file with no script and no outside part, built from a result's summary."""
 
 from collections.abc import Sequence
+from datetime import date
 from functools import cache
 from html import escape
 
-from jinja2 import ChainableUndefined, Environment, PackageLoader
+from jinja2 import ChainableUndefined, Environment, PackageLoader, pass_context
+from jinja2.runtime import Context
 
+from fairsql.core.groups import group_name
 from fairsql.core.summary import Summary
 from fairsql.core.text import counted, in_words, money
 from fairsql.report import charts
 from fairsql.report.diagram import plan_diagram
+from fairsql.report.made_from import made_from
 from fairsql.report.model_text import (
     gap_rows,
     giveaway_lines,
@@ -24,12 +28,16 @@ from fairsql.report.wrangle_text import LIMITS, equation_rows
 _NO_FIGURE = "\N{EN DASH}"
 
 
-def report_html(summary: Summary, *, sql: str | None = None, unmet: Sequence[str] = ()) -> str:
+def report_html(
+    summary: Summary, *, sql: str | None = None, unmet: Sequence[str] = (), day: date | None = None
+) -> str:
     method = summary.get("method", "default")
     template = _environment().get_template(
         f"{summary['verb'] if method == 'default' else method}.html"
     )
-    return template.render(s=summary, sql=sql, unmet=unmet, limits=LIMITS[method])
+    return template.render(
+        s=summary, sql=sql, unmet=unmet, limits=LIMITS[method], made=made_from(summary, day)
+    )
 
 
 def framed(page: str) -> str:
@@ -54,6 +62,7 @@ def _environment() -> Environment:
         percent=lambda value: _figure(value, ".1%"),
         decimal=lambda value: _figure(value, ".3f"),
         money=money,
+        group=_group,
         role_lines=role_lines,
         gap_rows=gap_rows,
         giveaway_lines=giveaway_lines,
@@ -72,6 +81,11 @@ def _environment() -> Environment:
         judged_notes=judged_notes,
     )
     return environment
+
+
+@pass_context
+def _group(context: Context, label: str) -> str:
+    return group_name(label, context["s"].get("sensitive", ()))
 
 
 def _figure(value: object, form: str) -> str:

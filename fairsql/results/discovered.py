@@ -47,7 +47,10 @@ class Profiled(Result):
         return value_of(self.dependency_list)
 
     def _text(self) -> str:
-        return profile_text(value_of(self.mask).summary(self.outline))
+        return profile_text(self._printed_summary())
+
+    def _printed_summary(self) -> Summary:
+        return {**self._stamp(), **value_of(self.mask).summary(self.outline)}
 
     def __getstate__(self) -> dict[str, object]:
         """With its lists in hand, it needs none of the sources' rows."""

@@ -5,16 +5,34 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from fairsql.core.masking import Mask
 from fairsql.core.summary import SUMMARY_FORMAT, Summary
-from fairsql.core.text import printable_lines
+from fairsql.core.text import printable, printable_lines
 from fairsql.options.job_file import Job
+from fairsql.report.made_from import made_from
 from fairsql.results.deferred import MaybeDeferred, value_of
 from fairsql.results.files import JOB, REPORT, SUMMARY, Writer, text_writer
 from fairsql.results.rerun import SavedJob, saved_job
+
+
+def _today() -> date:
+    """`SOURCE_DATE_EPOCH` is the usual way to ask a program for the same bytes on any day."""
+    pinned = os.environ.get("SOURCE_DATE_EPOCH", "")
+    return (
+        datetime.fromtimestamp(int(pinned), UTC) if pinned.isdecimal() else datetime.now()
+    ).date()
+
+
+@cache
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("fairsql")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -22,11 +40,13 @@ class Result(ABC):
     """`job` gives the result again. Its `file`, if any, is the job file that was run.
 
     All that is shared is made from `_summary` and `_shown_sql`, which `mask` has been through.
+    The `day` of the run is in no summary or script, which are the same for the same inputs.
     """
 
     job: Job
     summary: MaybeDeferred[Summary]
     mask: MaybeDeferred[Mask] = field(default=Mask(), kw_only=True)
+    day: date = field(default_factory=_today, kw_only=True)
 
     def to_dict(self) -> dict[str, Any]:
         """A summary that is ready for JSON. It holds counts, never individual rows."""
@@ -40,7 +60,7 @@ class Result(ABC):
         """The text of `report.html`."""
         from fairsql.report.page import report_html  # Only a report needs Jinja.
 
-        return report_html(self._summary(), sql=self._shown_sql(), unmet=self.unmet)
+        return report_html(self._summary(), sql=self._shown_sql(), unmet=self.unmet, day=self.day)
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write the result's files in `folder`, in place of any earlier result, and return it.
@@ -71,7 +91,9 @@ class Result(ABC):
         """The summary for a person."""
 
     def __str__(self) -> str:
-        return printable_lines(self._text())
+        summary = self._printed_summary()
+        made = printable(made_from(summary, self.day))
+        return f"{printable_lines(self._text())}\n\n{made}"
 
     def __repr__(self) -> str:
         return str(self)
@@ -85,8 +107,15 @@ class Result(ABC):
         shared: dict[str, Any] = value_of(self.mask).summary(self._whole_summary())
         return shared
 
+    def _printed_summary(self) -> Summary:
+        """As much of the summary as its text needs."""
+        return self._summary()
+
     def _whole_summary(self) -> dict[str, Any]:
-        return {"format": SUMMARY_FORMAT, "verb": self.job.verb, **value_of(self.summary)}
+        return {**self._stamp(), **value_of(self.summary)}
+
+    def _stamp(self) -> dict[str, Any]:
+        return {"format": SUMMARY_FORMAT, "verb": self.job.verb, "version": _version()}
 
     def _shown_sql(self) -> str | None:
         """The script, as the report shows it."""

@@ -9,7 +9,7 @@ from fairsql.discovery.profile_index import ProfileIndex
 from fairsql.discovery.relations import Join, Relations
 from fairsql.profiling.dependencies import Dependency
 from fairsql.profiling.keys import Inclusion, Key
-from fairsql.sources.catalog import passed_over
+from fairsql.sources.catalog import Catalog, passed_over
 
 # Hundreds of tables that all count from 1 have more inclusions than anyone can read.
 _INCLUSIONS_IN_SUMMARY = 5000
@@ -62,7 +62,8 @@ def profile_summary(
     }
 
 
-def match_summary(matching: Matching, attributes: Sequence[str]) -> Summary:
+def match_summary(catalog: Catalog, matching: Matching, attributes: Sequence[str]) -> Summary:
+    tables = catalog.tables.values()
     found = {match.attribute for match in matching.accepted}
     return {
         "attributes": list(attributes),
@@ -70,4 +71,6 @@ def match_summary(matching: Matching, attributes: Sequence[str]) -> Summary:
         "runners_up": [match.to_dict() for match in matching.runners_up],
         "doubtful": [match.to_dict() for match in matching.doubtful],
         "unmatched": [name for name in attributes if name not in found],
+        "sources": [{"name": t.name, "rows": t.rows, "origin": t.origin} for t in tables],
+        "passed_over": passed_over(tables),
     }

@@ -9,7 +9,6 @@ from fairsql.options.hints import MatchesOption
 from fairsql.options.job_file import Job
 from fairsql.options.verb_options import MatchOptions
 from fairsql.results.discovered import Matched
-from fairsql.sources.catalog import passed_over
 from fairsql.sources.loading import load
 from fairsql.summaries.discovery_summary import match_summary
 
@@ -40,7 +39,6 @@ def match(
         wanted = read_target(catalog, target)
         matching = discover_matches(catalog, wanted, options.hints)
     decided = [(each.table, each.column, each.attribute) for each in matching.accepted]
-    summary = match_summary(matching, list(wanted.matched))
-    summary = {**summary, "passed_over": passed_over(catalog.tables.values())}
+    summary = match_summary(catalog, matching, list(wanted.matched))
     job = Job.of(options, matches=decided)
     return Matched(job, summary, matching.accepted, matching.runners_up, matching.doubtful)

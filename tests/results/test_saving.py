@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -62,7 +63,8 @@ def test_a_save_writes_every_file_and_a_second_replaces_them(out):
     files = contents(out)
     assert set(files) == {"data.parquet", "plan.sql", "summary.json", "job.toml", "report.html"}
     assert all("LATER" in text for text in files.values())
-    assert json.loads(files["summary.json"]) == {"format": 1, "verb": "stamp", "stamp": "LATER"}
+    summary = {"format": 1, "verb": "stamp", "version": version("fairsql"), "stamp": "LATER"}
+    assert json.loads(files["summary.json"]) == summary
 
 
 def test_its_own_stale_files_go_and_the_users_stay(tmp_path):

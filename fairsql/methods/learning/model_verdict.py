@@ -13,7 +13,7 @@ from fairsql.methods.default.evaluator import Interventions
 from fairsql.methods.learning.adversary import Adversary
 from fairsql.methods.learning.sample import Sample
 from fairsql.methods.learning.trials import Trial, Trials
-from fairsql.metrics.models.gaps import GAP_KINDS, HARMS, gap
+from fairsql.metrics.models.gaps import GAP_KINDS, HARMS, compared_rates, gap
 from fairsql.metrics.models.paired import Change, paired_changes
 from fairsql.metrics.proxies.label_giveaways import label_giveaways
 from fairsql.options.goals import ModelGoals
@@ -168,6 +168,7 @@ class ModelVerdict:
         people = self.judges.sample.people
         aucs = self.judges.adversary.aucs(columns, on_check=True)
         found: dict[str, tuple[float, float, float]] = {}
+        rates = {}
         if aucs:
             value, error = max(aucs.values())
             found["adversary_auc"] = value, max(0, value - _Z * error), min(1, value + _Z * error)
@@ -177,10 +178,15 @@ class ModelVerdict:
             found["selected"] = outcomes.overall("selection_rate")
             gaps = {kind.key: gap(outcomes, kind) for kind in GAP_KINDS.values()}
             found |= {key: (g.value, g.low, g.high) for key, g in gaps.items() if g}
+            rates = compared_rates(outcomes)
         keys = ["adversary_auc", "accuracy", "selected", *(k.key for k in GAP_KINDS.values())]
         return {
             "rows": int(people.check.sum()),
             **{key: round(found[key][0], _DIGITS) if key in found else None for key in keys},
+            "rates": {
+                name: {group: round(rate, _DIGITS) for group, rate in by_group.items()}
+                for name, by_group in rates.items()
+            },
             "adversary_auc_by_group": {g: round(each.value, _DIGITS) for g, each in aucs.items()},
             "intervals": {key: _with_interval(*each)["interval"] for key, each in found.items()},
             "threshold": trial and round(1 / (1 + math.exp(-trial.cut)), _DIGITS),

@@ -66,11 +66,7 @@ def gap(
     The widest of many noisy differences is too wide, so the end of the interval that is toward
     equality allows for every pair compared (Bonferroni). The other end needs no such allowance.
     """
-    masses = [outcomes.masses(rate) for rate in kind.rates]
-    usable = [
-        {g: (p, w) for g, (p, w) in each.items() if g != UNKNOWN and w.rows >= least and w.weight}
-        for each in masses
-    ]
+    usable = [_compared(outcomes, rate, least) for rate in kind.rates]
     if min(map(len, usable)) < 2:
         return None
     pairs = sum(len(each) * (len(each) - 1) // 2 for each in usable)
@@ -86,6 +82,21 @@ def gap(
         return None
     ratio, high, low = np.exp([-value, -max(0.0, near), -far]).tolist()
     return Gap(round(ratio, 15), round(low, 15), high, tuple(small))
+
+
+def compared_rates(outcomes: Outcomes) -> dict[str, dict[str, float]]:
+    """By rate and group, the figures that `gap` is taken between."""
+    return {
+        rate: {g: p.weight / w.weight for g, (p, w) in _compared(outcomes, rate).items()}
+        for rate in (_SELECTION, _TRUE, _FALSE)
+    }
+
+
+def _compared(
+    outcomes: Outcomes, rate: str, least: int = SMALL_GROUP
+) -> dict[str, tuple[Mass, Mass]]:
+    masses = outcomes.masses(rate).items()
+    return {g: (p, w) for g, (p, w) in masses if g != UNKNOWN and w.rows >= least and w.weight}
 
 
 def _ends(masses: Mapping[str, tuple[Mass, Mass]], z: float) -> tuple[Floats, Floats, Floats]:
