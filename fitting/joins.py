@@ -5,6 +5,7 @@ import hashlib
 import math
 import pickle
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -53,6 +54,7 @@ class Example:
 
     def __init__(self, known: Database, weight: float, cache: Path | None = None) -> None:
         self.database, self.weight, self._catalog = known, weight, None
+        self._reach = {}
         cells = [
             (n, len(t), t.schema.names, str(t.slice(0, 9).to_pydict()))
             for n, t in known.tables.items()
@@ -126,18 +128,28 @@ class Example:
     def refers(self, key: Key, target: Key) -> bool:
         return (target.table, target.columns) in self._reached(key)
 
+    @cached_property
+    def _steps(self) -> dict[str, list[tuple[dict[str, str], str]]]:
+        """From each table to its parents and to the same entities: the columns, and the table."""
+        steps = defaultdict(list)
+        for link in self.database.links:
+            ends = [(link[:2], link[2:]), (link[2:], link[:2])]
+            for (start, own), (end, ref) in ends[: 1 + self._same.together(*link[::2])]:
+                steps[start].append((dict(zip(own, ref, strict=True)), end))
+        return steps
+
     def _reached(self, key: Key) -> set[tuple[str, tuple[str, ...]]]:
-        """Where the known keys lead from a key, to its parents or to the same entities."""
-        reached = [(key.table, key.columns)]
-        for table, columns in reached:
-            for link in self.database.links:
-                ends = [(link[:2], link[2:]), (link[2:], link[:2])]
-                for (start, own), (end, ref) in ends[: 1 + self._same.together(*link[::2])]:
-                    step = dict(zip(own, ref, strict=True))
-                    if start == table and step.keys() >= set(columns):
-                        found = end, tuple(step[column] for column in columns)
-                        reached += [found] if found not in reached else []
-        return set(reached)
+        """Where the known keys lead from a key."""
+        if key not in self._reach:
+            waiting = [(key.table, key.columns)]
+            self._reach[key] = reached = set(waiting)
+            for table, columns in waiting:
+                for step, end in self._steps[table]:
+                    found = end, tuple(map(step.get, columns))
+                    if None not in found[1] and found not in reached:
+                        reached.add(found)
+                        waiting.append(found)
+        return self._reach[key]
 
 
 def examples(names: Iterable[str], cache: Path | None) -> list[Example]:
