@@ -11,6 +11,7 @@ from fairsql.sources.source_format import Format, OneTableFormat, name_parts
 
 _HIDDEN = re.compile(r"[.]|~\$|__|_SUCCESS|_metadata|_common_metadata|_delta_log|_temporary$")
 _RESULT_FILES = {"plan.sql", "job.toml", "report.html"}
+_RESULT_ROWS = {"data.parquet", "holdout.parquet", "surplus.parquet"}
 _UNREAD_PARTS = (".avro", ".snappy", ".lz4", ".deflate")
 _SAVED = "saved by fairsql"
 
@@ -49,7 +50,7 @@ class FolderListing:
             name = path.name
             if _HIDDEN.match(name) or (in_data_set and name[0] == "_" and not is_partition(name)):
                 self._pass_over(path, "hidden")
-            elif ours and (name == "data.parquet" or name.endswith(".source.parquet")):
+            elif ours and (name in _RESULT_ROWS or name.endswith(".source.parquet")):
                 self.passed_over[path] = _SAVED
             elif path.is_dir():
                 self._add_folder(path, streamed)

@@ -31,7 +31,8 @@ def test_a_folder_gives_only_its_data(tmp_path):
 
 def test_a_result_folder_gives_its_rows(tmp_path):
     save(tmp_path, "summary.json", "plan.sql", "frame.source.parquet")
-    parquet.write_table(pa.table({"a": [1]}), tmp_path / "data.parquet")
+    for name in ("data", "holdout", "surplus"):
+        parquet.write_table(pa.table({"a": [1]}), tmp_path / f"{name}.parquet")
     assert list(load(tmp_path).tables) == ["data"]
 
 
