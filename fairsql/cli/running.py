@@ -11,9 +11,10 @@ import click
 
 from fairsql.cli.flags import READING, flag_of, flag_value
 from fairsql.cli.source_arguments import named_sources, with_reading
-from fairsql.cli.status import UNMET, leave
+from fairsql.cli.status import BAD_INPUT, UNMET, leave
+from fairsql.cli.ways_out import ways_out
 from fairsql.core.text import printable
-from fairsql.errors import OptionError
+from fairsql.errors import FairSQLError, OptionError
 from fairsql.options.job_file import Job
 from fairsql.options.verb_options import EVERY_OPTION
 from fairsql.results.saving import check_folder
@@ -26,7 +27,10 @@ def perform(verb: str | None, *, out: str | None, as_json: bool, check: bool, **
     if out is not None:
         check_folder(job, out)
     with redirect_stdout(sys.stderr):  # Nothing that a library prints may get into the JSON.
-        result = run_job(job)
+        try:
+            result = run_job(job)
+        except FairSQLError as error:
+            leave("\n".join([f"Error: {error}", *ways_out(job, error.advice)]), BAD_INPUT)
         folder = None if out is None else result.save(out)
     text = json.dumps(json.loads(result.to_json()), indent=2) if as_json else str(result)
     encoding = sys.stdout.encoding or "utf-8"

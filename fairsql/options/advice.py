@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
+from typing import Any
 
 from fairsql.errors import Advice, JoinError
 from fairsql.options.target import Attribute
@@ -21,6 +22,19 @@ def stop(cause: str, advice: Iterable[Advice], otherwise: str = "") -> JoinError
     ways = {as_typed([way]): way for way in advice}
     sentences = [cause, ways and f"Pass {', or '.join(ways)}.", otherwise]
     return JoinError(" ".join(map(str, filter(None, sentences))), advice=ways.values())
+
+
+def followed(options: Mapping[str, Any], advice: Advice) -> dict[str, Any]:
+    """A call's options, with one way out taken."""
+    changed = dict(options)
+    for name, value in advice.items():
+        own = options.get(name) or ()
+        if name in ("joins", "matches"):
+            value = [*own, *value]
+        elif name in ("target", "keys"):
+            value = {**(own if isinstance(own, Mapping) else dict.fromkeys(own)), **value}
+        changed[name] = value
+    return changed
 
 
 def _typed(value: object) -> str:

@@ -39,9 +39,6 @@ def job_text(job: Job, folder: Path) -> str:
     target = job.options.get("target")
     if target is not None and not lists_attributes(target):
         options["example"] = options.pop("target")
-    elif isinstance(target, Mapping):
-        details = {name: _attribute(detail) for name, detail in target.items()}
-        options["target"] = details if any(details.values()) else list(details)
     for name in PATHS:
         if path := path_of(options.get(name)):
             options[name] = relative_path(path, folder)
@@ -55,10 +52,18 @@ def job_text(job: Job, folder: Path) -> str:
     entries |= {"part": job.part, **options}
     blocks = [_HEADING]
     for name, value in entries.items():
-        if (plain := _plain(value)) != {}:
+        if (plain := written_value(name, value)) != {}:
             lines = _lines(name, plain)
             blocks.append(f"\n# {_NOTES[name]}\n{lines}\n" if name in _NOTES and plain else lines)
     return "\n".join(blocks).replace("\n\n\n", "\n\n").rstrip() + "\n"
+
+
+def written_value(name: str, value: object) -> Any:
+    """An option's value in the lists, maps and scalars that a job file gives it."""
+    if name == "target" and isinstance(value, Mapping):
+        details = {attribute: _attribute(detail) for attribute, detail in value.items()}
+        value = details if any(details.values()) else list(details)
+    return _plain(value)
 
 
 def _lines(name: str, value: object) -> str:
