@@ -15,6 +15,8 @@ from fairsql.ledger.steps import LedgerStep
 from fairsql.sql import syntax
 
 MAX_GROUPS = 1000
+# Rows that lack one of the attributes are in no group, but come back as cells of their own.
+_MAX_CELLS = 10 * MAX_GROUPS
 _ROWS, _KEPT, _POSITIVES, _LABELLED = range(4)
 
 
@@ -55,13 +57,13 @@ def count(
     query.set("expressions", [*(values[name].copy() for name in attributes), *figures])
     if attributes:
         query.set("group", exp.Group(expressions=[values[name].copy() for name in attributes]))
-    found = tracked.engine.fetch(query.limit(MAX_GROUPS + 2, copy=False))
-    if len(found) > MAX_GROUPS + 1:
+    width = len(attributes)
+    found = tracked.engine.fetch(query.limit(_MAX_CELLS + 1, copy=False))
+    if len(found) > _MAX_CELLS or sum(None not in row[:width] for row in found) > MAX_GROUPS:
         raise LimitError(
             f"{listing(attributes)} gives more than {MAX_GROUPS:,} groups, which is the limit. "
             "Use bands for a number, or merge the values in the query."
         )
-    width = len(attributes)
     cells = tuple((row[:width], tuple(map(int, row[width:]))) for row in found)
     return GroupCounts(attributes, cells, has_label=len(figures) > _POSITIVES)
 

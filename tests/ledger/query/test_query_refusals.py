@@ -108,9 +108,19 @@ def test_a_long_chain_of_ctes_is_not_nesting(trace):
     assert [step.rows for step in steps] == [300, *range(300, 250, -1)]
 
 
-def test_an_identifier_is_too_many_groups():
+@pytest.mark.parametrize(
+    ("sensitive", "unknown"),
+    [(["name"], []), (["name", "site"], [("n0", None), ("n1", None), (None, "x")])],
+)
+def test_the_limit_on_groups_is_exact_and_leaves_out_the_unknown(sensitive, unknown):
+    def audited(groups):
+        rows = [*((f"n{i}", "x") for i in range(groups)), *unknown]
+        table = pa.table(list(zip(*rows, strict=True)), names=["name", "site"])
+        return fairsql.audit(table.select(sensitive), sensitive=sensitive).to_dict()
+
+    assert len(audited(1000)["shares"]) == 1000
     with pytest.raises(LimitError, match="1,000 groups"):
-        fairsql.audit(pa.table({"name": [f"n{i}" for i in range(2000)]}), sensitive="name")
+        audited(1001)
 
 
 def test_the_limits_on_a_query_do_not_hold_for_tables_that_are_stacked_without_one():
