@@ -4,6 +4,7 @@ import pyarrow as pa
 import pytest
 
 import fairsql
+from tests.support.jobs.payments import SUMS, payments
 from tests.support.jobs.shop import OPTIONS, TARGET, shop
 from tests.support.replay import bag, rows
 
@@ -40,3 +41,9 @@ def test_aggregates_through_a_shared_parent_agree(spark):
     given = {name: spark.createDataFrame(table) for name, table in sources.items()}
     expected = [(40, 40, 2), (9, 40, 1), (70, 70, 0), (33, 33, 1), (None, 33, 2)]
     assert bag(fairsql.integrate(given, target)) == dict.fromkeys(expected, 1)
+
+
+@pytest.mark.spark
+def test_sums_of_fractions_of_every_size_agree_to_the_last_digit(spark):
+    frames = {name: spark.createDataFrame(table) for name, table in payments().items()}
+    assert rows(fairsql.integrate(frames, SUMS)) == rows(fairsql.integrate(payments(), SUMS))

@@ -12,6 +12,7 @@ from pyarrow import parquet
 import fairsql
 from examples.scripts import REAL_JOBS, SQL, hiring_job
 from fairsql.sql.dialects.duckdb_dialect import OLDEST_DUCKDB
+from tests.support.jobs.payments import SUMS, payments
 
 pytestmark = pytest.mark.oldest_duckdb
 
@@ -104,6 +105,10 @@ def test_every_verb_on_every_kind_of_source(kind, tmp_path):
 def test_a_file_that_several_threads_read(kind, tmp_path):
     people = sources(tmp_path, kind, rows=300_000)["people"]
     assert_same_rows(fairsql.integrate(people, ["person_id", "note"], threads=1), tmp_path / "out")
+
+
+def test_sums_of_fractions_of_every_size(tmp_path):
+    assert_same_rows(fairsql.integrate(payments(), SUMS), tmp_path)
 
 
 def test_the_scripts_for_new_rows(tmp_path):

@@ -17,6 +17,7 @@ from fairsql.sql.columns import Column
 
 # Their result does not depend on the order of the rows.
 _ORDER_FREE = (exp.Count, exp.CountIf, exp.Min, exp.Max, exp.LogicalAnd, exp.LogicalOr, exp.Median)
+_FLOATING = ("FLOAT", "DOUBLE")
 
 
 def settle_formulas(
@@ -26,7 +27,7 @@ def settle_formulas(
     columns = {name: Column(name, alignment.type) for name, alignment in alignments.items()}
     aggregates, expressions = {}, {}
     for name, aggregate in formulas.aggregates.items():
-        call = _in_fixed_order(_respelled(engine, aggregate.call, alignments), columns)
+        call = _in_fixed_order(engine, _respelled(engine, aggregate.call, alignments), columns)
         call, columns[name] = _typed(engine, name, call, columns, aggregate.attribute)
         aggregates[name] = replace(aggregate, call=call)
     for name, expression in formulas.expressions.items():
@@ -75,21 +76,32 @@ def _compared_sides(node: exp.Expr) -> Iterable[exp.Expr]:
     return node.iter_expressions()
 
 
-def _in_fixed_order(call: exp.Expr, columns: Mapping[str, Column]) -> exp.Expr:
+def _in_fixed_order(engine: Engine, call: exp.Expr, columns: Mapping[str, Column]) -> exp.Expr:
     """Sums of fractions, `first` and `list` would otherwise vary with the number of threads."""
     function = call.this if isinstance(call, exp.Filter) else call
     value = function.this
     if not isinstance(function, exp.AggFunc) or isinstance(function, _ORDER_FREE):
         return call
+    if isinstance(function, exp.Sum | exp.Avg) and isinstance(value, exp.Order):
+        # The user's order may have ties, and means nothing to a sum.
+        value = value.replace(value.this)
     if not isinstance(value, exp.Expr) or isinstance(value, exp.Order | exp.Distinct):
         return call
     if len(list(function.iter_expressions())) > 1 and not isinstance(function, exp.GroupConcat):
         return call
-    exact = all(columns[c.name].kind != "real" for c in value.find_all(exp.Column))
-    if isinstance(function, exp.Sum | exp.Avg) and exact and not value.find(exp.Div, exp.Func):
+    if isinstance(function, exp.Sum | exp.Avg) and _adds_exactly(engine, value, columns):
         return call
     function.set("this", exp.Order(this=value, expressions=[exp.Ordered(this=value.copy())]))
     return call
+
+
+def _adds_exactly(engine: Engine, value: exp.Expr, columns: Mapping[str, Column]) -> bool:
+    if isinstance(value, exp.Column):
+        return columns[value.name].type not in _FLOATING
+    try:
+        return result_column(engine, value, columns.values(), "It").type not in _FLOATING
+    except OptionError:
+        return True  # The whole call will fail too, with a message that names its attribute.
 
 
 def _as_specified(tree: exp.Expr, attribute: Attribute) -> exp.Expr:

@@ -8,6 +8,7 @@ from fairsql.core.clusters import grouped
 from fairsql.core.text import in_words
 from fairsql.discovery.paths.lookup_sql import Joined
 from fairsql.discovery.relations import Path, with_key_joins
+from fairsql.plan.compile.exact_sums import ExactSums, adds_fractions
 from fairsql.plan.compile.query_parts import Cell, NamedRows, Rows, Steps, key_cells, located
 from fairsql.plan.compile.running_totals import can_run, running_totals, split_cutoff
 from fairsql.plan.describe import join_with_evidence, source_notes
@@ -40,7 +41,7 @@ def with_aggregations(
                 results.append(running_totals(steps, table, keyed, cases, before, running, types))
                 calls = {name: call for name, call in calls.items() if name not in running}
         if calls:
-            results.append(_aggregated(steps, table, keyed, cases, before, calls))
+            results.append(_aggregated(steps, table, keyed, cases, before, calls, types))
         for step in results:
             on = [syntax.equal(value.copy(), step.column(cell)) for cell, value in keys.items()]
             on += [exp.NullSafeEQ(this=v.copy(), expression=step.column(c)) for c, v in own.items()]
@@ -103,19 +104,35 @@ def _aggregated(
     cases: NamedRows | None,
     before: exp.Expr | None,
     calls: Mapping[str, exp.Expr],
+    types: Mapping[str, str],
 ) -> NamedRows:
-    rows = keyed.rows(f"{in_words(calls)}, per entity.")
-    keys = [cell for cell in keyed.columns if cell.kind != "value"]
-    own = {c: cases.column(c) for c in cases.columns if c.kind == "value"} if cases else {}
-    known = rows.cells | own
+    by = [cell for cell in keyed.columns if cell.kind != "value"]
+    by += [cell for cell in cases.columns if cell.kind == "value"] if cases else []
+    fractions = {name: call for name, call in calls.items() if adds_fractions(call, types[name])}
+    sums = ExactSums(steps, table, by, fractions)
+    rows = _paired(keyed, cases, before)
+    if fractions:
+        rows = sums.in_units(rows).rows()
+    known = rows.cells
+    rows.group_by(by)
+    rows.cells |= {
+        Cell("value", n): located(c, known) for n, c in calls.items() if n not in fractions
+    }
+    rows.cells |= sums.partial_totals(known)
+    aggregated = steps.stack(f"{table} aggregated", [rows], [f"{in_words(calls)}, per entity."])
+    return sums.finished(aggregated, _paired(keyed, cases, before)) if fractions else aggregated
+
+
+def _paired(keyed: NamedRows, cases: NamedRows | None, before: exp.Expr | None) -> Rows:
+    """The rows to aggregate, each with every case that sees it."""
+    rows = keyed.rows()
     if cases:
+        keys = [cell for cell in keyed.columns if cell.kind != "value"]
+        rows.cells |= {cell: cases.column(cell) for cell in cases.columns if cell.kind == "value"}
         on = [syntax.equal(keyed.column(cell), cases.column(cell)) for cell in keys]
-        on += [located(before, known)] if before else []
+        on += [located(before, rows.cells)] if before else []
         rows.query.append("joins", exp.Join(this=syntax.table(cases.step), on=syntax.all_of(on)))
-    rows.cells = {cell: known[cell] for cell in (*keys, *own)}
-    rows.query.group_by(*(value.copy() for value in rows.cells.values()), copy=False)
-    rows.cells |= {Cell("value", name): located(call, known) for name, call in calls.items()}
-    return steps.stack(f"{table} aggregated", [rows])
+    return rows
 
 
 def _refers_to_key(child: AggregateInput) -> bool:

@@ -30,6 +30,9 @@ class Cell(NamedTuple):
         "event",
         "value",
         "source",
+        "units",
+        "count",
+        "outliers",
     ]
     field: str = ""
     number: int = 0
@@ -46,6 +49,11 @@ class Rows:
     def select(self, values: Iterable[tuple[str, exp.Expr]]) -> exp.Select:
         self.query.set("expressions", [syntax.named(value, name) for name, value in values])
         return self.query
+
+    def group_by(self, cells: Iterable[Cell]) -> None:
+        """Keep only these cells, with a row for each set of their values."""
+        self.cells = {cell: self.cells[cell] for cell in cells}
+        self.query.group_by(*(value.copy() for value in self.cells.values()), copy=False)
 
     @property
     def keys(self) -> list[exp.Expr]:
@@ -145,6 +153,8 @@ class Steps:
             elif cell.kind in ("value", "source"):
                 word = "choice" if cell.kind == "value" else "source"
                 columns[cell] = names.new(f"{cell.field} ({word} {cell.number + 1})")
+            elif cell.kind in ("units", "count", "outliers"):
+                columns[cell] = names.new(f"{cell.field} ({cell.kind})")
             elif cell.kind == "key":
                 columns[cell] = key_name(names, cell.field)
             else:

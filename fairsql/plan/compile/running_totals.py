@@ -5,6 +5,7 @@ from collections.abc import Mapping, Set
 from sqlglot import exp
 
 from fairsql.core.text import in_words
+from fairsql.plan.compile.exact_sums import adds_fractions
 from fairsql.plan.compile.query_parts import Cell, NamedRows, Steps, located
 from fairsql.sql import syntax
 
@@ -116,11 +117,7 @@ def _so_far(call: exp.Expr, is_event: exp.Expr, window: exp.Expr, type_name: str
         total.set("this", kind(this=argument.copy()))
         return total
 
-    if (
-        isinstance(function, exp.Sum | exp.Avg)
-        and isinstance(given, exp.Order)
-        and type_name == "DOUBLE"
-    ):
+    if adds_fractions(call, type_name):
         x = syntax.cast(value, "DOUBLE")
         a, b, c = (over(exp.Sum, syntax.fill(part, x=x)) for part in _PARTS)
         pattern = (

@@ -37,6 +37,12 @@ CASE WHEN ABS(:x * :scale) > 1e308 THEN :x
 WHEN ABS(:x * :scale) % 1 = 0.5 AND (:high * :scale - :x * :scale + (:x - :high) * :scale) * :x < 0
 THEN (:x * :scale - SIGNUM(:x) / 2) / :scale ELSE ROUND(:x * :scale) / :scale END
 """
+# Spark's own cast to a DECIMAL keeps 17 digits. One to BIGINT is exact, so there are two of those.
+_HIGH_BITS = "CAST(:x / POWER(2, 62) AS BIGINT)"
+_WIDE_WHOLE = """
+(CAST(:high AS DECIMAL(38, 0)) * 4611686018427387904
+    + CAST(RINT(:x - :high * POWER(2, 62)) AS BIGINT))
+"""
 _SUM_IN_ORDER = """
 CASE WHEN SIZE(:sorted) > 0
 THEN AGGREGATE(:sorted, CAST(0 AS DOUBLE), (total, term) -> total + term) END
@@ -72,6 +78,8 @@ def cast(node: exp.Cast) -> exp.Expr:
         return _as_text(value)
     if goal == _T.BIGINT and isinstance(value, exp.DPipe) and value.this == _HEXADECIMAL:
         return to(function("CONV", value.expression, exp.convert(16), exp.convert(10)), node.to)
+    if goal == _T.INT128 and is_binary(value) and not tried:
+        return fill(_WIDE_WHOLE, x=value, high=fill(_HIGH_BITS, x=value))
     if goal in exp.DataType.INTEGER_TYPES:
         # Spark cuts a fraction off, and refuses one in text. DuckDB rounds.
         if is_binary(value):
