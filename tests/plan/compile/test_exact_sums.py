@@ -43,7 +43,8 @@ def of_accounts(amounts, target, kind=None, **options):
 def test_ordinary_fractions_are_rounded_once_and_outliers_are_as_close_as_a_plain_sum(tmp_path):
     result, expected = fairsql.integrate(payments(), SUMS), list(by_hand(payments()))
     assert rows(result)[: len(ORDINARY)] == expected[: len(ORDINARY)]
-    assert rows(result) == [pytest.approx(row, rel=1e-13, abs=0) for row in expected]
+    assert rows(result)[:-1] == [pytest.approx(row, rel=1e-13, abs=0) for row in expected[:-1]]
+    assert rows(result)[-1] == expected[-1]
     assert_replays(result, tmp_path)
     assert rows(result.transform(payments())) == rows(result)
 
