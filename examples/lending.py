@@ -57,7 +57,7 @@ def write(folder: str, tables: dict) -> None:
 
 
 if __name__ == "__main__":
-    write("bank", lender(100_001, 20_000, 2025, women=0.35))
+    write("this_year", lender(100_001, 20_000, 2025, women=0.35))
 
     # Next year nobody has a decision yet, fewer have a score, and the form has a new answer.
     new = lender(200_001, 2000, 2026, women=0.35, scored=0.45)
