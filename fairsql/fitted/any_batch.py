@@ -13,12 +13,15 @@ from fairsql.plan.compile.query_parts import UNIONS_PER_STEP
 from fairsql.plan.model import Branch, EntityTable, Plan
 
 
-def for_any_batch(plan: Plan) -> Plan:
+def for_every_entity(plan: Plan) -> Plan:
     """Whether a row is subsumed depends on the other rows, and `require` would drop entities."""
     changes = tuple(each for each in plan.interventions if each.changes != "rows")
+    return replace(plan, require=(), subsume=False, holdout=None, interventions=changes)
+
+
+def for_any_batch(plan: Plan) -> Plan:
     branches = tuple(each for branch in plan.branches for each in _with_keyless(_linked(branch)))
-    everyone = replace(plan, require=(), subsume=False, holdout=None)
-    return replace(everyone, branches=branches, interventions=changes)
+    return replace(for_every_entity(plan), branches=branches)
 
 
 def key_names(member: EntityTable) -> tuple[str, ...]:

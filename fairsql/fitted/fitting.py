@@ -1,21 +1,19 @@
 """From a plan and its training tables to a saved plan, which needs neither."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Callable, Iterator
 
 from sqlglot import exp
 
 from fairsql.core.names import find_name
 from fairsql.discovery.paths.lookup_sql import Joined
 from fairsql.discovery.relations import Join
-from fairsql.errors import JoinError
-from fairsql.fitted.any_batch import for_any_batch
-from fairsql.fitted.apply.applying import Run, batch_sql, run_plan
+from fairsql.fitted.any_batch import for_any_batch, for_every_entity
 from fairsql.fitted.apply.drift import with_training_figures
 from fairsql.fitted.assumptions import assumptions, over_kept_rows
 from fairsql.fitted.needs import Reads, columns_read, needs_of, reads_without
 from fairsql.fitted.saved_plan import SavedAttribute, SavedJoin, SavedPlan, SavedStep, SavedTable
 from fairsql.fitted.training_columns import expected_columns
+from fairsql.fitted.training_run import training_run
 from fairsql.fitted.unlabelled_rows import lenient_where
 from fairsql.fitted.vetting import query_tree, sql_text
 from fairsql.plan.compile import compiler
@@ -25,8 +23,16 @@ from fairsql.sources.catalog import Catalog
 from fairsql.sql import syntax
 
 
-def fit_plan(catalog: Catalog, trained: Plan, label: str | None = None) -> SavedPlan:
-    """New rows may lack each attribute that no model sees, such as the label."""
+def fit_plan(
+    catalog: Catalog,
+    trained: Plan,
+    label: str | None = None,
+    result: Callable[[], str] | None = None,
+) -> SavedPlan:
+    """New rows may lack each attribute that no model sees, such as the label.
+
+    `result` gives the table with the trained plan's rows.
+    """
     label = label and find_name(label, trained.attributes)
     unknown = [*filter(None, [label]), *trained.sensitive, *trained.group_columns]
     plan, bare = lenient_where(for_any_batch(trained), catalog, unknown)
@@ -73,21 +79,12 @@ def fit_plan(catalog: Catalog, trained: Plan, label: str | None = None) -> Saved
         joins=tuple(j for j in _joins(trained) if _is_read(j, reads)),
         given=tuple(map(sql_text, script.given)),
     )
-    run = _training_run(saved, catalog)
-    try:
+    # A lenient `where` lets in rows of which the training plan knows nothing.
+    everyone = plan if trained.where else for_every_entity(trained)
+    keeps_all = not (trained.where or trained.require or trained.subsume or trained.holdout)
+    is_whole = keeps_all and everyone.interventions == trained.interventions
+    with training_run(saved, catalog, everyone, result if is_whole else None) as run:
         return with_training_figures(run.sql.plan, run)
-    finally:
-        catalog.engine.drop(run.table)
-
-
-def _training_run(plan: SavedPlan, catalog: Catalog) -> Run:
-    """What the training rows break was never assumed: two sites may each number from 1."""
-    try:
-        return run_plan(plan, catalog, is_training=True)
-    except JoinError:
-        sql, fetch = batch_sql(plan, catalog, is_training=True), catalog.engine.fetch
-        held = tuple(each for each in plan.assumptions if not fetch(sql.query(each.sql).limit(1)))
-        return run_plan(replace(plan, assumptions=held), catalog, is_training=True)
 
 
 def _shared_fields(plan: Plan) -> set[str]:

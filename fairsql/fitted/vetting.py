@@ -77,9 +77,12 @@ def vet(plan: SavedPlan) -> None:
         _vet(query_tree(sql), known, "A check")
     for sql in plan.given:
         _vet(value_tree(sql), (), "An expression")
+    lookups = [step.name for step in plan.steps if query_tree(step.sql).find(exp.Values)]
     for each in plan.attributes:
-        for sql in (each.sql, *(each.range or ())):
-            _vet(value_tree(sql), (), f"The attribute {each.name!r}")
+        about = f"The attribute {each.name!r}"
+        _vet(value_tree(each.sql), lookups, about)
+        for sql in each.range or ():
+            _vet(value_tree(sql), (), about)
     for column in (column for table in plan.tables for column in table.columns):
         try:
             _vet(syntax.data_type(column.type), (), f"The type of {column.name!r}")
@@ -101,7 +104,11 @@ def _reaches_out(node: exp.Expr, tables: Collection[str]) -> bool:
         is_plain = isinstance(node.this, exp.Identifier) and parts <= {"this", "alias"}
         return not is_plain or node.name not in tables
     if isinstance(node, exp.From | exp.Join):
-        return not isinstance(node.this, exp.Table | exp.Subquery)
+        return not isinstance(node.this, exp.Table | exp.Subquery | exp.Values)
+    if isinstance(node, exp.Explode) and node.parent_select:
+        # A large merge's lookup table lists each set's values.
+        source = node.parent_select.args.get("from_")
+        return not (source and isinstance(source.this, exp.Values))
     if isinstance(node, exp.Select):
         return not parts <= _CLAUSES
     return isinstance(node, _REFUSED)

@@ -57,7 +57,6 @@ class DefaultMethod:
             plan, run = _drawn(problem, aligned, choice, desired, run=choice is chosen.best)
             front[choice] = _Scored(plan, choice, objective, found.balance)
             execution = execution or run
-        aligned.release()
         details = {
             "method": "default",
             "goals": {
@@ -85,7 +84,8 @@ class DefaultMethod:
         details["codes"] = sorted({*goals.codes, *filter(evaluator.counter.is_codes, merged)})
         # Spelling out the matches and joins in use would leave no fallback to turn to.
         falls_back = any(source.fallback_for for source in best.plan.used_column_sources)
-        return SearchResult(tuple(front.values()), best, details, execution, falls_back)
+        plans = tuple(front.values())
+        return SearchResult(plans, best, details, execution, falls_back, aligned.untouched())
 
 
 def _outcome(problem: Problem, aligned: AlignedTable) -> Outcome | None:

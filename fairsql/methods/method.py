@@ -9,7 +9,7 @@ from fairsql.discovery.discover import Schema
 from fairsql.metrics.measurement import Measurement
 from fairsql.options.goals import Budget, Goals, ModelGoals
 from fairsql.plan.model import Plan
-from fairsql.plan.run.execution import Execution
+from fairsql.plan.run.execution import Execution, Untouched
 from fairsql.sources.catalog import Catalog
 
 # Is told how many more plans have been evaluated.
@@ -56,6 +56,7 @@ class SearchResult:
         details: The summary's `method`, `goals`, `plans_evaluated` and `baseline`.
         execution: The best plan's run, where the search had a quicker way to it.
         needs_inference: Whether a job that spelled out the joins and matches would miss `best`.
+        untouched: The baseline's entities, if the search has them. The caller drops their table.
     """
 
     front: tuple[CandidatePlan, ...]
@@ -63,6 +64,7 @@ class SearchResult:
     details: Summary
     execution: Execution | None
     needs_inference: bool
+    untouched: Untouched | None = None
 
 
 class SearchMethod(Protocol):

@@ -22,6 +22,9 @@ from fairsql.sql.text_orders import TextOrder
 FAIR_WEIGHT = "fair_weight"
 _MISSING = "(missing)"
 _KINDS: list[str] = []
+# A CASE tries its branches in turn for every row. Past so many values, a lookup is quicker.
+_MOST_VALUES_IN_CASE = 200
+_LOOKUP = "(SELECT min($merged) FROM $table WHERE $listed = $value)"
 
 
 class Intervention(ABC):
@@ -171,11 +174,55 @@ class Merge(Coarsening):
     kind = "merge"
     sets: tuple[tuple[object, ...], ...]
 
-    def sql(self, column: Column) -> exp.Expr:
-        value = syntax.column(column.name)
+    def __hash__(self) -> int:
+        """The search looks a plan up often, and a tuple hashes all its values each time."""
+        return hash((self.attribute, len(self.sets), self.sets[:1], self.sets[-1:]))
 
-        rest = value if column.type == "VARCHAR" else syntax.cast(value, "VARCHAR")
-        return syntax.case([(among(value, s), syntax.literal(_label(s))) for s in self.sets], rest)
+    @property
+    def is_large(self) -> bool:
+        return sum(map(len, self.sets)) > _MOST_VALUES_IN_CASE
+
+    def sql(self, column: Column, step: str | None = None) -> exp.Expr:
+        """`step` holds the `lookup_table` of a large merge, which is otherwise written in place."""
+        value = syntax.column(column.name)
+        text = value if column.type == "VARCHAR" else syntax.cast(value, "VARCHAR")
+        if not self.is_large:
+            labelled = [(among(value, each), syntax.literal(_label(each))) for each in self.sets]
+            return syntax.case(labelled, text)
+        listed, merged = (syntax.column(name, "merges") for name in self._lookup_columns)
+        table = syntax.table(step or "merges", "merges")
+        key = value if column.is_number else text
+        found = syntax.fill(_LOOKUP, merged=merged, table=table, listed=listed, value=key)
+        if step is None:
+            found.this.from_(syntax.subquery(self.lookup_table(column), "merges"), copy=False)
+        missing = (syntax.literal(_label(each)) for each in self.sets if None in each)
+        return syntax.coalesce([found, text, *missing])
+
+    def lookup_table(self, column: Column) -> exp.Select:
+        """A row for each value. A set's label is written once, since it may be very long."""
+        rows = []
+        for each in self.sets:
+            texts = [syntax.literal(as_text(value)) for value in each if value is not None]
+            label = syntax.literal(_label(each))
+            rows.append(exp.Tuple(expressions=[label, exp.Array(expressions=texts)]))
+        listed, merged = self._lookup_columns
+        alias = exp.TableAlias(
+            this=syntax.identifier("sets"), columns=list(map(syntax.identifier, (merged, listed)))
+        )
+        one_each = [
+            syntax.column(merged),
+            syntax.named(exp.Explode(this=syntax.column(listed)), listed),
+        ]
+        table = syntax.select(one_each, exp.Values(expressions=rows, alias=alias))
+        if not column.is_number:
+            return table
+        number = syntax.named(syntax.cast(syntax.column(listed), column.type), listed)
+        return syntax.select([syntax.column(merged), number], syntax.subquery(table, "texts"))
+
+    @property
+    def _lookup_columns(self) -> tuple[str, str]:
+        """Neither can hide the attribute's own column from the lookup."""
+        return f"{self.attribute} (value)", f"{self.attribute} (merged)"
 
     def output(self, column: Column) -> Column:
         return replace(column, type="VARCHAR")

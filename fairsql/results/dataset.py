@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
+from weakref import WeakKeyDictionary
 
 from sqlglot import exp
 
@@ -22,11 +23,14 @@ from fairsql.sharing.shown import shown_sql
 from fairsql.sources.catalog import Catalog
 from fairsql.sql.dialects.known import dialect_named
 from fairsql.sql.script import Script
-from fairsql.sql.source_checks import checksum_queries
+from fairsql.sql.source_checks import checked_columns, checksum_query
 
 if TYPE_CHECKING:
     import pyarrow as pa
     from pyspark.sql import DataFrame
+
+# By table and columns. A holdout and the alternatives mostly read what the result does.
+_checksums: WeakKeyDictionary[Catalog, dict[tuple[str, tuple[str, ...]], str]] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -95,7 +99,7 @@ class Dataset(Result, HasRows, EngineBacked):
 
     @cached_property
     def _checked_script(self) -> Deferred[Script]:
-        return Deferred(self.engine, _with_checksums, self.engine, self.script, self.needed)
+        return Deferred(self.engine, _with_checksums, self.catalog, self.script, self.needed)
 
     def _shown_sql(self) -> str:
         return shown_sql(self._shown_script(), self.engine.dialect, value_of(self.mask))
@@ -125,8 +129,11 @@ def _as_saved(script: Script, needed: Needed) -> Script:
     return replace(script, tables=tuple(tables))
 
 
-def _with_checksums(engine: Engine, script: Script, needed: Needed) -> Script:
+def _with_checksums(catalog: Catalog, script: Script, needed: Needed) -> Script:
     """They are of the engine's tables, since a file may have changed after the job read it."""
-    script = _as_saved(script, needed)
-    found = engine.fetch_many(checksum_queries(script))
-    return replace(script, checksums={table: checksum for table, _, checksum in found})
+    script, known = _as_saved(script, needed), _checksums.setdefault(catalog, {})
+    covered = checked_columns(script)
+    queries = (checksum_query(*each) for each in covered.items() if each not in known)
+    for table, _, checksum in catalog.engine.fetch_many(queries):
+        known[table, covered[table]] = checksum
+    return replace(script, checksums={table: known[table, covered[table]] for table in covered})

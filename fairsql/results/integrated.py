@@ -1,10 +1,12 @@
 """What `integrate` and `wrangle` return."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
+
+from sqlglot import exp
 
 from fairsql.core.summary import Summary
 from fairsql.fitted.fitting import fit_plan
@@ -46,15 +48,22 @@ class Integrated(Dataset):
 
     @cached_property
     def _fitting(self) -> Deferred[FittedPlan]:
-        label = self.job.options.get("label")
-        return Deferred(self.engine, _fitted, self.catalog, self.plan, label)
+        label, result = self.job.options.get("label"), partial(_table_of, self.rows)
+        return Deferred(self.engine, _fitted, self.catalog, self.plan, label, result)
 
     def _files(self, folder: Path) -> Mapping[str, Writer]:
         return {**super()._files(folder), **plan_files(self.fitted_plan, self.engine.dialect.name)}
 
 
-def _fitted(catalog: Catalog, plan: Plan, label: str | None) -> FittedPlan:
-    return FittedPlan(fit_plan(catalog, plan, label))
+def _fitted(
+    catalog: Catalog, plan: Plan, label: str | None, result: Callable[[], str]
+) -> FittedPlan:
+    return FittedPlan(fit_plan(catalog, plan, label, result))
+
+
+def _table_of(rows: MaybeDeferred[exp.Query]) -> str:
+    (table,) = value_of(rows).find_all(exp.Table)
+    return table.name
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,6 +1,7 @@
 """The SQL by which a script refuses a source that is no longer the one that the job read."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import starmap
 
 from sqlglot import exp
 
@@ -33,17 +34,18 @@ HAVING count(*) <> $count
 """
 
 
-def checksum_queries(script: Script) -> list[exp.Query]:
-    """Each source's name, rows and checksum, which covers every column that the script names."""
+def checked_columns(script: Script) -> dict[str, tuple[str, ...]]:
+    """A source's checksum covers every column that the script names."""
     trees = (script.final, *(step.query for step in script.steps))
     named = {name.name.lower() for tree in trees for name in tree.find_all(exp.Identifier)}
-    return [
-        _checksum(table.name, (c.name for c in table.columns if c.name.lower() in named))
+    return {
+        table.name: tuple(c.name for c in table.columns if c.name.lower() in named)
         for table in script.tables
-    ]
+    }
 
 
-def _checksum(table: str, columns: Iterable[str]) -> exp.Query:
+def checksum_query(table: str, columns: Iterable[str]) -> exp.Query:
+    """The source's name, rows and checksum."""
     # ASCII's separators stand between values and for a missing one, so a value cannot shift unseen.
     values = (
         syntax.fill("coalesce(CAST($x AS VARCHAR), chr(30))", x=syntax.column(name))
@@ -70,7 +72,7 @@ def checking_steps(script: Script, checksums: Mapping[str, str]) -> list[Step]:
         Step(expected, syntax.select([exp.Star()], listed), ("The sources as the job read them.",)),
         Step(
             found,
-            syntax.union_all(checksum_queries(script)),
+            syntax.union_all(starmap(checksum_query, checked_columns(script).items())),
             ("The sources now. A checksum covers each row's position and the values in use.",),
         ),
         Step(

@@ -245,8 +245,13 @@ def substitute(pattern: exp.Expr, /, **parts: exp.Expr) -> exp.Expr:
 
 
 def with_value(tree: exp.Expr, value: exp.Expr) -> exp.Expr:
-    """An expression over one column, with the value in that column's place."""
-    return tree.transform(lambda node: value.copy() if isinstance(node, exp.Column) else node)
+    """An expression over one column, with the value in its place. A subquery keeps its own."""
+    tree = exp.Paren(this=tree.copy())
+    for node in list(tree.walk(prune=lambda node: isinstance(node, exp.From))):
+        if isinstance(node, exp.Column) and not node.table:
+            node.replace(value.copy())
+    filled: exp.Expr = tree.this.pop()
+    return filled
 
 
 def fill_query(pattern: str, /, **parts: exp.Expr) -> exp.Query:

@@ -193,7 +193,9 @@ def wrangle(
             if found.execution is None:
                 found = replace(found, execution=execute(catalog.engine, found.best.plan))
             plans = [each.plan for each in found.front]
-            mask = wrangle_mask(catalog, baseline, plans, found.details)
+            mask = wrangle_mask(catalog, baseline, plans, found.details, found.untouched)
+            if found.untouched:
+                catalog.engine.drop(found.untouched.table)
             front = tuple(_result(options, problem, found, each, mask) for each in found.front)
     return replace(front[found.front.index(found.best)], front=front)
 

@@ -4,7 +4,7 @@ import pyarrow as pa
 import pytest
 
 import fairsql
-from tests.support.people import numbered, people
+from tests.support.people import numbered, people, postcodes
 from tests.support.replay import rows
 
 pytestmark = pytest.mark.spark
@@ -48,3 +48,22 @@ def test_a_plan_trained_on_spark_opens_without_it(spark, tmp_path):
     assert rows(plan.transform(given)) == rows(result)
     assert plan == fairsql.integrate(given, target).fitted_plan
     assert "Spark SQL" in (tmp_path / "transform.sql").read_text()
+
+
+def test_a_large_merge_is_looked_up_alike_under_a_cap(spark):
+    given = {"people": numbered(postcodes(8_000, 500))}
+    target = ["postcode", "group"]
+    job = {"sensitive": "group", "shares": {"a": 0.6}, "proxy_threshold": 0.1}
+    local = fairsql.wrangle(given, target, **job)
+    remote = fairsql.wrangle(frames(spark, given), target, **job)
+    assert local.plan.coarsenings["postcode"].is_large
+    assert local.plan.cap
+    assert rows(remote) == rows(local)
+    assert remote.fitted_plan == local.fitted_plan
+    spark.createDataFrame(given["people"]).createTempView("people")
+    try:
+        assert rows(spark.sql(local.to_sql("spark")).toArrow()) == rows(local)
+        new = spark.sql(local.fitted_plan.to_sql("spark")).toArrow()
+        assert rows(new) == rows(local.transform(given))
+    finally:
+        spark.catalog.dropTempView("people")

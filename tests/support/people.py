@@ -89,3 +89,16 @@ def decisions(table, people):
 def spread(selected, groups):
     rates = selected.groupby(groups).mean()
     return rates.max() - rates.min()
+
+
+def postcodes(count, codes, seed=0):
+    """People whose postcode gives their group away, since most areas lean far to one side."""
+    draw = np.random.default_rng(seed)
+    area, lean = draw.integers(codes, size=count), draw.beta(0.5, 0.5, codes)
+    columns = {
+        "postcode": pa.array([f"P{number:05d}X" for number in range(codes)]).take(area),
+        "age": draw.integers(18, 80, count),
+        "group": np.where(draw.random(count) < lean[area], "a", "b"),
+        "hired": draw.integers(2, size=count),
+    }
+    return pa.table(columns)

@@ -20,7 +20,7 @@ from fairsql.sql import syntax
 
 @dataclass(frozen=True, eq=False)
 class Run:
-    """`table` has the rows in order. `unbinned` names its column with each binned value."""
+    """`table` has the rows, new ones in order. `unbinned` names its columns of binned values."""
 
     engine: Engine
     sql: BatchSQL
@@ -34,13 +34,17 @@ def batch_sql(plan: SavedPlan, catalog: Catalog, *, is_training: bool = False) -
     return BatchSQL(plan, batch_of(plan, catalog.tables), catalog.engine.dialect, clean)
 
 
-def run_plan(plan: SavedPlan, catalog: Catalog, *, is_training: bool = False) -> Run:
-    engine, sql = catalog.engine, batch_sql(plan, catalog, is_training=is_training)
-    names = syntax.Names([*(each.name for each in plan.attributes), *plan.order])
+def unbinned_names(sql: BatchSQL) -> dict[str, str]:
+    names = syntax.Names([*(each.name for each in sql.plan.attributes), *sql.plan.order])
     binned = (each.name for each in sql.attributes if each.range is not None)
-    unbinned = {name: names.new(f"{name} (unbinned)") for name in binned}
+    return {name: names.new(f"{name} (unbinned)") for name in binned}
+
+
+def run_plan(plan: SavedPlan, catalog: Catalog) -> Run:
+    engine, sql = catalog.engine, batch_sql(plan, catalog)
+    unbinned = unbinned_names(sql)
     query = sql.rows({own: syntax.column(name, plan.last_step) for name, own in unbinned.items()})
-    if isinstance(engine, DuckDBEngine) and sql.is_row_by_row and not is_training:
+    if isinstance(engine, DuckDBEngine) and sql.is_row_by_row:
         # DuckDB scans a table in its order, so the rows need neither a sort nor a second copy.
         table = engine.scratch_name("new rows")
         query.set("order", None)

@@ -115,7 +115,9 @@ def _counted(run: Run, name: str) -> exp.Subquery:
 
 def _categories(run: Run) -> dict[str, tuple[str, ...]]:
     columns = run.engine.describe(syntax.select([exp.Star()], run.table))
-    texts = [column.name for column in columns if column.type == "VARCHAR"]
+    output = {each.name for each in run.sql.attributes}
+    # A training table may still have its source's ENUM.
+    texts = [c.name for c in columns if c.name in output and c.kind == "text" and c.type != "UUID"]
     patterns = "count(DISTINCT $x)", "count($x)"
     counts = _totals(run, (syntax.fill(p, x=syntax.column(n)) for n in texts for p in patterns))
     names = [
@@ -123,7 +125,7 @@ def _categories(run: Run) -> dict[str, tuple[str, ...]]:
         for name, distinct, filled in zip(texts, counts[::2], counts[1::2], strict=True)
         if 0 < distinct <= MOST_VALUES and not distinct == filled > _MOST_SINGLES
     ]
-    digest = syntax.fill(_DIGEST, value=syntax.column("v"))
+    digest = syntax.fill(_DIGEST, value=syntax.cast(syntax.column("v"), "VARCHAR"))
     queries = (
         syntax.select([syntax.literal(number), digest.copy()], _counted(run, name))
         for number, name in enumerate(names)

@@ -17,7 +17,7 @@ from fairsql.plan.compile.query_parts import Steps
 from fairsql.plan.compile.tilt_sql import drawn_rows, with_chances
 from fairsql.plan.interventions import Cap, Intervention, Tilt
 from fairsql.plan.model import ColumnSource, Plan, source_is_used
-from fairsql.plan.run.execution import Execution, execute_aligned
+from fairsql.plan.run.execution import Execution, Untouched, execute_aligned
 from fairsql.plan.run.staging import materialise_joined
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
@@ -28,13 +28,24 @@ Selection: TypeAlias = frozenset[int]
 # The number of whatever fills a choice that has no sources, such as an expression.
 COMPUTED = -1
 
+# Ranks are counted by their first three digits, so that only a 4,096th of the rows need be sorted.
 _LAST_KEPT = """
-SELECT g, sample_rank, tie FROM (
-    SELECT $group AS g, $sample_rank AS sample_rank, $tie AS tie, $last AS wanted,
-        row_number() OVER (PARTITION BY $group ORDER BY $sample_rank, $tie) AS place
-    FROM $table WHERE $last > 0
-) AS ranked WHERE place = wanted
+WITH counted AS (
+    SELECT $group AS g, substr($sample_rank, 1, 3) AS prefix, count(*) AS n
+    FROM $table GROUP BY 1, 2),
+summed AS (
+    SELECT g, prefix, n, $last - (sum(n) OVER (PARTITION BY g ORDER BY prefix) - n) AS wanted
+    FROM counted),
+keyed AS (SELECT $group AS g, $sample_rank AS sample_rank, $tie AS tie FROM $table),
+ranked AS (
+    SELECT keyed.g, sample_rank, tie, wanted,
+        row_number() OVER (PARTITION BY keyed.g ORDER BY sample_rank, tie) AS place,
+        max(tie) OVER (PARTITION BY keyed.g, sample_rank) AS last_tie
+    FROM keyed JOIN summed ON keyed.g = summed.g AND substr(sample_rank, 1, 3) = prefix
+    WHERE wanted BETWEEN 1 AND n)
+SELECT g, sample_rank, CASE WHEN tie < last_tie THEN tie END FROM ranked WHERE place = wanted
 """
+_PAST_TIE = "$rank > $last OR ($rank = $last AND $tie > $last_tie)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +67,7 @@ class AlignedTable:
             engine, layout.query, lambda unions: aligned(plan, seed, unions).query, "aligned"
         )
         whole = cls(plan, layout, table, table, engine)
-        stays = [syntax.not_null(whole.value(name, whole.original[name])) for name in plan.require]
+        stays = whole._complete()
         if layout.held_out:
             stays.append(~syntax.column(layout.held_out))
         if not stays:
@@ -64,9 +75,17 @@ class AlignedTable:
         rows = syntax.select([exp.Star()], table).where(*stays, copy=False)
         return replace(whole, table=engine.materialise(rows, "training", in_order=False))
 
-    def release(self) -> None:
-        for table in {self.table, self.everyone}:
-            self.engine.drop(table)
+    def _complete(self) -> list[exp.Expr]:
+        return [syntax.not_null(self.value(n, self.original[n])) for n in self.plan.require]
+
+    def untouched(self) -> Untouched:
+        """Let go of all but the baseline's rows, with those who are held out."""
+        if self.table != self.everyone:
+            self.engine.drop(self.table)
+        person = self.layout.provenance.person
+        values = {name: self.value(name, selection) for name, selection in self.original.items()}
+        values |= {person: syntax.column(person)} if person else {}
+        return Untouched(self.everyone, values, syntax.all_of(self._complete()), person)
 
     @cached_property
     def columns(self) -> Mapping[str, Column]:
@@ -199,31 +218,28 @@ class AlignedTable:
         return steps, *with_chances(steps, names, self.table, tilt, value_of)
 
     def _up_to_last(self, cap: Cap) -> exp.Expr:
-        # Ranking three columns is far quicker than carrying every choice through a window.
+        """Every count tests this on every row, so it reads `tie` only where that decides."""
         assert self.layout.sample_rank is not None
-        group, (sample_rank, tie) = (
-            syntax.column(self.layout.group),
-            map(syntax.column, self.layout.sample_rank),
-        )
-        sample_rank.meta["digest"] = True  # So that Spark can rank a group in many tasks.
-
-        last = {name: ("", 0) for name, _ in cap.limits}
+        group, rank, tie = map(syntax.column, (self.layout.group, *self.layout.sample_rank))
         query = syntax.fill_query(
             _LAST_KEPT,
             table=syntax.table(self.table),
             group=group,
-            sample_rank=sample_rank,
+            sample_rank=rank,
             tie=tie,
-            last=syntax.switch(group.copy(), cap.limits),
+            last=syntax.switch(syntax.column("g"), cap.limits),
         )
+        last = {name: ("", None) for name, _ in cap.limits}
         last |= {name: (text, number) for name, text, number in self.engine.fetch(query)}
-        return syntax.fill(
-            "coalesce($sample_rank < $last OR ($sample_rank = $last AND $tie <= $last_tie), true)",
-            sample_rank=sample_rank,
-            tie=tie,
-            last=syntax.switch(group.copy(), ((g, text) for g, (text, _) in last.items())),
-            last_tie=syntax.switch(group.copy(), ((g, n) for g, (_, n) in last.items())),
-        )
+
+        def is_past(name: str) -> exp.Expr:
+            text, number = last[name]
+            past = "$rank > $last" if number is None else _PAST_TIE
+            cut = {"last": syntax.literal(text), "last_tie": syntax.literal(number)}
+            is_member = syntax.equal(group.copy(), syntax.literal(name))
+            return syntax.all_of([is_member, syntax.fill(past, rank=rank, tie=tie, **cut)])
+
+        return syntax.case([(is_past(name), exp.false()) for name in last], exp.true())
 
     @cached_property
     def _numbers(self) -> Mapping[ColumnSource, int]:

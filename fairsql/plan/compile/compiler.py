@@ -1,6 +1,6 @@
 """A plan as SQL: the audit script, the same rows as one query, or the aligned table."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from sqlglot import exp
@@ -12,7 +12,7 @@ from fairsql.plan.compile.query_parts import UNIONS_PER_STEP, Steps
 from fairsql.plan.compile.subsumption import without_subsumed
 from fairsql.plan.compile.tilt_sql import drawn_rows, weighed_rows, with_chances
 from fairsql.plan.holdout import Holdout, first_known
-from fairsql.plan.interventions import Cap
+from fairsql.plan.interventions import Cap, Merge
 from fairsql.plan.model import Plan
 from fairsql.sources.catalog import Catalog
 from fairsql.sql import syntax
@@ -113,6 +113,17 @@ class Compiler:
         about = f"{cap.describe()} Keep every row of any other group."
         self.source = self.steps.add("capped", query, [about])
 
+    def merge_tables(self) -> dict[str, exp.Expr]:
+        """Add a lookup table for each large merge, and give its attribute's value."""
+        values, changes = {}, self.plan.coarsenings
+        for output in self.plan.outputs:
+            name, column, merge = output.name, output.column, changes.get(output.name)
+            if isinstance(merge, Merge) and merge.is_large:
+                about = f"Each merged value of {name}, with the values that it stands for."
+                step = self.steps.add(f"{name} merges", merge.lookup_table(column), [about])
+                values[name] = merge.sql(column, step)
+        return values
+
     def sample_rank(self, seed: int) -> exp.Expr:
         assert self.entities.identity is not None
         identity = syntax.column(self.entities.identity)
@@ -128,11 +139,17 @@ class Compiler:
 
 
 def final_rows(
-    plan: Plan, names: Iterable[str], source: str | exp.Expr, order: Iterable[str]
+    plan: Plan,
+    names: Iterable[str],
+    source: str | exp.Expr,
+    order: Iterable[str],
+    looked_up: Mapping[str, exp.Expr] | None = None,
 ) -> exp.Select:
     """The named columns, coarsened as the plan says, and the rows in order."""
-    changes = plan.coarsenings
-    coarse = {o.name: changes[o.name].sql(o.column) for o in plan.outputs if o.name in changes}
+    changes, coarse = plan.coarsenings, dict(looked_up or {})
+    for output in plan.outputs:
+        if output.name in changes and output.name not in coarse:
+            coarse[output.name] = changes[output.name].sql(output.column)
     values = (syntax.named(coarse.get(name) or syntax.column(name), name) for name in names)
     rows = syntax.select(values, source)
     rows.set("order", _ascending(map(syntax.column, order)))
@@ -175,9 +192,8 @@ def query(plan: Plan) -> exp.Query:
 def _compiled(plan: Plan) -> tuple[Compiler, exp.Select]:
     compiler = Compiler(plan, HelperColumns(identity=plan.draws_rows))
     compiler.drop_rows()
-    return compiler, final_rows(
-        plan, [*plan.attributes, *plan.added_columns], compiler.source, compiler.entities.order
-    )
+    names, order = [*plan.attributes, *plan.added_columns], compiler.entities.order
+    return compiler, final_rows(plan, names, compiler.source, order, compiler.merge_tables())
 
 
 def aligned(plan: Plan, seed: int | None = None, unions_per_step: int = UNIONS_PER_STEP) -> Aligned:

@@ -58,6 +58,26 @@ class Execution:
         return sum(self.groups.values())
 
 
+@dataclass(frozen=True, eq=False)
+class Untouched:
+    """A baseline's entities, held out or not, in a table that a search made and no longer needs.
+
+    Attributes:
+        values: SQL for each output, and for `person`.
+        is_complete: Whether a row has what the plan requires.
+    """
+
+    table: str
+    values: Mapping[str, exp.Expr]
+    is_complete: exp.Expr
+    person: str | None
+
+    def rows(self, names: Sequence[str]) -> exp.Select:
+        listed = dict.fromkeys([*names, *filter(None, [self.person])])
+        values = (syntax.named(self.values[name].copy(), name) for name in listed)
+        return syntax.select(values, self.table).where(self.is_complete.copy(), copy=False)
+
+
 def execute(engine: Engine, plan: Plan) -> Execution:
     helpers = HelperColumns(identity=plan.draws_rows, trace=True)
     compiler = Compiler(plan, helpers)

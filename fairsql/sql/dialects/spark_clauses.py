@@ -80,12 +80,8 @@ def _ranks_by_digest(node: object) -> bool:
         and isinstance(node.this, exp.RowNumber)
         and "place" not in node.meta
         and len(node.args.get("partition_by") or ()) == 1
-        and _is_digest(node.args["order"].expressions[0].this)
+        and isinstance(node.args["order"].expressions[0].this, exp.MD5)
     )
-
-
-def _is_digest(value: exp.Expr) -> bool:
-    return isinstance(value, exp.MD5) or "digest" in value.meta
 
 
 def distinct_counts(node: exp.Select) -> exp.Expr:

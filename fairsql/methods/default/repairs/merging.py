@@ -149,8 +149,13 @@ def _most_telling(leak: _Leak, values: Ints, sizes: Floats, share: Floats, scale
     terms = mix * (mix - 2 * share[table.group]) * scale[table.group] ** 2
     far = add_up(table.value, terms, len(sizes))
     worst = add_up(table.value, mix * (table.group == leak.scores.argmax()), len(sizes))
-    picks = [
-        values[np.lexsort((-sizes[values], key[values].round(9)))[: _SHORTLIST // 3]]
-        for key in (-far, -worst, worst)
-    ]
+    picks = [_least(values, key[values].round(9), sizes) for key in (-far, -worst, worst)]
     return np.unique(np.concatenate(picks))
+
+
+def _least(values: Ints, keys: Floats, sizes: Floats) -> Ints:
+    """A third of the shortlist, by key and then the largest first. Only contenders are sorted."""
+    wanted = _SHORTLIST // 3
+    contends = keys <= np.partition(keys, wanted)[wanted]
+    values, keys = values[contends], keys[contends]
+    return values[np.lexsort((-sizes[values], keys))[:wanted]]

@@ -1,0 +1,57 @@
+"""A saved plan's run over the rows that it was trained on, for the figures that it keeps."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+from fairsql.errors import JoinError
+from fairsql.fitted.apply.applying import Run, batch_sql, explained, unbinned_names
+from fairsql.fitted.apply.batch_sql import BatchSQL
+from fairsql.fitted.saved_plan import SavedPlan
+from fairsql.plan.compile.compiler import Compiler, final_rows
+from fairsql.plan.compile.entity_sql import HelperColumns
+from fairsql.plan.model import Plan
+from fairsql.sources.catalog import Catalog
+from fairsql.sql import syntax
+
+
+@contextmanager
+def training_run(
+    saved: SavedPlan, catalog: Catalog, plan: Plan, result: Callable[[], str] | None
+) -> Iterator[Run]:
+    """The saved SQL allows for any batch, at a price. `plan` gives the same rows more quickly.
+
+    `result` gives a table that has them already, though not their values before any bins.
+    """
+    engine, sql = catalog.engine, _with_held_assumptions(saved, catalog)
+    unbinned = unbinned_names(sql)
+    if result is not None and not unbinned:
+        table, is_own = result(), False
+    else:
+        compiler = Compiler(plan, HelperColumns())
+        rows = final_rows(plan, plan.attributes, compiler.source, ())
+        rows.set("order", None)
+        for name, own in unbinned.items():
+            rows.append("expressions", syntax.named(syntax.column(name, compiler.source), own))
+        with explained(engine, sql):
+            table = engine.materialise(compiler.whole(rows), "training rows", in_order=False)
+        is_own = True
+    try:
+        ((size,),) = engine.fetch(syntax.select([syntax.count_rows()], table))
+        yield Run(engine, sql, table, size, unbinned)
+    finally:
+        if is_own:
+            engine.drop(table)
+
+
+def _with_held_assumptions(plan: SavedPlan, catalog: Catalog) -> BatchSQL:
+    """What the training rows break was never assumed: two sites may each number from 1."""
+    sql, fetch = batch_sql(plan, catalog, is_training=True), catalog.engine.fetch
+    try:
+        with explained(catalog.engine, sql):
+            if checks := sql.checks():
+                fetch(checks)
+    except JoinError:
+        held = tuple(each for each in plan.assumptions if not fetch(sql.query(each.sql).limit(1)))
+        return batch_sql(replace(plan, assumptions=held), catalog, is_training=True)
+    return sql
