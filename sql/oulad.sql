@@ -2,7 +2,7 @@
 -- This script runs in plain DuckDB, and changes no source.
 --
 -- To make it fairer:
--- - Keep 15,944 rows of M.
+-- - Keep 15,944 rows of gender = M.
 -- - In code_module, merge values into 'BBB | EEE'.
 -- Met: shares; proxy_threshold=0.25; max_harm=0.02.
 -- Only the goals named here were checked, and only for these groups. A model's figures hold for
@@ -325,7 +325,7 @@ WITH
   FROM "computed"
 ),
 
--- Keep 15,944 rows of M. Keep every row of any other group.
+-- Keep 15,944 rows of gender = M. Keep every row of any other group.
 "capped" AS (
   SELECT
     *

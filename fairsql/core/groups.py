@@ -64,6 +64,10 @@ def group_name(label: str, attributes: Sequence[str]) -> str:
     return SEPARATOR.join(f"{a} = {v}" for a, v in zip(attributes, values, strict=True))
 
 
+def by_name(by_label: Mapping[str, _Figure], attributes: Sequence[str]) -> dict[str, _Figure]:
+    return {group_name(label, attributes): figure for label, figure in by_label.items()}
+
+
 def typed_group(typed: object, attributes: int) -> KnownGroup:
     """The values in what a user typed for a group: a value, a tuple of values, or a label."""
     if isinstance(typed, tuple):

@@ -4,10 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from fairsql.core.groups import in_order, ordered
+from fairsql.core.groups import group_name, in_order, ordered
 from fairsql.core.text import counted, in_words
 from fairsql.discovery.relations import with_key_joins
 from fairsql.ledger.steps import LedgerStep
+from fairsql.plan.compile.disjoint_unions import stack_members
 from fairsql.plan.model import Branch, EntityTable, Plan
 from fairsql.plan.run.execution import SET_ASIDE, Arrival, Execution
 from fairsql.plan.run.where_costs import WhereCost
@@ -39,7 +40,7 @@ def plan_ledger(
     left = iter(stages[1:])
     for cost in costs:
         groups = groups if cost.before is None else _totals(next(left))
-        steps.append(_where_step(steps[-1], cost, groups))
+        steps.append(_where_step(plan, steps[-1], cost, groups))
     for name in plan.require:
         groups = groups - by_lack[name]
         steps.append(LedgerStep.after(steps[-1], f"require {name}", "filter", groups))
@@ -61,11 +62,13 @@ def _totals(arrivals: Iterable[Arrival]) -> Counter[str]:
     return sum((Counter({each.group: each.rows}) for each in arrivals), Counter())
 
 
-def _where_step(before: LedgerStep, cost: WhereCost, groups: Counter[str]) -> LedgerStep:
+def _where_step(
+    plan: Plan, before: LedgerStep, cost: WhereCost, groups: Counter[str]
+) -> LedgerStep:
     note = f"{cost.condition} keeps {cost.kept:,} of its {counted(cost.rows, 'row')}."
     without = {group: cost.without[group] for group in in_order(cost.without)}
     if without:
-        losers = in_words(f"{rows:,} of {group}" for group, rows in without.items())
+        losers = in_words(f"{n:,} of {group_name(g, plan.sensitive)}" for g, n in without.items())
         note += f" Left with no row there: {losers}."
     step = LedgerStep.after(before, f"where {cost.table}", "filter", groups, note=note)
     if cost.before is None:
@@ -77,13 +80,19 @@ def _branch_steps(
     plan: Plan, branch: Branch, members: list[tuple[EntityTable, Counter[str]]]
 ) -> Iterator[LedgerStep]:
     groups: Counter[str] = Counter()
+    stacks = {each.table: [m.table for m in own] for own in stack_members(branch) for each in own}
     for member, arriving in members:
         before, groups = groups, groups + arriving
         if member is members[0][0]:
             yield LedgerStep.source(member.table, groups)
+        elif members[0][0].table in stacks[member.table]:
+            note = f"It shares no key value with {members[0][0].table}, so its rows go underneath."
+            yield LedgerStep.after(before, f"stack {member.table}", "union", groups, note=note)
         else:
             kept = "both sides' rows are kept" if member.adds_rows else "only its values are added"
             note = f"Key to key; {kept}."
+            if others := [table for table in stacks[member.table] if table != member.table]:
+                note += f" It is first stacked with {in_words(others, 4)}."
             yield LedgerStep.after(before, f"join {member.table}", "join", groups, note=note)
         paths = (source.path for source in member.column_sources if plan.uses(source))
         for join in dict.fromkeys(join for path in paths for join in with_key_joins(path)):

@@ -1,9 +1,10 @@
 """The default method as `wrangle` sees it: its search, and what it says about each plan."""
 
 import math
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
+from fairsql.core.groups import by_name, group_name
 from fairsql.core.summary import Summary
 from fairsql.core.text import listing, more_rows
 from fairsql.errors import OptionError
@@ -117,7 +118,7 @@ def _drawn(
     changes: list[Intervention] = [*columns, *filter(None, [tilt])]
     if problem.model.balance == "weights":
         totals = aligned.weights_by_group(tilt, columns) if desired else {}
-        weigh = Weigh(tuple(group_factors(totals, desired).items()))
+        weigh = Weigh(tuple(group_factors(totals, desired).items()), baseline.sensitive)
         return baseline.intervened(in_order([*changes, weigh])), None
     was_capped, tilted = columns != choice.evaluation.interventions, None
     if tilt is None:
@@ -192,9 +193,13 @@ def _unmet_goals(
     goals, shares = objective.goals, measured.shares
     if beyond := distances(shares, objective.desired, goals.tolerance):
         worst = max(beyond, key=beyond.__getitem__)
-        fixes = [*_share_fixes(balance), f"tolerance={_up(goals.tolerance + beyond[worst])}"]
+        name = group_name(worst, goals.sensitive)
+        fixes = [
+            *_share_fixes(balance, goals.sensitive),
+            f"tolerance={_up(goals.tolerance + beyond[worst])}",
+        ]
         yield (
-            f"Shares are unmet: group {worst} has {shares.get(worst, 0):.1%}, not "
+            f"Shares are unmet: {name} has {shares.get(worst, 0):.1%}, not "
             f"{objective.desired[worst]:.1%}. Any of these would meet them: {'; '.join(fixes)}."
         )
     for name, strength in measured.proxies.items():
@@ -207,12 +212,12 @@ def _unmet_goals(
             )
 
 
-def _share_fixes(balance: Balance) -> Iterator[str]:
+def _share_fixes(balance: Balance, sensitive: Sequence[str]) -> Iterator[str]:
     if balance.retained is not None:
         leave = "" if balance.cap else f" with min_retained={_down(balance.retained)}"
         yield f"dropping {1 - balance.retained:.1%} of the rows{leave}"
     if balance.needed:
-        yield more_rows(balance.needed)
+        yield more_rows(by_name(balance.needed, sensitive))
 
 
 def _up(value: float) -> float:

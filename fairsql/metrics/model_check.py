@@ -16,6 +16,7 @@ from fairsql.core.groups import UNKNOWN
 from fairsql.metrics.coding import codes
 from fairsql.metrics.intervals import SMALL_GROUP, Mass
 from fairsql.metrics.measured_table import MeasuredTable, comparable
+from fairsql.metrics.models.gaps import GAP_KINDS
 from fairsql.metrics.models.learners import Features, Learner, auc, is_number, one_thread, scaled
 from fairsql.metrics.outcomes import Outcomes
 from fairsql.metrics.rate_figures import prediction_figures
@@ -144,7 +145,7 @@ def _standard_model(
         cell, matrix = (int(y), int(guess)), cells.setdefault(group, {})
         matrix[cell] = matrix.get(cell, Mass()) + Mass(1, float(w), float(w * w))
     found = prediction_figures(Outcomes(cells))
-    gaps = {name: found[name] for name in ("disparate_impact_ratio", *_GAPS)}
+    gaps = {kind.key: found[kind.key] for kind in GAP_KINDS.values()}
     rates = {
         name: {g: rate for g, rate in found[name]["by_group"].items() if g != UNKNOWN}
         for name in ("selection_rate", "true_positive_rate", "false_positive_rate")

@@ -10,6 +10,7 @@ from typing import Any, ClassVar, Literal
 
 from sqlglot import exp
 
+from fairsql.core.groups import group_name
 from fairsql.core.text import band_names, in_words
 from fairsql.core.values import as_text
 from fairsql.discovery.relations import Join
@@ -129,9 +130,10 @@ class Weigh(Intervention):
     kind = "weigh"
     changes = "rows"
     factors: tuple[tuple[str, float], ...]
+    by: tuple[str, ...] = field(default=(), compare=False)
 
     def describe(self) -> str:
-        factors = in_words(f"{factor:.3g} for {group}" for group, factor in self.factors)
+        factors = in_words(f"{f:.3g} for {group_name(g, self.by)}" for g, f in self.factors)
         scaled = f", with a factor of {factors}" if factors else ""
         return f"Keep every row, and give each its weight in {FAIR_WEIGHT}{scaled}."
 
@@ -143,7 +145,8 @@ class Weigh(Intervention):
 class Cap(Intervention):
     """Keep only so many rows of each listed group: those that rank first under the seed.
 
-    After a tilt, `out_of` has the rows that it left of those groups.
+    After a tilt, `out_of` has the rows that it left of those groups. `by` names the attributes
+    that make the groups.
     """
 
     kind = "cap"
@@ -151,6 +154,7 @@ class Cap(Intervention):
     limits: tuple[tuple[str, int], ...]
     seed: int
     out_of: tuple[tuple[str, int], ...] = field(default=(), compare=False)
+    by: tuple[str, ...] = field(default=(), compare=False)
 
     def keeps(self, group: exp.Expr, rank: exp.Expr) -> exp.Expr:
         """Whether a row stays, given its rank within its group."""
@@ -158,7 +162,8 @@ class Cap(Intervention):
         return rank <= limit if self.limits else exp.true()
 
     def describe(self) -> str:
-        return f"Keep {in_words(f'{rows:,} rows of {group}' for group, rows in self.limits)}."
+        kept = (f"{rows:,} rows of {group_name(group, self.by)}" for group, rows in self.limits)
+        return f"Keep {in_words(kept)}."
 
     def details(self) -> dict[str, Any]:
         return {"limits": dict(self.limits), "seed": self.seed}

@@ -7,7 +7,8 @@ from itertools import groupby
 from typing import TypeVar
 
 from fairsql.core import clusters
-from fairsql.core.groups import UNKNOWN, in_order
+from fairsql.core.groups import UNKNOWN
+from fairsql.core.groups import in_order as in_order
 from fairsql.core.summary import Summary
 
 _Item = TypeVar("_Item")
@@ -19,12 +20,17 @@ _SHORT_LEDGER = 12
 _LOSSES_NAMED = 4
 # A smaller difference between groups in missing values is not worth a line.
 _MISSING_GAP = 0.05
+# Rounding may put a share that is at the edge of its tolerance this far beyond it.
+_SLACK = 1e-12
 _AXIS_ENDS = (0.01, 0.02, 0.04, 0.06, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8, 1.0)
 
 
 @dataclass(frozen=True)
 class Segment:
-    """A group's part of a stacked bar. `colour` is a class of the style sheet."""
+    """A group's part of a stacked bar. `colour` is a class of the style sheet.
+
+    The groups that have no colour of their own share one part, which has no `group`.
+    """
 
     group: str
     colour: str
@@ -46,7 +52,7 @@ class Ledger:
         parts = [(group, colour, groups.get(group, 0)) for group, colour in self.colours.items()]
         others = sum(groups.values()) - sum(rows for *_, rows in parts)
         segments, start = [], 0
-        for group, colour, rows in [*parts, ("other groups", "other", others)]:
+        for group, colour, rows in [*parts, ("", "other", others)]:
             if rows:
                 segments.append(Segment(group, colour, start, rows))
                 start += rows
@@ -83,7 +89,7 @@ def ledger(steps: Sequence[Summary]) -> Ledger:
 
 def _is_eventful(step: Summary) -> bool:
     loses = any(kept < 1 for kept in step["retention"].values())
-    return loses or bool(step["warning"]) or not step["traced"]
+    return loses or bool(step["warning"] or step.get("left_without")) or not step["traced"]
 
 
 def unfolded(
@@ -101,6 +107,26 @@ def ranked(*figures: Mapping[str, float | None]) -> list[str]:
     """The names in these maps, by the largest figure that any of them has."""
     names = dict.fromkeys(name for each in figures for name in each)
     return sorted(names, key=lambda name: -max(each.get(name) or 0 for each in figures))
+
+
+def group_rows(summary: Summary) -> dict[str, int]:
+    """The result's rows by group, in the groups' order. One that a step erased has none."""
+    seen = {group for step in summary.get("steps", ()) for group in step["groups"]} - {UNKNOWN}
+    return {
+        group: summary["groups"].get(group, 0) for group in in_order({*seen, *summary["groups"]})
+    }
+
+
+def known_groups(summary: Summary) -> list[str]:
+    """Every group that a wrangle had at any step, or was asked for, in their order."""
+    wanted = summary["goals"]["shares"] or ()
+    return in_order({*group_rows(summary), *summary["baseline"]["groups"], *wanted} - {UNKNOWN})
+
+
+def off_their_share(
+    shares: Mapping[str, float], desired: Mapping[str, float], tolerance: float
+) -> list[str]:
+    return [g for g, share in desired.items() if abs(shares.get(g, 0) - share) - tolerance > _SLACK]
 
 
 def peak(figures: Mapping[str, float], names: Sequence[str]) -> float:

@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 
+from fairsql.core.groups import group_name
 from fairsql.core.summary import Summary
 from fairsql.core.text import in_words
+from fairsql.report.charts import group_rows
+from fairsql.report.discovery_text import doubtful_lines
 from fairsql.report.terminal import paragraphs, passed_over_lines, topic_lines
 
 _LINES_PER_TOPIC = 6
@@ -13,8 +16,11 @@ def integrate_text(summary: Summary) -> str:
     columns = len(summary["attributes"])
     lines = [f"{summary['rows']:,} rows and {columns} columns.", *integration_lines(summary)]
     if summary["sensitive"]:
-        counts = (f"{group} {rows:,}" for group, rows in summary["groups"].items())
-        lines.insert(1, f"Groups: {in_words(counts)}.")
+        counts = (
+            f"{rows:,} of {group_name(group, summary['sensitive'])}"
+            for group, rows in group_rows(summary).items()
+        )
+        lines.insert(1, f"Rows by group: {in_words(counts)}.")
     return paragraphs([lines])
 
 
@@ -31,9 +37,7 @@ def integration_lines(summary: Summary) -> Iterator[str]:
         "No column for": [
             f"{each['attribute']} in {in_words(each['tables'], 6)}" for each in summary["lacking"]
         ],
-        "Too doubtful to use (accept one with matches=)": [
-            f"{_match(m)}: {m['evidence']}" for m in summary["doubtful"]
-        ],
+        "Too doubtful to use": doubtful_lines(summary),
         "Aligned": [f"{a['table']}.{a['column']}: {a['note']}" for a in summary["alignments"]],
         "Sources disagree, and the preferred one was taken": [
             f"{name}, for {rows:,} entities" for name, rows in summary["conflicts"].items()

@@ -46,8 +46,6 @@ def judged_rows(check: Summary) -> Iterator[tuple[str, str, str, str]]:
 
 def judged_notes(summary: Summary) -> Iterator[str]:
     """What the figures need beside them: where they hold, what to doubt, and what to type."""
-    if summary.get("no_model"):
-        yield f"No model of the label was judged: {summary['no_model']}."
     check = summary.get("model_check") or {}
     if check.get("is_guessing"):
         yield "The model does no better than guessing, so nothing was changed for its sake."

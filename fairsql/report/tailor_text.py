@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fairsql.core.groups import SEPARATOR
+from fairsql.core.groups import group_name
 from fairsql.core.summary import Summary
 from fairsql.core.text import in_words, money, printable
 from fairsql.report.terminal import passed_over_lines, table_lines
@@ -23,17 +23,16 @@ def tailor_text(summary: Summary) -> str:
             [_forecast_text(summary), *unmet_sentences(summary), *passed_over_lines(summary)]
         )
     groups = [
-        (name, f"{wanted:,}", f"{summary['groups'][name]:,}")
+        (count_name(summary, name), f"{wanted:,}", f"{summary['groups'][name]:,}")
         for name, wanted in summary["counts"].items()
     ]
     bill = [
         (s["name"], money(s["price"]), f"{s['draws']:,}", f"{s['kept']:,}", money(s["cost"]))
         for s in sorted(summary["sources"], key=lambda source: -source["cost"])
     ]
-    by = "count" if summary["margins"] else SEPARATOR.join(summary["by"])
     blocks = [
         "\n".join([_verdict(summary), *unmet_sentences(summary)]),
-        _table((by, "wanted", "kept"), groups),
+        _table(("group", "wanted", "kept"), groups),
         _table(("source", "price", "draws", "kept", "cost"), bill),
     ]
     if summary["surplus"]:
@@ -45,7 +44,9 @@ def tailor_text(summary: Summary) -> str:
 
 def tailor_heading(summary: Summary) -> tuple[str, ...]:
     """The script's opening comment."""
-    wanted = in_words(f"{rows:,} of {name}" for name, rows in summary["counts"].items())
+    wanted = in_words(
+        f"{rows:,} of {count_name(summary, name)}" for name, rows in summary["counts"].items()
+    )
     return (
         "The rows that fairsql tailor collected. This script replays the bill and pays nothing.",
         f"Wanted, by {in_words(summary['by'])}: {wanted}.",
@@ -60,7 +61,10 @@ def unmet_sentences(summary: Summary) -> tuple[str, ...]:
         return (f"{missed:.0%} of the rehearsals ended short of the counts.",) if missed else ()
     sentences = []
     if summary["shortfall"]:
-        short = in_words(f"{name} by {rows:,}" for name, rows in summary["shortfall"].items())
+        short = in_words(
+            f"{count_name(summary, name)} by {rows:,}"
+            for name, rows in summary["shortfall"].items()
+        )
         sentences.append(
             f"The counts are short: {short}. {_why(summary)} Every paid row is kept: pass this "
             "result or its folder as resume to go on."
@@ -68,6 +72,14 @@ def unmet_sentences(summary: Summary) -> tuple[str, ...]:
     if summary["mismatch"]:
         sentences.append(f"The columns stand as they came, unaligned. {summary['mismatch']}")
     return tuple(map(printable, sentences))
+
+
+def count_name(summary: Summary, name: str) -> str:
+    """A margin's count is named `attribute=value` in the summary."""
+    if not summary["margins"]:
+        return group_name(name, summary["by"])
+    attribute = max((each for each in summary["by"] if name.startswith(f"{each}=")), key=len)
+    return group_name(name.removeprefix(f"{attribute}="), [attribute])
 
 
 def _why(summary: Summary) -> str:

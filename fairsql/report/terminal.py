@@ -12,6 +12,11 @@ def paragraphs(blocks: Iterable[Iterable[str]]) -> str:
     return "\n\n".join(filter(None, texts))
 
 
+def answer_lines(answers: Iterable[tuple[str, str, str, bool]]) -> list[str]:
+    """The report's first screen. Each text has its figure in it."""
+    return [f"{title}: {text}" for title, _, text, _ in answers]
+
+
 def table_lines(header: Sequence[str], rows: Sequence[Sequence[str]], most: int) -> list[str]:
     """Names on the left and figures on the right, for at most so many rows."""
     shown = [list(map(printable, row)) for row in (header, *rows[:most])]

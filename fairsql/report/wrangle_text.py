@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
+from fairsql.core.groups import by_name, group_name
 from fairsql.core.summary import Summary
 from fairsql.core.text import counted, in_words, more_rows
+from fairsql.report.charts import known_groups, off_their_share
 from fairsql.report.integrate_text import integration_lines
 from fairsql.report.model_text import judged_notes, judged_rows, judged_title, model_lines
+from fairsql.report.opening.first_screen import answers
+from fairsql.report.opening.model_effect import SPELLED_OUT, caveat, rate_charts, share
 from fairsql.report.role_text import role_lines
-from fairsql.report.terminal import indented, paragraphs
+from fairsql.report.terminal import answer_lines, indented, paragraphs, table_lines
 
 # What a verdict of "fair" does not say, by method.
 LIMITS = {
@@ -34,9 +38,8 @@ _HEADINGS = {
         "Its biases are within their thresholds.",
     ),
 }
-_MOST_LINES = 8
+_MOST_LINES, _MOST_GROUPS = 8, 12
 _MIN_PROXIES_SHOWN = 3
-_WIDEST_NAME = 40
 _WIDEST_SENTENCE = 200
 
 
@@ -51,11 +54,14 @@ def wrangle_text(summary: Summary) -> str:
     size = f"{summary['rows']:,} rows and {len(summary['attributes'])} columns"
     plans, others = summary["plans_evaluated"], len(summary["alternatives"]) - 1
     is_judged = check and "changes" in check
+    but = f" But {words}." if summary["fair"] and (words := caveat(summary)) else ""
     blocks = [
-        [f"{verdict}: {size}.", *_met_lines(summary), *summary["unmet"]],
+        [f"{verdict}: {size}.{but}", *_met_lines(summary), *summary["unmet"]],
+        answer_lines(answers(summary)),
+        _rate_lines(summary),
         [*(_judged_lines(check) if is_judged else ()), *judged_notes(summary)],
         _aligned_lines([("", "Before", "After"), *figures]),
-        [*_done_lines(summary["interventions"]), *summary.get("side_effects", ())],
+        _done_lines(summary["interventions"]),
         list(role_lines(summary)),
         [*cost, f"Plans evaluated: {plans}. Alternatives to this one: {others}."],
         model_lines(check, ("before", "after"), "What was done") if check and not is_judged else [],
@@ -88,6 +94,21 @@ def _met_lines(verdict: Summary) -> list[str]:
     return [f"Met: {'; '.join(verdict['met'])}."] if verdict.get("met") else []
 
 
+def _rate_lines(summary: Summary) -> list[str]:
+    """Of many groups, the sentences name only the two that are farthest apart."""
+    charts = rate_charts(summary)
+    if not charts or len(charts[0].rates) <= SPELLED_OUT:
+        return []
+    rows = [
+        [
+            group_name(group, summary["sensitive"]),
+            *("too few" if r is None else share(r) for r in pair),
+        ]
+        for group, pair in charts[0].rates.items()
+    ]
+    return table_lines([charts[0].title, "Before", "After"], rows, _MOST_GROUPS)
+
+
 def _judged_lines(check: Summary) -> Iterator[str]:
     rows = [("", "Before", "After", "Change"), *judged_rows(check)]
     if len(rows) > 1:
@@ -100,7 +121,8 @@ def equation_rows(summary: Summary) -> Iterator[tuple[str, str, str]]:
     before, after = summary["baseline"], summary["best"]
     yield "Rows", f"{before['rows']:,}", f"{after['rows']:,}"
     for group in summary["goals"]["shares"]:
-        yield f"Ratio of {group} (Eq. 1)", f"{before['ratio']:.3f}", f"{after['ratio']:.3f}"
+        name = group_name(group, summary["sensitive"])
+        yield f"Ratio of {name} (Eq. 1)", f"{before['ratio']:.3f}", f"{after['ratio']:.3f}"
     titles = {"representation": "Sample size disparity (Eq. 2)", "proxy": "Proxy bias (Eq. 3)"}
     for name, title in titles.items():
         if before["bias"][name] is not None:
@@ -112,10 +134,15 @@ def equation_rows(summary: Summary) -> Iterator[tuple[str, str, str]]:
 def _comparison(summary: Summary) -> Iterator[tuple[str, str, str]]:
     before, after, goals = summary["baseline"], summary["best"], summary["goals"]
     yield "Rows", f"{before['rows']:,}", f"{after['rows']:,}"
-    for group, share in list(before["shares"].items())[:_MOST_LINES]:
-        yield f"Share of {group}", f"{share:.1%}", f"{after['shares'].get(group, 0):.1%}"
-    if (more := len(before["shares"]) - _MOST_LINES) > 0:
-        yield f"and {more} more groups", "", ""
+    desired = goals["shares"] or {}
+    groups = known_groups(summary)
+    off = off_their_share(after["shares"], desired, goals["tolerance"])
+    listed = [group for place, group in enumerate(groups) if place < _MOST_GROUPS or group in off]
+    for group in listed:
+        was, now = (f"{side['shares'].get(group, 0):.1%}" for side in (before, after))
+        yield f"Share of {group_name(group, summary['sensitive'])}", was, now
+    if more := len(groups) - len(listed):
+        yield f"and {counted(more, 'more group')}", "", ""
 
     peaks = {name: max(s, after["proxies"][name]) for name, s in before["proxies"].items()}
     threshold = 1 if goals["proxy_threshold"] is None else goals["proxy_threshold"]
@@ -128,12 +155,8 @@ def _comparison(summary: Summary) -> Iterator[tuple[str, str, str]]:
     yield "Missing cells", f"{before['null_ratio']:.1%}", f"{after['null_ratio']:.1%}"
 
 
-def _aligned_lines(rows: Sequence[tuple[str, ...]]) -> Iterator[str]:
-    names = min(_WIDEST_NAME, max(len(row[0]) for row in rows))
-    widths = [max(map(len, cells)) for cells in zip(*rows, strict=True)][1:]
-    for name, *cells in rows:
-        figures = (cell.rjust(width) for cell, width in zip(cells, widths, strict=True))
-        yield "  ".join([_cut(name, names).ljust(names), *figures]).rstrip()
+def _aligned_lines(rows: Sequence[tuple[str, ...]]) -> list[str]:
+    return table_lines(rows[0], rows[1:], len(rows))
 
 
 def _done_lines(interventions: Sequence[Summary]) -> Iterator[str]:
@@ -150,11 +173,10 @@ def _done_lines(interventions: Sequence[Summary]) -> Iterator[str]:
 
 
 def _cost(summary: Summary) -> Iterator[str]:
-    dropped = summary["baseline"]["rows"] - summary["rows"]
-    rows = f"{dropped:,} rows" if dropped else "no rows"
-    yield f"Cost: {rows} and {summary['loss']:.1%} of the information."
-    if dropped and summary["needed"]:
-        yield f"With {more_rows(summary['needed'])}, no row would have to go."
+    yield f"Information lost: {summary['loss']:.1%}."
+    if summary["baseline"]["rows"] > summary["rows"] and summary["needed"]:
+        needed = by_name(summary["needed"], summary["sensitive"])
+        yield f"With {more_rows(needed)}, no row would have to go."
 
 
 def _cut(text: str, width: int) -> str:

@@ -14,7 +14,7 @@ from fairsql.core.masking import Mask
 from fairsql.core.summary import SUMMARY_FORMAT, Summary
 from fairsql.core.text import printable, printable_lines
 from fairsql.options.job_file import Job
-from fairsql.report.made_from import made_from
+from fairsql.report.opening.made_from import made_from
 from fairsql.results.deferred import MaybeDeferred, value_of
 from fairsql.results.files import JOB, REPORT, SUMMARY, Writer, text_writer
 from fairsql.results.rerun import SavedJob, saved_job
@@ -60,7 +60,7 @@ class Result(ABC):
         """The text of `report.html`."""
         from fairsql.report.page import report_html  # Only a report needs Jinja.
 
-        return report_html(self._summary(), sql=self._shown_sql(), unmet=self.unmet, day=self.day)
+        return report_html(self._summary(), sql=self._shown_sql(), day=self.day)
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write the result's files in `folder`, in place of any earlier result, and return it.

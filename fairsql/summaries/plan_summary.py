@@ -5,9 +5,9 @@ from __future__ import annotations
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
-from fairsql.core.groups import UNKNOWN, in_order
+from fairsql.core.groups import UNKNOWN, group_name, in_order
 from fairsql.core.summary import Summary
-from fairsql.core.text import counted, listing, unmeasured
+from fairsql.core.text import counted, in_words, unmeasured
 from fairsql.discovery.discover import Schema
 from fairsql.ledger.plan_steps import plan_ledger
 from fairsql.metrics.bands import edges_for_json
@@ -100,7 +100,8 @@ def wrangle_verdict(
     verdict = chosen.verdict(measured)
     # Every plan has the same `require` and holdout, so the best one's run speaks for all.
     if "met" in verdict and found.execution and (erased := _erased(found.execution)):
-        cause = f"require or the holdout leaves no row of {listing(erased)}"
+        names = in_words(group_name(group, chosen.plan.sensitive) for group in erased)
+        cause = f"require or the holdout leaves no row of {names}"
         unmet = [unmeasured(goal.partition(",")[0], cause) for goal in verdict["met"]]
         verdict = {
             "fair": verdict["fair"] and not unmet,

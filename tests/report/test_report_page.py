@@ -1,5 +1,4 @@
 import json
-import shutil
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import pytest
 
 import fairsql
 from fairsql.ledger.steps import LedgerStep
-from fairsql.report.diagram import plan_diagram
+from fairsql.report.drawing.plan_diagram import plan_diagram
 from fairsql.report.page import report_html
 from fairsql.results.deferred import value_of
 
@@ -42,43 +41,11 @@ CALLS = {
     "tailor": lambda: fairsql.tailor(SOURCES, **COUNTS),
     "dry run": lambda: fairsql.tailor(SOURCES, **COUNTS, dry_run=True),
 }
-QUIET = "gpu quic background-networking component-update sync"
 
 
 @pytest.fixture(scope="module")
 def results():
     return {name: call() for name, call in CALLS.items()}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    playwright = pytest.importorskip("playwright.sync_api")
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("Chromium is not on PATH.")
-    flags = ["--no-first-run", *(f"--disable-{feature}" for feature in QUIET.split())]
-    with playwright.sync_playwright() as driver:
-        yield driver.chromium.launch(executable_path=program, args=flags)
-
-
-@pytest.fixture
-def opened(browser, tmp_path):
-    """Opens a page offline. Any message, error, dialog or further request fails the test."""
-    context, noise = browser.new_context(offline=True), []
-    file = tmp_path / "report.html"
-
-    def open_(html, width=1200):
-        file.write_text(html, encoding="utf-8")
-        page = context.new_page()
-        page.set_viewport_size({"width": width, "height": 800})
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda happening: noise.append(happening))
-        page.on("request", lambda request: request.url == file.as_uri() or noise.append(request))
-        page.goto(file.as_uri())
-        return page
-
-    yield open_
-    context.close()
-    assert noise == []
 
 
 class Tags(HTMLParser):
@@ -118,14 +85,15 @@ def test_a_diagram_of_500_tables_stays_small_and_accounts_for_each():
     union = {"name": "all", "kind": "union", "inputs": [step["name"] for step in sources]}
     diagram = plan_diagram([*sources, union])
     names = [box.name for box in diagram.boxes]
-    assert names == ["t0", "t1", "t2", "t3", "496 more sources", "all"]
+    assert names == ["t0", "t1", "t2", "t3", "t4 to t499", "all"]
+    assert diagram.boxes[4].lines == ("496 sources",)
     assert len(diagram.links) == 5
 
 
 def test_the_middle_of_a_long_chain_becomes_one_box():
     chain = [{"name": f"s{n}", "kind": "join", "inputs": [f"s{n - 1}"]} for n in range(100)]
     diagram = plan_diagram(chain)
-    assert [box.name for box in diagram.boxes][3:6] == ["s3", "91 more steps", "s95"]
+    assert [box.name for box in diagram.boxes][5:8] == ["s5", "s6 to s92", "s93"]
     assert len(diagram.links) == len(diagram.boxes) - 1
 
 
@@ -147,13 +115,13 @@ def test_a_wrangle_report_has_every_part_and_its_bars_are_to_scale(opened, resul
     result = results["wrangle"]
     page = opened(result.to_html())
     assert page.locator("h2").all_inner_texts() == [
-        *("Group shares", "Rows after each step", "Proxies", "What was changed", "The trade-off"),
+        *("What was changed", "Group shares", "Rows after each step", "Proxies", "The trade-off"),
         *("The plan", "Decisions and their evidence", "The SQL"),
     ]
     women, men = (bar.bounding_box()["width"] for bar in page.locator(".row .before").all()[:2])
     assert men / women == pytest.approx(3, rel=0.01)
     assert page.locator(".point").count() == len(result.alternatives)
-    assert page.locator(".box").count() == len(result.to_dict()["plan"])
+    assert page.locator(".wide .box").count() == len(result.to_dict()["plan"])
     # It is the script without the checks on its sources.
     assert page.text_content("pre") == result.engine.dialect.write(value_of(result.script))
 
@@ -164,11 +132,13 @@ def test_200_groups_and_500_tables_make_a_short_page(opened, results):
     groups = {f"group {n}": 30 + n for n in range(200)}
     for side in (summary["baseline"], summary["best"]):
         side.update(groups=groups, shares={g: n / sum(groups.values()) for g, n in groups.items()})
+    summary["sensitive"] = ["sex"]
+    summary["groups"], summary["goals"]["shares"] = groups, {}
     summary["steps"] = [LedgerStep.source(f"t{n}", groups).to_dict() for n in range(500)]
     summary["sources"] *= 500
     page = opened(report_html(summary))
     assert page.evaluate("document.documentElement.scrollHeight") < 4500
-    assert page.get_by_text("group 0", exact=True).first.is_visible()
+    assert page.get_by_text("sex = group 0", exact=True).first.is_visible()
 
 
 @pytest.mark.slow

@@ -35,7 +35,11 @@ def balance(strata: Strata, desired: Mapping[str, float], goals: Goals, seed: in
     if (kept := fewest_dropped(sizes, desired, goals.tolerance)) is None:
         return Balance(None, None, needed)
     retained = 1 - (sum(sizes.values()) - sum(kept.values())) / int(strata.rows.sum())
-    cap = Cap(tuple((group, rows) for group, rows in kept.items() if rows < sizes[group]), seed)
+    cap = Cap(
+        tuple((group, rows) for group, rows in kept.items() if rows < sizes[group]),
+        seed,
+        by=goals.sensitive,
+    )
     return Balance(cap if retained >= goals.min_retained - SLACK else None, retained, needed)
 
 

@@ -54,7 +54,7 @@ def weighted_balance(
         if (kept := fewest_dropped(sizes, desired, goals.tolerance * narrowing)) is None:
             break
         limits = _rows_up_to(aligned, {g: n for g, n in kept.items() if n < sizes[g]}, unit)
-        cap = Cap(tuple((g, n) for g, n in limits.items() if n < rows[g]), seed)
+        cap = Cap(tuple((g, n) for g, n in limits.items() if n < rows[g]), seed, by=goals.sensitive)
         left = aligned.strata(cap)
         if not distances(left.shares, desired, goals.tolerance):
             retained = float(left.rows.sum() / strata.rows.sum())

@@ -1,12 +1,13 @@
 """What models make of a plan on people whom the tuning did not see, and the goals that it meets."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from typing import Any
 
+from fairsql.core.groups import group_name
 from fairsql.core.summary import Summary
 from fairsql.core.text import in_words, unmeasured
 from fairsql.methods.default.evaluator import Interventions
@@ -31,6 +32,10 @@ class Judges:
     adversary: Adversary
     trials: Trials | None
     obstacle: str | None
+    sensitive: tuple[str, ...]
+
+    def named(self, groups: Iterable[str]) -> str:
+        return in_words((group_name(group, self.sensitive) for group in groups), 5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,11 +85,11 @@ class ModelVerdict:
         )
         if found is None or overall is None:
             return False, unmeasured(goal, f"too few people stand behind the {kind.title}")
-        figures = f"{found.value:.3f} ({found.low:.3f} to {found.high:.3f})"
+        figures = _in_words(found.value, found.low, found.high)
         if kind.excess(found.nearest(kind), limit):
             return False, f"{goal} is unmet: the {kind.title} is {figures}.{self._advice()}"
         if found.too_small:
-            groups = in_words(found.too_small, 5)
+            groups = self.judges.named(found.too_small)
             reason = f"too few people stand behind the rates of {groups}"
             return False, f"{unmeasured(goal, reason)} Among the others it is {figures}."
         trials = self.judges.trials
@@ -116,7 +121,7 @@ class ModelVerdict:
             if (found := changes.get(kind.key)) and found.low > limit:
                 return False, (
                     f"max_harm={limit:g} is unmet: the repairs widen a model's {kind.title} by "
-                    f"{found.value:.3f} ({found.low:.3f} to {found.high:.3f}). Repair less, lower "
+                    f"{_in_words(*found)}. Repair less, lower "
                     "min_retained, or set max_harm=None."
                 )
         # The user did not set this goal, so what is too small to measure is only said.
@@ -140,7 +145,7 @@ class ModelVerdict:
                 "or require, or loosen the limit."
             )
         if adversary.left_out:
-            reason = f"{in_words(adversary.left_out, 5)} had too few people to be attacked"
+            reason = f"{self.judges.named(adversary.left_out)} had too few people to be attacked"
             return False, unmeasured(goal, reason)
         is_sure = all(value + _Z * error <= limit for value, error in found.values())
         return True, goal if is_sure else f"{goal}, within its interval"
@@ -196,6 +201,11 @@ class ModelVerdict:
         sample, people = self.judges.sample, self.judges.sample.people
         shown = {each.column.name: each.shown for each in sample.features(self.columns)}
         return label_giveaways(shown, people.positive, people.tuning, people.weight * people.check)
+
+
+def _in_words(*figures: float) -> str:
+    """Rounded as in the summary first, so that a report's table has the same digits."""
+    return "{:.3f} ({:.3f} to {:.3f})".format(*(round(figure, _DIGITS) for figure in figures))
 
 
 def _with_interval(value: float, low: float, high: float) -> dict[str, Any]:

@@ -1,8 +1,9 @@
 """The published method as `wrangle` sees it: its search, and what it says about each plan."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from fairsql.core.groups import group_name
 from fairsql.core.summary import Summary
 from fairsql.core.text import in_words
 from fairsql.methods.measuring import compare_models, measure_output
@@ -76,7 +77,11 @@ class _Assessed:
         return {"best": {**measured.to_dict(), **_scores(self.assessment)}}
 
     def model_check(self, problem: Problem, execution: Execution) -> Summary | None:
-        return compare_models(problem, execution) if problem.model.model_check else None
+        if not problem.model.model_check:
+            return None
+        # The method's own baseline has no subsumed rows, and is what the summary calls "before".
+        before = replace(problem.baseline, subsume=True) if self.plan.interventions else self.plan
+        return compare_models(replace(problem, baseline=before), execution)
 
 
 def _scores(assessment: Assessment) -> Summary:
@@ -94,8 +99,8 @@ def _unmet_thresholds(equations: Equations, assessment: Assessment) -> Iterator[
     if "representation" in assessment.unmet:
         for group, share in equations.desired.items():
             yield (
-                f"{group} has {assessment.ratio:.1%} of the rows, which is not within "
-                f"{goals.tolerance:.1%} of the desired {share:.1%}."
+                f"{group_name(group, goals.sensitive)} has {assessment.ratio:.1%} of the rows, "
+                f"which is not within {goals.tolerance:.1%} of the desired {share:.1%}."
             )
     if "proxy" in assessment.unmet:
         yield (

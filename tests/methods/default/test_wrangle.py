@@ -93,7 +93,7 @@ def test_the_text_says_what_was_done_and_what_was_not_checked(result):
         "Before",
         "Husband | Wife",
         "Leave height empty",
-        "more rows of Female",
+        "more rows of sex = Female",
         "Adversary",
         "Only the goals named here",
     ):

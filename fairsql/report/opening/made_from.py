@@ -13,8 +13,8 @@ def made_from(summary: Summary, day: date | None) -> str:
     """A saved summary has no day, and one of an early release has no version."""
     sources = summary.get("sources") or summary.get("tables") or ()
     parts = [
-        sources and f"from {in_words(_names(sources), _SOURCES_NAMED)}{_size(sources)}",
-        day and f"on {day.isoformat()}",
+        f"from {in_words(_names(sources), _SOURCES_NAMED)}{_size(sources)}" if sources else "",
+        f"on {day.isoformat()}" if day else "",
         f"by fairsql {summary.get('version', '')}".rstrip(),
     ]
     return f"Made {' '.join(filter(None, parts))}."

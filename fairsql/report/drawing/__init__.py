@@ -1,0 +1,1 @@
+"""Where the boxes, lines and points of a report stand. Text is left for the browser to wrap."""

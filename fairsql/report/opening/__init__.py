@@ -1,0 +1,1 @@
+"""What a report and a printed result say first."""

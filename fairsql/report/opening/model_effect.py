@@ -1,0 +1,213 @@
+"""What a model that is trained on the table does to each group, in plain words."""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from fairsql.core.groups import group_name, in_order
+from fairsql.core.summary import Summary
+from fairsql.core.text import in_words
+from fairsql.report.charts import known_groups
+
+# A gap that is surely wider than this is called unequal treatment, unless a goal allows it.
+_WIDE = 0.05
+# A sentence gives the figures of up to this many groups.
+SPELLED_OUT = 3
+
+
+class GapWords(NamedTuple):
+    """A gap's key in a summary, the option that limits it, and the rate that shows it by group.
+
+    `sentence` leads up to the groups' figures, and `chart` heads their bars.
+    """
+
+    key: str
+    option: str
+    title: str
+    rate: str
+    sentence: str
+    chart: str
+
+
+SELECTION = GapWords(
+    "statistical_parity_difference",
+    "max_selection_gap",
+    "Selection gap",
+    "selection_rate",
+    "A model trained on this table predicts {} for",
+    "Predicted to have {}",
+)
+OPPORTUNITY = GapWords(
+    "equal_opportunity_difference",
+    "max_opportunity_gap",
+    "Opportunity gap",
+    "true_positive_rate",
+    "Of those who truly have {}, it finds",
+    "Found, of those who have {}",
+)
+ODDS = GapWords(
+    "equalised_odds_difference",
+    "max_odds_gap",
+    "Odds gap",
+    "false_positive_rate",
+    "Of those who do not have {}, it wrongly picks",
+    "Wrongly picked, of those without {}",
+)
+GAPS = SELECTION, OPPORTUNITY, ODDS
+
+
+class RateChart(NamedTuple):
+    """`rates` has each group's, before and after. `is_unmet` is about the goal on their gap."""
+
+    title: str
+    rates: Mapping[str, tuple[float | None, float | None]]
+    is_unmet: bool
+
+
+def points(gap: float) -> str:
+    """It is rounded first, so that it has the digits that three decimals would show."""
+    return f"{100 * round(gap, 3):.1f}"
+
+
+def share(figure: float) -> str:
+    return f"{points(figure)}%"
+
+
+def has_model(summary: Summary) -> bool:
+    check = summary.get("model_check") or {}
+    return all((check.get(side) or {}).get("accuracy") is not None for side in ("before", "after"))
+
+
+def main_gap(summary: Summary) -> GapWords:
+    return next((gap for gap in GAPS if _options(summary, gap)), SELECTION)
+
+
+def told_gaps(summary: Summary) -> list[GapWords]:
+    """The odds gap is mostly the opportunity gap again, so it needs a reason to be told."""
+    check = summary["model_check"]
+    known = [gap for gap in GAPS if gap.key in check["after"]]
+    is_news = ODDS.key in check["less_fair"] and OPPORTUNITY.key not in check["less_fair"]
+    return [gap for gap in known if gap is not ODDS or is_news or _options(summary, gap)]
+
+
+def caveat(summary: Summary) -> str:
+    """What a reader would get wrong from "the goals are met" alone."""
+    if not has_model(summary):
+        return ""
+    check = summary["model_check"]
+    if check["less_fair"]:
+        return "a model trained on it is in one way less fair than before"
+    lows = (
+        check["after"].get("intervals", {}).get(gap.key, [check["after"].get(gap.key) or 0])[0]
+        for gap in (SELECTION, OPPORTUNITY)
+        if not _options(summary, gap) and not (gap is OPPORTUNITY and _options(summary, ODDS))
+    )
+    return "a model trained on it still treats the groups unequally" * (
+        max(lows, default=0) > _WIDE
+    )
+
+
+def gap_sentences(summary: Summary, gap: GapWords) -> Iterator[str]:
+    check = summary["model_check"]
+    before, after = (check[side].get("rates", {}).get(gap.rate) for side in ("before", "after"))
+    if after and (after := _measured(after)):
+        yield f"{gap.sentence.format(_outcome(summary))} {_by_group(summary, after)}."
+        if summary["interventions"] and before and (before := _measured(before)):
+            is_alike = before.keys() == after.keys()
+            yield f"Before: {_by_group(summary, before, is_named=not is_alike)}."
+    if check["after"][gap.key] is None:
+        yield f"Too few people stand behind the {gap.title.lower()} to measure it."
+        return
+    yield _movement(summary, gap)
+    yield from _limits(summary, gap)
+    if after and (few := [group for group in known_groups(summary) if group not in after]):
+        name = f"{len(few):,} groups" if few[1:] else group_name(few[0], summary["sensitive"])
+        yield f"Too few to measure: {name}."
+
+
+def rate_charts(summary: Summary) -> list[RateChart]:
+    """The one that a goal is about comes first."""
+    if not has_model(summary):
+        return []
+    check, charts = summary["model_check"], []
+    for gap in sorted(GAPS, key=lambda gap: gap is not main_gap(summary)):
+        before, after = (check[side].get("rates", {}).get(gap.rate) for side in ("before", "after"))
+        if before or after:
+            rates = {
+                group: (before.get(group), after.get(group)) for group in known_groups(summary)
+            }
+            is_unmet = is_missed(summary, gap) or (gap is OPPORTUNITY and is_missed(summary, ODDS))
+            charts.append(RateChart(gap.chart.format(_outcome(summary)), rates, is_unmet))
+    return charts
+
+
+def is_missed(summary: Summary, gap: GapWords) -> bool:
+    """Whether a goal about this gap is unmet. Each such sentence starts with its option."""
+    starts = [f"{option}=" for option in _options(summary, gap)]
+    if gap.key in summary["model_check"]["less_fair"]:
+        starts.append("max_harm=")
+    return any(sentence.startswith(tuple(starts)) for sentence in summary["unmet"])
+
+
+def _options(summary: Summary, gap: GapWords) -> dict[str, float]:
+    names = [gap.option, *["min_impact_ratio"] * (gap is SELECTION)]
+    return {name: limit for name in names if (limit := summary["goals"].get(name)) is not None}
+
+
+def _outcome(summary: Summary) -> str:
+    goals = summary["goals"]
+    if values := goals.get("positive"):
+        # Without its quotes, income = >50K reads as a comparison.
+        texts = (text if text[:1].isalnum() else repr(text) for text in map(str, values))
+        return f"{goals['label']} = {' or '.join(texts)}"
+    return f"a positive {goals['label']}"
+
+
+def _measured(rates: Mapping[str, float | None]) -> dict[str, float]:
+    return {group: rate for group, rate in rates.items() if rate is not None}
+
+
+def _by_group(summary: Summary, rates: Mapping[str, float], is_named: bool = True) -> str:
+    def of(group: str) -> str:
+        return share(rates[group]) + f" of {group_name(group, summary['sensitive'])}" * is_named
+
+    if len(rates) <= SPELLED_OUT:
+        return in_words(map(of, in_order(rates)))
+    lowest, *_, highest = sorted(in_order(rates), key=rates.__getitem__)
+    return f"between {of(lowest)} and {of(highest)}"
+
+
+def _movement(summary: Summary, gap: GapWords) -> str:
+    """A gap narrows or widens only where the interval of the change says so."""
+    check = summary["model_check"]
+    was, now = check["before"][gap.key], check["after"][gap.key]
+    name = "The wider of the gaps in found and wrongly picked" if gap is ODDS else "The gap"
+    if was is None or not summary["interventions"]:
+        return f"{name} is {points(now)} points."
+    if points(was) == points(now):
+        return f"{name} stays at {points(now)} points."
+    span, change = (
+        f"from {points(was)} to {points(now)} points",
+        check.get("changes", {}).get(gap.key),
+    )
+    if gap.key in check["less_fair"]:
+        return f"{name} widens {span}."
+    if change and change["interval"][1] < 0:
+        return f"{name} narrows {span}."
+    return f"{name} goes {span}{', which may be chance' * bool(change)}."
+
+
+def _limits(summary: Summary, gap: GapWords) -> Iterator[str]:
+    after = summary["model_check"]["after"]
+    for option, limit in _options(summary, gap).items():
+        if option == gap.option:
+            goal, is_within = f"The goal is at most {100 * limit:g}", after[gap.key] <= limit
+        elif (ratio := after["disparate_impact_ratio"]) is not None:
+            goal = f"The lowest rate is {ratio:.3f} of the highest, and the goal at least {limit:g}"
+            is_within = ratio >= limit
+        else:
+            continue
+        if not any(sentence.startswith(f"{option}=") for sentence in summary["unmet"]):
+            luck = ", which holds over all who were sampled and is within the margin of error here"
+            yield f"{goal}{'' if is_within else luck}."
+        else:
+            yield f"{goal}, which {'cannot be shown to hold' if is_within else 'is unmet'}."
