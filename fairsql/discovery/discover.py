@@ -16,6 +16,7 @@ from fairsql.discovery.profile_index import ProfileIndex
 from fairsql.discovery.relations import Join, Relations
 from fairsql.discovery.target.expression_columns import field_matches
 from fairsql.discovery.target.formulas import Formulas, parse_formulas
+from fairsql.discovery.target.routed_names import check_unjoined_role, with_routed_names
 from fairsql.discovery.target.wanted import Wanted
 from fairsql.discovery.target.where import Conditions, narrowed, read_conditions
 from fairsql.errors import MatchError
@@ -92,7 +93,8 @@ def _relations_and_matches(
         example=target.example,
         roles=referring_columns(relations.lookups),
     )
-    return settle(catalog, index.statistics, hints, relations, matching)
+    relations, matching = settle(catalog, index.statistics, hints, relations, matching)
+    return relations, with_routed_names(catalog, target.matched, matching, relations.lookups)
 
 
 def _check_matched(
@@ -103,6 +105,7 @@ def _check_matched(
         hint = suggestion(name, target.visible)
         if name not in target.visible and "Did you mean" in hint:
             raise MatchError(f"No attribute {name!r} in the target or the sources. {hint}")
+        check_unjoined_role(catalog, name, relations.lookups)
         raise unmatched_error(name, catalog, matching, relations.lookups)
 
 

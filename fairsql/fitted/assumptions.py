@@ -7,6 +7,7 @@ from sqlglot import exp
 
 from fairsql.core.clusters import grouped
 from fairsql.core.text import listing
+from fairsql.discovery.paths.links import IntoLinks
 from fairsql.discovery.relations import Join
 from fairsql.discovery.values.casts import is_always_safe, is_changed
 from fairsql.fitted.any_batch import key_names
@@ -26,7 +27,7 @@ def assumptions(plan: Plan, catalog: Catalog) -> tuple[Assumption, ...]:
     links = {link for branch in plan.branches for link in branch.links}
     looked_up = {j for s in plan.used_column_sources for j in s.path}
     found = [
-        *(_unique_lookup(join) for join in plan.joins if join not in links or join in looked_up),
+        *(a for j in plan.joins if j not in links or j in looked_up for a in _unique_lookup(j)),
         *(each for branch in plan.branches for each in _unique_members(plan, branch)),
         *_still_apart(plan),
         *(each for source in plan.used_column_sources for each in _fits(plan, catalog, source)),
@@ -71,8 +72,11 @@ def _unique(key: Key, forms: Sequence[KeyForm], besides: Sequence[exp.Expr] = ()
     return Assumption("key", message, sql_text(_repeated(_keys(key, forms, besides), len(forms))))
 
 
-def _unique_lookup(join: Join) -> Assumption:
-    return _unique(join.ref, join.forms, [exp.Star()] if join.ref_copies else [])
+def _unique_lookup(join: Join) -> Iterator[Assumption]:
+    if isinstance(join, IntoLinks):
+        yield from [_unique(join.pair, join.pair_forms)] if join.onward else ()
+    else:
+        yield _unique(join.ref, join.forms, [exp.Star()] if join.ref_copies else [])
 
 
 def _unique_members(plan: Plan, branch: Branch) -> Iterator[Assumption]:

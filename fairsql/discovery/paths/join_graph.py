@@ -1,7 +1,7 @@
 """The tables as a graph, in which following a join never adds a row."""
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 
 from fairsql.core.clusters import grouped
@@ -76,6 +76,19 @@ class JoinGraph:
         wanted = {min(tables) for tables in holders.values() if len(tables) == 1} - reached
         back = [j for j in self.lookups if j.one_to_one and j.table in wanted]
         return JoinGraph(self.entity_sets, self.lookups, [*self._two_way, *back]) if back else self
+
+    def reaching_further(self, roots: Sequence[EntitySet], tables: Collection[str]) -> "JoinGraph":
+        """With each step back along a unique foreign key that is on a shortest way to `tables`."""
+        unique = [join for join in self.lookups if join.one_to_one and join.table != join.ref_table]
+        every = JoinGraph(self.entity_sets, self.lookups, unique)
+        back = {turned(join): join for join in unique}
+        needed = []
+        for table in tables:
+            ways = [p for each in roots for t in each.keys for p in every.paths(t).get(table, ())]
+            shortest = min((len(route(way)) for way in ways), default=0)
+            steps = (join for way in ways if len(route(way)) == shortest for join in way)
+            needed += [back[join] for join in steps if join in back]
+        return JoinGraph(self.entity_sets, self.lookups, [*self._two_way, *needed])
 
     def _search(self, start: str, siblings: bool) -> dict[str, list[Path]]:
         found: dict[str, list[Path]] = {start: [()]}

@@ -6,7 +6,8 @@ from itertools import combinations, islice, product
 from rapidfuzz import fuzz
 
 from fairsql.discovery.names.words import folded
-from fairsql.discovery.relations import Join
+from fairsql.discovery.relations import Join, as_typed
+from fairsql.errors import Advice
 from fairsql.profiling.inclusions import inclusions
 from fairsql.profiling.key_forms import key_forms
 from fairsql.profiling.keys import Inclusion, Key, KeyCounts
@@ -22,6 +23,11 @@ _KEYS_TRIED = 60
 _PAIRS_TRIED = 12
 
 
+def giving(*joins: Join) -> Advice:
+    """The advice to give these joins."""
+    return {"joins": [as_typed(join.key, join.ref, join.kind) for join in joins]}
+
+
 class PossibleJoins:
     """Between any table of `near` and any of `far`, in either direction."""
 
@@ -30,10 +36,11 @@ class PossibleJoins:
     ) -> None:
         self._counts = KeyCounts(catalog, {table: statistics[table] for table in (*near, *far)})
         self._pairs = [(one, other) for one, other in product(near, far) if one != other]
+        self._within = {frozenset([table]) for table in near if [table] == list(far)}
 
     def best_first(self) -> list[Join]:
         """Ranked by how many values are found, and by how alike the names are."""
-        counts, pairs = self._counts, {frozenset(pair) for pair in self._pairs}
+        counts, pairs = self._counts, {frozenset(pair) for pair in self._pairs} | self._within
         found = [
             self._join(each)
             for each in inclusions(counts, _LEAST_OVERLAP)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
+from fairsql.discovery.names.key_names import column_name
 from fairsql.discovery.names.words import stems
 from fairsql.discovery.paths.join_graph import route
 from fairsql.discovery.paths.lookup_sql import Joined
@@ -37,13 +38,13 @@ class Reading(NamedTuple):
 
 def words_named(attribute: str, reading: Reading) -> int:
     """How many of the attribute's words name a step of the route: `customer` in `customer_town`."""
-    said = _words([attribute]) - _words(reading.columns)
+    said = telling_words([attribute]) - telling_words(reading.columns)
     *before, last = reading.tables
     if last in before and not set() < _role(reading.lookups[-1]) <= said:
         # Another row of a table on the way is meant only where its role is spelled out.
         return 0
     keys = (column for join in reading.lookups for column in join.columns)
-    return len(said & _words([*reading.tables, *keys]))
+    return len(said & telling_words([*reading.tables, *keys]))
 
 
 def names_key(attribute: str, one: Reading, other: Reading) -> bool:
@@ -55,15 +56,18 @@ def names_key(attribute: str, one: Reading, other: Reading) -> bool:
     differing = [pair for pair in zip(own, theirs, strict=False) if pair[0] != pair[1]]
     if len(own) != len(theirs) or len(differing) != 1:
         return False
-    in_full = [set() < _words(key) <= _words([attribute]) for key in differing[0]]
+    in_full = [set() < telling_words(key) <= telling_words([attribute]) for key in differing[0]]
     return in_full == [True, False]
 
 
 def names_role(attribute: str, column: str, join: Join) -> bool:
     """Whether the attribute says the role of another column, and not that of the join's own key."""
-    said, own = _words([attribute]), _role(join)
-    other = _role(replace(join, columns=(column,))) - own
-    return len(join.columns) == 1 and bool(own and other) and other <= said and not own <= said
+    said, own = telling_words([attribute]), _role(join)
+    other = _role(replace(join, columns=(column,)))
+    if len(join.columns) > 1 or not set() < other - own <= said:
+        return False
+    # `vice_chair_name` says all of `chair_id`, but more of `vice_chair_id`.
+    return own < other if own and own <= said else bool(own) or column_name(column).marked
 
 
 def is_detour(longer: Reading, shorter: Reading) -> bool:
@@ -77,6 +81,11 @@ def is_detour(longer: Reading, shorter: Reading) -> bool:
     if other[: len(own)] == own or len(set(longer.tables)) < len(longer.tables):
         return True
     return other[: len(own) - 1] == own[:-1] and not _role(shorter.lookups[-1])
+
+
+def is_plain(reading: Reading) -> bool:
+    """Whether each key on the route is named only for the table that it leads to."""
+    return not any(map(_role, reading.lookups))
 
 
 def agreeing(engine: Engine, readings: Sequence[Reading]) -> Reading | None:
@@ -112,9 +121,12 @@ def telling_keys(own: Iterable[Join], rivals: Iterable[Iterable[Join]]) -> str:
 
 def _role(join: Join) -> set[str]:
     """What a foreign key's name says besides what it joins: `home` in `home_town_id`."""
-    return _words(join.columns) - _words([join.table, join.ref_table, *join.ref_columns])
+    return telling_words(join.columns) - telling_words(
+        [join.table, join.ref_table, *join.ref_columns]
+    )
 
 
-def _words(names: Iterable[str]) -> set[str]:
+def telling_words(names: Iterable[str]) -> set[str]:
+    """The words of these names that could tell one route from another."""
     found = {word for name in names for word in stems(name) if word not in _KEY_WORDS}
     return {word for word in found if len(word) >= _SHORTEST_ROLE or not word.isascii()}

@@ -9,7 +9,7 @@ from fairsql.core.clusters import grouped
 from fairsql.discovery.matching import Match
 from fairsql.discovery.relations import EntitySet, Join
 from fairsql.discovery.target.formulas import Formulas
-from fairsql.plan.build.aggregations import plan_aggregations
+from fairsql.plan.build.aggregates.aggregations import plan_aggregations
 from fairsql.plan.build.column_sources import SourceChooser
 from fairsql.plan.model import Aggregation, Branch, ColumnSource, EntityTable
 from fairsql.profiling.keys import AS_IS
@@ -25,11 +25,11 @@ def entity_branches(
 ) -> list[Branch]:
     """One branch for the entities, and one for each table's rows that lack the key."""
     entities = _keyed(chooser, entities) if formulas.aggregates else entities
-    sources = chooser.choose(entities, set(formulas.plain))
+    sources = chooser.choose(entities, set(formulas.plain), grain)
     describing = _contributing(entities, sources, grain)
     aggregations = plan_aggregations(chooser, entities, formulas.aggregates, describing)
     if read := _own_fields_read(aggregations):
-        sources = chooser.choose(entities, {*formulas.plain, *read})
+        sources = chooser.choose(entities, {*formulas.plain, *read}, grain)
     tables = _contributing(entities, sources, grain)
     named = {name for name, reference in formulas.references.items() if reference.table}
     by_table = grouped(

@@ -7,14 +7,13 @@ from itertools import combinations
 
 from fairsql.core.clusters import Clusters, grouped
 from fairsql.core.text import in_words, listing
-from fairsql.discovery.paths.possible_joins import PossibleJoins
+from fairsql.discovery.paths.possible_joins import PossibleJoins, giving
 from fairsql.engines.engine import Engine
 from fairsql.options.advice import stop
 from fairsql.plan.build.column_sources import SourceChooser
 from fairsql.plan.build.doubtful_joins import check_doubts
+from fairsql.plan.build.missed_joins import join_advice
 from fairsql.plan.build.unreached import (
-    as_advice,
-    join_advice,
     unreached_aggregate,
     unreached_column,
 )
@@ -88,7 +87,7 @@ def check_side_by_side(chooser: SourceChooser, branches: Sequence[Branch], infer
                 f"nothing joins {listing(near)} to {listing(far)}. Join them, or ask for the rows "
                 "of each with gaps.",
                 [
-                    *map(as_advice, merges),
+                    *map(giving, merges),
                     *join_advice(chooser, near, far),
                     {"grain": list(dict.fromkeys(adding))},
                 ],

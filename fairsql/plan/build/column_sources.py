@@ -1,7 +1,7 @@
 """Choose, for one set of entities, the columns that fill each field and their order."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 
@@ -9,24 +9,31 @@ from fairsql.core.clusters import grouped
 from fairsql.discovery.discover import Schema
 from fairsql.discovery.matching import Match
 from fairsql.discovery.paths.join_graph import JoinGraph, follows, route
+from fairsql.discovery.paths.possible_joins import PossibleJoins, giving
 from fairsql.discovery.paths.routes import (
     Reading,
     agreeing,
     is_detour,
+    is_plain,
     names_key,
+    names_role,
     telling_keys,
     words_named,
 )
 from fairsql.discovery.relations import EntitySet, Path
+from fairsql.discovery.target.routed_names import BY_ITS_ROUTE
 from fairsql.errors import Advice, JoinError
 from fairsql.options.advice import stop
 from fairsql.options.target import Target
 from fairsql.plan.describe import describe_path
 from fairsql.plan.model import Branch, ColumnSource
+from fairsql.profiling.keys import Key
 from fairsql.profiling.statistics import Statistics
 from fairsql.sources.catalog import Catalog
 
 Links = Collection[frozenset[str]]
+# A column may refer to a key that has this share of its values.
+_MOST_VALUES = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,21 +47,24 @@ class SourceChooser:
     graph: JoinGraph
     by_table: Mapping[str, Sequence[Match]]
 
-    def choose(self, entities: EntitySet, fields: Collection[str]) -> list[ColumnSource]:
+    def choose(
+        self, entities: EntitySet, fields: Collection[str], grain: Collection[str] = ()
+    ) -> list[ColumnSource]:
         """Each field's sources in order of preference."""
         candidates: dict[str, list[ColumnSource]] = defaultdict(list)
         for table in entities.keys:
             for other, paths in self.graph.paths(table).items():
                 for match in self.by_table.get(other, ()):
                     if match.attribute in fields:
-                        ways = (ColumnSource(table, path, match) for path in _usable(paths, match))
-                        candidates[match.attribute] += ways
+                        candidates[match.attribute] += usable(table, paths, match)
+        every = (source for found in candidates.values() for source in found)
+        asked = {s.table for s in every if not _is_by_key(s, entities)}.union(grain)
         linked = {frozenset((link.table, link.ref_table)) for link in entities.links}
         return [
             source
             for name, found in candidates.items()
             for source in self.one_meaning(
-                _not_redundant(found, entities), self.user_of(name), linked
+                _not_redundant(_of_tables(asked, found), entities), self.user_of(name), linked
             )
         ]
 
@@ -94,11 +104,26 @@ class SourceChooser:
         return len(source.path), listed, -column.filled, -column.distinct, match.table, source.table
 
     def _agreed(self, tied: Sequence[ColumnSource], attribute: str) -> tuple[tuple[str, ...], ...]:
-        """The route to take where it makes no difference."""
+        """The route to take where it makes no difference, or the target leaves only a plain one."""
+        left = {route(s.path): _reading(s) for s in tied if not self._is_claimed(s)}
+        if len(left) == 1 and all(map(is_plain, left.values())):
+            return next(iter(left))
         comparable = len({source.table for source in tied}) == 1
         if comparable and (reading := agreeing(self.catalog.engine, list(map(_reading, tied)))):
             return route(reading.path)
+        self.check_role(attribute, [source.path for source in tied])
         raise self._two_meanings(list({route(s.path): s for s in tied}.values()), attribute)
+
+    def _is_claimed(self, source: ColumnSource) -> bool:
+        """Beside `reviewer_sex`, `sex` is not the reviewer's too."""
+        own = source.match
+        return any(
+            other.column == own.column
+            and other.attribute in self.target
+            and words_named(other.attribute, _reading(source))
+            for other in self.by_table.get(own.table, ())
+            if other.attribute != own.attribute and own.attribute in self.target
+        )
 
     def _two_meanings(self, tied: Sequence[ColumnSource], name: str) -> JoinError:
         def choice(source: ColumnSource) -> Advice:
@@ -109,6 +134,31 @@ class SourceChooser:
 
         places = (f"{s.match.table}.{s.match.column} by {describe_path(s.path)}" for s in tied)
         return stop(f"{name!r} could be {', or '.join(places)}.", map(choice, tied))
+
+    def check_role(self, name: str, paths: Iterable[Path]) -> None:
+        """Raise where the attribute names a column from which no join was found, beside these."""
+        joined = {join.key for join in self.graph.lookups}
+        lookups = (j for path in paths for j in path if j.kind == "lookup")
+        for join in () if self.target[name].via else dict.fromkeys(lookups):
+            for column in self.statistics[join.table]:
+                other = replace(join, columns=(column,))
+                if other.key in joined or not names_role(name, column, join):
+                    continue
+                if self.overlap(other.key, other.ref) >= _MOST_VALUES:
+                    # A given join displaces those that were inferred between the same tables.
+                    ends = {join.table, join.ref_table}
+                    beside = (
+                        j for j in self.schema.relations.lookups if {j.table, j.ref_table} == ends
+                    )
+                    raise stop(
+                        f"{name!r} would follow {join.describe()}, but its name suggests "
+                        f"{other.key}, which has values of {other.ref} too.",
+                        [giving(other, *beside), self.with_via(name, join.columns[0])],
+                    )
+
+    def overlap(self, key: Key, ref: Key) -> float:
+        possible = PossibleJoins(self.catalog, self.statistics, [key.table], [ref.table])
+        return possible.overlap(key, ref)
 
     def with_via(self, name: str, via: str) -> Advice:
         """The advice to add to an attribute's `via`."""
@@ -121,12 +171,17 @@ def _reading(source: ColumnSource) -> Reading:
     return Reading(source.table, source.path, (source.match.column,))
 
 
-def _usable(paths: Sequence[Path], match: Match) -> Sequence[Path]:
+def usable(table: str, paths: Sequence[Path], match: Match) -> list[ColumnSource]:
+    """The ways to a match that its role allows."""
+    found = [ColumnSource(table, path, match) for path in paths]
     if match.role is None:
-        return paths
-    paths = [path for path in paths if follows(path, match.role)]
-    nearest = min((len(route(path)) for path in paths), default=0)
-    return [path for path in paths if len(route(path)) == nearest]
+        return found
+    found = [source for source in found if follows(source.path, match.role)]
+    if match.evidence == BY_ITS_ROUTE:
+        # Clients and accounts may both call their key district_id.
+        found = [source for source in found if words_named(match.attribute, _reading(source))]
+    nearest = min((len(route(source.path)) for source in found), default=0)
+    return [source for source in found if len(route(source.path)) == nearest]
 
 
 def _beats(one: ColumnSource, other: ColumnSource, attribute: str) -> bool:
@@ -139,6 +194,18 @@ def _beats(one: ColumnSource, other: ColumnSource, attribute: str) -> bool:
         return own_merit > their_merit
     first, second = _reading(one), _reading(other)
     return names_key(attribute, first, second) or is_detour(second, first)
+
+
+def _is_by_key(source: ColumnSource, entities: EntitySet) -> bool:
+    read = source.path[0].columns if source.path else (source.match.column,)
+    is_given = source.match.given and not source.path
+    return set(read) <= set(entities.keys[source.table]) and not is_given
+
+
+def _of_tables(asked: Collection[str], found: list[ColumnSource]) -> list[ColumnSource]:
+    """A table brings no rows just to look up, by its key, what those that are asked for can."""
+    reached = {source.match for source in found if source.table in asked}
+    return [s for s in found if s.table in asked or not s.path or s.match not in reached]
 
 
 def _not_redundant(found: list[ColumnSource], entities: EntitySet) -> list[ColumnSource]:

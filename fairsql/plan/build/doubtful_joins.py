@@ -1,24 +1,22 @@
 """Errors for a plan that rests on a join which may be wrong, or on the lack of one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import permutations
 
+from fairsql.core.clusters import grouped
 from fairsql.core.names import find_name
 from fairsql.discovery.discover import Schema
 from fairsql.discovery.names.key_names import column_name
-from fairsql.discovery.paths.possible_joins import PossibleJoins
-from fairsql.discovery.paths.routes import Reading, agreeing, names_role
+from fairsql.discovery.paths.possible_joins import giving
+from fairsql.discovery.paths.routes import Reading, agreeing
 from fairsql.discovery.relations import Doubt, IndirectJoin, Join
 from fairsql.errors import JoinError
 from fairsql.options.advice import as_typed, stop
 from fairsql.plan.build.column_sources import SourceChooser
-from fairsql.plan.build.unreached import as_advice
 from fairsql.plan.model import Branch, Plan
 from fairsql.profiling.keys import Key
 
-# A column may refer to a key that has this share of its values.
-_MOST_VALUES = 0.5
 _JOINS_LISTED = 12
 
 
@@ -37,23 +35,24 @@ def check_doubts(schema: Schema, branches: Sequence[Branch], involved: set[str])
         return bool(tables & involved) and tables <= involved | read_tables
 
     if doubts := list(filter(matters, schema.relations.doubts)):
-        raise _doubt_error(doubts[0], followed)
+        # Without the join in doubt, the plan may go another way through the same tables.
+        between = (j for j in schema.relations.lookups if {j.table, j.ref_table} <= involved)
+        raise _doubt_error(doubts[0], [*dict.fromkeys([*followed, *between])])
 
 
 def _doubt_error(doubt: Doubt, followed: Sequence[Join]) -> JoinError:
     """To turn inference off is a way out only together with the job's other joins."""
     others = [
-        entry
+        join
         for join in followed
         if not (join.given or isinstance(join, IndirectJoin))
         if {join.table, join.ref_table} != set(doubt.tables)
-        for entry in as_advice(join)["joins"]
     ]
     without: dict[str, object] = {"infer_joins": False}
     message = doubt.message
     if 0 < len(others) <= _JOINS_LISTED:
-        without["joins"] = others
-        message += f" This job's other joins are {as_typed([{'joins': others}])}."
+        without |= giving(*others)
+        message += f" This job's other joins are {as_typed([giving(*others)])}."
     readings = [choice for choice in doubt.choices if "infer_joins" not in choice]
     return JoinError(message, advice=[*readings, without])
 
@@ -66,42 +65,84 @@ def check_named_keys(chooser: SourceChooser, branches: Sequence[Branch]) -> None
     ]
     for made in (aggregation for branch in branches for aggregation in branch.aggregations):
         ways += [(aggregates[f].attribute, c.path) for f in made.fields for c in made.inputs]
-    joined = {join.key for join in chooser.graph.lookups}
-    for name, join in (
-        (name, join) for name, path in ways for join in path if join.kind == "lookup"
-    ):
-        columns = chooser.statistics[join.table]
-        named = [
-            c for c in columns if Key(join.table, (c,)) not in joined and names_role(name, c, join)
-        ]
-        if named and not chooser.target[name].via:
-            for other in (replace(join, columns=(column,)) for column in named):
-                if _overlap(chooser, other.key, other.ref) >= _MOST_VALUES:
-                    both = [entry for each in (other, join) for entry in as_advice(each)["joins"]]
-                    raise stop(
-                        f"{name!r} would follow {join.describe()}, but its name suggests "
-                        f"{other.key}, which has values of {other.ref} too.",
-                        [{"joins": both}, chooser.with_via(name, join.columns[0])],
-                    )
+    for name, path in ways:
+        chooser.check_role(name, [path])
 
 
 def check_unused_keys(chooser: SourceChooser, branches: Sequence[Branch]) -> None:
     """Raise where a table has another's key by name, and the plan pairs their rows otherwise."""
-    sources = [s for b in branches for s in (*b.column_sources, *b.aggregated_sources)]
     ends = {join for join in _followed(branches) if join.kind == "lookup" and not join.given}
-    holders = {source.match.table for source in sources}
-    holders &= {table for join in ends for table in (join.table, join.ref_table)}
-    for own, ref in (
-        k for pair in permutations(sorted(holders), 2) for k in _unused(chooser, *pair)
-    ):
-        if _overlap(chooser, own, ref) and not _pairs_alike(chooser, own, ref):
+    inferred = {table for join in ends for table in (join.table, join.ref_table)}
+    pairs = {p for tables in _paired(branches) for p in permutations(tables & inferred, 2)}
+    for own, ref in (keys for pair in sorted(pairs) for keys in _unused(chooser, *pair)):
+        if _is_mostly_used(ends, own, ref):
+            continue
+        if chooser.overlap(own, ref) and not _pairs_alike(chooser, own, ref):
             named = (own.table, list(own.columns), ref.table, list(ref.columns), "lookup")
-            made = [entry for join in sorted(ends, key=str) for entry in as_advice(join)["joins"]]
             raise stop(
                 f"{own} has values of {ref}, but the joins that were inferred pair their rows "
                 "differently.",
-                [{"joins": [named]}, {"joins": made}],
+                [{"joins": [named]}, giving(*sorted(ends, key=str))],
             )
+
+
+def check_missed_parts(chooser: SourceChooser, branches: Sequence[Branch]) -> None:
+    """Raise where the keys that a lookup does not find are in a table with the same attributes."""
+    graph, statistics = chooser.graph, chooser.statistics
+
+    def held(table: str) -> set[str]:
+        columns = {column for join in graph.outgoing(table) for column in join.columns}
+        return {m.attribute for m in chooser.by_table.get(table, ()) if m.column not in columns}
+
+    members = {member.table for branch in branches for member in branch.members}
+    followed = [j for j in _followed(branches) if j in graph.lookups]
+    for key, joins in grouped(followed, lambda join: join.key).items():
+        join = joins[0]
+        if join.given or isinstance(join, IndirectJoin) or sum(j.overlap for j in joins) >= 1:
+            continue
+        reached = {j.ref_table for j in graph.outgoing(key.table) if j.key == key}
+        tables = members if join.ref_table in members else graph.set_of.keys()
+        for table in sorted(tables - reached - {key.table}):
+            column = len(key.columns) == 1 and find_name(join.ref_columns[0], statistics[table])
+            if not column or statistics[table][column].repeats:
+                continue
+            part = replace(join, ref_table=table, ref_columns=(column,))
+            if (
+                held(table) & held(join.ref_table)
+                and chooser.overlap(key, part.ref)
+                and not chooser.overlap(part.ref, join.ref)
+            ):
+                every = [j for j in graph.outgoing(key.table) if j.key == key]
+                raise stop(
+                    f"{key} refers to {join.ref}, but some of its other values are in {part.ref}, "
+                    "to which no join was found.",
+                    [giving(*every, part), giving(*every)],
+                )
+
+
+def _paired(branches: Sequence[Branch]) -> Iterator[set[str]]:
+    """Tables whose values the plan brings into one row. Two aggregates have rows of their own."""
+    for branch in branches:
+        own = {source.match.table for source in branch.column_sources}
+        yield own
+        for child in branch.inputs:
+            yield own | {source.match.table for source in child.column_sources}
+
+
+def _is_mostly_used(joins: Collection[Join], key: Key, ref: Key) -> bool:
+    """Whether the rows are paired by most of a composite key, or by a part that is a key."""
+    own, theirs = (
+        {c.lower() for join in joins if join.table == end.table for c in join.columns}
+        & set(map(str.lower, end.columns))
+        for end in (key, ref)
+    )
+    is_referred_to = any(
+        (join.table, join.ref_table) == (ref.table, key.table)
+        and set(join.columns) < set(ref.columns)
+        and set(join.ref_columns) < set(key.columns)
+        for join in joins
+    )
+    return is_referred_to or (len(key.columns) > 1 and 2 * len(own & theirs) > len(key.columns))
 
 
 def _unused(chooser: SourceChooser, table: str, other: str) -> Iterator[tuple[Key, Key]]:
@@ -124,11 +165,6 @@ def _unused(chooser: SourceChooser, table: str, other: str) -> Iterator[tuple[Ke
         own = tuple(filter(None, (find_name(name, statistics[table]) for name in key)))
         if len(own) == len(key) and not any(set(own) <= set(columns) for columns in taken):
             yield Key(table, own), Key(other, key)
-
-
-def _overlap(chooser: SourceChooser, key: Key, ref: Key) -> float:
-    possible = PossibleJoins(chooser.catalog, chooser.statistics, [key.table], [ref.table])
-    return possible.overlap(key, ref)
 
 
 def _pairs_alike(chooser: SourceChooser, key: Key, ref: Key) -> bool:

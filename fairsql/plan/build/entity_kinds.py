@@ -80,10 +80,22 @@ def of_one_kind(
         unlike = not one.resembles(other) and not (one.meant and other.meant)
         return unlike or named_apart([one.holders[0], other.holders[0]])
 
+    def is_named_better(one: GrainCandidate, other: GrainCandidate) -> bool:
+        """`name` is the storm's `name`, and not the `region_name` of another kind of thing."""
+        exact, theirs = (
+            {n for n, score in each.own.items() if score >= 1} for each in (one, other)
+        )
+        related = in_two_roles(one, other) or in_one_database(one, other)
+        only_similar = bool(exact) and not theirs and other.own.keys() <= exact
+        unlike = 2 * len(one.columns & other.columns) < min(len(one.columns), len(other.columns))
+        return only_similar and other.covered <= one.covered and related and unlike
+
     def outranks(one: GrainCandidate, other: GrainCandidate) -> bool:
         is_aggregated, other_is = (not each.tables.isdisjoint(parents) for each in (one, other))
         if is_aggregated != other_is:
             return is_aggregated
+        if is_named_better(one, other):
+            return True
         tells = in_two_roles(one, other) or not telling.isdisjoint(one.covered - other.covered)
         return other.covered < one.covered and tells
 

@@ -1,6 +1,7 @@
 """Choose the entities: the sets of tables whose rows become the output's rows."""
 
 from collections.abc import Collection, Iterable, Mapping
+from itertools import permutations
 
 from fairsql.core.clusters import grouped
 from fairsql.core.text import listing
@@ -9,10 +10,10 @@ from fairsql.discovery.paths.join_graph import JoinGraph
 from fairsql.discovery.relations import EntitySet
 from fairsql.errors import OptionError
 from fairsql.options.advice import stop
-from fairsql.plan.build.column_sources import SourceChooser
+from fairsql.plan.build.column_sources import SourceChooser, usable
 from fairsql.plan.build.entity_kinds import SIBLING_SHARE, GrainCandidate, of_one_kind
+from fairsql.plan.build.missed_joins import join_advice, unmade_joins
 from fairsql.plan.build.pooling import have_one_shape
-from fairsql.plan.build.unreached import join_advice, unmade_joins
 from fairsql.profiling.statistics import Statistics
 
 
@@ -41,14 +42,19 @@ def choose_entities(chooser: SourceChooser, attributes: Iterable[str]) -> list[E
     holders = _holders(graph, statistics, [m for m in matches if m.attribute in sensitive])
     if holders:
         holding = [each for each in everything if each.tables & holders]
-        chosen = _finest([each for each in holding if not each.tables <= aggregated] or holding)
+        eligible = [each for each in holding if not each.tables <= aggregated] or holding
+        chosen = _finest(chooser, eligible, aggregated)
         chosen += [each for each in everything if _is_sibling(each, chosen, fields)]
     else:
         chosen = _without_sensitive(chooser, everything, fields, aggregated)
     _check_left_out(chooser, chosen, everything)
     # Rows that have the sensitive attribute are left out only for want of an identifier.
     keys = {m.attribute for m in matches if m.column in graph.set_of[m.table].keys[m.table]}
-    chosen = of_one_kind(graph, chosen, {*keys, *sensitive} if holders else fields, aggregated)
+    # A table with attributes that none of them has speaks for its parents, as an aggregate's does.
+    lacking = fields.difference(*(each.covered for each in chosen))
+    children = aggregated | {match.table for match in matches if match.attribute in lacking}
+    chosen = of_one_kind(graph, chosen, {*keys, *sensitive} if holders else fields, children)
+    _check_one_level(chosen)
     return [each.entities for each in everything if each in chosen]
 
 
@@ -88,7 +94,13 @@ def _candidate(
         list(dict.fromkeys(m.table for m in own or held)) or list(entities.keys),
         reached,
         {m.attribute: m.score for m in sorted(own, key=lambda m: m.score)},
-        {m.attribute for table in reached for m in by_table[table]},
+        {
+            match.attribute
+            for start in entities.keys
+            for table, paths in graph.paths(start).items()
+            for match in by_table[table]
+            if match.role is None or usable(start, paths, match)
+        },
         columns,
         # In a schema with lookups, unrelated tables often share a name such as `name`.
         not graph.lookups
@@ -117,7 +129,9 @@ def _holders(graph: JoinGraph, statistics: Statistics, matches: Iterable[Match])
     return holders
 
 
-def _finest(candidates: list[GrainCandidate]) -> list[GrainCandidate]:
+def _finest(
+    chooser: SourceChooser, candidates: list[GrainCandidate], aggregated: Collection[str]
+) -> list[GrainCandidate]:
     """Of two where one looks the other up, the finer, unless it only repeats a few values."""
     owner = {table: each for each in candidates for table in each.tables}
     dropped: set[GrainCandidate] = set()
@@ -127,19 +141,54 @@ def _finest(candidates: list[GrainCandidate]) -> list[GrainCandidate]:
         for parent in dict.fromkeys(owner[table] for table in sorted(child.reached & owner.keys()))
         if parent is not child
     ]
+    adds = {pair: _adds_to(chooser, *pair, aggregated) for pair in pairs}
     for child, parent in pairs:
-        if not _adds_to(child, parent) and parent not in dropped:
+        if adds[child, parent] is False and parent not in dropped:
             dropped.add(child)
     for child, parent in pairs:
         mutual = bool(child.tables & parent.reached)
-        if _adds_to(child, parent) and not (mutual and child in dropped):
+        if adds[child, parent] and not (mutual and child in dropped):
             dropped.add(parent)
     return [each for each in candidates if each not in dropped] or candidates[:1]
 
 
-def _adds_to(child: GrainCandidate, parent: GrainCandidate) -> bool:
-    as_good = all(child.own.get(name, 0) >= score for name, score in parent.own.items())
-    return as_good or not child.covered <= parent.covered
+def _adds_to(
+    chooser: SourceChooser,
+    child: GrainCandidate,
+    parent: GrainCandidate,
+    aggregated: Collection[str],
+) -> bool | None:
+    """None where the target leaves it open.
+
+    Guardians have a `student_id` and a `sex` too, but a target of those two is of students.
+    """
+    if not child.covered <= parent.covered:
+        return True
+    if any(child.own.get(name, 0) < score for name, score in parent.own.items()):
+        return False
+    graph = chooser.graph
+    keys = {
+        match.attribute
+        for table, key in parent.entities.keys.items()
+        for match in chooser.by_table.get(table, ())
+        if (match.column,) == key
+    }
+    ends = [graph.paths(table, siblings=True).keys() for table in aggregated]
+    has_rows = any(end & parent.tables and not end & child.tables for end in ends)
+    if keys and (has_rows or next(iter(chooser.target)) in keys):
+        return False
+    return None if (keys or has_rows) and child.own else True
+
+
+def _check_one_level(chosen: list[GrainCandidate]) -> None:
+    for child, parent in permutations(chosen, 2):
+        if child.reached & parent.tables and not parent.reached & child.tables:
+            tables = [parent.holders[0], child.holders[0]]
+            raise stop(
+                f"Both {tables[0]!r} and {tables[1]!r}, which refers to it, have the target's "
+                "attributes. Say whose rows you want.",
+                ({"grain": table} for table in tables),
+            )
 
 
 def _is_sibling(other: GrainCandidate, chosen: list[GrainCandidate], fields: set[str]) -> bool:
@@ -162,7 +211,7 @@ def _without_sensitive(
     possible = [each for each in everything if each.covered and (each.own or each in coarsest)]
     eligible = [each for each in possible if not _is_aggregated(each, aggregated)] or possible
     holders = [each for each in eligible if each.own] or _coarsest(eligible)
-    remaining = _finest(holders)
+    remaining = _finest(chooser, holders, aggregated)
     chosen = [max(remaining, key=lambda each: (len(each.covered), sum(each.own.values())))]
     own, covered = set(chosen[0].own), set(chosen[0].covered)
     while joining := [
@@ -177,6 +226,12 @@ def _without_sensitive(
     # A table that an aggregate reads is the grain only if it has some of the rest itself.
     holding = [each for each in complete if each.own]
     bridges = _coarsest([each for each in complete if each in eligible] or holding)
+    exact = [match for match in chooser.schema.plain_matches if match.score >= 1]
+    by_names = grouped(
+        bridges, lambda each: len({m.attribute for m in exact if m.table in each.reached})
+    )
+    if bridges and len({frozenset(each.columns) for each in bridges}) > 1:
+        bridges = by_names[max(by_names)]
     if bridges:
         _check_bridges(chooser, bridges, chosen)
     return bridges or chosen

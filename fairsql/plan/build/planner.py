@@ -19,8 +19,13 @@ from fairsql.plan.build.checks import (
     check_side_by_side,
 )
 from fairsql.plan.build.column_sources import SourceChooser, with_fallbacks
-from fairsql.plan.build.doubtful_joins import check_named_keys, check_unused_keys
+from fairsql.plan.build.doubtful_joins import (
+    check_missed_parts,
+    check_named_keys,
+    check_unused_keys,
+)
 from fairsql.plan.build.grain import choose_entities
+from fairsql.plan.build.unreached import through_unique_links
 from fairsql.plan.events.cutoff import at_cutoff
 from fairsql.plan.model import Branch, Plan
 from fairsql.profiling.statistics import catalog_statistics
@@ -39,12 +44,16 @@ def build_plan(catalog: Catalog, schema: Schema, target: Wanted, hints: Hints) -
     roots.sort(key=lambda each: min((catalog.tables[t].listed, t) for t in each.keys))
 
     graph = graph.reaching(roots, schema.plain_matches)
+    if grain or target.sensitive:
+        graph = through_unique_links(schema, graph, roots)
     chooser = replace(chooser, graph=graph)
     branches = [b for each in roots for b in entity_branches(chooser, each, formulas, grain=grain)]
-    check_reach(chooser, branches)
     if hints.infer_joins:
         check_named_keys(chooser, branches)
+    check_reach(chooser, branches)
+    if hints.infer_joins:
         check_unused_keys(chooser, branches)
+        check_missed_parts(chooser, branches)
     if not grain:
         check_side_by_side(chooser, branches, hints.infer_joins)
     if hints.conflicts == "prefer":

@@ -38,12 +38,12 @@ def numbered_apart(statistics: Statistics, tables: Sequence[str]) -> bool:
         (name.lower(), column.span[0])
         for table in tables
         for name, column in statistics[table].items()
-        if column.span and _is_counter(column)
+        if column.span and is_counter(column)
     ]
     return len(set(starts)) < len(starts)
 
 
-def _is_counter(column: ColumnStatistics) -> bool:
+def is_counter(column: ColumnStatistics) -> bool:
     low, high = column.span or (0, 0)
     return column.rows > 1 and column.is_unique and high - low + 1 == column.rows
 

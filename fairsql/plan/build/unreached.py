@@ -1,59 +1,53 @@
 """Why an attribute cannot be reached from the entities, and what would reach it."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from sqlglot import exp
 
-from fairsql.core.clusters import Clusters
+from fairsql.core.clusters import grouped
 from fairsql.core.text import listing
 from fairsql.discovery.discover import Schema
 from fairsql.discovery.matching import Match
-from fairsql.discovery.paths.join_graph import route
-from fairsql.discovery.paths.possible_joins import PossibleJoins
-from fairsql.discovery.relations import Join
+from fairsql.discovery.paths.join_graph import JoinGraph, route
+from fairsql.discovery.paths.possible_joins import PossibleJoins, giving
+from fairsql.discovery.relations import EntitySet, Join
 from fairsql.discovery.target.formulas import Aggregate
 from fairsql.errors import Advice, JoinError
 from fairsql.options.advice import stop
 from fairsql.plan.build.column_sources import SourceChooser
+from fairsql.plan.build.missed_joins import join_advice, unmade_joins
 from fairsql.sql import syntax
 
 _OFFERED = 4
 
 
-def unmade_joins(schema: Schema, near: Collection[str], far: Collection[str]) -> list[Join]:
-    """The joins between two sets of tables that inference weighed and left, the likeliest first."""
-    return [
-        join
-        for join in schema.relations.rejected
-        if join.table != join.ref_table
-        if any(
-            a in near and b in far
-            for a, b in [(join.table, join.ref_table), (join.ref_table, join.table)]
-        )
+def through_unique_links(schema: Schema, graph: JoinGraph, roots: Sequence[EntitySet]) -> JoinGraph:
+    """With the way from a loan to its account's one owner, where no lookup leads to a field."""
+    reached = {table for each in roots for table in graph.reached(each)}
+    holders = grouped(schema.plain_matches, lambda match: match.attribute).values()
+    far = [
+        tables[0]
+        for tables in ([*dict.fromkeys(match.table for match in each)] for each in holders)
+        if len(tables) == 1 and tables[0] not in reached
+        if not unmade_joins(schema, [table for each in roots for table in each.keys], tables)
     ]
+    return graph.reaching_further(roots, far) if far else graph
 
 
-def as_advice(join: Join) -> Advice:
-    own, referred = (k[0] if len(k) == 1 else list(k) for k in (join.columns, join.ref_columns))
-    return {"joins": [(join.table, own, join.ref_table, referred, join.kind)]}
-
-
-def join_advice(
-    chooser: SourceChooser, near: Collection[str], far: Collection[str]
-) -> list[Advice]:
-    """The best joins between these tables, and then between those that they are joined to."""
-    if not far:
-        return []
-    graph, schema = chooser.graph, chooser.schema
-    edges = [*graph.lookups, *(link for each in graph.entity_sets for link in each.links)]
-    connected = Clusters(graph.set_of, ((join.table, join.ref_table) for join in edges))
-    around = [{t for table in side for t in connected.members(table)} for side in (near, far)]
-    by_values = PossibleJoins(chooser.catalog, chooser.statistics, near, far).best_first()
-    weighed = unmade_joins(schema, near, far)
-    farther = unmade_joins(schema, *around) if around[0].isdisjoint(around[1]) else []
-    joins = dict.fromkeys([*weighed[:2], *by_values[:2], *farther[:1], *weighed, *by_values])
-    return [as_advice(join) for join in joins if join not in graph.lookups][:_OFFERED]
+def _whole_grains(chooser: SourceChooser) -> list[str]:
+    """The tables whose rows could have every plain field, those that hold one first."""
+    schema, graph = chooser.schema, chooser.schema.graph()
+    holders, found = {match.table for match in schema.plain_matches}, []
+    for each in graph.entity_sets:
+        wider = through_unique_links(schema, graph.reaching([each], schema.plain_matches), [each])
+        reached = wider.reached(each)
+        fields = {match.attribute for match in schema.plain_matches if match.table in reached}
+        if fields >= set(schema.formulas.plain):
+            found.append(min(each.keys, key=lambda table: table not in holders))
+    # A table that only refers to another of them has finer rows than anything asked for.
+    finer = {j.table for j in graph.lookups if j.ref_table in found and j.ref_table != j.table}
+    return sorted(set(found) - (finer - holders), key=lambda table: (table not in holders, table))
 
 
 def unreached_column(
@@ -71,6 +65,8 @@ def unreached_column(
         ]
         if children:
             return _fan_out(chooser, match, children, grain)
+    if others := [table for table in _whole_grains(chooser) if table not in grain]:
+        return _only_other_grains(chooser, holders, grain, others)
     return _no_join_path(chooser, holders, grain)
 
 
@@ -130,7 +126,7 @@ def _no_such_role(chooser: SourceChooser, match: Match, grain: Sequence[str]) ->
     return stop(
         f"No lookup from {grain[0]!r} follows a column {match.role!r} to {match.table!r}, which "
         f"{name!r} needs.",
-        [*map(as_advice, on_role), *_other_vias(chooser, name, paths)],
+        [*map(giving, on_role), *_other_vias(chooser, name, paths)],
         "" if on_role or paths else "Check via=, or give the join with joins=.",
     )
 
@@ -156,6 +152,19 @@ def _fan_out(
             *({"grain": table} for table in children[: 1 if child == match.table else _OFFERED]),
             *(join_advice(chooser, [parent], [match.table])[:2] if through else ()),
         ],
+    )
+
+
+def _only_other_grains(
+    chooser: SourceChooser, holders: Sequence[Match], grain: Sequence[str], others: Sequence[str]
+) -> JoinError:
+    name, tables = chooser.user_of(holders[0].attribute), [*dict.fromkeys(m.table for m in holders)]
+    missed = unmade_joins(chooser.schema, grain, tables)
+    return stop(
+        f"{name!r} is in {listing(tables)}, but there is no join path from {listing(grain)} to it "
+        f"that gives one row for each. The rows of {listing(others)} can have every attribute.",
+        [*({"grain": table} for table in others[:_OFFERED]), *map(giving, missed[:2])],
+        "Or keep one row of the linking table for each entity, with where=.",
     )
 
 

@@ -1,8 +1,7 @@
 import pytest
 
 import fairsql
-from fairsql.options.advice import as_typed
-from tests.support.jobs.job_outcomes import followed
+from fairsql.options.advice import as_typed, followed
 from tests.support.replay import bag
 
 

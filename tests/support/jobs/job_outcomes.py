@@ -1,7 +1,6 @@
 """Run a job whose rows are known, and follow the advice of each error."""
 
 from collections import Counter, deque
-from collections.abc import Mapping
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import lru_cache
@@ -14,6 +13,7 @@ import pyarrow as pa
 import fairsql
 from fairsql.discovery import discover
 from fairsql.discovery.joins.infer_relations import relations_of
+from fairsql.options.advice import followed
 from fairsql.options.kinds import name_tuple
 from fairsql.options.resources import Resources
 from fairsql.plan.compile import compiler
@@ -34,19 +34,6 @@ class Outcome(NamedTuple):
     verdict: Literal["right", "stopped", "wrong"]
     detail: str = ""
     advice: tuple | None = None
-
-
-def followed(options: Mapping, advice: Mapping) -> dict:
-    """A call's options with one piece of an error's advice added."""
-    changed = dict(options)
-    for name, value in advice.items():
-        if name in ("joins", "matches"):
-            value = [*options.get(name, ()), *value]
-        elif name in ("target", "keys"):
-            own = options.get(name, {})
-            value = {**(own if isinstance(own, Mapping) else dict.fromkeys(own)), **value}
-        changed[name] = value
-    return changed
 
 
 class _Loaded:

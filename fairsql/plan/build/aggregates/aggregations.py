@@ -21,10 +21,11 @@ from fairsql.discovery.relations import EntitySet, Path, turned
 from fairsql.discovery.target.formulas import Aggregate
 from fairsql.errors import JoinError
 from fairsql.options.advice import stop
-from fairsql.plan.build.aggregated_tables import AggregatedTables
+from fairsql.plan.build.aggregates.aggregated_tables import AggregatedTables
+from fairsql.plan.build.aggregates.linked_rows import through_links
+from fairsql.plan.build.aggregates.shared_parents import through_parents
 from fairsql.plan.build.column_sources import SourceChooser
-from fairsql.plan.build.shared_parents import through_parents
-from fairsql.plan.build.unreached import join_advice, unmade_joins
+from fairsql.plan.build.missed_joins import join_advice, unmade_joins
 from fairsql.plan.describe import describe_path
 from fairsql.plan.model import AggregateInput, Aggregation, ColumnSource
 from fairsql.sql import syntax
@@ -47,7 +48,11 @@ def plan_aggregations(
     planned: list[Aggregation] = []
     for name, aggregate in aggregates.items():
         tables = AggregatedTables(chooser, entities, aggregate)
-        made = _over_children(tables, children) or through_parents(tables, describing)
+        made = (
+            _over_children(tables, children)
+            or through_links(tables, describing)
+            or through_parents(tables, describing)
+        )
         if made is None:
             continue
         for child in made.inputs:
@@ -126,6 +131,7 @@ def _one_route(tables: AggregatedTables, table: str, paths: Sequence[Path]) -> P
     if all(each.columns for each in tied) and (agreed := agreeing(chooser.catalog.engine, tied)):
         return agreed.path
     ways = [each.path for each in tied]
+    chooser.check_role(name, ways)
     raise stop(
         f"The aggregate for {name!r} could follow {', or '.join(map(describe_path, ways))}.",
         (chooser.with_via(name, telling_keys(own, set(ways) - {own})) for own in ways),

@@ -16,8 +16,8 @@ from fairsql.discovery.target.formulas import Aggregate
 from fairsql.errors import Advice
 from fairsql.options.advice import stop
 from fairsql.plan.build.column_sources import SourceChooser
+from fairsql.plan.build.missed_joins import join_advice
 from fairsql.plan.build.pooling import have_one_shape, named_apart, numbered_apart
-from fairsql.plan.build.unreached import join_advice
 from fairsql.plan.model import ColumnSource
 from fairsql.sql import syntax
 
@@ -94,7 +94,15 @@ class AggregatedTables:
         tied = by_distance[min(by_distance)] if tables else []
         # An order's lines lead to the customer through the order, which is therefore nearer.
         through = {t: {join.table for join in routes[t][0] if join.table != t} for t in tied}
-        return [table for table in tied if through[table].isdisjoint(tied)] or tied
+        tied = [table for table in tied if through[table].isdisjoint(tied)] or tied
+
+        def only_refers(table: str) -> bool:
+            """`count(stay_id)` counts the stays, and not the tests that name theirs."""
+            read = {s.match.column for ways in found[table].values() for s in ways if not s.path}
+            joins = (j for j in self.chooser.graph.outgoing(table) if j.ref_table != table)
+            return any(read == set(j.columns) and j.ref_table in tied for j in joins)
+
+        return [table for table in tied if not only_refers(table)] or tied
 
     def check_pooled(self, tables: Sequence[str]) -> None:
         """Tables are unioned only where they are one table cut into files, or on request."""

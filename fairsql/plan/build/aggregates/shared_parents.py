@@ -9,12 +9,13 @@ from fairsql.core.clusters import grouped
 from fairsql.core.text import in_words, listing
 from fairsql.discovery.paths.join_graph import passes, route
 from fairsql.discovery.paths.lookup_sql import Joined
+from fairsql.discovery.paths.possible_joins import giving
 from fairsql.discovery.paths.routes import telling_keys
 from fairsql.discovery.relations import Path
 from fairsql.errors import JoinError
 from fairsql.options.advice import stop
-from fairsql.plan.build.aggregated_tables import AggregatedTables
-from fairsql.plan.build.unreached import as_advice, unmade_joins
+from fairsql.plan.build.aggregates.aggregated_tables import AggregatedTables
+from fairsql.plan.build.missed_joins import unmade_joins
 from fairsql.plan.model import AggregateInput, Aggregation
 from fairsql.sql import syntax
 
@@ -44,14 +45,10 @@ class _Meeting(NamedTuple):
 
 def through_parents(tables: AggregatedTables, describing: Collection[str]) -> Aggregation | None:
     """None where no table with the aggregate's columns shares a parent with the entities."""
-    chooser, members = tables.chooser, [t for t in tables.entities.keys if t in describing]
+    members = [table for table in tables.entities.keys if table in describing]
     if not tables.aggregate.fields and not tables.aggregate.via:
         return None
-    found = {}
-    for table in chooser.catalog.tables:
-        meetings = [] if tables.lacking(table) else list(_meetings(tables, members, table))
-        if meetings and not tables.keys_left(table, [path for each in meetings for path in each]):
-            found[table] = meetings
+    found = _by_table(tables, members)
     if not tables.aggregate.fields and tables.via_tables.isdisjoint(found):
         found = {table: found[table] for table in members if table in found}
     nearest = tables.nearest({t: [each.theirs for each in found[t]] for t in found})
@@ -69,6 +66,21 @@ def through_parents(tables: AggregatedTables, describing: Collection[str]) -> Ag
     )
     ways = (tuple(_way_from(tables, member, each) for each in first) for member in members)
     return Aggregation(tuple(inputs), (), tuple(paths for paths in ways if all(paths)))
+
+
+def ways_to_parents(tables: AggregatedTables, describing: Collection[str]) -> dict[str, list[Path]]:
+    """For each table with the aggregate's columns, its ways to the nearest shared parents."""
+    found = _by_table(tables, [table for table in tables.entities.keys if table in describing])
+    return {table: [each.theirs for each in _lowest(found[table])] for table in found}
+
+
+def _by_table(tables: AggregatedTables, members: Sequence[str]) -> dict[str, list[_Meeting]]:
+    found = {}
+    for table in tables.chooser.catalog.tables:
+        meetings = [] if tables.lacking(table) else list(_meetings(tables, members, table))
+        if meetings and not tables.keys_left(table, [path for each in meetings for path in each]):
+            found[table] = meetings
+    return found
 
 
 def _meetings(tables: AggregatedTables, members: Sequence[str], table: str) -> Iterator[_Meeting]:
@@ -194,5 +206,5 @@ def _which_parent(tables: AggregatedTables, table: str, meetings: Sequence[_Meet
         f"The aggregate for {name!r} reads {table!r}, whose rows meet those of "
         f"{listing(dict.fromkeys(each.own[0].table for each in meetings))} in {parents}. Say which "
         "rows belong to an entity.",
-        [*map(as_advice, missed), *(chooser.with_via(name, via) for via in choices)],
+        [*map(giving, missed), *(chooser.with_via(name, via) for via in choices)],
     )

@@ -1,0 +1,1 @@
+"""The rows that each aggregate runs over, and their way to the entities."""

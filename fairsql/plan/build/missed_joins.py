@@ -1,0 +1,71 @@
+"""Joins that inference did not make, and that a job may need."""
+
+from collections.abc import Collection
+
+from fairsql.core.clusters import Clusters
+from fairsql.discovery.discover import Schema
+from fairsql.discovery.joins.verdicts import SURE
+from fairsql.discovery.names.key_names import column_name
+from fairsql.discovery.paths.possible_joins import PossibleJoins, giving
+from fairsql.discovery.relations import Join
+from fairsql.errors import Advice
+from fairsql.plan.build.column_sources import SourceChooser
+from fairsql.plan.build.pooling import is_counter
+from fairsql.profiling.keys import Key
+
+_OFFERED = 4
+
+
+def unmade_joins(schema: Schema, near: Collection[str], far: Collection[str]) -> list[Join]:
+    """The joins between two sets of tables that inference weighed and left, the likeliest first."""
+    spoken_for = _spoken_for(schema)
+    return [
+        join
+        for join in schema.relations.rejected
+        if join.table != join.ref_table and join.key not in spoken_for
+        if any(
+            a in near and b in far
+            for a, b in [(join.table, join.ref_table), (join.ref_table, join.table)]
+        )
+    ]
+
+
+def _spoken_for(schema: Schema) -> set[Key]:
+    """The columns that surely refer to some table, and so to no other."""
+    return {join.key for join in schema.lookups if join.score >= SURE}
+
+
+def possible_joins(
+    chooser: SourceChooser, near: Collection[str], far: Collection[str], *, connected: bool
+) -> list[Join]:
+    """By their values. A small number is in any counter, which is no news if `connected`."""
+    statistics, spoken_for = chooser.statistics, _spoken_for(chooser.schema)
+
+    def is_worth_naming(join: Join) -> bool:
+        column, name = statistics[join.table][join.columns[0]], column_name(join.columns[0])
+        ref = statistics[join.ref_table][join.ref_columns[0]]
+        if join.key in spoken_for or name.numbers_rows:
+            return False
+        by_chance = is_counter(column) or (is_counter(ref) and not name.marked and join.overlap < 1)
+        return len(join.columns) > 1 or not (by_chance and connected)
+
+    possible = PossibleJoins(chooser.catalog, statistics, near, far)
+    return list(filter(is_worth_naming, possible.best_first()))
+
+
+def join_advice(
+    chooser: SourceChooser, near: Collection[str], far: Collection[str]
+) -> list[Advice]:
+    """The best joins between these tables, and then between those that they are joined to."""
+    if not far:
+        return []
+    graph, schema = chooser.graph, chooser.schema
+    edges = [*graph.lookups, *(link for each in graph.entity_sets for link in each.links)]
+    clusters = Clusters(graph.set_of, ((join.table, join.ref_table) for join in edges))
+    around = [{t for table in side for t in clusters.members(table)} for side in (near, far)]
+    connected = not around[0].isdisjoint(around[1])
+    by_values = possible_joins(chooser, near, far, connected=connected)
+    weighed = unmade_joins(schema, near, far)
+    farther = [] if connected else unmade_joins(schema, *around)
+    joins = dict.fromkeys([*weighed[:2], *by_values[:2], *farther[:1], *weighed, *by_values])
+    return [giving(join) for join in joins if join not in graph.lookups][:_OFFERED]

@@ -1,0 +1,114 @@
+"""What the names in a target say about whose rows and whose values are meant."""
+
+from collections import Counter
+
+import pytest
+
+import fairsql
+from fairsql.options.advice import followed
+from tests.support.jobs.exports.drawing import table
+from tests.support.replay import bag
+
+PUPILS = [(1, "F", 7), (2, "M", 8), (3, "F", 8)]
+TUTORS = [(51, "M", 8), (52, "F", 7)]
+PARENTS = [(81, 1, "M"), (82, 1, "F"), (83, 2, "F")]
+LESSONS = [(61, 1, 51, 30), (62, 2, 51, 45), (63, 2, 52, 60)]
+TOWNS = {7: "east", 8: "west"}
+SCHOOL = {
+    "towns": table("town_id region", TOWNS.items()),
+    "pupils": table("pupil_id sex town_id", PUPILS),
+    "tutors": table("tutor_id sex town_id", TUTORS),
+    "guardians": table("guardian_id pupil_id sex", PARENTS),
+    "lessons": table("lesson_id pupil_id tutor_id minutes", LESSONS),
+    "notes": table("lesson_id pupil_id words", [(61, 1, 5), (61, 1, 6), (63, 2, 7)]),
+}
+GIVEN = {
+    "infer_joins": False,
+    "joins": [
+        (child, f"{parent}_id", f"{parent}s", f"{parent}_id", "lookup")
+        for parent, children in {
+            "town": "pupils tutors",
+            "pupil": "guardians lessons notes",
+            "tutor": "lessons",
+            "lesson": "notes",
+        }.items()
+        for child in children.split()
+    ],
+}
+PEOPLE = {key: (sex, TOWNS[town]) for key, sex, town in PUPILS + TUTORS}
+
+
+def school(target, **options):
+    return bag(fairsql.integrate(SCHOOL, target, **GIVEN, **options))
+
+
+def test_a_name_may_spell_a_table_or_a_route_before_its_column():
+    found = school(["minutes", "pupil_sex", "pupil_region", "tutor_sex", "tutor_region"])
+    assert found == Counter((n, *PEOPLE[pupil], *PEOPLE[tutor]) for _, pupil, tutor, n in LESSONS)
+
+
+def test_a_route_that_is_named_is_not_replaced_by_another():
+    with pytest.raises(fairsql.JoinError):
+        school(["tutor_id", "pupil_region"], grain="tutors")
+
+
+def test_a_person_does_not_get_the_value_of_another_whom_they_refer_to():
+    sources = SCHOOL | {"lessons": SCHOOL["lessons"].drop_columns("minutes")}
+    sources["tutors"] = sources["tutors"].append_column("income", [[10, 20]])
+    joins = [*GIVEN["joins"], ("pupils", "town_id", "tutors", "town_id", "lookup")]
+    with pytest.raises(fairsql.MatchError, match="pupil_income"):
+        fairsql.integrate(sources, ["pupil_id", "pupil_income"], joins=joins, infer_joins=False)
+
+
+@pytest.mark.parametrize("sensitive", [None, "sex"])
+def test_the_key_that_leads_the_target_says_whose_rows_are_meant(sensitive):
+    assert school(["pupil_id", "sex"], sensitive=sensitive) == Counter(p[:2] for p in PUPILS)
+
+
+def test_a_key_further_on_leaves_a_choice_between_parent_and_child(ways_out):
+    found = ways_out(SCHOOL, ["sex", "pupil_id"], "Say whose rows", **GIVEN)
+    assert found[:2] == [
+        Counter((sex, pupil) for pupil, sex, _ in PUPILS),
+        Counter((sex, pupil) for _, pupil, sex in PARENTS),
+    ]
+
+
+def test_a_count_of_a_key_is_of_the_table_that_it_identifies():
+    counts = Counter(pupil for _, pupil, *_ in LESSONS)
+    found = school({"pupil_id": None, "n": "count(lesson_id)"})
+    assert found == Counter((pupil, counts[pupil]) for pupil, *_ in PUPILS)
+
+
+def test_a_role_that_one_attribute_names_is_not_also_anothers():
+    reviews = [(1, 2, 5), (2, 3, 4), (2, 1, 3)]
+    sources = {"pupils": SCHOOL["pupils"], "marks": table("pupil_id judge_id mark", reviews)}
+    joins = [("marks", key, "pupils", "pupil_id", "lookup") for key in ("pupil_id", "judge_id")]
+    result = fairsql.integrate(sources, ["mark", "sex", "judge_sex"], joins=joins)
+    assert bag(result) == Counter((n, PEOPLE[a][0], PEOPLE[b][0]) for a, b, n in reviews)
+
+
+def test_a_role_without_a_join_is_offered_it_beside_those_that_are_known():
+    reviews = [(1, 2, 5), (2, 3, 4), (2, 1, 3)]
+    sources = {"pupils": SCHOOL["pupils"], "marks": table("pupil_id judge_id mark", reviews)}
+    options = {
+        "target": ["mark", "sex", "judge_sex"],
+        "joins": [("marks", "pupil_id", "pupils", "pupil_id")],
+    }
+    with pytest.raises(fairsql.MatchError, match=r"following marks\.judge_id") as stopped:
+        fairsql.integrate(sources, **options)
+    result = fairsql.integrate(sources, **followed(options, stopped.value.advice[0]))
+    assert bag(result) == Counter((n, PEOPLE[a][0], PEOPLE[b][0]) for a, b, n in reviews)
+
+
+def test_a_merged_table_adds_no_rows_just_to_look_up_by_its_key():
+    seasons = [(pupil, year) for pupil, *_ in PUPILS for year in (2020, 2021)]
+    sources = {
+        "pupils": SCHOOL["pupils"],
+        "places": table("pupil_id year seat", [(*each, 1) for each in seasons]),
+        "grants": table("pupil_id year sum", [(1, 2020, 5), (1, 2021, 6), (2, 2020, 7)]),
+    }
+    key = ["pupil_id", "year"]
+    joins = [("grants", key, "places", key, "same")]
+    joins += [(child, "pupil_id", "pupils", "pupil_id") for child in ("grants", "places")]
+    result = fairsql.integrate(sources, ["sum", "sex"], joins=joins)
+    assert bag(result) == Counter([(5, "F"), (6, "F"), (7, "M")])

@@ -1,0 +1,86 @@
+"""The checks that catch a join which inference overlooked, whatever its weights are."""
+
+from collections import Counter
+from dataclasses import replace
+from unittest.mock import patch
+
+import pytest
+
+import fairsql
+from fairsql.discovery import discover
+from fairsql.discovery.joins.infer_relations import relations_of
+from fairsql.options.hints import Hints
+from tests.support.jobs.exports.drawing import table
+from tests.support.replay import bag
+
+
+@pytest.fixture
+def inferring():
+    """Makes inference find just these lookups, until the user gives some."""
+
+    def find(*joins):
+        stated = Hints.parse(joins=[(*join, "lookup") for join in joins], infer_joins=False)
+
+        def found(index, hints):
+            if hints.joins:
+                return relations_of(index, replace(hints, infer_joins=False))
+            relations = relations_of(index, stated)
+            lookups = tuple(replace(join, given=False) for join in relations.lookups)
+            return replace(relations, lookups=lookups)
+
+        return patch.object(discover, "relations_of", found)
+
+    return find
+
+
+OWNERS = table("owner_id licence_no sex", [(1, 30, "F"), (2, 10, "M"), (3, 20, "F")])
+BY_SEAT = ("boats", "seats", "owners", "owner_id")
+
+
+def test_a_key_of_the_same_name_that_pairs_the_rows_otherwise_stops_the_job(inferring, ways_out):
+    boats = table("licence_no seats metres", [(10, 1, 5), (10, 2, 6), (20, 2, 7)])
+    with inferring(BY_SEAT):
+        found = ways_out({"owners": OWNERS, "boats": boats}, ["metres", "sex"], "pair their rows")
+    assert found == [
+        Counter([(5, "M"), (6, "M"), (7, "F")]),
+        Counter([(5, "F"), (6, "M"), (7, "M")]),
+    ]
+
+
+def test_a_key_of_the_same_name_that_pairs_them_alike_does_not(inferring):
+    boats = table("licence_no seats metres", [(30, 1, 5), (10, 2, 6), (10, 2, 7)])
+    with inferring(BY_SEAT):
+        result = fairsql.integrate({"owners": OWNERS, "boats": boats}, ["metres", "sex"])
+    assert bag(result) == Counter([(5, "F"), (6, "M"), (7, "M")])
+
+
+def test_two_aggregates_rows_are_not_paired_so_their_common_key_is_no_matter(inferring):
+    sources = {
+        "owners": OWNERS,
+        "fines": table("owner_id trip_id fine", [(1, 7, 50), (1, 8, 60)]),
+        "fees": table("owner_id trip_id fee", [(2, 7, 1), (2, 7, 2)]),
+    }
+    target = {"sex": None, "fined": "sum(fine)", "paid": "sum(fee)"}
+    with inferring(*((child, "owner_id", "owners", "owner_id") for child in ("fines", "fees"))):
+        result = fairsql.integrate(sources, target)
+    assert bag(result) == Counter([("F", 110, None), ("M", None, 3), ("F", None, None)])
+
+
+def test_a_file_of_the_entities_that_no_join_reaches_is_not_left_empty(inferring, ways_out):
+    sources = {
+        "train": table("owner_id sex label", [(1, "F", 0), (2, "M", 1)]),
+        "test": table("owner_id sex", [(3, "F"), (4, "M")]),
+        "fees": table("owner_id fee", [(1, 1), (1, 2), (3, 4)]),
+    }
+    target = {"sex": None, "paid": "sum(fee)"}
+    with inferring(("fees", "owner_id", "train", "owner_id")):
+        found = ways_out(sources, target, "other values are in test", grain=["train", "test"])
+    assert found[0] == Counter([("F", 3), ("M", None), ("F", 4), ("M", None)])
+
+
+def test_a_longer_role_is_not_filled_through_the_shorter_one(inferring, ways_out):
+    clubs = table("chair_id vice_chair_id size", [(1, 2, 5), (1, 3, 6)])
+    target = {"size": None, "vice_chair": "sex"}
+    with inferring(("clubs", "chair_id", "owners", "owner_id")):
+        found = ways_out({"owners": OWNERS, "clubs": clubs}, target, "suggests clubs.vice_chair_id")
+    assert found == [Counter([(5, "M"), (6, "F")]), Counter([(5, "F"), (6, "F")])]
