@@ -1,14 +1,16 @@
 """One line of the ledger, and which line does most harm."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from fairsql.core.groups import UNKNOWN, in_order
+from fairsql.core.groups import UNKNOWN, group_values, in_order
 
 # A group of this many rows counts half in `harm`, so that losing one stray row of a rare group
 # does not outrank losing half of a large one.
 _HALF_WEIGHT_ROWS = 30
+# Below this, a step treats the groups alike for every practical purpose.
+MIN_HARM = 0.01
 
 
 @dataclass(frozen=True)
@@ -23,9 +25,15 @@ class LedgerStep:
         retention: The share of each group's input rows that the output still stands for.
         fan_out: Output rows for each input row that was kept. 1 where none is repeated.
         positives: Rows with the positive label by group, out of the `labelled` rows.
-        warning: Why the step looks like a mistake, such as a join on part of a key.
+        warning: Why the step looks like a mistake, or whom it keeps out of the result.
         advice: What to do instead, in words.
-        rewrite: The whole query with that advice taken.
+        rewrite: The whole query with that advice taken, and that of the other steps.
+        multiplies: Whether it repeats rows of both sides, as a join on part of a key does.
+        place: Which join or condition of the user's query it is.
+        alone: The same step in a query where no other join or condition loses anyone.
+        people: For a union whose branches lose rows: by group, the people whom any of them has.
+        people_lost: By group, the rows of the sensitive table of which it leaves no copy. Only a
+            repair counts them.
         left_without: For `where`: by group, the input rows that lose all their rows in its table.
     """
 
@@ -44,6 +52,11 @@ class LedgerStep:
     advice: str = ""
     rewrite: str | None = None
     left_without: Mapping[str, int] | None = None
+    multiplies: bool = False
+    place: int | None = None
+    alone: "LedgerStep | None" = None
+    people: Mapping[str, int] = field(default_factory=dict)
+    people_lost: Mapping[str, int] = field(default_factory=dict)
 
     @classmethod
     def source(cls, name: str, groups: Mapping[str, int], note: str = "") -> Self:
@@ -87,6 +100,16 @@ class LedgerStep:
         return tuple(g for g, kept in self.retention.items() if kept == 0 and g != UNKNOWN)
 
     @property
+    def lost(self) -> dict[str, int]:
+        """The input rows of each known group that the output no longer stands for."""
+        rows = {g: round(self.before[g] * (1 - kept)) for g, kept in self.retention.items()}
+        return {group: lost for group, lost in rows.items() if lost and group != UNKNOWN}
+
+    @property
+    def loses_anyone(self) -> bool:
+        return any(kept < 1 for kept in self.retention.values())
+
+    @property
     def harm(self) -> float:
         """From 0 to 1: how much worse the worst-treated group fares than all the other rows."""
         return max(self._shortfalls().values(), default=0.0)
@@ -116,7 +139,7 @@ class LedgerStep:
         return shortfalls
 
     def to_dict(self) -> dict[str, Any]:
-        summary = {
+        summary: dict[str, Any] = {
             "name": self.name,
             "kind": self.kind,
             "rows": self.rows,
@@ -132,6 +155,9 @@ class LedgerStep:
             "advice": self.advice,
             "rewrite": self.rewrite,
         }
+        if self.alone is not None:
+            alone = self.alone
+            summary["alone"] = {"lost": alone.lost, "harm": alone.harm, "erased": [*alone.erased]}
         if self.left_without is not None:
             summary["left_without"] = dict(self.left_without)
         if self.positives is not None and self.labelled is not None:
@@ -144,6 +170,24 @@ class LedgerStep:
                 if rows
             }
         return summary
+
+
+def rows_of(group: str, groups: Mapping[str, int]) -> int:
+    """The rows of a group, which at an early step may be one part of the later intersections."""
+    if group in groups:
+        return groups[group]
+    values = {*group_values(group)}
+    return sum(rows for other, rows in groups.items() if values < {*group_values(other)})
+
+
+def rows_at_start(group: str, steps: Iterable[LedgerStep]) -> int:
+    return sum(step.groups.get(group, 0) for step in steps if step.kind == "source")
+
+
+def is_made_up_for(group: str, steps: Sequence[LedgerStep]) -> bool:
+    """Whether what one branch of a union leaves out of a group comes through the others."""
+    start = rows_at_start(group, steps)
+    return any(step.people and rows_of(group, step.people) >= start for step in steps)
 
 
 def most_harmful(steps: Iterable[LedgerStep]) -> LedgerStep | None:

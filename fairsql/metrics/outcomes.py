@@ -7,7 +7,7 @@ from typing import Self, TypeAlias
 
 from sqlglot import exp
 
-from fairsql.core.groups import UNKNOWN
+from fairsql.core.groups import UNKNOWN, ordered
 from fairsql.metrics.group_sizes import mass_figures
 from fairsql.metrics.intervals import Mass, interval, steady
 from fairsql.metrics.measured_table import MeasuredTable
@@ -46,6 +46,10 @@ class Outcomes:
             cell = row[0], None if prediction is None else row[1]
             groups[group][cell] = Mass(*row[-3:])
         return cls(dict(groups))
+
+    def with_groups(self, groups: Iterable[str]) -> Self:
+        """With these groups too, which have no rows and so no rates."""
+        return type(self)(ordered({**{group: {} for group in groups}, **self.groups}))
 
     def masses(self, name: str) -> dict[str, tuple[Mass, Mass]]:
         """For each group, those who count toward a rate, and those of whom it is taken."""

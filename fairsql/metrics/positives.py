@@ -69,9 +69,16 @@ def prediction_outcome(name: str, values: tuple[str, ...], label: Outcome) -> Ou
         return Outcome(values, find_values(_NO if means_no and label.positive else _YES, values))
     raise OptionError(
         f"The prediction {name!r} must hold the label's values ({listing(label.values[:5])}), or "
-        "true and false. To audit a score, compare it in the query: "
-        "SELECT *, score >= 0.5 AS predicted FROM ..."
+        "true and false. To audit a score, say whom it selects: threshold=0.5 for a score >= 0.5, "
+        "or select=0.2 for the highest fifth."
     )
+
+
+def yes_or_no_outcome(values: tuple[str, ...], positive: Sequence[object]) -> Outcome | None:
+    """For values that are yes or no, even if none of them is the positive one. Otherwise None."""
+    wanted = set(map(caseless, positive)) or {"1"}
+    meant = next((words for words in (_YES, _NO) if wanted <= words), None)
+    return Outcome(values, find_values(meant, values)) if meant and _is_yes_or_no(values) else None
 
 
 def _is_yes_or_no(values: tuple[str, ...]) -> bool:

@@ -9,9 +9,10 @@ from typing import Any, Self
 from fairsql.core.names import find_name, repeated_names
 from fairsql.core.text import suggestion
 from fairsql.errors import OptionError
-from fairsql.options.declaration import Options, option, same_as
+from fairsql.options.declaration import Kind, Options, option, same_as
 from fairsql.options.goals import Budget, Goals, ModelGoals
 from fairsql.options.kinds import (
+    FRACTION,
     NAME,
     SWITCH,
     as_given,
@@ -21,7 +22,15 @@ from fairsql.options.kinds import (
     valid_if,
 )
 
+
+def _number(value: object, option: str) -> float:
+    if not is_number(value):
+        raise OptionError(f"{option} must be a number, such as 0.5, not {value!r}.")
+    return float(value)
+
+
 _QUERY = valid_if(is_text, "takes text", "query")
+_NUMBER = Kind(_number, "number")
 # Which attribute a bare list is for depends on `sensitive`.
 _BANDS = as_given("bands", "age=18,65")._replace(empty=dict)
 
@@ -36,6 +45,10 @@ class AuditRequest(Options):
     )
     label: str | None = same_as(Goals, "label")
     prediction: str | None = option(None, NAME, "The column of a model's predictions.")
+    threshold: float | None = option(
+        None, _NUMBER, "The prediction is a score, which selects from this value up.", "0.5"
+    )
+    select: float | None = same_as(ModelGoals, "select")
     positive: tuple[object, ...] = same_as(ModelGoals, "positive")
     weight: str | None = same_as(Goals, "weight")
     bands: Mapping[str, tuple[object, ...]] = option(
@@ -46,6 +59,9 @@ class AuditRequest(Options):
     check_pairs: bool = option(
         False, SWITCH, "Count a pair of columns above the proxy threshold as unmet."
     )
+    max_step_harm: float | None = option(
+        None, FRACTION, "How much worse than the others a step may treat a group.", "0.1"
+    )
     reweigh: bool = option(
         False, SWITCH, "Give weights that make the label independent of the group."
     )
@@ -54,8 +70,14 @@ class AuditRequest(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.label is None and (needs := self.options_on_label):
-            raise OptionError(f"{needs[0]} needs the outcome's column, such as label='hired'.")
+        if self.label is None and (self.reweigh or (self.positive and self.prediction is None)):
+            needs = "reweigh" if self.reweigh else "positive"
+            raise OptionError(f"{needs} needs the outcome's column, such as label='hired'.")
+        if self.threshold is not None and self.select is not None:
+            raise OptionError("threshold and select each say whom a score selects. Keep one.")
+        if self.cuts_scores and self.prediction is None:
+            needs = "threshold" if self.select is None else "select"
+            raise OptionError(f"{needs} needs a column of scores, such as prediction='score'.")
         if repeated_names(self.names):
             raise OptionError("sensitive, label, prediction and weight must be different columns.")
 
@@ -80,14 +102,8 @@ class AuditRequest(Options):
         return replace(self, bands=bands, **changes)
 
     @property
-    def options_on_label(self) -> tuple[str, ...]:
-        """The given options that cannot be met without a yes-or-no label."""
-        given = {
-            "positive": bool(self.positive),
-            "prediction": self.prediction is not None,
-            "reweigh": self.reweigh,
-        }
-        return tuple(name for name, is_given in given.items() if is_given)
+    def cuts_scores(self) -> bool:
+        return self.threshold is not None or self.select is not None
 
 
 def band_edges(bands: object, sensitive: tuple[str, ...]) -> dict[str, tuple[object, ...]]:

@@ -121,12 +121,14 @@ class AuditOptions(VerbOptions):
 
     request: AuditRequest = part(AuditRequest)
     goals: Goals = part(Goals, without=["min_retained"])
-    model: ModelGoals = part(ModelGoals, only=[*GAP_GOALS, "max_adversary_auc", "positive"])
+    model: ModelGoals = part(
+        ModelGoals, only=[*GAP_GOALS, "max_adversary_auc", "positive", "select"]
+    )
     resources: Resources = part(Resources)
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        # With no prediction, the impact ratio is the label's. It needs `positive`, and so a label.
+        # With no prediction, the impact ratio is the label's. `positive` needs one of the two.
         needing = [name for name in self.model.gap_limits if name != "min_impact_ratio"]
         if needing and self.request.prediction is None:
             raise OptionError(f"{needing[0]} needs a prediction, such as prediction='predicted'.")

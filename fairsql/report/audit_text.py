@@ -3,13 +3,21 @@
 import textwrap
 from collections.abc import Iterator, Sequence
 
-from fairsql.core.groups import SEPARATOR
+from fairsql.core.groups import SEPARATOR, group_name
 from fairsql.core.summary import Summary
 from fairsql.core.text import in_words, percent
+from fairsql.report.audit_words import (
+    audit_answers,
+    measures,
+    reading_lines,
+    repair_remarks,
+    with_gaps,
+)
 from fairsql.report.charts import missing_gaps
 from fairsql.report.model_text import gap_rows, giveaway_lines, model_lines, with_interval
 from fairsql.report.role_text import role_lines
 from fairsql.report.terminal import (
+    answer_lines,
     indented,
     paragraphs,
     passed_over_lines,
@@ -25,8 +33,9 @@ _MISSING_GAP = 0.1
 
 
 def audit_text(summary: Summary) -> str:
-    sections = (_verdict, _ledger, _harm, _groups, role_lines, _proxies, _outcomes, _models)
-    return paragraphs(section(summary) for section in (*sections, passed_over_lines))
+    of_query = (_verdict, _answers, _ledger, _warnings, _repair)
+    of_rows = (_groups, role_lines, _proxies, _outcomes, _models, passed_over_lines)
+    return paragraphs(section(summary) for section in (*of_query, *of_rows))
 
 
 def _verdict(summary: Summary) -> Iterator[str]:
@@ -39,12 +48,18 @@ def _verdict(summary: Summary) -> Iterator[str]:
     yield from giveaway_lines(summary)
 
 
+def _answers(summary: Summary) -> list[str]:
+    return answer_lines(audit_answers(summary))
+
+
 def _ledger(summary: Summary) -> Iterator[str]:
     if len(steps := summary["steps"]) < 2:
         return
     groups = list(dict.fromkeys(group for step in steps for group in step["groups"]))
     worst = (summary["most_harmful"] or {}).get("group")
-    shown = sorted(groups, key=lambda group: group != worst)[:_GROUP_COLUMNS]
+    shown = sorted(groups, key=lambda group: group not in (worst, *summary["erased"]))[
+        :_GROUP_COLUMNS
+    ]
     groups = [group for group in groups if group in shown]
     labelled = any("label_rate" in step for step in steps)
     rows = [
@@ -56,37 +71,31 @@ def _ledger(summary: Summary) -> Iterator[str]:
         ]
         for step in steps
     ]
-    yield from _table(["step", "rows", *groups, *(["positive"] if labelled else [])], rows)
+    names = [_name(summary, group) for group in groups]
+    yield from _table(["step", "rows", *names, *(["positive"] if labelled else [])], rows)
     for step in steps:
         if step["note"]:
             yield f"  {step['name']}{'' if step['traced'] else ' (untraced)'}: {step['note']}"
 
 
-def _harm(summary: Summary) -> Iterator[str]:
-    worst = summary["most_harmful"]
-    if worst:
-        yield (
-            f"Most harm: {worst['name']} takes {worst['group']} from {worst['before']:,} rows "
-            f"({worst['share_before']:.1%}) to {worst['after']:,} ({worst['share_after']:.1%})."
-        )
-    for place, step in enumerate(summary["steps"]):
-        is_worst = bool(worst) and worst["step"] == place
-        if not (is_worst or step["warning"]) or not step["advice"]:
-            continue
-        yield step["advice"] if is_worst else f"For {step['name']}: {step['advice']}"
-        yield from (
-            textwrap.indent(step["rewrite"] or "", "    ").split("\n") if step["rewrite"] else ()
-        )
-        if is_worst and (after := worst["rewritten"]):
-            rows = after["groups"].get(worst["group"], 0)
-            yield f"That query gives {after['rows']:,} rows, {rows:,} of them {worst['group']}."
+def _warnings(summary: Summary) -> Iterator[str]:
+    advised = [step for step in summary["steps"] if step["warning"] or step["advice"]]
+    lines = [" ".join(filter(None, [f"{s['name']}:", s["warning"], s["advice"]])) for s in advised]
+    return topic_lines({"Steps to look at": lines}, 4 * _LINES)
+
+
+def _repair(summary: Summary) -> Iterator[str]:
+    if repair := summary["repair"]:
+        yield "The repaired query, which is saved as repair.sql:"
+        yield from textwrap.indent(repair["query"], "    ").split("\n")
+        yield from repair_remarks(summary)
 
 
 def _groups(summary: Summary) -> Iterator[str]:
     groups = summary["by_group"]
     rows = [
         [
-            f"{name} (small)" if group["small"] else name,
+            _name(summary, name) + " (small)" * bool(group["small"] and group["rows"]),
             f"{group['rows']:,}",
             percent(group["share"]),
             " to ".join(map(percent, group["interval"] or ())),
@@ -95,11 +104,11 @@ def _groups(summary: Summary) -> Iterator[str]:
     ]
     share = "weighted share" if summary["weight"] else "share"
     yield from _table(["group", "rows", share, "95% interval"], rows)
-    gaps = sorted(
-        (low - high, f"{attribute}: {high:.0%} of {most}, against as little as {low:.0%}")
+    gaps = [
+        f"{attribute}: {high:.0%} of {_name(summary, most)}, against as little as {low:.0%}"
         for attribute, (high, most), (low, _) in missing_gaps(groups, _MISSING_GAP)
-    )
-    yield from topic_lines({"Missing more often in some groups": [g for _, g in gaps]}, _LEADERS)
+    ]
+    yield from topic_lines({"Missing more often in some groups": gaps}, _LEADERS)
 
 
 def _proxies(summary: Summary) -> Iterator[str]:
@@ -107,7 +116,7 @@ def _proxies(summary: Summary) -> Iterator[str]:
     lines = []
     for name, strength in strongest:
         giveaways = (
-            f"{each['value']} is at least {each['at_least']:.0%} {each['group']}"
+            f"{each['value']} is at least {each['at_least']:.0%} {_name(summary, each['group'])}"
             for each in summary["giveaways"].get(name, ())[:2]
         )
         if strength >= 0.005:
@@ -122,23 +131,16 @@ def _proxies(summary: Summary) -> Iterator[str]:
 
 
 def _outcomes(summary: Summary) -> Iterator[str]:
-    label, prediction = summary["label"], summary["prediction"]
-    if label is None:
-        return
-    if label["positive"] is None:
-        yield f"The label {label['name']} is not yes or no. Set positive to see its rates."
-        return
-    rates = {"base rate": label["base_rate"]}
-    if prediction:
-        names = ("selection_rate", "true_positive_rate", "false_positive_rate")
-        rates |= {name.replace("_", " "): prediction[name] for name in names}
-    yield f"Positive: {label['name']} is {in_words(label['positive']) or 'true'}."
-    rows = [
-        [group, *(percent(rate["by_group"][group]) for rate in rates.values())]
-        for group in label["base_rate"]["by_group"]
-    ]
-    yield from _table(["group", *rates], rows)
-    for outcome in filter(None, [label, prediction]):
+    yield from reading_lines(summary)
+    found = measures(summary)
+    for is_rate in (True, False):
+        if shown := [measure for measure in found if measure.is_rate == is_rate]:
+            groups = shown[0].figures["by_group"]
+            rows = [[_name(summary, g), *(measure.of(g) for measure in shown)] for g in groups]
+            yield from _table(["group", *(measure.title for measure in shown)], rows)
+    gaps = [f"{each.title}: {each.gap}" for each in found if each.gap and not each.is_rate]
+    yield from topic_lines({"Means, with 95% intervals": gaps}, _LINES)
+    for outcome in with_gaps(summary):
         yield f"{outcome['name']}, with 95% intervals:"
         yield from (f"  {title} {figure}" for title, figure in gap_rows(outcome))
     if summary["reweighing"]:
@@ -152,6 +154,10 @@ def _models(summary: Summary) -> Iterator[str]:
     if check := summary["model_check"]:
         change = f"Removing {in_words(check['removed'])}"
         yield from model_lines(check, ("every column", "without proxies"), change)
+
+
+def _name(summary: Summary, group: str) -> str:
+    return group_name(group, summary["sensitive"])
 
 
 def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:

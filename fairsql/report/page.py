@@ -11,7 +11,7 @@ from jinja2.runtime import Context
 from fairsql.core.groups import group_name
 from fairsql.core.summary import Summary
 from fairsql.core.text import counted, in_words, money
-from fairsql.report import charts
+from fairsql.report import audit_words, charts
 from fairsql.report.discovery_text import doubtful_matches, mere_overlaps
 from fairsql.report.drawing.front_plot import front_plot, is_by_model
 from fairsql.report.drawing.layers import layers
@@ -82,6 +82,7 @@ def _environment() -> Environment:
         in_words=in_words,
     )
     environment.globals.update(
+        audit_words=audit_words,
         charts=charts,
         difference_topics=difference_topics,
         filtered_text=filtered_text,

@@ -25,6 +25,7 @@ HOLDOUT = "holdout.parquet"
 HOLDOUT_SCRIPT = "holdout.sql"
 PLAN = "plan.json"
 TRANSFORM_SCRIPT = "transform.sql"
+REPAIR_SCRIPT = "repair.sql"
 SURPLUS = "surplus.parquet"
 COPY_SUFFIX = ".source.parquet"
 

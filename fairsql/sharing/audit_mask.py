@@ -1,12 +1,16 @@
-"""The mask of `audit`: the rare values in the query, and a rare positive outcome."""
+"""The mask of `audit`: rare values in the query, a rare positive outcome, a few people's mean."""
+
+from typing import Any
 
 import sqlglot
 from sqlglot import exp
 
-from fairsql.core.masking import Mask
+from fairsql.core.groups import UNKNOWN
+from fairsql.core.masking import MIN_PEOPLE, Mask
 from fairsql.core.names import name_key
 from fairsql.core.summary import Summary
 from fairsql.discovery.names.key_names import column_name
+from fairsql.metrics.numeric.means import spread
 from fairsql.metrics.proxies.people_counts import PersonKeys
 from fairsql.sharing.constants import Field, constants_in, mask_of
 from fairsql.sources.catalog import Catalog
@@ -21,9 +25,9 @@ def audit_mask(catalog: Catalog, summary: Summary) -> Mask:
     constants: list[tuple[Field, str]] = []
     for tree in sqlglot.parse(summary["query"], syntax.DIALECT) if summary["query"] else ():
         constants += constants_in(tree, fields) if isinstance(tree, exp.Query) else ()
-    if label := summary["label"]:
-        own = [field for field in fields if name_key(field.name) == _column_key(label["name"])]
-        constants += ((field, value) for field in own for value in label["positive"] or ())
+    for outcome in filter(None, (summary["label"], summary["prediction"])):
+        own = [field for field in fields if name_key(field.name) == _column_key(outcome["name"])]
+        constants += ((field, value) for field in own for value in outcome.get("positive") or ())
     sensitive, ids = ({*map(_column_key, summary[key])} for key in ("sensitive", "ids"))
     of_people = {field.table for field in fields if name_key(field.name) in sensitive}
 
@@ -36,6 +40,27 @@ def audit_mask(catalog: Catalog, summary: Summary) -> Mask:
 
     groups = [group for step in summary["steps"] for group in step["groups"]]
     return mask_of(catalog.engine, constants, (), person_keys, groups)
+
+
+def without_means_of_few(summary: Summary) -> dict[str, Any]:
+    """One person's mean is that person's value. It goes, with all that would give it away."""
+    shared = dict(summary)
+    for role in filter(summary.get, ("label", "prediction")):
+        shared[role] = {
+            key: _of_many(key, each) if isinstance(each, dict) and each.get("few_people") else each
+            for key, each in summary[role].items()
+        }
+    return shared
+
+
+def _of_many(name: str, mean: Summary) -> Summary:
+    few = mean["few_people"]
+    shared = {**mean, **{key: mean[key] | dict.fromkeys(few) for key in ("by_group", "intervals")}}
+    if sum(few.values()) < MIN_PEOPLE:
+        shared["overall"] = None
+    if {*few} - {UNKNOWN}:
+        shared |= {**spread(name, shared["by_group"]), "difference_interval": None}
+    return shared
 
 
 def _column_key(name: str) -> str:

@@ -7,29 +7,27 @@ from typing import Any
 import numpy as np
 from sqlglot import exp
 
-from fairsql.core.groups import UNKNOWN, group_values, in_order
+from fairsql.core.groups import UNKNOWN, group_values, in_order, ordered
 from fairsql.core.names import name_key, resolve_name
 from fairsql.core.summary import Summary
-from fairsql.core.text import listing
 from fairsql.discovery.names.key_names import column_name
-from fairsql.errors import OptionError
 from fairsql.ledger.query.traced_query import TracedQuery
+from fairsql.ledger.steps import LedgerStep, rows_of
 from fairsql.metrics.bands import edges_for_json
 from fairsql.metrics.group_sizes import check_weights, group_sizes
 from fairsql.metrics.measured_table import MeasuredTable, comparable
 from fairsql.metrics.measurement import Measurement, measure
 from fairsql.metrics.model_check import check_adversary, check_models
-from fairsql.metrics.outcomes import Outcomes, reweighed
-from fairsql.metrics.positives import Outcome, label_outcome, outcome_values, prediction_outcome
+from fairsql.metrics.outcomes import reweighed
 from fairsql.metrics.proxies.giveaways import giveaways
 from fairsql.metrics.proxies.label_giveaways import label_giveaways
 from fairsql.metrics.proxies.pairs import SAMPLE_ROWS, PairSearch, pair_proxies
-from fairsql.metrics.rate_figures import label_figures, prediction_figures
 from fairsql.options.auditing import AuditRequest
 from fairsql.options.goals import NAME_LISTS, Goals, ModelGoals
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
 from fairsql.sql.group_keys import text_of
+from fairsql.summaries.audit_outcomes import audited_outcomes
 from fairsql.summaries.audit_verdict import AuditVerdict
 
 _PROXIES_EXPLAINED = 20
@@ -45,10 +43,9 @@ def audit_summary(
     if request.weight is not None and data.weight is not None:
         check_weights(data.engine, data.table, data.weight, request.weight)
     _check_names(data, goals)
-    label, is_positive, outcomes = _label(traced, request, model), None, None
-    if request.label is not None and label is not None:
-        is_positive = label.test(syntax.column(traced.held_in[request.label]))
-        outcomes = Outcomes.count(data, is_positive, _prediction(traced, request, label))
+    erased = _erased(traced.steps, request)
+    read = audited_outcomes(traced, request, model, erased)
+    is_positive, outcomes = read.is_positive, read.outcomes
     measured = measure(
         data.engine, data.table, _without(data.attributes, (*request.sensitive, *goals.ids)),
         data.sensitive, person=data.person, weight=data.weight,
@@ -66,28 +63,26 @@ def audit_summary(
         "codes": traced.tracked.codes,
         "steps": [step.to_dict() for step in traced.steps],
         "most_harmful": traced.most_harmful,
-        **_groups_and_proxies(traced, request, goals, measured, judged),
+        "repair": traced.repair,
+        "erased": erased,
+        **_groups_and_proxies(traced, request, goals, measured, judged, erased),
         **_sampled(data, features, judged, is_positive, measured, goals.proxy_threshold),
-        **dict.fromkeys(["label", "prediction", "reweighing", "model_check", "adversary"]),
+        "label": read.label,
+        "prediction": read.prediction,
+        **dict.fromkeys(["reweighing", "model_check", "adversary"]),
     }
     names = [column.name for column in data.attributes]
     rows = syntax.select(map(syntax.column, names), data.table)
-    if request.label is not None:
-        summary["label"] = {"name": request.label, "positive": label and list(label.positive)}
-    if is_positive is not None and outcomes is not None:
-        summary["label"] |= label_figures(outcomes)
-        if request.prediction is not None:
-            summary["prediction"] = {"name": request.prediction, **prediction_figures(outcomes)}
-        if request.reweigh:
-            factors, column = outcomes.reweighing(), syntax.Names(names).new(_WEIGHT_COLUMN)
-            rows = rows.select(syntax.named(reweighed(data, is_positive, factors), column))
-            summary["reweighing"] = {
-                "factors": {
-                    group: {"positive": by_label.get(1), "negative": by_label.get(0)}
-                    for group, by_label in factors.items()
-                },
-                "column": column,
-            }
+    if request.reweigh and is_positive is not None and outcomes is not None:
+        factors, column = outcomes.reweighing(), syntax.Names(names).new(_WEIGHT_COLUMN)
+        rows = rows.select(syntax.named(reweighed(data, is_positive, factors), column))
+        summary["reweighing"] = {
+            "factors": {
+                group: {"positive": by_label.get(1), "negative": by_label.get(0)}
+                for group, by_label in factors.items()
+            },
+            "column": column,
+        }
     if request.model_check:
         removed = summary["over_threshold"]
         before = replace(data, attributes=features)
@@ -97,7 +92,7 @@ def audit_summary(
     if model.max_adversary_auc is not None:
         summary["adversary"] = check_adversary(replace(data, attributes=features), request.seed)
     verdict = AuditVerdict(
-        summary, goals, model, measured.strata, outcomes, request.check_pairs, bool(judged)
+        summary, request, goals, model, traced.steps, measured.strata, outcomes, bool(judged)
     )
     return {**verdict.to_dict(), **summary}, rows
 
@@ -158,6 +153,7 @@ def _groups_and_proxies(
     goals: Goals,
     measurement: Measurement,
     judged: Sequence[Column],
+    erased: Sequence[str],
 ) -> dict[str, Any]:
     data, threshold, measured = traced.data, goals.proxy_threshold, measurement.to_dict()
     groups, strengths = group_sizes(data), measured["proxies"]
@@ -171,7 +167,9 @@ def _groups_and_proxies(
     return {
         **measured,
         "null_ratio": round(gaps) / (measured["rows"] * len(data.attributes) or 1),
-        "by_group": groups,
+        "groups": ordered(measured["groups"] | dict.fromkeys(erased, 0)),
+        "shares": ordered(measured["shares"] | dict.fromkeys(erased, 0.0)),
+        "by_group": ordered(groups | {group: _nobody(groups) for group in erased}),
         "desired_shares": goals.desired_shares(known) if known else {},
         "tolerance": goals.tolerance,
         "proxy_threshold": threshold,
@@ -183,6 +181,27 @@ def _groups_and_proxies(
     }
 
 
+def _erased(steps: Sequence[LedgerStep], request: AuditRequest) -> list[str]:
+    """The groups that the query had at some step, and of which its result has no row.
+
+    One that was erased before all the sensitive attributes were known has only some of them.
+    """
+    left = {group: rows for group, rows in steps[-1].groups.items() if group != UNKNOWN}
+    seen = {group for step in steps for group in step.erased}
+    if any(left.values()):
+        seen |= {g for step in steps for g in step.groups if _is_whole(g, request)} - {UNKNOWN}
+    gone = {group: 1 for group in seen if not rows_of(group, left)}
+    others = ((group, {g: 1 for g in gone if g != group}) for group in gone)
+    return in_order(g for g, rest in others if _is_whole(g, request) or not rows_of(g, rest))
+
+
+def _nobody(groups: Summary) -> Summary:
+    """The entry of `by_group` for a group with no rows."""
+    missing = {name: None for group in groups.values() for name in group["missing"]}
+    sizes = {"rows": 0, "weight": 0.0, "share": 0.0}
+    return {**sizes, "interval": None, "small": True, "missing": missing}
+
+
 def _is_whole(group: str, request: AuditRequest) -> bool:
     """Early steps may know only some of the sensitive attributes."""
     return len(group_values(group)) >= len(request.sensitive)
@@ -192,34 +211,3 @@ def _without(columns: Sequence[Column], names: Sequence[str]) -> tuple[Column, .
     """The columns that none of the names refers to, with or without its table's name."""
     keys = {name_key(part) for name in names for part in (name, name.rpartition(".")[2])}
     return tuple(column for column in columns if name_key(column.name) not in keys)
-
-
-def _values(traced: TracedQuery, name: str) -> tuple[str, ...]:
-    data = traced.data
-    return outcome_values(data.engine, syntax.column(traced.held_in[name]), data.table)
-
-
-def _label(traced: TracedQuery, request: AuditRequest, model: ModelGoals) -> Outcome | None:
-    if request.label is None:
-        return None
-    values, first_seen = _values(traced, request.label), traced.tracked.outcome
-    # The source settles which value is positive, since a filter may leave only one of them.
-    if first_seen and set(values) <= set(first_seen.values):
-        return first_seen
-    label = label_outcome(values, request.positive)
-    if label is None and (request.options_on_label or model.gap_limits):
-        problem = (
-            f"has no value {listing(request.positive)}" if request.positive else "is not yes or no"
-        )
-        raise OptionError(
-            f"The label {request.label!r} {problem}. Set positive to one or more of its values, "
-            f"such as {listing(values[::-1][:5])}, or make a yes-or-no label in the query."
-        )
-    return label
-
-
-def _prediction(traced: TracedQuery, request: AuditRequest, label: Outcome) -> exp.Expr | None:
-    if (name := request.prediction) is None:
-        return None
-    outcome = prediction_outcome(name, _values(traced, name), label)
-    return outcome.test(syntax.column(traced.held_in[name]))

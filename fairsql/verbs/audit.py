@@ -25,6 +25,8 @@ def audit(
     query: str | None = None,
     label: str | None = None,
     prediction: str | None = None,
+    threshold: float | None = None,
+    select: float | None = None,
     positive: object = None,
     weight: str | None = None,
     bands: Mapping[str, Sequence[object]] | Sequence[object] | None = None,
@@ -36,6 +38,7 @@ def audit(
     codes: OneOrMore | None = None,
     quantities: OneOrMore | None = None,
     check_pairs: bool = False,
+    max_step_harm: float | None = None,
     max_selection_gap: float | None = None,
     min_impact_ratio: float | None = None,
     max_opportunity_gap: float | None = None,
@@ -53,10 +56,13 @@ def audit(
     Args:
         sensitive: A column, or several for their intersections. The query need not select it.
         query: One SELECT over the tables in `sources`. With none, the one table is audited.
-        label: The outcome's column.
-        prediction: The column of a model's predictions, in the label's values or as yes and no.
-        positive: The label's positive value or values. By default yes, true or 1, or else the
-            rarer of two.
+        label: The outcome's column. A number with many values is compared by its means.
+        prediction: The column of a model's predictions: in the label's values, as yes and no, or
+            as numbers. It needs no label.
+        threshold: The prediction is a score, which selects the rows from this value up.
+        select: The prediction is a score, and this share of the rows is selected by it.
+        positive: The label's positive value or values, or with no label the prediction's. By
+            default yes, true or 1, or else the rarer of two.
         weight: The column of survey weights, for shares and rates.
         bands: Where to cut a sensitive number, such as `{"age": [18, 65]}`. By default a quantity
             with over 20 values is cut at its quartiles. An empty list keeps the exact values.
@@ -66,6 +72,7 @@ def audit(
             a column's name and values decide.
         quantities: Sensitive numbers that are not to be taken for codes.
         check_pairs: Count a pair of columns above `proxy_threshold` as an unmet goal.
+        max_step_harm: How much worse than the other rows a step of the query may treat a group.
         max_selection_gap: The largest difference between groups in the share that the prediction
             selects.
         min_impact_ratio: The same as a ratio, which with no prediction is the label's. It needs
@@ -94,7 +101,12 @@ def audit(
         sensitive=list(goals.sensitive),
         keep=list(goals.keep) or None,
         bands=edges or None,
-        positive=(summary["label"] or {}).get("positive") or None,
+        positive=(summary["label"] or {}).get("positive") or list(request.positive) or None,
     )
-    summary = {**summary, "passed_over": passed_over(catalog.tables.values())}
+    read = [table for table in catalog.tables.values() if table.name in traced.tracked.tables]
+    summary = {
+        **summary,
+        "sources": [{"name": t.name, "rows": t.rows, "origin": t.origin} for t in read],
+        "passed_over": passed_over(catalog.tables.values()),
+    }
     return Audited(job, summary, catalog.engine, rows, mask=mask)

@@ -1,9 +1,11 @@
 import random
+from unittest import mock
 
 import duckdb
 import pyarrow as pa
 import pytest
 
+from fairsql.ledger.query.mending.query_repair import Repair
 from fairsql.ledger.query.traced_query import traced_query
 from fairsql.options.auditing import AuditRequest
 from fairsql.sources.loading import load
@@ -47,8 +49,19 @@ def plain(clinic):
 
 @pytest.fixture(scope="session")
 def trace(clinic):
-    """The ledger of a query on the clinic, which is loaded once."""
+    """The ledger and the repair of a query on the clinic, which is loaded once."""
     catalog = load(clinic)
     return lambda query, sensitive=("sex",), **options: traced_query(
         catalog, AuditRequest(sensitive, query, **options)
     )
+
+
+@pytest.fixture(scope="session")
+def ledger(trace):
+    """`trace` without the repair, which would run a harmful query twice more."""
+
+    def traced(*arguments, **options):
+        with mock.patch("fairsql.ledger.query.traced_query.repair_of", return_value=Repair()):
+            return trace(*arguments, **options)
+
+    return traced

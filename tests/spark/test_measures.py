@@ -1,5 +1,6 @@
 """Both engines read the same order in text and durations, and repair them alike."""
 
+import pyarrow as pa
 import pytest
 
 import fairsql
@@ -29,6 +30,32 @@ def test_ordered_things_are_repaired_alike(spark, monkeypatch, max_cells, kinds)
     assert remote.to_dict()["best"]["proxies"] == pytest.approx(local.to_dict()["best"]["proxies"])
     texts = [kind for kind in kinds if kind != "duration"]
     assert bag(remote.to_arrow().select(texts)) == bag(local.to_arrow().select(texts))
+
+
+def test_an_audit_gives_the_same_repair_and_figures_of_a_score(spark):
+    options = {"label": "pay", "select": 0.3, "weight": "w"}
+    numbers = range(300)
+    staff = {"id": numbers, "sex": ["F", "M"] * 150, "score": [n * n % 11 for n in numbers]}
+    staff |= {"pay": [n % 13 / 4 for n in numbers], "w": [1 + n % 3 for n in numbers]}
+    tested = [n for n in numbers if n % 4]
+    tables = {
+        "staff": pa.table(staff),
+        "labs": pa.table({"id": tested, "level": [n % 5 for n in tested]}),
+        "visits": pa.table({"id": [n * 7 % 200 for n in numbers]}),
+    }
+    query = (
+        "SELECT l.id, score, count(*) AS n FROM labs l JOIN staff s ON s.id = l.id "
+        "JOIN visits v ON v.id = l.id WHERE level > 0 AND s.id IN (SELECT id FROM labs) "
+        "GROUP BY l.id, score"
+    )
+    frames = {name: spark.createDataFrame(rows).repartition(3) for name, rows in tables.items()}
+    local, remote = (
+        fairsql.audit(each, query=query, sensitive="sex", prediction="score", **options).to_dict()
+        for each in (tables, frames)
+    )
+    assert len(local["repair"]["mended"]) == 4
+    for key in ("repair", "steps", "label", "prediction"):
+        assert remote[key] == local[key]
 
 
 def test_an_audit_gives_the_same_verdict(spark):

@@ -126,7 +126,7 @@ def test_wrangle_meets_no_goal_once_a_group_is_erased(erasing):
     frame.loc[frame.race == "c", "x"] = None
     result = fairsql.wrangle(frame, ["x", "race"], sensitive="race", shares="equal", **erasing)
     assert (result.fair, result.to_dict()["met"]) == (False, [])
-    assert ["no row of 'c'" in sentence for sentence in result.unmet] == [True, True]
+    assert ["no row of race = c" in sentence for sentence in result.unmet] == [True, True]
 
 
 @pytest.mark.parametrize("words", [(0, 1), ("no", "yes")])

@@ -1,9 +1,16 @@
 """Ledgers of real surveys, against counts that were made with separate SQL."""
 
+from itertools import pairwise, permutations
+
+import duckdb
 import numpy as np
+import pandas as pd
 import pytest
 
 import fairsql
+from fairsql.ledger.query.traced_query import traced_query
+from fairsql.options.auditing import AuditRequest
+from fairsql.sources.loading import load
 
 EXAMINED = ("BMX_I", "BPX_I", "TCHOL_I", "GHB_I")
 NHANES = "SELECT BMXWT, LBXGH FROM DEMO_I " + " ".join(f"JOIN {t} USING (SEQN)" for t in EXAMINED)
@@ -27,8 +34,54 @@ def test_nhanes_children_are_removed_by_the_ghb_join(data):
     summary = result.to_dict()
     assert counts(summary, "under 12") == [2936, 2800, 2800, 1277, 0]
     assert summary["most_harmful"]["name"] == "join GHB_I"
-    assert summary["most_harmful"]["rewritten"]["groups"]["under 12"] == 1277
+    assert summary["most_harmful"]["rewritten"]["groups"]["under 12"] == 2936
     assert "The step 'join GHB_I' removes every row of 'under 12'." in result.unmet
+
+
+@pytest.fixture(scope="module")
+def nhanes(data):
+    """The five tables' keys, and a column of each, with a plain DuckDB that holds them."""
+    columns = {"DEMO_I": "RIDAGEYR", "BMX_I": "BMXWT", "BPX_I": "BPXSY1"}
+    columns |= {"TCHOL_I": "LBXTC", "GHB_I": "LBXGH"}
+    tables, connection = {}, duckdb.connect()
+    for name, column in columns.items():
+        tables[name] = pd.read_csv(data / "nhanes" / f"{name}.csv")[["SEQN", column]]
+        connection.from_df(tables[name]).create(name)
+    return load(tables), connection
+
+
+def check_repair(nhanes, tables):
+    catalog, plain = nhanes
+    query = f"SELECT RIDAGEYR, BMXWT, BPXSY1, LBXTC, LBXGH FROM {tables}"
+    found = traced_query(catalog, AuditRequest(("RIDAGEYR",), query, bands={"RIDAGEYR": (12,)}))
+    left = "FROM DEMO_I " + " ".join(f"LEFT JOIN {t} USING (SEQN)" for t in EXAMINED)
+    expected = plain.sql(f"{query.partition('FROM')[0]} {left} ORDER BY ALL").fetchall()
+    assert plain.sql(f"FROM ({found.repair['query']}) ORDER BY ALL").fetchall() == expected
+    assert found.repair["groups"] == {"under 12": 2936, "12 and over": 9971 - 2936}
+    assert (found.repair["rows"], found.repair["missing"]) == (9971, {})
+    lost = {step.name: step.alone.lost["under 12"] for step in found.steps[1:]}
+    assert lost == {"join BMX_I": 136, "join BPX_I": 136, "join TCHOL_I": 1659, "join GHB_I": 2936}
+    assert all("under 12" in step.warning and step.advice for step in found.steps[1:])
+
+
+def test_the_repair_keeps_every_child_when_the_worst_join_hides_the_others(nhanes):
+    check_repair(
+        nhanes, "GHB_I " + " ".join(f"JOIN {t} USING (SEQN)" for t in ("DEMO_I", *EXAMINED[:3]))
+    )
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("first", ["DEMO_I", *EXAMINED])
+def test_the_repair_keeps_every_child_with_the_tables_in_any_order(nhanes, first):
+    others = [name for name in ("DEMO_I", *EXAMINED) if name != first]
+    for number, rest in enumerate(permutations(others)):
+        links = [(b, f"{a}.SEQN = {b}.SEQN") for a, b in pairwise([first, *rest])]
+        spellings = [
+            " ".join(f"JOIN {name} USING (SEQN)" for name in rest),
+            " ".join(f"JOIN {name} ON {link}" for name, link in links),
+            f", {', '.join(rest)} WHERE {' AND '.join(link for _, link in links)}",
+        ]
+        check_repair(nhanes, f"{first} {spellings[0 if first == 'DEMO_I' else number % 3]}")
 
 
 def test_the_ghb_join_is_named_with_no_bands_given(data):

@@ -213,7 +213,7 @@ def test_each_goal_is_a_gate(staff, options, sentence):
         ({"sensitive": "sexx"}, "Did you mean 'sex'"),
         ({"label": "hird"}, "Did you mean 'hired'"),
         ({"keep": "titel"}, "Did you mean 'title'"),
-        ({"prediction": "guess"}, "needs the outcome's column"),
+        ({"positive": True}, "needs the outcome's column"),
         ({"label": "hired", "prediction": "pay"}, "score >= 0.5"),
         ({"label": "hired", "positive": "maybe"}, "has no value 'maybe'"),
         ({"label": "title", "reweigh": True}, "not yes or no"),

@@ -50,6 +50,7 @@ class Workspace:
         # True in a row that merges rows of different groups.
         self.mixed = self.name()
         self.computed: dict[int, Relation] = {}
+        self._stored: list[str] = []
 
     def name(self) -> str:
         return self.names.new("fairsql hidden")
@@ -70,13 +71,21 @@ class Workspace:
     def store(self, query: exp.Query, carried: Iterable[str] = ()) -> Relation:
         """Run a query whose last columns are the hidden ones of `carried`."""
         table = self.engine.materialise(everything(syntax.subquery(query, "part")), "audited")
+        self._stored.append(table)
         unseen = {self.mixed, *self.hidden.values()}
         columns = self.engine.describe(everything(table))
         values = {name: syntax.column(self.hidden[name]) for name in carried}
         return Relation(table, tuple(c for c in columns if c.name not in unseen), values)
 
-    def counts(self, relation: Relation) -> GroupCounts:
-        return count(self.tracked, syntax.select([], relation.table), relation.values)
+    def drop(self, *tables: str) -> None:
+        """Free these stored parts, or with none named, all of them."""
+        for table in tables or tuple(self._stored):
+            self._stored.remove(table)
+            self.engine.drop(table)
+
+    def counts(self, relation: Relation, *, people: bool = False) -> GroupCounts:
+        rows = syntax.select([], relation.table)
+        return count(self.tracked, rows, relation.values, people=people)
 
     def carrying(self, values: Values) -> list[exp.Expr]:
         return [syntax.named(value.copy(), self.hidden[name]) for name, value in values.items()]

@@ -27,6 +27,11 @@ class Item:
         renamed = self.node.alias_column_names
         return {name.lower(): name for name in [*renamed, *names[len(renamed) :]]}
 
+    def kind_of(self, name: str) -> str | None:
+        """The kind of one of its columns."""
+        kinds = (column.kind for column in (self.relation.columns if self.relation else ()))
+        return dict(zip(self.columns, kinds, strict=False)).get(name.lower())
+
     @property
     def is_filter(self) -> bool:
         """A semi or anti join adds no columns."""
@@ -67,6 +72,12 @@ class Stage:
     links: tuple[Link, ...] = ()
     as_written: bool = True
 
+    @property
+    def place(self) -> int:
+        """What names the stage in every copy of the query."""
+        place: int = self.added[-1].node.meta["place"]
+        return place
+
 
 def stages(items: Sequence[Item], first: Item, where: exp.Expr | None) -> list[Stage]:
     """The joins, in an order that starts from `first` and leaves the result as it is."""
@@ -89,6 +100,13 @@ def stages(items: Sequence[Item], first: Item, where: exp.Expr | None) -> list[S
             found.append(Stage(tuple(added), (*own_links(items, place), *links)))
             added = []
     return found
+
+
+def filters_beside(order: Sequence[Stage], select: exp.Select) -> list[exp.Expr]:
+    """The parts of the WHERE that link no tables."""
+    links = [link.condition for stage in order for link in stage.links if link.in_where]
+    parts = conjuncts(select.args.get("where"))
+    return [part for part in parts if not any(part is link for link in links)]
 
 
 def _reordered(

@@ -10,19 +10,21 @@ from sqlglot import exp
 from fairsql.core.groups import SEPARATOR, UNKNOWN, Group, group_label
 from fairsql.core.text import listing
 from fairsql.errors import LimitError
-from fairsql.ledger.query.tracked_columns import TrackedColumns, Values
+from fairsql.ledger.query.tracked_columns import PERSON, TrackedColumns, Values
 from fairsql.ledger.steps import LedgerStep
 from fairsql.sql import syntax
 
 MAX_GROUPS = 1000
 # Rows that lack one of the attributes are in no group, but come back as cells of their own.
 _MAX_CELLS = 10 * MAX_GROUPS
-_ROWS, _KEPT, _POSITIVES, _LABELLED = range(4)
+_ROWS, _KEPT, _PEOPLE, _POSITIVES, _LABELLED = range(5)
+# A row that merges several people is a person of its own.
+_PEOPLE_IN = "count(DISTINCT $id) + count(*) - count($id)"
 
 
 @dataclass(frozen=True)
 class GroupCounts:
-    """For each combination of the attributes' values: rows, inputs kept, positives, labelled."""
+    """By the attributes' values: rows, inputs kept, people, positives and labelled rows."""
 
     attributes: tuple[str, ...]
     cells: tuple[tuple[Group, tuple[int, ...]], ...]
@@ -36,6 +38,9 @@ class GroupCounts:
     def kept(self) -> int:
         return sum(figures[_KEPT] for _, figures in self.cells)
 
+    def people(self, among: Sequence[str] | None = None) -> dict[str, int]:
+        return self.by_group(_PEOPLE, among)
+
     def by_group(self, figure: int = _ROWS, among: Sequence[str] | None = None) -> dict[str, int]:
         places = [i for i, name in enumerate(self.attributes) if among is None or name in among]
         totals: Counter[str] = Counter()
@@ -45,11 +50,21 @@ class GroupCounts:
 
 
 def count(
-    tracked: TrackedColumns, rows: exp.Query, values: Values, kept: exp.Expr | None = None
+    tracked: TrackedColumns,
+    rows: exp.Query,
+    values: Values,
+    kept: exp.Expr | None = None,
+    *,
+    people: bool = False,
 ) -> GroupCounts:
     """Count `rows`, a SELECT with no list yet. `kept` counts the inputs that they stand for."""
     attributes = tuple(name for name in tracked.sensitive if name in values)
     figures = [syntax.count_rows(), kept.copy() if kept else syntax.count_rows()]
+    person = values.get(PERSON) if people or tracked.counts_people else None
+    if person is None or person.find(exp.Window):
+        figures.append(syntax.count_rows())
+    else:
+        figures.append(syntax.fill(_PEOPLE_IN, id=person))
     if tracked.label and tracked.label in values and tracked.outcome:
         test = tracked.outcome.test(values[tracked.label])
         figures += [syntax.fill(f, y=test) for f in ("coalesce(sum($y), 0)", "count($y)")]
@@ -96,6 +111,10 @@ class StepHistory:
         before = self.counts.by_group(among=shared)
         kept = before if merges else counts.by_group(_KEPT, shared)
         step = LedgerStep.after(before, name, kind, counts.by_group(among=shared), kept=kept)
+        if not merges:
+            had, has = (each.people(shared) for each in (self.counts, counts))
+            lost = {group: people - has.get(group, 0) for group, people in had.items()}
+            step = replace(step, people_lost={g: n for g, n in lost.items() if n > 0})
         steps = (*self.steps, _with_labels(step, counts, shared))
         if len(shared) < len(counts.attributes):
             note = "The other sensitive attributes are known from here on."
@@ -109,9 +128,9 @@ class StepHistory:
         step = _with_labels(step, counts, counts.attributes)
         return replace(self, steps=(*self.steps, step), counts=counts, blurred=True)
 
-    def amended(self, place: int, **changes: Any) -> Self:
+    def amended(self, number: int, **changes: Any) -> Self:
         steps = list(self.steps)
-        steps[place] = replace(steps[place], **changes)
+        steps[number] = replace(steps[number], **changes)
         return replace(self, steps=tuple(steps))
 
 

@@ -7,7 +7,7 @@ from typing import TypeVar
 from sqlglot import exp
 
 from fairsql.ledger.query.computed_parts import UntraceableError, Workspace
-from fairsql.ledger.query.from_clause import Item, column_owner, owner
+from fairsql.ledger.query.from_clause import Item, Link, column_owner, filters_beside, owner, stages
 from fairsql.ledger.query.select_parts import own_nodes
 from fairsql.ledger.query.tracked_columns import PERSON, ROW_NUMBER
 from fairsql.sql import syntax
@@ -16,13 +16,18 @@ _Node = TypeVar("_Node", bound=exp.Expr)
 
 
 class InstrumentedSelect:
-    """`holder` is the item whose rows the ledger follows."""
+    """`holder` is the item whose rows the ledger follows, through the joins in `stages`.
+
+    The ledger notes in `rest_of_key`, by a stage's place, what a join on part of a key lacks.
+    """
 
     def __init__(self, space: Workspace, select: exp.Select, items: Sequence[Item]) -> None:
         self.space, self.select, self.items = space, select, items
         tracked = space.tracked
         offers = [item for item in items if item.relation and not item.is_filter]
         self.holder = min(offers, key=self._preference)
+        self.stages = stages(items, self.holder, select.args.get("where"))
+        self.rest_of_key: dict[int, list[Link]] = {}
         self._hidden: dict[Item, dict[str, exp.Expr]] = {item: {} for item in offers}
         self._carriers: dict[str, list[tuple[Item, str]]] = {}
         for name in (*tracked.names, PERSON):
@@ -34,6 +39,12 @@ class InstrumentedSelect:
                 self._carriers.setdefault(name, []).append((item, column))
         self._ids = {item: space.name() for item in offers}
         self._check()
+
+    @property
+    def places(self) -> list[int]:
+        """Those of its joins and conditions in the user's query."""
+        filters = filters_beside(self.stages, self.select)
+        return [*(stage.place for stage in self.stages), *(x.meta["place"] for x in filters)]
 
     def values(self, among: Iterable[Item] | None = None) -> dict[str, exp.Expr]:
         """The attributes that these items bring."""
@@ -67,8 +78,12 @@ class InstrumentedSelect:
     ) -> exp.Select:
         """`SELECT FROM items WHERE conditions`, with nothing in its list yet."""
         query = self._from(exp.Select(), items, as_written=as_written, numbered=numbered)
-        tests = [self._veiled(self._spelt_out(x, as_written), items, numbered) for x in conditions]
+        tests = [self._veiled(self.spelt_out(x, as_written), items, numbered) for x in conditions]
         return query.where(syntax.all_of(tests), copy=False) if tests else query
+
+    def test(self, condition: exp.Expr) -> exp.Expr:
+        """A condition, for the list of `rows` with all the items, numbered."""
+        return self._veiled(self.spelt_out(condition), self.items, True)
 
     def _from(
         self, query: exp.Select, items: Sequence[Item], *, as_written: bool, numbered: bool
@@ -107,7 +122,7 @@ class InstrumentedSelect:
                         star.append("except_", syntax.column(name))
         return copy  # type: ignore[return-value]
 
-    def _spelt_out(self, condition: exp.Expr, as_written: bool) -> exp.Expr:
+    def spelt_out(self, condition: exp.Expr, as_written: bool = True) -> exp.Expr:
         """The condition, able to stand without the select list or USING that it leans on."""
         aliases = {x.alias.lower(): x.this for x in self.select.expressions if x.alias}
         tree = exp.Paren(this=condition.copy())

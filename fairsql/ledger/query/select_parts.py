@@ -8,6 +8,7 @@ from fairsql.sql import syntax
 
 # A step's name is a heading in a table or a chart.
 _NAME_WIDTH = 70
+AFTER_WHERE = ("group", "having", "qualify", "windows", "distinct", "order")
 _RANDOM = (exp.Rand, exp.Uuid, exp.TableSample)
 
 
@@ -38,13 +39,22 @@ def conjuncts(condition: exp.Expr | None) -> list[exp.Expr]:
 def is_aggregating(select: exp.Select) -> bool:
     if select.args.get("group") or select.args.get("having"):
         return True
-    return any(_is_aggregate(node) and not _is_windowed(node) for node in own_nodes(select))
+    return any(is_aggregate(node) and not _is_windowed(node) for node in own_nodes(select))
 
 
 def is_row_wise(value: exp.Expr) -> bool:
     """Whether the value depends on nothing but the columns of its own row."""
     others = (exp.Query, exp.Window, exp.Star, exp.Columns, exp.Explode, exp.Lambda, *_RANDOM)
-    return not any(_is_aggregate(node) or isinstance(node, others) for node in value.walk())
+    return not any(is_aggregate(node) or isinstance(node, others) for node in value.walk())
+
+
+def fills_gaps(node: exp.Expr) -> bool:
+    """Whether the node can make a value of its own out of NULLs."""
+    if isinstance(node, exp.Coalesce):
+        return any(value.find(exp.Column) is None for value in node.expressions)
+    if isinstance(node, exp.If):
+        return not isinstance(node.parent, exp.Case)
+    return isinstance(node, exp.Case | exp.Is | exp.NullSafeEQ | exp.NullSafeNEQ | exp.Concat)
 
 
 def is_random(select: exp.Select) -> bool:
@@ -65,7 +75,7 @@ def brief(node: exp.Expr) -> str:
     return text if len(text) <= _NAME_WIDTH else f"{text[: _NAME_WIDTH - 3]}..."
 
 
-def _is_aggregate(node: exp.Expr) -> bool:
+def is_aggregate(node: exp.Expr) -> bool:
     return isinstance(node, exp.AggFunc) or bool(node.meta.get("aggregate"))
 
 

@@ -1,6 +1,6 @@
 """The ledger of a user's query, and the table that the query gives."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,20 +8,19 @@ from sqlglot import exp
 
 from fairsql.core.groups import UNKNOWN
 from fairsql.core.text import listing, suggestion
-from fairsql.errors import FairSQLError, LimitError, OptionError
+from fairsql.errors import LimitError, OptionError
 from fairsql.ledger.query.computed_parts import Relation, everything
+from fairsql.ledger.query.mending.findings import repair_figures, with_findings
+from fairsql.ledger.query.mending.query_repair import repair_of
 from fairsql.ledger.query.owners_view import as_owners_see, with_plain_types
 from fairsql.ledger.query.parsing import check_size, read_query
 from fairsql.ledger.query.tracing import trace
 from fairsql.ledger.query.tracked_columns import PERSON, ROW_NUMBER, TrackedColumns, column_named
-from fairsql.ledger.steps import LedgerStep, most_harmful
+from fairsql.ledger.steps import MIN_HARM, LedgerStep, most_harmful
 from fairsql.metrics.measured_table import MeasuredTable
 from fairsql.options.auditing import AuditRequest
 from fairsql.sources.catalog import Catalog
 from fairsql.sql import syntax
-
-# Below this, a step treats the groups alike for every practical purpose.
-MIN_HARM = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +32,7 @@ class TracedQuery:
     held_in: dict[str, str]
     tracked: TrackedColumns
     most_harmful: dict[str, Any] | None
+    repair: dict[str, Any] | None
 
 
 def traced_query(catalog: Catalog, request: AuditRequest) -> TracedQuery:
@@ -50,22 +50,16 @@ def traced_query(catalog: Catalog, request: AuditRequest) -> TracedQuery:
 
 
 def _traced_query(catalog: Catalog, request: AuditRequest, query: exp.Query) -> TracedQuery:
-    tracked, relation = _traced(catalog, request, query)
-    steps = list(relation.history.steps) if relation.history else []
-    if not steps:
-        raise _not_given(request.sensitive[0], [column.name for column in relation.columns])
-    worst = _most_harmful(catalog, replace(request, bands=tracked.edges), steps)
-    repeats = any(step.fan_out > 1 for step in steps)
-    return TracedQuery(
-        tuple(steps), *_measured_table(tracked, request, relation, repeats), tracked, worst
-    )
-
-
-def _traced(
-    catalog: Catalog, request: AuditRequest, query: exp.Query
-) -> tuple[TrackedColumns, Relation]:
     tracked = TrackedColumns(catalog, query, request)
-    return tracked, trace(catalog, tracked, query)
+    found = trace(catalog, tracked, query)
+    if not found.steps:
+        raise _not_given(request.sensitive[0], [column.name for column in found.relation.columns])
+    repair = repair_of(catalog, found)
+    steps = with_findings(found.steps, repair, request.sensitive)
+    repaired = repair_figures(found.steps, repair)
+    repeats = any(step.fan_out > 1 for step in steps)
+    data, held_in = _measured_table(tracked, request, found.relation, repeats)
+    return TracedQuery(steps, data, held_in, tracked, _most_harmful(steps, repaired), repaired)
 
 
 def _text(catalog: Catalog, request: AuditRequest) -> str:
@@ -95,18 +89,13 @@ def _text(catalog: Catalog, request: AuditRequest) -> str:
 
 
 def _most_harmful(
-    catalog: Catalog, request: AuditRequest, steps: list[LedgerStep]
+    steps: Sequence[LedgerStep], repaired: Mapping[str, Any] | None
 ) -> dict[str, Any] | None:
-    """The worst step. Its rewrite is run, and withdrawn from `steps` if it does not help."""
     worst = most_harmful(steps)
     if worst is None or worst.harm < MIN_HARM or worst.worst_group is None:
         return None
     place, group = next(i for i, step in enumerate(steps) if step is worst), worst.worst_group
-    last = _last_step(catalog, request, worst.rewrite) if worst.rewrite else None
-    if last and not worst.warning and last.groups.get(group, 0) <= steps[-1].groups.get(group, 0):
-        last = None
-    if worst.rewrite and last is None:
-        steps[place] = replace(worst, rewrite=None)
+    rewritten = {key: repaired[key] for key in ("rows", "groups")} if repaired else None
     return {
         "step": place,
         "name": worst.name,
@@ -116,21 +105,13 @@ def _most_harmful(
         "share_before": _share(group, worst.before),
         "share_after": _share(group, worst.groups),
         "advice": worst.advice,
-        "rewrite": steps[place].rewrite,
-        "rewritten": last and {"rows": last.rows, "groups": dict(last.groups)},
+        "rewrite": worst.rewrite,
+        "rewritten": rewritten if worst.rewrite else None,
     }
 
 
 def _share(group: str, groups: Mapping[str, int]) -> float:
     return groups[group] / (sum(groups.values()) - groups.get(UNKNOWN, 0) or 1)
-
-
-def _last_step(catalog: Catalog, request: AuditRequest, text: str) -> LedgerStep | None:
-    try:
-        _, relation = _traced(catalog, request, read_query(text, catalog))
-    except FairSQLError:
-        return None
-    return relation.history.steps[-1] if relation.history else None
 
 
 def _measured_table(

@@ -4,7 +4,7 @@ Every CTE and subquery is run once, from the inside out, with hidden columns bes
 group and the label. A part that hidden columns would change is run as written, and is untraced.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
@@ -15,11 +15,12 @@ from fairsql.ledger.query.clauses.join_steps import after_joins
 from fairsql.ledger.query.clauses.reshaping_steps import shaped
 from fairsql.ledger.query.clauses.where_steps import after_filters
 from fairsql.ledger.query.computed_parts import Relation, UntraceableError, Workspace, everything
-from fairsql.ledger.query.from_clause import Item, stages
+from fairsql.ledger.query.from_clause import Item
 from fairsql.ledger.query.history import StepHistory
 from fairsql.ledger.query.instrumented_select import InstrumentedSelect
 from fairsql.ledger.query.select_parts import is_random, own_sources
 from fairsql.ledger.query.tracked_columns import PERSON, ROW_NUMBER, TrackedColumns
+from fairsql.ledger.steps import LedgerStep
 from fairsql.sources.catalog import Catalog, Table
 from fairsql.sql import syntax
 
@@ -29,23 +30,51 @@ _TABLES_NAMED = 6
 _BARE_SELECT = [exp.Select, exp.Star, exp.From, exp.Table, exp.Identifier]
 
 
-def trace(catalog: Catalog, tracked: TrackedColumns, query: exp.Query) -> Relation:
-    """The rows of a query from `read_query`, with their hidden values and the ledger's steps."""
-    tracer = _Tracer(catalog, tracked, query)
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """A query's rows, with their hidden values, and the parts that led to them.
+
+    Attributes:
+        selects: Each SELECT that reads people, by its place. An inner one comes before its outer.
+        unions: The branches of each union, by its place.
+    """
+
+    relation: Relation
+    space: Workspace
+    selects: dict[int, InstrumentedSelect]
+    unions: dict[int, list[Relation]]
+
+    @property
+    def steps(self) -> tuple[LedgerStep, ...]:
+        return self.relation.history.steps if self.relation.history else ()
+
+
+def trace(
+    catalog: Catalog, tracked: TrackedColumns, query: exp.Query, *, by_step: bool = True
+) -> Trace:
+    """Run a query from `read_query`. Without `by_step`, no join or condition is counted."""
+    tracer = _Tracer(catalog, tracked, query, by_step)
     try:
         if table := _whole_table(query):
-            return tracer.source(catalog.tables[table])
-        tracer.space.columns(tracer.space.bound_query(query))
-        return tracer.relation(query, "the query")
+            rows = tracer.source(catalog.tables[table])
+        else:
+            tracer.space.columns(tracer.space.bound_query(query))
+            rows = tracer.relation(query, "the query")
     except EngineError as error:
+        tracer.space.drop()
         raise OptionError(f"The query does not run: {error}") from error
+    return Trace(rows, tracer.space, tracer.selects, tracer.unions)
 
 
 class _Tracer:
-    def __init__(self, catalog: Catalog, tracked: TrackedColumns, query: exp.Query) -> None:
+    def __init__(
+        self, catalog: Catalog, tracked: TrackedColumns, query: exp.Query, by_step: bool
+    ) -> None:
         taken = (name for table in catalog.tables.values() for name in table.column_names)
         self.space = Workspace(tracked, query, taken)
-        self._catalog = catalog
+        self.selects: dict[int, InstrumentedSelect] = {}
+        self.unions: dict[int, list[Relation]] = {}
+        self._catalog, self._by_step = catalog, by_step
         self._sources: dict[str, Relation] = {}
         self._used = {table.meta.get("cte") for table in query.find_all(exp.Table)}
         # The loaded tables that each CTE reads, by its place.
@@ -72,6 +101,8 @@ class _Tracer:
         elif isinstance(node, exp.SetOperation):
             parts = [self.relation(part, name) for part in set_steps.branches(node)]
             found = set_steps.combined(self.space, node, parts)
+            if isinstance(node, exp.Union) and "place" in node.meta:
+                self.unions[node.meta["place"]] = parts
         elif isinstance(node, exp.Select):
             found = self._select(node)
         else:
@@ -103,12 +134,17 @@ class _Tracer:
         instrumented = InstrumentedSelect(self.space, select, items)
         history = instrumented.holder.relation.history if instrumented.holder.relation else None
         if history and not is_random(select):
-            order = stages(items, instrumented.holder, select.args.get("where"))
-            history = after_filters(instrumented, order, after_joins(instrumented, order, history))
+            if "place" in select.meta:
+                self.selects[select.meta["place"]] = instrumented
+            if self._by_step:
+                order = instrumented.stages
+                history = after_joins(instrumented, order, history)
+                history = after_filters(instrumented, order, history)
         return shaped(instrumented, history)
 
     def _item(self, node: exp.Expr, join: exp.Join | None) -> Item:
-        alias = node.alias or (node.name if isinstance(node, exp.Table) else self.space.name())
+        alias = node.alias or (node.name if isinstance(node, exp.Table) else "")
+        alias = alias or self.space.names.new("subquery")
         name = node.name if "loaded" in node.meta else self._described(node)
         relation = None
         if node.args.get("pivots") or node.args.get("joins"):
@@ -208,6 +244,10 @@ class _Tracer:
 
 def _open_brackets(select: exp.Select) -> None:
     """`FROM (a JOIN b) JOIN c` means `FROM a JOIN b JOIN c`."""
+    first = next(iter(own_sources(select)), None)
+    # In `(FROM a JOIN b)`, the parser hangs the joins on the table.
+    if isinstance(first, exp.Table) and (joins := first.args.pop("joins", None)):
+        select.set("joins", [*joins, *select.args.get("joins", ())])
     while (clause := select.args.get("from_")) and isinstance(outer := clause.this, exp.Subquery):
         inner = outer.this
         is_join = isinstance(inner, exp.Table | exp.Subquery) and inner.args.get("joins")

@@ -38,10 +38,13 @@ class TrackedColumns:
         stated = dict.fromkeys(request.codes, True) | dict.fromkeys(request.quantities, False)
         self._stated = {find_name(name, self.sensitive): each for name, each in stated.items()}
         self.outcome: Outcome | None = None
+        # Telling people from their repeated rows is dear, so the ledger does it only for a repair.
+        self.counts_people = False
         self._positive = request.positive
         self._types: dict[str, str] = {}
         read = (node.meta.get("loaded") for node in query.find_all(exp.Table, bfs=False))
         tables = [catalog.tables[name] for name in dict.fromkeys(read) if name]
+        self.tables = [table.name for table in tables]
         self._is_collated = any(table.collations for table in tables)
         self._definitions = {name: _definitions(name, tables, query) for name in self.names}
         aliases = [alias for alias, _ in _aliases(query)]

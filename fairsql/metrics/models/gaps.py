@@ -12,7 +12,7 @@ from fairsql.core.groups import UNKNOWN
 from fairsql.metrics.intervals import SMALL_GROUP, Mass, interval
 from fairsql.metrics.outcomes import Outcomes
 
-_TAIL = 0.025
+TAIL = 0.025
 
 
 class GapKind(NamedTuple):
@@ -59,7 +59,7 @@ class Gap:
 
 
 def gap(
-    outcomes: Outcomes, kind: GapKind, tail: float = _TAIL, least: int = SMALL_GROUP
+    outcomes: Outcomes, kind: GapKind, tail: float = TAIL, least: int = SMALL_GROUP
 ) -> Gap | None:
     """None where fewer than two groups can be compared, or a ratio would be of nobody selected.
 
@@ -106,7 +106,7 @@ def _ends(masses: Mapping[str, tuple[Mass, Mass]], z: float) -> tuple[Floats, Fl
     return (rates, high, low) if z >= 0 else (rates, low, high)
 
 
-def _widest(rates: Floats, as_higher: Floats, as_lower: Floats, z: float) -> float:
+def widest(rates: Floats, as_higher: Floats, as_lower: Floats, z: float) -> float:
     """Newcombe's bound on the difference of two rates, for the pair where it is largest."""
     reach = np.hypot((as_higher - rates)[:, None], (as_lower - rates)[None, :])
     bounds = rates[:, None] - rates[None, :] + np.sign(z) * reach
@@ -115,10 +115,10 @@ def _widest(rates: Floats, as_higher: Floats, as_lower: Floats, z: float) -> flo
 
 
 def _difference(masses: Mapping[str, tuple[Mass, Mass]], z: float) -> float:
-    return _widest(*_ends(masses, z), z)
+    return widest(*_ends(masses, z), z)
 
 
 def _ratio(masses: Mapping[str, tuple[Mass, Mass]], z: float) -> float:
     """The same on a scale of logarithms, where a rate of zero is just a very small one."""
     rates, as_higher, as_lower = (np.log(np.maximum(each, 1e-30)) for each in _ends(masses, z))
-    return _widest(rates, as_higher, as_lower, z)
+    return widest(rates, as_higher, as_lower, z)

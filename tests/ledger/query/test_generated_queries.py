@@ -60,13 +60,14 @@ def check(trace, plain, query):
     assert all(step.traced for step in found.steps)
     for step in found.steps:
         assert step.rows == sum(step.groups.values())
-        if step.rewrite:
-            assert plain.sql(step.rewrite).columns == ["id", "x"]
+    if found.repair:
+        repaired = plain.sql(found.repair["query"])
+        assert (repaired.columns, len(repaired)) == (["id", "x"], found.repair["rows"])
 
 
 @given(queries())
-def test_every_row_keeps_its_own_group(trace, plain, query):
-    check(trace, plain, query)
+def test_every_row_keeps_its_own_group(ledger, plain, query):
+    check(ledger, plain, query)
 
 
 @pytest.mark.slow
@@ -85,13 +86,13 @@ WORDS = (
 
 @settings(max_examples=150)
 @given(st.lists(st.tuples(st.integers(0, 30), st.sampled_from(["", *WORDS.split()])), max_size=2))
-def test_a_garbled_query_gives_the_right_rows_or_a_fairsql_error(trace, plain, edits):
+def test_a_garbled_query_gives_the_right_rows_or_a_fairsql_error(ledger, plain, edits):
     words = SOUND.split()
     for place, word in edits:
         words[place % len(words) : place % len(words) + place % 2] = [word]
     query = " ".join(words)
     try:
-        rows = [row[:-1] for row in rows_with_groups(trace(query))]
+        rows = [row[:-1] for row in rows_with_groups(ledger(query))]
     except FairSQLError:
         return
     try:

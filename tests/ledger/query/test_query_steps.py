@@ -85,8 +85,8 @@ def rows_of(statement):
 
 
 @pytest.mark.parametrize(("query", "expected"), CASES)
-def test_each_step_has_the_groups_that_plain_sql_counts(trace, plain, query, expected):
-    found = trace(query)
+def test_each_step_has_the_groups_that_plain_sql_counts(ledger, plain, query, expected):
+    found = ledger(query)
     counted = [{group: n for group, n in step.groups.items() if n} for step in found.steps]
     assert counted == [groups_of(plain, clause) for clause in expected]
     assert found.steps[0].name == "people"
@@ -102,8 +102,8 @@ def test_each_step_has_the_groups_that_plain_sql_counts(trace, plain, query, exp
         "SELECT id FROM people UNION SELECT id FROM labs ORDER BY 1 DESC",
     ],
 )
-def test_the_order_of_the_rows_is_kept(trace, plain, query):
-    assert rows_of(trace(query)) == plain.sql(query).fetchall()
+def test_the_order_of_the_rows_is_kept(ledger, plain, query):
+    assert rows_of(ledger(query)) == plain.sql(query).fetchall()
 
 
 @pytest.mark.parametrize(
@@ -121,8 +121,8 @@ def test_the_order_of_the_rows_is_kept(trace, plain, query):
         "SELECT id + 1 FROM up WHERE id < 5) SELECT * FROM up WHERE id > 1",
     ],
 )
-def test_a_step_that_cannot_be_traced_says_so_and_keeps_its_meaning(trace, plain, query):
-    found = trace(query)
+def test_a_step_that_cannot_be_traced_says_so_and_keeps_its_meaning(ledger, plain, query):
+    found = ledger(query)
     last = found.steps[-1]
     assert not last.traced
     assert last.note
@@ -131,49 +131,49 @@ def test_a_step_that_cannot_be_traced_says_so_and_keeps_its_meaning(trace, plain
     assert Counter(rows_of(found)) == Counter(plain.sql(query).fetchall())
 
 
-def test_groups_resume_from_the_columns_of_an_untraced_part(trace, plain):
-    steps = trace("SELECT * FROM (SELECT #1, #2 FROM people) WHERE id < 20").steps
+def test_groups_resume_from_the_columns_of_an_untraced_part(ledger, plain):
+    steps = ledger("SELECT * FROM (SELECT #1, #2 FROM people) WHERE id < 20").steps
     assert [step.traced for step in steps] == [True, False, True]
     assert steps[-1].groups == {**groups_of(plain, "FROM people WHERE id < 20"), "(unknown)": 0}
 
 
-def test_retention_and_fan_out_count_the_input_rows_that_survive(trace, plain):
+def test_retention_and_fan_out_count_the_input_rows_that_survive(ledger, plain):
     everyone, seen = groups_of(plain, PEOPLE), groups_of(plain, SEEN)
-    _, visits, labs = trace(f"SELECT cost {VISITS} JOIN labs USING (id)").steps
+    _, visits, labs = ledger(f"SELECT cost {VISITS} JOIN labs USING (id)").steps
     assert visits.retention == {group: seen[group] / everyone[group] for group in everyone}
     assert visits.fan_out == (visits.groups["F"] + visits.groups["M"]) / (seen["F"] + seen["M"])
-    assert not visits.warning
+    assert not visits.multiplies
     assert labs.fan_out == 1
     assert labs.retention["F"] == labs.groups["F"] / visits.groups["F"]
 
 
-def test_a_group_that_the_query_computes_is_known_from_the_source(trace, plain):
+def test_a_group_that_the_query_computes_is_known_from_the_source(ledger, plain):
     query = f"SELECT CASE WHEN age < 18 THEN 'child' ELSE 'adult' END AS stage {LABS}"
-    source, joined = trace(query, ("stage",)).steps
+    source, joined = ledger(query, ("stage",)).steps
     (children,) = plain.sql("SELECT count(*) FROM people WHERE age < 18").fetchall()[0]
     assert source.groups == {"adult": 300 - children, "child": children}
     assert joined.name == "join labs"
 
 
-def test_a_group_that_each_branch_of_a_union_names(trace):
+def test_a_group_that_each_branch_of_a_union_names(ledger):
     query = "SELECT town, 'a' AS site FROM towns UNION ALL SELECT visit, 'b' AS site FROM visits"
-    assert trace(query, ("site",)).steps[-1].groups == {"a": 4, "b": 500}
+    assert ledger(query, ("site",)).steps[-1].groups == {"a": 4, "b": 500}
 
 
-def test_attributes_of_two_tables_intersect_once_both_are_joined(trace, plain):
-    steps = trace(f"SELECT age {TOWNS} WHERE age > 9", ("sex", "region")).steps
+def test_attributes_of_two_tables_intersect_once_both_are_joined(ledger, plain):
+    steps = ledger(f"SELECT age {TOWNS} WHERE age > 9", ("sex", "region")).steps
     assert steps[1].groups == groups_of(plain, LABS)
     both = f"FROM (SELECT sex || ' & ' || region AS sex {TOWNS} WHERE age > 9)"
     assert steps[-1].groups == groups_of(plain, both)
 
 
-def test_a_random_step_is_counted_from_the_rows_that_it_kept(trace):
-    found = trace("SELECT sex FROM people WHERE random() < 0.5")
+def test_a_random_step_is_counted_from_the_rows_that_it_kept(ledger):
+    found = ledger("SELECT sex FROM people WHERE random() < 0.5")
     kept = Counter(sex or "(unknown)" for (sex,) in rows_of(found))
     assert {group: n for group, n in found.steps[-1].groups.items() if n} == kept
 
 
-def test_a_label_that_is_never_selected_has_a_rate_at_each_step(trace, plain):
-    steps = trace(f"SELECT level {LABS}", label="sick").steps
+def test_a_label_that_is_never_selected_has_a_rate_at_each_step(ledger, plain):
+    steps = ledger(f"SELECT level {LABS}", label="sick").steps
     rates = [plain.sql(f"SELECT avg(sick::INT) {x}").fetchall()[0][0] for x in (PEOPLE, LABS)]
     assert [step.to_dict()["label_rate"] for step in steps] == pytest.approx(rates)

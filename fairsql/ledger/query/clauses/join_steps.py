@@ -7,7 +7,6 @@ from sqlglot import exp
 
 from fairsql.core.text import listing
 from fairsql.errors import EngineError
-from fairsql.ledger.query import rewrites
 from fairsql.ledger.query.from_clause import Item, Link, Stage, owner, same
 from fairsql.ledger.query.history import GroupCounts, StepHistory, count
 from fairsql.ledger.query.instrumented_select import InstrumentedSelect
@@ -49,24 +48,23 @@ def after_joins(
             if number == len(stages):
                 raise
             continue
-        place, before = len(history.steps), history.counts.rows
+        place = len(history.steps)
         history = history.then(f"{_verb(stage)} {', '.join(names)}", "join", counts)
+        history = history.amended(place, place=stage.place)
         names = []
         if history.steps[place].fan_out > 1:
             history = history.amended(place, **_fan_out(traced, joined, counts))
             repeating.append((place, joined))
-        if counts.kept < before and not history.steps[place].advice:
-            history = history.amended(place, **_loss(traced, stages, stage))
         if counts.rows > counts.kept:
             identity += stage.added
     for place, earlier in repeating:
         if (
             joined
-            and not history.steps[place].warning
+            and not history.steps[place].multiplies
             and _is_many_to_many(traced, earlier, joined)
         ):
             warning = "It repeats rows of both sides, as a join on part of a key does."
-            history = history.amended(place, warning=warning)
+            history = history.amended(place, warning=warning, multiplies=True)
     return history
 
 
@@ -114,31 +112,17 @@ def _verb(stage: Stage) -> str:
     return " ".join([*(w.lower() for w in words if w not in ("", "INNER", "OUTER")), "join"])
 
 
-def _loss(traced: InstrumentedSelect, stages: Sequence[Stage], stage: Stage) -> dict[str, object]:
-    item, place = stage.added[-1], traced.items.index
-    if stage.as_written and place(stage.added[0]) < place(traced.holder):
-        return {
-            "advice": f"An outer join keeps the rows of {traced.holder.name} that have no match.",
-            "rewrite": rewrites.outer_joined(traced),
-        }
-    if len(stage.added) > 1 or not item.is_inner or not stage.links:
-        return {}
-    return {
-        "advice": f"A LEFT JOIN keeps the rows that have no match in {item.name}.",
-        "rewrite": rewrites.left_joined(traced, stages, stage),
-    }
-
-
 def _fan_out(traced: InstrumentedSelect, joined: _Joined, counts: GroupCounts) -> dict[str, object]:
     name = joined.stage.added[-1].name
     note = f"It turns {counts.kept:,} rows into {counts.rows:,}, so some count more than once."
     if missing := _rest_of_key(traced, joined, counts):
+        traced.rest_of_key[joined.stage.place] = missing
         columns = listing(link.shared for link in missing)
         return {
             "note": note,
             "warning": f"It joins on part of a key: rows are paired that differ in {columns}.",
             "advice": f"Join on {columns} as well.",
-            "rewrite": rewrites.with_whole_key(traced, missing),
+            "multiplies": True,
         }
     if counts.kept and joined.stage.added[-1].relation:
         note += f" To count each once, aggregate {name} before the join."
@@ -182,10 +166,9 @@ def _rest_of_key(traced: InstrumentedSelect, joined: _Joined, counts: GroupCount
     return narrowing([useful]) if len(useful) > 1 else useful
 
 
-def _kind(item: Item, name: str) -> str:
-    assert item.relation is not None
-    column = item.relation.columns[list(item.columns).index(name.lower())]
-    return "number" if column.is_number else column.kind
+def _kind(item: Item, name: str) -> str | None:
+    kind = item.kind_of(name)
+    return "number" if kind in ("integer", "real") else kind
 
 
 def _is_many_to_many(traced: InstrumentedSelect, joined: _Joined, last: _Joined) -> bool:

@@ -42,7 +42,7 @@ def shaped(instrumented: InstrumentedSelect, history: StepHistory | None) -> Rel
             part = space.store(without(query, *later), values) if clauses[done:] else relation
             history = _step(space, history, select, clause, part)
             if part is not relation:
-                space.engine.drop(part.table)
+                space.drop(part.table)
     relation = replace(relation, history=history)
     if not merges:
         return relation

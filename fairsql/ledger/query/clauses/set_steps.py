@@ -85,8 +85,10 @@ def _union_trail(
 ) -> StepHistory | None:
     if not (histories := [part.history for part in parts if part.history]):
         return None
-    counts = space.counts(stack)
+    loses = any(step.lost for history in histories for step in history.steps)
+    counts = space.counts(stack, people=loses)
     history = together(histories, counts.attributes).then("union", "union", counts, merges=True)
+    history = history.amended(-1, people=counts.people()) if loses else history
     if strangers := len(parts) - len(histories):
         note = f"{strangers} of its parts have no sensitive value, so their rows count as unknown."
         return history.amended(-1, note=note)

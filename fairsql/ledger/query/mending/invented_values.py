@@ -1,0 +1,96 @@
+"""Keep a query from making up values for the rows that a repair brings back.
+
+Left alone, `count(*)` would give one visit to a person who has none, and
+`CASE WHEN sugar > 6 THEN 1 ELSE 0 END` a negative label to one who was never tested.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from sqlglot import exp
+
+from fairsql.ledger.query.from_clause import column_owner, owners
+from fairsql.ledger.query.instrumented_select import InstrumentedSelect
+from fairsql.ledger.query.mending.joined_table import JoinedTable
+from fairsql.ledger.query.mending.mends import ColumnKey
+from fairsql.ledger.query.select_parts import conjuncts, is_aggregate, own_nodes
+from fairsql.sql import syntax
+
+
+def inventing_nothing(
+    value: exp.Expr,
+    traced: InstrumentedSelect,
+    outer: Sequence[JoinedTable],
+    emptied: Collection[ColumnKey],
+) -> exp.Expr:
+    """`value`, changed in place. `outer` are the joins that may now have no match."""
+    tree = exp.Paren(this=value)
+    for case, tested in list(_cases(tree, traced)):
+        read = {table for table, _ in tested}
+        needed = [x.marker for x in outer if read & {i.alias.lower() for i in x.stage.added}]
+        needed += [column for key, column in tested.items() if key in emptied]
+        if needed:
+            guarded = _only_with(needed, case.copy())
+            guarded.meta["guards"] = True
+            case.replace(guarded)
+    for total in [node for node in own_nodes(tree) if counts_rows(node)]:
+        tables = owners(total, traced.items)
+        needed = [x.marker for x in outer if not tables & {*x.stage.added} and x.is_to_many]
+        counts_all = total.this is None or isinstance(total.this, exp.Star)
+        if len(needed) == 1 and counts_all:
+            total.set("this", needed[0].copy())
+        elif needed:
+            total.set("this", _only_with(needed, syntax.literal(1) if counts_all else total.this))
+    result: exp.Expr = tree.this.pop()
+    return result
+
+
+def counts_rows(node: exp.Expr) -> bool:
+    """Whether it is an aggregate that one more row would change, even with nothing new in it."""
+    return isinstance(node, exp.Count | exp.Sum) and not isinstance(node.this, exp.Distinct)
+
+
+def nulls_in_cases(traced: InstrumentedSelect) -> dict[ColumnKey, int]:
+    """For each column that a CASE of the select list tests, the rows that fall to ELSE by it."""
+    cases = (case for value in traced.select.expressions for case in _cases(value, traced))
+    columns = {key: column for _, tested in cases for key, column in tested.items()}
+    if not columns:
+        return {}
+    rows = traced.rows(traced.items, conjuncts(traced.select.args.get("where")))
+    counts = [syntax.fill("count(*) - count($c)", c=column) for column in columns.values()]
+    rows.set("expressions", counts)
+    return dict(zip(columns, traced.space.engine.fetch(rows)[0], strict=True))
+
+
+def _only_with(columns: Sequence[exp.Column], value: exp.Expr) -> exp.Expr:
+    return syntax.case([(syntax.all_of(syntax.not_null(c.copy()) for c in columns), value)])
+
+
+def _cases(
+    tree: exp.Expr, traced: InstrumentedSelect
+) -> Iterator[tuple[exp.Expr, dict[ColumnKey, exp.Column]]]:
+    """Each outermost CASE over one row, with the columns whose NULL would send it to an ELSE.
+
+    One that asks whether a column IS NULL has a rule of its own for that.
+    """
+
+    def is_one(node: exp.Expr) -> bool:
+        is_case = isinstance(node, exp.Case | exp.If) and node.arg_key != "ifs"
+        return is_case and not any(map(is_aggregate, node.walk()))
+
+    def columns_of(parts: Iterator[exp.Expr]) -> dict[ColumnKey, exp.Column]:
+        found = (node for part in parts for node in own_nodes(part) if isinstance(node, exp.Column))
+        owned = ((column_owner(column, traced.items), column) for column in found)
+        return {(item.alias.lower(), c.name.lower()): c for item, c in owned if item}
+
+    for node in tree.walk(prune=lambda node: isinstance(node, exp.Query) or is_one(node)):
+        if is_one(node) and not node.meta.get("guards"):
+            handled = columns_of(node.find_all(exp.Is, exp.Coalesce))
+            tested = columns_of(_tests_before_else(node))
+            yield node, {key: column for key, column in tested.items() if key not in handled}
+
+
+def _tests_before_else(tree: exp.Expr) -> Iterator[exp.Expr]:
+    for node in own_nodes(tree):
+        otherwise = node.args.get("default") or node.args.get("false")
+        if isinstance(node, exp.Case | exp.If) and not isinstance(otherwise, exp.Null | None):
+            yield from filter(None, [node.this, *(each.this for each in node.args.get("ifs", ()))])

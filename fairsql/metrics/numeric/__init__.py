@@ -1,0 +1,1 @@
+"""Labels and predictions that are numbers: their means, their errors, and where a score is cut."""
