@@ -201,6 +201,7 @@ class _Finder:
     def composites(self) -> list[Pair]:
         """Columns that are named as the parts of another table's key are."""
         index, pairs = self._index, []
+        shapes = {table: frozenset(labels) for table, labels in index.labels.items()}
         for labels, targets in self._by_labels.items():
             for table in index.tables if len(labels) > 1 else ():
                 own = self._keys.identifiers.get(table)
@@ -208,6 +209,9 @@ class _Finder:
                     continue
                 kind = self._kinds.get(table, table)
                 strangers = [t for t in targets if self._kinds.get(t.table, t.table) != kind]
+                if len(strangers) > _MOST_GUESSES:
+                    # Among many like files, some have a key by chance. Pairing all is quadratic.
+                    strangers = [t for t in strangers if shapes[t.table] != shapes[table]]
                 if not strangers:
                     continue
                 options = (self._parts(table, part) for part in index.columns(targets[0]))

@@ -13,6 +13,7 @@ from fairsql.sql import syntax
 from fairsql.sql.columns import Column
 from fairsql.sql.dialects.dialect import Dialect
 from fairsql.sql.dialects.spark_dialect import SparkDialect
+from fairsql.sql.inlining import as_one_query
 from fairsql.sql.script import RUNS_IN, Script, SourceTable, Step
 
 _HARMLESS = (
@@ -81,8 +82,8 @@ class BatchSQL:
         for step in reversed(self._steps):
             if step.name in read:
                 read.update(table.name for table in step.query.find_all(exp.Table))
-                steps.append((step.name, step.query.copy()))
-        return syntax.with_steps(reversed(steps), query)
+                steps.append(replace(step, query=step.query.copy()))
+        return as_one_query(steps[::-1], query)
 
     def _final(self) -> exp.Select:
         query = syntax.select(map(_output, self.attributes), self.plan.last_step)

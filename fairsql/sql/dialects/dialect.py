@@ -39,7 +39,10 @@ class Dialect(ABC):
         """Refuse SQL of a user's that this engine might answer differently from DuckDB."""
 
     def _laid_out(self, script: Script, setup: Iterable[exp.Expr] = ()) -> str:
-        """The text of a script whose trees are in this dialect, and whose steps read its tables."""
+        """The text of a script whose trees are in this dialect, and whose steps read its tables.
+
+        The steps' trees are used up.
+        """
         runs_in = RUNS_IN.format(engine=self.runs_in)
         blocks = [_comment(runs_in if line == RUNS_IN else line for line in script.heading)]
         blocks += dict.fromkeys(f"{self._pretty(statement)};" for statement in setup)
@@ -50,11 +53,13 @@ class Dialect(ABC):
 
     def _step(self, step: Step) -> str:
         name = exp.TableAlias(this=syntax.identifier(step.name))
-        cte = exp.CTE(this=step.query.copy(), alias=name, materialized=step.materialised)
-        return _commented(step.comments, self._pretty(cte))
+        cte = exp.CTE(this=step.query, alias=name, materialized=step.materialised)
+        return _commented(step.comments, self._pretty(cte, copy=False))
 
-    def _pretty(self, node: exp.Expr) -> str:
-        return node.sql(self.name, pretty=True, comments=False, max_text_width=_WIDTH - 20)
+    def _pretty(self, node: exp.Expr, *, copy: bool = True) -> str:
+        return node.sql(
+            self.name, copy=copy, pretty=True, comments=False, max_text_width=_WIDTH - 20
+        )
 
 
 def _commented(comments: Iterable[str], text: str) -> str:

@@ -13,6 +13,7 @@ from fairsql.core.paths import relative_path
 from fairsql.errors import OptionError
 from fairsql.sql import syntax
 from fairsql.sql.dialects.dialect import Dialect
+from fairsql.sql.inlining import with_few_steps
 from fairsql.sql.parquet_types import is_fragile
 from fairsql.sql.script import Script, SourceTable, Step
 from fairsql.sql.source_checks import checking_steps, column_check
@@ -58,7 +59,10 @@ class DuckDBDialect(Dialect):
             passed = syntax.fill("(SELECT passed FROM $check)", check=syntax.table(steps[-1].name))
             final = final.where(passed)
         heading = (*script.heading, "", *_instructions(script, relative_to))
-        whole = replace(script, heading=heading, steps=(*reading, *steps), final=final)
+        own = [replace(step, query=step.query.copy()) for step in (*reading, *steps)]
+        whole = replace(
+            script, heading=heading, steps=tuple(with_few_steps(own, final)), final=final
+        )
         return self._laid_out(whole, (_relocated(each, relative_to) for each in setup))
 
 

@@ -101,7 +101,7 @@ class SparkDialect(Dialect):
 
     def _reading(self, table: SourceTable) -> Step:
         if table.on_cluster and table.reader is not None:
-            return Step(table.name, table.reader, table.comments)
+            return Step(table.name, table.reader.copy(), table.comments)
         comments = (*table.comments, "On Spark, the table must already be read in that way.")
         return Step(table.name, self.reader(table.name, table.columns), comments)
 
