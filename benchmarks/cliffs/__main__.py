@@ -9,7 +9,11 @@ from importlib import import_module
 from pathlib import Path
 
 # Each is a module here, whose `measure(folder, quick)` yields its rows.
-NAMES = ("real_sums",)
+NAMES = (
+    "real_sums",
+    "like_files",
+    "scattered_nulls",
+)
 
 
 def main() -> None:

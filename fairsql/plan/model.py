@@ -27,6 +27,8 @@ from fairsql.plan.interventions import (
 from fairsql.profiling.keys import KeyForm
 from fairsql.sql.columns import Column
 
+ColumnSets = tuple[tuple[str, ...], ...]
+
 
 @dataclass(frozen=True)
 class ColumnSource:
@@ -224,6 +226,7 @@ class Plan:
 
     Attributes:
         subsume: Remove subsumed rows over the whole output, as the paper does.
+        subsume_by: Sets of outputs by which to find them sooner. They change no row.
         ids: The attributes that identify rows.
         weight: The output that holds survey weights.
         person: The output that tells people apart, where one does and they must stay together.
@@ -244,6 +247,7 @@ class Plan:
     person: str | None = None
     holdout: Holdout | None = None
     where: tuple[tuple[str, exp.Expr], ...] = ()
+    subsume_by: ColumnSets = ()
 
     def intervened(self, interventions: Iterable[Intervention]) -> Plan:
         """The same entities, under these interventions instead of its own."""

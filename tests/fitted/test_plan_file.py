@@ -60,7 +60,7 @@ def test_each_part_of_a_plan_is_known_to_be_saved_or_left_out():
     """A new part is saved if it is compiled. Try it in test_training_rows.py, then list it here."""
     compiled = {"outputs", "fields", "branches", "conflicts", "interventions", "where"}
     may_be_absent = {"sensitive", "ids", "weight", "bands", "person"}
-    choose_rows = {"require", "subsume", "holdout"}
+    choose_rows = {"require", "subsume", "subsume_by", "holdout"}
     plan = fairsql.integrate(pa.table({"a": [1]}), ["a"]).plan
     assert {field.name for field in dataclasses.fields(plan)} == {
         *compiled,

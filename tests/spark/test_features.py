@@ -6,6 +6,7 @@ import pytest
 import fairsql
 from tests.support.jobs.payments import SUMS, payments
 from tests.support.jobs.shop import OPTIONS, TARGET, shop
+from tests.support.jobs.survey import PUBLISHED, patchy_survey
 from tests.support.replay import bag, rows
 
 
@@ -47,3 +48,11 @@ def test_aggregates_through_a_shared_parent_agree(spark):
 def test_sums_of_fractions_of_every_size_agree_to_the_last_digit(spark):
     frames = {name: spark.createDataFrame(table) for name, table in payments().items()}
     assert rows(fairsql.integrate(frames, SUMS)) == rows(fairsql.integrate(payments(), SUMS))
+
+
+@pytest.mark.spark
+def test_subsumption_among_scattered_nulls_agrees(spark):
+    table = patchy_survey()
+    expected = fairsql.wrangle({"survey": table}, table.column_names, **PUBLISHED)
+    spark.createDataFrame(table).createOrReplaceTempView("survey")
+    assert bag(spark.sql(expected.to_sql(dialect="spark").rstrip(";\n")).toArrow()) == bag(expected)

@@ -13,6 +13,7 @@ import fairsql
 from examples.scripts import REAL_JOBS, SQL, hiring_job
 from fairsql.sql.dialects.duckdb_dialect import OLDEST_DUCKDB
 from tests.support.jobs.payments import SUMS, payments
+from tests.support.jobs.survey import PUBLISHED, patchy_survey
 
 pytestmark = pytest.mark.oldest_duckdb
 
@@ -109,6 +110,11 @@ def test_a_file_that_several_threads_read(kind, tmp_path):
 
 def test_sums_of_fractions_of_every_size(tmp_path):
     assert_same_rows(fairsql.integrate(payments(), SUMS), tmp_path)
+
+
+def test_subsumption_among_scattered_nulls(tmp_path):
+    table = patchy_survey()
+    assert_same_rows(fairsql.wrangle(table, table.column_names, **PUBLISHED), tmp_path)
 
 
 def test_the_scripts_for_new_rows(tmp_path):

@@ -2,7 +2,7 @@
 
 import random
 from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
@@ -12,6 +12,7 @@ from fairsql.discovery.relations import with_key_joins
 from fairsql.errors import OptionError
 from fairsql.methods.front import pareto
 from fairsql.methods.method import Progress
+from fairsql.methods.published.column_sets import column_sets
 from fairsql.methods.published.equations import Assessment, Equations, Totals, count_totals
 from fairsql.methods.published.remapping import remap
 from fairsql.methods.tabu import Limits, TabuSearch
@@ -54,9 +55,18 @@ class Mappings:
     def __init__(self, catalog: Catalog, schema: Schema, baseline: Plan) -> None:
         self._catalog, self._schema, self._baseline = catalog, schema, baseline
         self._totals: dict[tuple[Branch, ...], Totals] = {}
+        whole = remap(catalog, schema, baseline, ())
+        # The oldest DuckDB that runs a script hashes text without regard to its collation.
+        is_collated = any(table.collations for table in catalog.tables.values())
+        self._sets = {whole.branches: () if is_collated else column_sets(catalog.engine, whole)}
+        # An exclusion blanks whole columns, so it scatters no NULLs where the baseline has none.
+        self._is_scattered = bool(self._sets[whole.branches])
 
     def plan(self, exclusions: Exclusions) -> Plan:
-        return remap(self._catalog, self._schema, self._baseline, exclusions)
+        plan = remap(self._catalog, self._schema, self._baseline, exclusions)
+        if self._is_scattered and plan.branches not in self._sets:
+            self._sets[plan.branches] = column_sets(self._catalog.engine, plan)
+        return replace(plan, subsume_by=self._sets.get(plan.branches, ()))
 
     def totals(self, exclusions: Exclusions) -> Totals:
         plan = self.plan(exclusions)

@@ -17,6 +17,7 @@ from fairsql.plan.model import Plan
 from fairsql.sources.catalog import Catalog
 from fairsql.sql import syntax
 from fairsql.sql.group_keys import group_key
+from fairsql.sql.inlining import as_one_query
 from fairsql.sql.script import Script
 
 
@@ -72,7 +73,7 @@ class Compiler:
             self.source = self.steps.add("holdout" if wanted else "training", query, [about])
         if self.plan.subsume:
             names = tuple(output.name for output in self.plan.outputs)
-            self.source = without_subsumed(self.steps, self.source, names)
+            self.source = without_subsumed(self.steps, self.source, names, self.plan.subsume_by)
         self._tilt()
         if self.plan.cap is not None:
             self._cap(self.plan.cap)
@@ -135,7 +136,7 @@ class Compiler:
     def whole(self, query: exp.Query | None = None) -> exp.Query:
         """The query, by default for everything, with the steps so far, which it uses up."""
         steps, self.steps.steps = self.steps.steps, []
-        return syntax.with_steps(((s.name, s.query) for s in steps), query or self.everything())
+        return as_one_query(steps, query or self.everything())
 
 
 def final_rows(
