@@ -11,6 +11,9 @@ from pathlib import Path
 # Each is a module here, whose `measure(folder, quick)` yields its rows.
 NAMES = (
     "real_sums",
+    "postcodes",
+    "many_proxies",
+    "long_notes",
     "like_files",
     "scattered_nulls",
 )

@@ -31,6 +31,8 @@ if TYPE_CHECKING:
 _T = TypeVar("_T")
 # Beyond this, loads wait for each other's Python.
 _MOST_WORKERS = 4
+# The writer holds a whole row group, which is by default 122,880 rows.
+_ROWS_OF_LONG_TEXT = 8_192
 _PURE_FUNCTIONS = """
 SELECT function_name, bool_or(function_type = 'aggregate') FROM duckdb_functions()
 WHERE internal AND function_type IN ('scalar', 'aggregate', 'window', 'macro')
@@ -43,6 +45,8 @@ class DuckDBEngine(Engine):
 
     def __init__(self, resources: Resources | None = None) -> None:
         super().__init__()
+        # What each view reads.
+        self._views: dict[str, set[str]] = {}
         resources = self._resources = resources or Resources()
         try:
             self.folder = Path(tempfile.mkdtemp(prefix="fairsql-", dir=resources.temp_dir))
@@ -84,22 +88,32 @@ class DuckDBEngine(Engine):
         if in_order or any(not w.args.get("order") for w in query.find_all(exp.Window)):
             self.create(name, query)
             return name
-        self._keep_order(False)
+        self.configure("preserve_insertion_order", False)
         try:
             self.create(name, query)
         finally:
-            self._keep_order(True)
+            self.configure("preserve_insertion_order", True)
         return name
 
-    def _keep_order(self, wanted: bool) -> None:
-        self.execute(syntax.fill("SET preserve_insertion_order = $on", on=syntax.literal(wanted)))
+    def view(self, query: exp.Query, purpose: str) -> str:
+        name = self.scratch_name(purpose)
+        self._views[name] = {table.name for table in query.find_all(exp.Table)}
+        self.execute(exp.Create(this=syntax.table(name), kind="VIEW", expression=query))
+        return name
+
+    def configure(self, setting: str, value: object) -> None:
+        self.execute(syntax.fill(f"SET {setting} = $value", value=syntax.literal(value)))
 
     def store(self, name: str, rows: pa.Table) -> None:
         with self.registered(rows) as view:
             self.create(name, syntax.select([exp.Star()], view), replacing=True)
 
     def drop(self, name: str) -> None:
-        self.execute(syntax.fill("DROP TABLE IF EXISTS $name", name=syntax.table(name)))
+        if name not in self._views:
+            self.execute(syntax.fill("DROP TABLE IF EXISTS $name", name=syntax.table(name)))
+        elif not any(name in read for read in self._views.values()):
+            del self._views[name]
+            self.execute(syntax.fill("DROP VIEW $name", name=syntax.table(name)))
 
     def write_parquet(self, query: exp.Query, path: Path) -> None:
         if fragile := list(filter(is_fragile, self.describe(query.copy()))):
@@ -114,8 +128,20 @@ class DuckDBEngine(Engine):
                 for c, lost in zip(fragile, losses, strict=True)
             ]
             query = syntax.select([exp.Star(replace=stored)], rows)
-        with self._running(query) as sql:
-            self._connection.sql(sql).to_parquet(str(path))
+        if not self.long_text:
+            with self._running(query) as sql:
+                return self._connection.sql(sql).to_parquet(str(path))
+        # Each thread would hold a long run of rows until its turn came.
+        threads = self._threads()
+        self.configure("threads", 1)
+        try:
+            with self._running(query) as sql:
+                self._connection.sql(sql).to_parquet(str(path), row_group_size=_ROWS_OF_LONG_TEXT)
+        finally:
+            self.configure("threads", threads)
+
+    def _threads(self) -> int:
+        return int(self.fetch(syntax.fill_query("SELECT current_setting('threads')"))[0][0])
 
     def pure_functions(self) -> Mapping[str, bool]:
         return dict(self.fetch(syntax.fill_query(_PURE_FUNCTIONS)))
@@ -130,8 +156,7 @@ class DuckDBEngine(Engine):
     @contextmanager
     def side_by_side(self, tasks: Sequence[Callable[[Engine], _T]]) -> Iterator[Iterator[_T]]:
         """Each task has its own connection, since DuckDB reads a small file with one thread."""
-        ((threads,),) = self.fetch(syntax.fill_query("SELECT current_setting('threads')"))
-        workers = min(threads, len(tasks), _MOST_WORKERS)
+        workers = min(self._threads(), len(tasks), _MOST_WORKERS)
         if workers < 2:
             yield (task(self) for task in tasks)
             return

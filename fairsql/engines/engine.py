@@ -26,11 +26,16 @@ _T = TypeVar("_T")
 
 
 class Engine(ABC):
-    """Runs sqlglot trees. It may change a tree that it is given, so pass a copy to keep one."""
+    """Runs sqlglot trees. It may change a tree that it is given, so pass a copy to keep one.
+
+    Attributes:
+        long_text: By table, the columns of long text that it holds. They are worth not copying.
+    """
 
     dialect: Dialect
 
     def __init__(self) -> None:
+        self.long_text: dict[str, frozenset[str]] = {}
         self._numbers = itertools.count(1)
         self._open_scopes = 0
         self._turn = threading.RLock()
@@ -49,6 +54,13 @@ class Engine(ABC):
     @abstractmethod
     def materialise(self, query: exp.Query, purpose: str, *, in_order: bool = True) -> str:
         """Keep the query's rows in a scratch table, and return its name."""
+
+    def view(self, query: exp.Query, purpose: str) -> str:
+        """`materialise`, for a query that is cheaper to run at each use than to keep.
+
+        It must only pick from one table, which must outlast it.
+        """
+        return self.materialise(query, purpose, in_order=False)
 
     @abstractmethod
     def store(self, name: str, rows: pa.Table) -> None:

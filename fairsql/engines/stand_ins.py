@@ -22,6 +22,7 @@ class WithStandIns(Engine):
     def __init__(self, engine: Engine, stand_ins: Mapping[str, str]) -> None:
         super().__init__()
         self._engine, self._stand_ins, self.dialect = engine, stand_ins, engine.dialect
+        self.long_text = engine.long_text
 
     def fetch(self, query: exp.Query) -> list[Row]:
         return self._engine.fetch(read_instead(query, self._stand_ins))

@@ -11,6 +11,7 @@ from fairsql.fitted.saved_plan import SavedPlan
 from fairsql.plan.compile.compiler import Compiler, final_rows
 from fairsql.plan.compile.entity_sql import HelperColumns
 from fairsql.plan.model import Plan
+from fairsql.plan.run.in_place import is_read_in_place
 from fairsql.sources.catalog import Catalog
 from fairsql.sql import syntax
 
@@ -34,7 +35,10 @@ def training_run(
         for name, own in unbinned.items():
             rows.append("expressions", syntax.named(syntax.column(name, compiler.source), own))
         with explained(engine, sql):
-            table = engine.materialise(compiler.whole(rows), "training rows", in_order=False)
+            if is_read_in_place(engine, plan, identified=False):
+                table = engine.view(compiler.whole(rows), "training rows")
+            else:
+                table = engine.materialise(compiler.whole(rows), "training rows", in_order=False)
         is_own = True
     try:
         ((size,),) = engine.fetch(syntax.select([syntax.count_rows()], table))

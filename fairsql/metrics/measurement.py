@@ -94,8 +94,9 @@ def measure(
     values = dict(zip(sensitive, map(syntax.column, held_in or sensitive), strict=True))
     strata = find_strata(engine, table, values, syntax.column(weight) if weight else None)
     counter = ValueCounter(engine, table, tuple(values.values()), strata, person, ids)
+    counted = ((each, (syntax.column(each.name),)) for each in attributes)
     counts = counter.counts(
-        [CountRequest(each, (syntax.column(each.name),)) for each in attributes]
+        [CountRequest(*each, length=counter.length_to_count(*each)) for each in counted]
     )
     figures = zip(attributes, map(Figures.of, counts), strict=True)
     return Measurement(strata, {column.name: each for column, each in figures}, ids)

@@ -81,6 +81,13 @@ FROM (
     FROM $table GROUP BY 1
 ) AS counted
 """
+# Long text is told apart by its hash and length, so that the engine need not hold a second copy.
+_BY_HASH = """
+SELECT $number, count(*) - count($value),
+    count(DISTINCT (hash($value), strlen($value))) FILTER (WHERE $value IS NOT NULL),
+    min($value), max($value)
+FROM $table
+"""
 
 
 def column_statistics(engine: Engine, tables: Iterable[Table]) -> Statistics:
@@ -98,7 +105,11 @@ def catalog_statistics(catalog: Catalog) -> Statistics:
 
 
 def _measure(engine: Engine, table: Table) -> Iterator[ColumnStatistics]:
-    measure = _measure_apart if table.rows >= _LONG else _measure_together
+    measure = (
+        _measure_apart
+        if table.rows >= _LONG or table.name in engine.long_text
+        else _measure_together
+    )
     for start in range(0, len(table.columns), _COLUMNS_PER_QUERY):
         columns = table.columns[start : start + _COLUMNS_PER_QUERY]
         for column, figures in zip(columns, measure(engine, table, columns), strict=True):
@@ -116,9 +127,14 @@ def _measure_together(engine: Engine, table: Table, columns: Sequence[Column]) -
 
 
 def _measure_apart(engine: Engine, table: Table, columns: Sequence[Column]) -> list[Row]:
+    def pattern(column: Column) -> str:
+        if column.name in engine.long_text.get(table.name, ()) and column.type == "VARCHAR":
+            return _BY_HASH
+        return _BY_WORD if column.type in ("INTEGER", "BIGINT") else _BY_VALUE
+
     query = syntax.union_all(
         syntax.fill_query(
-            _BY_WORD if column.type in ("INTEGER", "BIGINT") else _BY_VALUE,
+            pattern(column),
             number=syntax.literal(number),
             value=syntax.column(column.name, table.name),
             table=syntax.table(table.name),

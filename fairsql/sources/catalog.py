@@ -59,6 +59,7 @@ class Table(SourceTable):
         reformatted: Number columns of a text file whose values may not print as they were written.
         nearly_numbers: Text columns of a text file that hold mostly numbers.
         primary_key: As its database declares it, like `foreign_keys`. Join inference believes both.
+        is_skipped_blank: Its `skipped` columns are NULL, where they otherwise hold fingerprints.
     """
 
     listed: int = 0
@@ -73,6 +74,7 @@ class Table(SourceTable):
     home: Home | None = None
     primary_key: tuple[str, ...] = ()
     foreign_keys: tuple[ForeignKey, ...] = ()
+    is_skipped_blank: bool = False
 
     @property
     def column_names(self) -> tuple[str, ...]:

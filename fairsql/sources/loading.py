@@ -20,10 +20,11 @@ from fairsql.options.resources import Resources
 from fairsql.options.source import Source
 from fairsql.sources.catalog import Catalog, ForeignKey, PassedOver, Table
 from fairsql.sources.finding import find_tables, tables_in_folder
-from fairsql.sources.formats.frames import is_frame
+from fairsql.sources.formats.frames import is_frame, is_plain_frame
 from fairsql.sources.formats.known_formats import FORMATS
 from fairsql.sources.formats.spark_frames import is_spark, spark_engine
 from fairsql.sources.limits import MAX_TABLES, check_tables
+from fairsql.sources.long_text import needs_fingerprints, none_skipped
 from fairsql.sources.siblings import columns_to_keep_as_text
 from fairsql.sources.source_format import FoundTable, NeededColumns, Reading, every_column
 from fairsql.sql import syntax
@@ -48,15 +49,24 @@ class _Entry:
 
 
 def load(
-    sources: object, resources: Resources | None = None, needed: NeededColumns = every_column
+    sources: object,
+    resources: Resources | None = None,
+    needed: NeededColumns = every_column,
+    may_skip: Callable[[str], bool] = none_skipped,
 ) -> Catalog:
-    """Copy every table into a new engine. No source stays open, and none is changed."""
+    """Copy every table into a new engine. No source stays open, and none is changed.
+
+    Columns of long text that `may_skip` allows are left out, if the sources can be loaded again.
+    """
     given = _given(sources)
     listed = [source for _, source in given]
     on_spark = any(map(is_spark, listed))
     engine = _new_engine(listed, resources)
+    streams = (is_frame(each.path) and not is_plain_frame(each.path) for each in listed)
+    if isinstance(sources, Iterator) or any(streams):
+        may_skip = none_skipped
     try:
-        with _reading(engine, needed) as reading:
+        with _reading(engine, needed, may_skip) as reading:
             entries = _entries(given, reading)
             found = [table for entry in entries for table in entry.tables]
             if not isinstance(sources, Mapping):
@@ -65,6 +75,12 @@ def load(
                 # A script finds a Spark table by its name, so it cannot be given another.
                 raise OptionError(f"Two sources are named {twice[-1]!r}. SQL names ignore case.")
             tables = {table.name: table for table in _loaded(engine, entries, found)}
+            for table, unread in zip(list(tables.values()), found, strict=True):
+                if needs_fingerprints(engine, table, tables.values()):
+                    reading.compared.add(table.name)
+                    engine.drop(table.name)
+                    _read(unread, table.name, engine)
+                    tables[table.name] = replace(table, is_skipped_blank=False)
             for table, source, names in columns_to_keep_as_text(engine, list(tables.values())):
                 engine.drop(table.name)
                 again = _read(find_tables(source, reading)[0], table.name, engine)
@@ -148,9 +164,13 @@ def _example(engine: Engine, example: object) -> Table:
 
 
 @contextmanager
-def _reading(engine: Engine, needed: NeededColumns = every_column) -> Iterator[Reading]:
+def _reading(
+    engine: Engine,
+    needed: NeededColumns = every_column,
+    may_skip: Callable[[str], bool] = none_skipped,
+) -> Iterator[Reading]:
     with ExitStack() as opened:
-        reading = Reading(engine, opened, needed, tables_in_folder)
+        reading = Reading(engine, opened, needed, tables_in_folder, may_skip=may_skip)
         reading.formats.extend(kind(reading) for kind in FORMATS)
         yield reading
 

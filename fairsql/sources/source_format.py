@@ -3,15 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 from fairsql.engines.duckdb_engine import DuckDBEngine
 from fairsql.errors import SourceError
 from fairsql.options.source import Source
 from fairsql.sources.catalog import ForeignKey, PassedOver, Table
+from fairsql.sources.long_text import none_skipped
 from fairsql.sources.text.text_file import COMPRESSIONS
 
 
@@ -59,7 +60,12 @@ def every_column(_: ColumnChoice) -> None:
 
 @dataclass(frozen=True)
 class Reading:
-    """What the formats share in one load, at whose end `opened` lets go of everything."""
+    """What the formats share in one load, at whose end `opened` lets go of everything.
+
+    Attributes:
+        may_skip: Whether the job can do without a column, if it is one of long text.
+        compared: The tables whose skipped columns must at least be told apart.
+    """
 
     engine: Any
     opened: ExitStack
@@ -68,6 +74,8 @@ class Reading:
     formats: list["Format"] = field(default_factory=list)
     found: list[FoundTable] = field(default_factory=list)
     passed_over: list[PassedOver] = field(default_factory=list)
+    may_skip: Callable[[str], bool] = none_skipped
+    compared: set[str] = field(default_factory=set)
 
 
 class Format(ABC):
@@ -108,6 +116,10 @@ class OneTableFormat(Format):
     def load(
         self, engine: DuckDBEngine, name: str, path: Path, source: Source, origin: str
     ) -> Table: ...
+
+    def whole(self) -> Self:
+        """The format, skipping no long text."""
+        return type(self)(replace(self.reading, may_skip=none_skipped))
 
     def column_names(self, path: Path, source: Source) -> Sequence[str] | None:
         """None unless they can be had without reading the rows."""

@@ -12,6 +12,7 @@ from fairsql.errors import SourceError
 from fairsql.options.source import Source
 from fairsql.sources.catalog import Table
 from fairsql.sources.limits import check_columns
+from fairsql.sources.long_text import LongText
 from fairsql.sources.read_calls import projection
 from fairsql.sources.row_order import in_scan_order
 from fairsql.sources.text.column_rules import by_column
@@ -33,6 +34,7 @@ def read_typed(
     origin: str,
     *,
     original: tuple[exp.Expr, tuple[Column, ...]] | None = None,
+    long_text: LongText | None = None,
 ) -> Table:
     """Copy a table or subquery, reading it once.
 
@@ -47,7 +49,10 @@ def read_typed(
         found = tuple(Column(new, old.type) for new, old in zip(source.columns, found, strict=True))
     dropped = [column.name for column in found[1:] if _POSITION.fullmatch(column.name)]
     changed, decisions = _conversions([c for c in found if c.name not in dropped], source, origin)
-    size = engine.create(name, in_scan_order(projection(relations[0], changed, dropped).copy()))
+    # New names for the columns are not the ones by which they were judged.
+    long_text = long_text if long_text and source.columns is None else LongText()
+    held = long_text.loaded(projection(relations[0], changed, dropped).copy())
+    size = engine.create(name, in_scan_order(held))
     columns = engine.describe(syntax.select([exp.Star()], name)) if changed or dropped else found
     for column in _holding_nan(engine, name, columns):
         value = syntax.column(column)
@@ -59,7 +64,7 @@ def read_typed(
         decisions["NaN means a missing value in"].append(column)
     notes = tuple(f"{decision} {listing(names)}." for decision, names in decisions.items())
     reader = projection(relations[1], changed, dropped)
-    return Table(
+    table = Table(
         name,
         columns,
         size,
@@ -70,6 +75,7 @@ def read_typed(
         other_columns=other_columns,
         needs_duckdb_2=any(ZONED_NS in column.type for column in found),
     )
+    return long_text.noted(engine, table)
 
 
 def _renamed(

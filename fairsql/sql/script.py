@@ -31,6 +31,7 @@ class SourceTable:
         other_columns: A query that gives a row if the source no longer has the same columns.
         collations: How its database compares the text of some columns, which a copy forgets.
         needs_duckdb_2: No older release can run `reader` and `setup`.
+        skipped: Columns of long text that the job does not use, and the engine does not hold.
     """
 
     name: str
@@ -44,6 +45,7 @@ class SourceTable:
     other_columns: exp.Query | None = None
     needs_duckdb_2: bool = False
     collations: tuple[tuple[str, str], ...] = ()
+    skipped: frozenset[str] = frozenset()
 
     def with_only(self, names: Collection[str]) -> Self:
         return replace(self, columns=tuple(each for each in self.columns if each.name in names))

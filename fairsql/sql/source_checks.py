@@ -39,7 +39,9 @@ def checked_columns(script: Script) -> dict[str, tuple[str, ...]]:
     trees = (script.final, *(step.query for step in script.steps))
     named = {name.name.lower() for tree in trees for name in tree.find_all(exp.Identifier)}
     return {
-        table.name: tuple(c.name for c in table.columns if c.name.lower() in named)
+        table.name: tuple(
+            c.name for c in table.columns if c.name.lower() in named and c.name not in table.skipped
+        )
         for table in script.tables
     }
 

@@ -1,8 +1,9 @@
 """`integrate`: the pipeline once, with no fairness search."""
 
 import os
+from functools import partial
 
-from fairsql.discovery.discover import discover
+from fairsql.discovery.discover import Schema, discover
 from fairsql.discovery.target.needed_columns import needed_columns
 from fairsql.discovery.target.wanted import read_target
 from fairsql.options.hints import (
@@ -19,16 +20,19 @@ from fairsql.options.verb_options import IntegrateOptions
 from fairsql.plan.build.planner import build_plan
 from fairsql.plan.compile import compiler
 from fairsql.plan.decisions import columns_to_save, decided_options
+from fairsql.plan.model import Plan
 from fairsql.plan.run.execution import execute, output_rows
 from fairsql.plan.used_columns import identified_by_use
 from fairsql.profiling.statistics import catalog_statistics
 from fairsql.results.integrated import Integrated
 from fairsql.sharing.plan_mask import plan_mask
+from fairsql.sources.catalog import Catalog
 from fairsql.sources.loading import load
 from fairsql.summaries.plan_summary import (
     integrate_summary,
     script_heading,
 )
+from fairsql.verbs.unused_text import planned, seems_unused
 
 
 def integrate(
@@ -77,14 +81,19 @@ def integrate(
     """
     options = IntegrateOptions.parse(locals())
     hints = options.hints
-    catalog = load(sources, options.resources, needed_columns(target, hints, options.sensitive))
-    with catalog.engine.scope():
+    needed = needed_columns(target, hints, options.sensitive)
+    loading = partial(load, sources, options.resources, needed)
+    may_skip = seems_unused(target, hints, options.sensitive)
+
+    def plan_over(catalog: Catalog) -> tuple[Schema, Plan]:
         wanted = read_target(
             catalog, target, sensitive=options.sensitive, require=hints.require, as_of=hints.as_of
         )
         schema = discover(catalog, wanted, hints)
         plan = build_plan(catalog, schema, wanted, hints)
-        plan = identified_by_use(plan, catalog_statistics(catalog), hints.keys)
+        return schema, identified_by_use(plan, catalog_statistics(catalog), hints.keys)
+
+    with planned(loading, may_skip, plan_over, hints) as (catalog, schema, plan):
         execution = execute(catalog.engine, plan)
         script = compiler.script(plan, catalog, script_heading("integrate", execution.rows))
         return Integrated(

@@ -7,11 +7,12 @@ from functools import partial
 from operator import attrgetter
 from typing import Any, Literal
 
+from sqlglot import exp
 from tqdm import tqdm
 
 from fairsql.core.masking import Mask
 from fairsql.core.summary import Summary
-from fairsql.discovery.discover import discover
+from fairsql.discovery.discover import Schema, discover
 from fairsql.discovery.target.needed_columns import needed_columns
 from fairsql.discovery.target.wanted import read_target
 from fairsql.methods.default_method import DefaultMethod
@@ -45,7 +46,9 @@ from fairsql.results.rerun import Needed
 from fairsql.roles.assigning import assign_roles
 from fairsql.roles.conditions import with_role_attributes
 from fairsql.sharing.wrangle_mask import wrangle_mask
+from fairsql.sources.catalog import Catalog
 from fairsql.sources.loading import load
+from fairsql.sources.long_text import none_skipped
 from fairsql.summaries.plan_summary import (
     holdout_heading,
     holdout_summary,
@@ -54,6 +57,7 @@ from fairsql.summaries.plan_summary import (
     wrangle_summary,
     wrangle_verdict,
 )
+from fairsql.verbs.unused_text import planned, seems_unused
 
 _BAR = "{desc}: {n_fmt} of at most {total_fmt} plans |{bar:20}| {elapsed}"
 
@@ -172,8 +176,11 @@ def wrangle(
         roles = [*goals.sensitive, *([goals.weight] if goals.weight else [])]
         conditions = [holdout] if isinstance(holdout, str) else []
         needed = needed_columns(target, hints, roles, conditions, with_ids=True)
-        catalog = load(sources, options.resources, needed)
-        with catalog.engine.scope():
+        loading = partial(load, sources, options.resources, needed)
+        reads_all = options.draw_by == "all" or settings is not None
+        may_skip = none_skipped if reads_all else seems_unused(target, hints, [*roles, *conditions])
+
+        def baseline_over(catalog: Catalog) -> tuple[Schema, Plan, exp.Expr | None]:
             bar.set_description_str("Mapping")
             wanted = read_target(
                 catalog, target, sensitive=goals.sensitive, require=hints.require, as_of=hints.as_of
@@ -185,6 +192,9 @@ def wrangle(
             baseline = build_plan(catalog, schema, wanted, hints)
             if options.draw_by == "used":
                 baseline = identified_by_use(baseline, catalog_statistics(catalog), hints.keys)
+            return schema, baseline, held
+
+        with planned(loading, may_skip, baseline_over, hints) as (catalog, schema, baseline, held):
             baseline, goals = assign_roles(catalog, baseline, options, held)
             problem = Problem(catalog, schema, baseline, goals, options.budget, options.model)
             bar.set_description_str("Searching")

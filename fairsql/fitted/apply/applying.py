@@ -4,8 +4,6 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from sqlglot import exp
-
 from fairsql.engines.duckdb_engine import DuckDBEngine
 from fairsql.engines.engine import Engine
 from fairsql.errors import EngineError, JoinError, SourceError
@@ -46,10 +44,8 @@ def run_plan(plan: SavedPlan, catalog: Catalog) -> Run:
     query = sql.rows({own: syntax.column(name, plan.last_step) for name, own in unbinned.items()})
     if isinstance(engine, DuckDBEngine) and sql.is_row_by_row:
         # DuckDB scans a table in its order, so the rows need neither a sort nor a second copy.
-        table = engine.scratch_name("new rows")
         query.set("order", None)
-        view = exp.Create(this=syntax.table(table), kind="VIEW", expression=in_scan_order(query))
-        engine.execute(view)
+        table = engine.view(in_scan_order(query), "new rows")
     else:
         with explained(engine, sql):
             table = engine.materialise(query, "new rows")

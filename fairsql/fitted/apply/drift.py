@@ -118,7 +118,9 @@ def _categories(run: Run) -> dict[str, tuple[str, ...]]:
     output = {each.name for each in run.sql.attributes}
     # A training table may still have its source's ENUM.
     texts = [c.name for c in columns if c.name in output and c.kind == "text" and c.type != "UUID"]
-    patterns = "count(DISTINCT $x)", "count($x)"
+    # Fingerprints spare the engine a copy of each long text.
+    value = "CASE WHEN $x IS NOT NULL THEN hash($x) END" if run.engine.long_text else "$x"
+    patterns = f"count(DISTINCT {value})", "count($x)"
     counts = _totals(run, (syntax.fill(p, x=syntax.column(n)) for n in texts for p in patterns))
     names = [
         name

@@ -18,6 +18,7 @@ from fairsql.plan.compile.tilt_sql import drawn_rows, with_chances
 from fairsql.plan.interventions import Cap, Intervention, Tilt
 from fairsql.plan.model import ColumnSource, Plan, source_is_used
 from fairsql.plan.run.execution import Execution, Untouched, execute_aligned
+from fairsql.plan.run.in_place import is_read_in_place, view_in_order
 from fairsql.plan.run.staging import materialise_joined
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
@@ -57,23 +58,27 @@ class AlignedTable:
     table: str
     everyone: str
     engine: Engine
+    in_place: bool = False
     _kept: dict[Cap, exp.Expr] = field(default_factory=dict)
 
     @classmethod
     def align(cls, engine: Engine, plan: Plan, seed: int | None) -> Self:
         """Run the joins and unions, once. Only with a seed can the rows be capped."""
         layout = aligned(plan, seed)
-        table = materialise_joined(
-            engine, layout.query, lambda unions: aligned(plan, seed, unions).query, "aligned"
-        )
-        whole = cls(plan, layout, table, table, engine)
+        if in_place := is_read_in_place(engine, plan, identified=seed is not None):
+            table = view_in_order(engine, layout.query, "aligned")
+        else:
+            table = materialise_joined(
+                engine, layout.query, lambda unions: aligned(plan, seed, unions).query, "aligned"
+            )
+        whole = cls(plan, layout, table, table, engine, in_place)
         stays = whole._complete()
         if layout.held_out:
             stays.append(~syntax.column(layout.held_out))
         if not stays:
             return whole
         rows = syntax.select([exp.Star()], table).where(*stays, copy=False)
-        return replace(whole, table=engine.materialise(rows, "training", in_order=False))
+        return replace(whole, table=engine.view(rows, "training"))
 
     def _complete(self) -> list[exp.Expr]:
         return [syntax.not_null(self.value(n, self.original[n])) for n in self.plan.require]
@@ -175,7 +180,7 @@ class AlignedTable:
         rows = syntax.select(map(syntax.column, self.layout.query.named_selects), source)
         query = syntax.with_steps(((step.name, step.query) for step in steps.steps), rows)
         table = self.engine.materialise(query, "tilted", in_order=False)
-        return replace(self, table=table, _kept={})
+        return replace(self, table=table, in_place=False, _kept={})
 
     def weights_by_group(
         self, tilt: Tilt | None, changes: frozenset[Intervention]
@@ -205,7 +210,15 @@ class AlignedTable:
         kept = exp.true() if plan.cap is None else left.kept(plan.cap)
         provenance, held_out = self.layout.provenance, self.layout.held_out
         return execute_aligned(
-            self.engine, plan, self.everyone, provenance, candidates, kept, left.table, held_out
+            self.engine,
+            plan,
+            self.everyone,
+            provenance,
+            candidates,
+            kept,
+            left.table,
+            held_out,
+            in_place=left.in_place and is_read_in_place(self.engine, plan, identified=False),
         )
 
     def _with_chances(

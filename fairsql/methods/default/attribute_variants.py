@@ -10,6 +10,7 @@ from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
+from sqlglot import exp
 
 from fairsql.core.arrays import Ints
 from fairsql.methods.default.aligned_table import COMPUTED, AlignedTable, Selection
@@ -50,6 +51,10 @@ class VariantCounter:
         self._kept = None if cap is None else aligned.kept(cap)
         self.strata = {False: aligned.strata(None), True: aligned.strata(cap)}
         names = list(aligned.columns)
+        self._lengths = {
+            name: self._values.length_to_count(column, self._choices(name))
+            for name, column in aligned.columns.items()
+        }
         self._cells = dict(
             zip(names, self._values.cells(list(map(self._joint, names))), strict=True)
         )
@@ -127,6 +132,7 @@ class VariantCounter:
     def coarsenings(self, variant: Variant, threshold: float) -> Iterator[Coarsening]:
         """Coarsenings that should pass, the gentlest first."""
         name = variant.attribute
+        self._count_whole(name)
         (counts,) = self.counts([variant])
         column = self._aligned.columns[name]
         for aim in _AIMS if self._values.person else _AIMS[:1]:
@@ -152,6 +158,17 @@ class VariantCounter:
             self._is_codes[attribute] = _are_codes(attribute, counts)
         return self._is_codes.get(attribute, False)
 
+    def _count_whole(self, name: str) -> None:
+        """Long text is counted by its start, until a coarsening has to name its values."""
+        if self._lengths[name] is not None:
+            self._lengths[name] = None
+            if self._cells[name] is not None:
+                (self._cells[name],) = self._values.cells([self._joint(name)])
+            self._fetched = {v: each for v, each in self._fetched.items() if v.attribute != name}
+
+    def _choices(self, name: str) -> tuple[exp.Expr, ...]:
+        return tuple(syntax.column(choice.value) for choice in self._aligned.layout.choices[name])
+
     def _joint(self, name: str) -> CountRequest:
         choices = self._aligned.layout.choices[name]
         tags = [
@@ -160,8 +177,8 @@ class VariantCounter:
             if choice.source_number is not None
         ]
         kept = [] if self._kept is None else [syntax.cast(self._kept.copy(), "INTEGER")]
-        values = tuple(syntax.column(choice.value) for choice in choices)
-        return CountRequest(self._aligned.columns[name], values, (*tags, *kept))
+        column, length = self._aligned.columns[name], self._lengths[name]
+        return CountRequest(column, self._choices(name), (*tags, *kept), length=length)
 
     def _request(self, variant: Variant) -> CountRequest:
         column = self._aligned.columns[variant.attribute]
@@ -169,7 +186,8 @@ class VariantCounter:
         if variant.coarsening is not None:
             value = syntax.with_value(variant.coarsening.sql(column), value)
             column = variant.coarsening.output(column)
-        return CountRequest(column, (value,), where=self._kept if variant.capped else None)
+        length = None if variant.coarsening else self._lengths[variant.attribute]
+        return CountRequest(column, (value,), (), self._kept if variant.capped else None, length)
 
     def _derivable(self, variant: Variant) -> bool:
         cells, change = self._cells[variant.attribute], variant.coarsening

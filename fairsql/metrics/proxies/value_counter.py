@@ -16,6 +16,7 @@ from fairsql.engines.engine import Engine
 from fairsql.metrics.coding import Ranked, ranked, sortable
 from fairsql.metrics.proxies import wide_domains
 from fairsql.metrics.proxies.counts import Counts
+from fairsql.metrics.proxies.text_starts import start_of, telling_length
 from fairsql.metrics.strata import Strata
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
@@ -33,12 +34,16 @@ _BATCH = 32
 
 @dataclass(frozen=True, eq=False)
 class CountRequest:
-    """Count rows by `values`, which all have `column`'s type, and by the whole numbers `tags`."""
+    """Count rows by `values`, which all have `column`'s type, and by the whole numbers `tags`.
+
+    With a `length`, each text is cut to so many characters.
+    """
 
     column: Column
     values: tuple[exp.Expr, ...]
     tags: tuple[exp.Expr, ...] = ()
     where: exp.Expr | None = None
+    length: int | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +117,11 @@ class ValueCounter:
                     answers[number] = replace(cells, text_keys=keys)
         return [answers.get(number) for number in range(len(requests))]
 
+    def length_to_count(self, column: Column, values: Sequence[exp.Expr]) -> int | None:
+        """A `length` that changes no figure, though the values are then no longer the real ones."""
+        may_be_long = self.engine.long_text and column.type == "VARCHAR"
+        return telling_length(self.engine, self.table, values) if may_be_long else None
+
     def medians(self, request: CountRequest, edges: Sequence[object]) -> list[object]:
         """The lower median of the values between each edge and the next."""
         return wide_domains.medians(
@@ -130,7 +140,7 @@ class ValueCounter:
     def _grouped(self, request: CountRequest, number: int, values: int, tags: int) -> exp.Select:
         """A request's GROUP BY, padded to so many values and tags."""
         inputs = {
-            **{f"v{i}": _countable(v.copy(), request.column) for i, v in enumerate(request.values)},
+            **{f"v{i}": _countable(v.copy(), request) for i, v in enumerate(request.values)},
             **{f"t{i}": tag.copy() for i, tag in enumerate(request.tags)},
             **{f"s{i}": value.copy() for i, value in enumerate(self.sensitive)},
         }
@@ -203,8 +213,11 @@ def _batches(requests: Sequence[CountRequest]) -> Iterator[list[int]]:
         yield from (numbers[start : start + _BATCH] for start in range(0, len(numbers), _BATCH))
 
 
-def _countable(value: exp.Expr, column: Column) -> exp.Expr:
+def _countable(value: exp.Expr, request: CountRequest) -> exp.Expr:
     """The value in a type that Arrow can sort."""
+    if request.length is not None:
+        return start_of(value, request.length)
+    column = request.column
     is_plain = column.is_ordered or column.type in ("VARCHAR", "BOOLEAN")
     return value if is_plain else syntax.cast(value, "VARCHAR")
 

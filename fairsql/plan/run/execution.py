@@ -13,6 +13,7 @@ from fairsql.plan.compile.aligned import Provenance
 from fairsql.plan.compile.compiler import Compiler, final_rows
 from fairsql.plan.compile.entity_sql import HelperColumns, disagree
 from fairsql.plan.model import Branch, EntityTable, Plan
+from fairsql.plan.run.in_place import is_read_in_place, view_in_order
 from fairsql.plan.run.staging import materialise_joined
 from fairsql.sql import syntax
 from fairsql.sql.group_keys import text_of, totals_by
@@ -85,15 +86,20 @@ def execute(engine: Engine, plan: Plan) -> Execution:
     def in_stages(unions: int) -> exp.Query:
         return Compiler(plan, helpers, unions).whole()
 
+    keeps_rows = all(each.changes != "rows" for each in plan.interventions)
+    in_place = keeps_rows and is_read_in_place(engine, plan, identified=False)
     with explaining_expressions(plan):
-        gathered = materialise_joined(engine, compiler.whole(), in_stages, "entities")
+        if in_place:
+            gathered = view_in_order(engine, compiler.whole(), "entities")
+        else:
+            gathered = materialise_joined(engine, compiler.whole(), in_stages, "entities")
     provenance, compiler.source = compiler.entities.provenance, gathered
     arrivals, conflicts = _arrivals(
         engine, plan, syntax.table(gathered), provenance, compiler.held_out
     )
     compiler.drop_rows()
     rows = compiler.whole(_final(plan, syntax.table(compiler.source), provenance))
-    table = engine.materialise(rows, "result")
+    table = _kept(engine, rows, in_place=in_place)
     engine.drop(gathered)
     groups = _groups(engine, plan, table)
     return Execution(table, provenance.person, groups, provenance.members, arrivals, conflicts)
@@ -120,6 +126,8 @@ def execute_aligned(
     kept: exp.Expr,
     tilted: str,
     held_out: str | None,
+    *,
+    in_place: bool,
 ) -> Execution:
     """`execute`, where the joins have already run into the aligned `table`.
 
@@ -127,6 +135,7 @@ def execute_aligned(
         candidates: Each output's values under the plan, in order of preference.
         kept: Whether the plan's cap keeps a row.
         tilted: The rows of `table` that `require`, the holdout and the plan's tilt leave.
+        in_place: Whether those are in order, and the result may be a view of them.
     """
     helpers = [*provenance.columns, *filter(None, [held_out])]
     names = syntax.Names([*candidates, *helpers])
@@ -139,9 +148,13 @@ def execute_aligned(
     flagged = replace(provenance, conflicts={**flags, **provenance.conflicts})
     arrived = syntax.subquery(everyone, "entities")
     arrivals, conflicts = _arrivals(engine, plan, arrived, flagged, held_out)
-    result = engine.materialise(_final(plan, capped, provenance), "result")
+    result = _kept(engine, _final(plan, capped, provenance), in_place=in_place)
     groups = _groups(engine, plan, result)
     return Execution(result, provenance.person, groups, provenance.members, arrivals, conflicts)
+
+
+def _kept(engine: Engine, rows: exp.Query, *, in_place: bool) -> str:
+    return view_in_order(engine, rows, "result") if in_place else engine.materialise(rows, "result")
 
 
 def _final(plan: Plan, source: exp.Expr, provenance: Provenance) -> exp.Select:

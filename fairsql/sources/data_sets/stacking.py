@@ -89,7 +89,9 @@ def _one_by_one(
     own = source.plain if isinstance(source, ExpectingSource) else source
     own = replace(own, types="text", nulls=[], date_format=None) if is_text else own
     tables = [
-        part.format.load(engine, engine.scratch_name("part"), part.path, own, part.way.as_posix())
+        part.format.whole().load(
+            engine, engine.scratch_name("part"), part.path, own, part.way.as_posix()
+        )
         for part in parts
     ]
     in_files = _distinct(name for table in tables for name in table.column_names)

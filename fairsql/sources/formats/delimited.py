@@ -5,7 +5,7 @@ fails, the cells are loaded as text and all of them decide. Python parses a file
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from fairsql.engines.duckdb_engine import DuckDBEngine
 from fairsql.errors import EngineError
 from fairsql.options.source import Source
 from fairsql.sources.catalog import Table
+from fairsql.sources.long_text import LONG_BYTES, LongText, none_skipped
 from fairsql.sources.read_calls import TextScan
 from fairsql.sources.row_order import in_scan_order
 from fairsql.sources.source_format import OneTableFormat, name_parts
@@ -37,6 +38,7 @@ from fairsql.sql import syntax
 from fairsql.sql.syntax import function
 
 _DOCUMENT = re.compile(r"read.?me|licen[cs]e|copying|changelog|requirements", re.IGNORECASE)
+_NO_LONG_TEXT = LongText()
 _EXTRA_ROW = "SELECT 1 FROM (SELECT * FROM $a EXCEPT ALL SELECT * FROM $b) LIMIT 1"
 
 
@@ -59,7 +61,8 @@ class DelimitedText(OneTableFormat):
     def load(
         self, engine: DuckDBEngine, name: str, path: Path, source: Source, origin: str
     ) -> Table:
-        return TextLoader(engine, name, TextFile(path, origin, source.encoding), source).load()
+        loader = TextLoader(engine, name, TextFile(path, origin, source.encoding), source)
+        return loader.load(self.reading.may_skip)
 
 
 class TextLoader:
@@ -72,13 +75,27 @@ class TextLoader:
         self.rules = column_rules(self.layout.names, source, name)
         self._cells = engine.scratch_name("cells")
 
-    def load(self) -> Table:
-        scan = self._scan()
-        if scan and (table := self._load_as_guessed(scan)):
-            return table
-        if scan and (size := self._parse(scan)) is not None:
-            return self._load_from_cells(scan, size)
+    def load(self, may_skip: Callable[[str], bool] = none_skipped) -> Table:
+        if scan := self._scan():
+            long_text = self._long_text(may_skip)
+            table = self._load_as_guessed(scan, long_text)
+            if table is None and (size := self._parse(scan)) is not None:
+                table = self._load_from_cells(scan, size, long_text=long_text)
+            if table is not None:
+                return long_text.noted(self._engine, table)
         return self._load_irregular(scan)
+
+    def _long_text(self, may_skip: Callable[[str], bool]) -> LongText:
+        """Judged by the head. Only text is so long."""
+        rows = [row for row in self.layout.rows if len(row) == len(self.rules)]
+        head = sum(map(len, self._head.lines))
+        if head < LONG_BYTES * len(rows) or not rows:
+            return LongText()
+        lengths = {
+            rules.name: sum(len(cell.strip()) for cell in cells) / len(rows)
+            for rules, cells in zip(self.rules, zip(*rows, strict=True), strict=True)
+        }
+        return LongText.of(lengths, len(rows) * self._file.path.stat().st_size / head, may_skip)
 
     def _scan(self) -> TextScan | None:
         """None for text that DuckDB cannot decode, and columns lined up with runs of spaces."""
@@ -97,7 +114,7 @@ class TextLoader:
         }
         return TextScan(self._file.path, len(layout.names), options)
 
-    def _load_as_guessed(self, scan: TextScan) -> Table | None:
+    def _load_as_guessed(self, scan: TextScan, long_text: LongText) -> Table | None:
         """Read the file once. None where the head, or a later row, does not bear out the guess."""
         layout, is_whole = self.layout, self._head.is_whole_file
         rows = [row for row in layout.rows if row or scan.width == 1]
@@ -111,7 +128,8 @@ class TextLoader:
             return None
         reader = self._reader(scan, parsers, StrayRows())
         is_proven = is_whole and not layout.spaced and not any(p.needs_engine for p in parsers)
-        size = self._rows(self._name, reader.copy() if is_proven else self._checked(scan, parsers))
+        typed = reader.copy() if is_proven else self._checked(scan, parsers)
+        size = self._rows(self._name, long_text.loaded(typed))
         if size is not None and (size == len(rows) if is_whole else size >= len(rows)):
             return self._table(scan, parsers, size, reader, StrayRows())
         self._engine.drop(self._name)
@@ -145,11 +163,13 @@ class TextLoader:
         self._engine.drop(self._cells)
         return parsers, stray
 
-    def _load_from_cells(self, scan: TextScan, size: int, footnotes: int = 0) -> Table:
+    def _load_from_cells(
+        self, scan: TextScan, size: int, footnotes: int = 0, long_text: LongText = _NO_LONG_TEXT
+    ) -> Table:
         parsers, stray = self._decide(size, footnotes)
         check_settled(parsers)
         reader = self._reader(scan, parsers, stray)
-        size = self._engine.create(self._name, in_scan_order(reader.copy()))
+        size = self._engine.create(self._name, in_scan_order(long_text.loaded(reader.copy())))
         return self._table(scan, parsers, size, reader, stray)
 
     def _load_irregular(self, scan: TextScan | None) -> Table:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -11,6 +12,7 @@ from fairsql.errors import SourceError
 from fairsql.options.source import Source
 from fairsql.sources.catalog import Table
 from fairsql.sources.formats.pandas_types import as_pandas_meant
+from fairsql.sources.long_text import LongText, none_skipped
 from fairsql.sources.source_format import Format, FoundTable
 from fairsql.sources.text.layout import distinct_names, renamed_for_case
 from fairsql.sources.typed import read_typed
@@ -25,9 +27,10 @@ class Frame(Format):
         return is_frame(place)
 
     def tables(self, place: object, source: Source, origin: str) -> list[FoundTable]:
-        is_plain = type(place).__name__ in ("Table", "DataFrame")
-        load = partial(_load, source)
-        return [FoundTable(("data",), "a frame in memory", load, is_independent=is_plain)]
+        load = partial(_load, source, self.reading.may_skip)
+        return [
+            FoundTable(("data",), "a frame in memory", load, is_independent=is_plain_frame(place))
+        ]
 
 
 def is_frame(value: object) -> bool:
@@ -37,20 +40,32 @@ def is_frame(value: object) -> bool:
     )
 
 
-def _load(source: Source, engine: DuckDBEngine, name: str) -> Table:
-    return replace(
-        read_frame(engine, name, source.path, source, f"the frame {name!r}"), source=None
-    )
+def is_plain_frame(value: object) -> bool:
+    """Whether it is whole in memory, and so can be read twice, or beside another."""
+    return type(value).__name__ in ("Table", "DataFrame")
+
+
+def _load(
+    source: Source, may_skip: Callable[[str], bool], engine: DuckDBEngine, name: str
+) -> Table:
+    table = read_frame(engine, name, source.path, source, f"the frame {name!r}", may_skip)
+    return replace(table, source=None)
 
 
 def read_frame(
-    engine: DuckDBEngine, name: str, frame: object, source: Source, origin: str
+    engine: DuckDBEngine,
+    name: str,
+    frame: object,
+    source: Source,
+    origin: str,
+    may_skip: Callable[[str], bool] = none_skipped,
 ) -> Table:
     """Also for what a library has read from a file. A script reads a copy of it."""
     import pyarrow as pa
 
     try:
-        batches = _batches(frame)
+        readable = _readable(frame)
+        batches = pa.RecordBatchReader.from_stream(readable)
     except (pa.ArrowException, TypeError, ValueError) as error:
         raise SourceError(
             f"Cannot read {origin}: {error}. Pass a table of plain columns."
@@ -60,21 +75,34 @@ def read_frame(
     with engine.registered(_plain(batches)) as view:
         size = len(frame) if isinstance(frame, pa.Table | pa.RecordBatch) else None
         rows = as_pandas_meant(engine, syntax.table(view), batches.schema, size, origin)
-        table = read_typed(engine, name, rows, source, origin)
+        table = read_typed(
+            engine, name, rows, source, origin, long_text=_long_text(readable, may_skip)
+        )
     renamed = {} if source.columns else renamed_for_case(batches.schema.names)
     return replace(table, reader=None, renamed=renamed)
 
 
-def _batches(frame: Any) -> pa.RecordBatchReader:
+def _long_text(frame: object, may_skip: Callable[[str], bool]) -> LongText:
     import pyarrow as pa
 
+    if not isinstance(frame, pa.Table) or not len(frame):
+        return LongText()
+    lengths = {
+        name: values.nbytes / len(frame)
+        for name, values in zip(distinct_names(frame.column_names), frame.columns, strict=True)
+        if values.type in (pa.string(), pa.large_string())
+    }
+    return LongText.of(lengths, len(frame), may_skip)
+
+
+def _readable(frame: Any) -> Any:
     if hasattr(type(frame), "iloc"):
         frame = _from_pandas(frame)
     elif hasattr(type(frame), "collect_schema") and hasattr(type(frame), "collect"):
         frame = frame.collect()
     elif hasattr(type(frame), "scanner"):
         frame = frame.scanner().to_reader()
-    return pa.RecordBatchReader.from_stream(frame)
+    return frame
 
 
 def _from_pandas(frame: Any) -> pa.Table:

@@ -158,4 +158,4 @@ def _least(values: Ints, keys: Floats, sizes: Floats) -> Ints:
     wanted = _SHORTLIST // 3
     contends = keys <= np.partition(keys, wanted)[wanted]
     values, keys = values[contends], keys[contends]
-    return values[np.lexsort((-sizes[values], keys))[:wanted]]
+    return np.take(values, np.lexsort((-sizes[values], keys))[:wanted])

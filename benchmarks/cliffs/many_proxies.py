@@ -1,0 +1,52 @@
+"""A wide table in which every third column is a proxy, against the same table with none."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import parquet
+
+from benchmarks.cliffs.apart import apart, row
+
+_ROWS = 50_000
+
+
+def wide_table(columns: int, *, with_proxies: bool) -> pa.Table:
+    """Half the columns are reals, and half are categories of twelve values."""
+    draw = np.random.default_rng(0)
+    is_female, names = draw.integers(2, size=_ROWS), pa.array([f"v{n}" for n in range(12)])
+    table = {"sex": np.where(is_female, "F", "M"), "hired": draw.integers(2, size=_ROWS)}
+    for number in range(columns):
+        leaks = with_proxies and number % 3 == 0
+        if number % 2:
+            table[f"c{number}"] = draw.normal(2 * leaks * is_female).round(2)
+        else:
+            own, either = (
+                draw.integers(6, size=_ROWS) + 6 * is_female,
+                draw.integers(12, size=_ROWS),
+            )
+            table[f"c{number}"] = names.take(
+                np.where(draw.random(_ROWS) < 0.7 * leaks, own, either)
+            )
+    return pa.table(table)
+
+
+def ours(path: str) -> int:
+    import fairsql
+
+    target = parquet.read_schema(path).names
+    result = fairsql.wrangle(path, target, sensitive="sex", label="hired", model_check=False)
+    assert result.fair
+    assert len(result.to_arrow()) == _ROWS
+    return len(result.to_dict()["interventions"])
+
+
+def measure(folder: Path, quick: bool) -> Iterator[str]:
+    columns, spent = 30 if quick else 300, []
+    for with_proxies in (True, False):
+        parquet.write_table(wide_table(columns, with_proxies=with_proxies), folder / "wide.parquet")
+        spent.append(apart(ours, folder / "wide.parquet", imports=["fairsql.verbs.wrangle"]))
+    assert [each.answer for each in spent] == [columns // 3, 0]
+    job = f"{columns} columns with {columns // 3} proxies, {_ROWS:,} rows"
+    yield row(f"{job}: {spent[0].cpu_seconds:.1f} s of CPU", spent[0], "No proxies", spent[1])

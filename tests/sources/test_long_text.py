@@ -1,0 +1,154 @@
+"""Long text is skipped, or read where it lies, and no result shows it."""
+
+import math
+import pickle
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from pyarrow import csv, parquet
+
+import fairsql
+from fairsql.sources import long_text
+from tests.support.replay import assert_replays, rows
+
+slow = pytest.mark.slow
+JOB = {"sensitive": "sex", "label": "hired", "model_check": False}
+SHORT = ["sex", "age", "hired"]
+
+
+def prose(count, seed=0, start=""):
+    draw = np.random.default_rng(seed)
+    return [start + draw.bytes(200).hex() for _ in range(count)]
+
+
+def staff(count=400, first=0, **columns):
+    draw = np.random.default_rng(first)
+    plain = {
+        "id": np.arange(first, first + count),
+        "sex": np.where(np.arange(count) % 3, "M", "F"),
+        "age": draw.integers(18, 70, count),
+        "hired": draw.integers(2, size=count),
+        "essay": prose(count, first),
+    }
+    return pa.table(plain | columns)
+
+
+def written(folder, kind, **tables):
+    if kind == "frame":
+        return tables
+    for name, table in tables.items():
+        (csv.write_csv if kind == "csv" else parquet.write_table)(table, folder / f"{name}.{kind}")
+    return {name: folder / f"{name}.{kind}" for name in tables}
+
+
+@pytest.fixture
+def unchanged(monkeypatch):
+    """Runs a job as if its text were short, and as if it were long, and gives the second."""
+
+    def run(job):
+        found = []
+        for least in (math.inf, 0):
+            monkeypatch.setattr(long_text, "_LEAST_TOTAL_BYTES", least)
+            result = job()
+            found.append((rows(result), result.sql, result.to_dict(), result.fitted_plan))
+        assert found[0] == found[1]
+        return result
+
+    return run
+
+
+def skipped(result):
+    return {name for table in result.catalog.tables.values() for name in table.skipped}
+
+
+@pytest.mark.parametrize(
+    "kind", ["parquet", *(pytest.param(k, marks=slow) for k in ("csv", "frame"))]
+)
+def test_an_unused_column_is_skipped_and_the_script_still_runs(unchanged, tmp_path, kind):
+    sources = written(tmp_path, kind, staff=staff())
+    result = unchanged(lambda: fairsql.wrangle(sources, SHORT, shares="equal", **JOB))
+    assert skipped(result) == {"essay"}
+    assert_replays(result, tmp_path / "out")
+
+
+@slow
+def test_a_skipped_column_is_in_no_checksum_though_the_script_has_its_name(monkeypatch, tmp_path):
+    monkeypatch.setattr(long_text, "_LEAST_TOTAL_BYTES", 0)
+    sources = written(tmp_path, "parquet", staff=staff(rank=prose(400, 1)))
+    result = fairsql.wrangle(sources, SHORT, shares="equal", **JOB)
+    assert "rank" in skipped(result)
+    assert '"rank"' in result.sql
+    assert_replays(result, tmp_path / "out")
+
+
+@slow
+@pytest.mark.parametrize("kind", ["parquet", "csv"])
+def test_rows_that_differ_only_in_skipped_text_stay_apart(unchanged, tmp_path, kind):
+    twice = pa.concat_tables([staff(200)] * 2).set_column(4, "essay", pa.array(prose(400)))
+    teams = pa.table({"id": range(200), "team": ["a", "b"] * 100})
+    sources = written(tmp_path, kind, staff=twice, teams=teams)
+    result = unchanged(lambda: fairsql.integrate(sources, [*SHORT, "team"]))
+    assert (len(rows(result)), skipped(result)) == (400, {"essay"})
+
+
+@slow
+@pytest.mark.parametrize("other", ["essay", "prompt"])
+def test_text_that_joins_two_tables_is_loaded_after_all(unchanged, tmp_path, other):
+    people = staff().drop_columns("id")
+    marks = pa.table({other: people["essay"], "mark": np.arange(400) % 7})[::-1]
+    sources = written(tmp_path, "parquet", staff=people, marks=marks)
+    joins = None if other == "essay" else [("marks", other, "staff", "essay")]
+    result = unchanged(lambda: fairsql.integrate(sources, [*SHORT, "mark"], joins=joins))
+    assert not skipped(result)
+    assert_replays(result, tmp_path / "out")
+
+
+@slow
+def test_like_files_all_skip_it_and_a_mistake_gets_its_usual_error(unchanged, tmp_path):
+    sources = written(tmp_path, "parquet", north=staff(), south=staff(first=1000))
+    assert skipped(unchanged(lambda: fairsql.integrate(sources, SHORT))) == {"essay"}
+    with pytest.raises(fairsql.MatchError, match="height"):
+        fairsql.integrate(sources, [*SHORT, "height"])
+
+
+@slow
+def test_a_stream_is_read_only_once(monkeypatch, tmp_path):
+    monkeypatch.setattr(long_text, "_LEAST_TOTAL_BYTES", 0)
+    sources = written(tmp_path, "parquet", north=staff()) | {"south": staff(first=1000).to_reader()}
+    assert not skipped(fairsql.integrate(sources, SHORT))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"shares": "equal"},
+        *(
+            pytest.param(each, marks=slow)
+            for each in (
+                {"holdout": 0.25, "require": "essay"},
+                {"shares": "equal", "balance": "weights"},
+                {"model_check": True},
+            )
+        ),
+    ],
+)
+def test_used_text_gives_the_same_result_with_no_copy(unchanged, tmp_path, options):
+    sources = written(tmp_path, "csv", staff=staff(essay=[None, *prose(399)]))
+    result = unchanged(lambda: fairsql.wrangle(sources, [*SHORT, "essay"], **JOB | options))
+    assert result.engine.long_text == {"staff": {"essay"}}
+    assert rows(pickle.loads(pickle.dumps(result))) == rows(result)
+    assert_replays(result, tmp_path / "out")
+
+
+@slow
+@pytest.mark.parametrize("shared", [0, 100, 1000])
+@pytest.mark.parametrize("distinct", [8, 600])
+def test_long_text_is_a_proxy_wherever_in_it_the_group_shows(unchanged, shared, distinct):
+    texts = {sex: prose(distinct, start="x" * shared + sex) for sex in "FM"}
+    table = staff(600)
+    essays = [texts[sex][n % distinct] for n, sex in enumerate(table["sex"].to_pylist())]
+    table = table.set_column(4, "essay", pa.array(essays))
+    result = unchanged(lambda: fairsql.wrangle(table, [*SHORT, "essay"], **JOB))
+    assert result.to_dict()["baseline"]["proxies"]["essay"] > 0.9
+    assert "essay" in result.plan.coarsenings
