@@ -3,6 +3,8 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
+from operator import add, attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +19,7 @@ from fairsql.methods.default.evaluator import (
 from fairsql.methods.default.guards import Guards
 from fairsql.methods.default.moves import Moves
 from fairsql.methods.default.objective import Objective
-from fairsql.methods.default.pricing import Repair, Repairs
+from fairsql.methods.default.pricing import Repairs
 from fairsql.methods.front import pareto
 from fairsql.methods.method import Progress
 from fairsql.methods.tabu import Limits, TabuSearch
@@ -69,26 +71,29 @@ def _point(evaluation: Evaluation) -> tuple[float, ...]:
     return (score.bias, score.loss, *tie_breakers(evaluation.interventions))
 
 
+class _Sum(NamedTuple):
+    """Repairs of several attributes. All that ranks them adds up, and is not worked out again."""
+
+    point: tuple[float, ...]
+    parts: tuple[Interventions, ...]
+
+
 def _trade_offs(repairs: Repairs, shared: Interventions) -> Iterator[Interventions]:
     """The front of the plans with these `shared` interventions, built up an attribute at a time."""
-    front = [Repair(shared, 0.0, 0.0)]
+    front = [_Sum((0.0, 0.0, *tie_breakers(shared)), (shared,))]
     for attribute in repairs.proxies(shared):
+        own = (
+            _Sum((r.bias, r.loss, *tie_breakers(r.interventions)), (r.interventions,))
+            for r in repairs.of(attribute, shared)
+        )
         sums = (
-            Repair(
-                one.interventions | other.interventions,
-                one.bias + other.bias,
-                one.loss + other.loss,
-            )
-            for other in pareto(repairs.of(attribute, shared), _repair_point)
+            _Sum(tuple(map(add, one.point, other.point)), one.parts + other.parts)
+            for other in pareto(own, attrgetter("point"))
             for one in front
         )
-        front = pareto(sums, _repair_point)
+        front = pareto(sums, attrgetter("point"))
         if len(front) > _MAX_PLANS:
             front = [
                 front[i] for i in np.linspace(0, len(front) - 1, _MAX_PLANS).round().astype(int)
             ]
-    return (repair.interventions for repair in front)
-
-
-def _repair_point(repair: Repair) -> tuple[float, ...]:
-    return (repair.bias, repair.loss, *tie_breakers(repair.interventions))
+    return (frozenset(itertools.chain(*each.parts)) for each in front)

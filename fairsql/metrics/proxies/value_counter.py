@@ -12,9 +12,10 @@ import pyarrow as pa
 from sqlglot import exp
 
 from fairsql.core.arrays import Floats, Ints
+from fairsql.core.clusters import grouped
 from fairsql.engines.engine import Engine
 from fairsql.metrics.coding import Ranked, ranked, sortable
-from fairsql.metrics.proxies import wide_domains
+from fairsql.metrics.proxies import short_columns, wide_domains
 from fairsql.metrics.proxies.counts import Counts
 from fairsql.metrics.proxies.text_starts import start_of, telling_length
 from fairsql.metrics.strata import Strata
@@ -30,6 +31,8 @@ _TAG_ALLOWANCE = 4
 _CELL_BUDGET = 5_000_000
 # The engine holds a hash table for each attribute of a statement at once.
 _BATCH = 32
+# A short column is summed up in tables that have a column for each stratum.
+_FEW_STRATA = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,9 +89,16 @@ class ValueCounter:
     def counts(self, requests: Sequence[CountRequest], *, known_wide: bool = False) -> list[Counts]:
         """The counts of requests for one value each. `known_wide` skips trying to fetch cells."""
         answers = [None] * len(requests) if known_wide else self.cells(requests)
+        wide = [number for number, cells in enumerate(answers) if cells is None]
+        reduced = {
+            number: short_columns.wide_counts(values, stratum, self.strata)
+            for number, values, stratum in self._short_columns(requests, wide)
+        }
         return [
-            cells.counts(self.strata, request.column.is_ordered) if cells else self._wide(request)
-            for request, cells in zip(requests, answers, strict=True)
+            cells.counts(self.strata, request.column.is_ordered)
+            if cells
+            else reduced.get(number) or self._wide(request)
+            for number, (request, cells) in enumerate(zip(requests, answers, strict=True))
         ]
 
     def cells(self, requests: Sequence[CountRequest]) -> list[ValueCells | None]:
@@ -96,7 +106,13 @@ class ValueCounter:
         most = min(MAX_CELLS, _CELL_BUDGET // max(1, len(requests)))
         limits = [most * (_TAG_ALLOWANCE if request.tags else 1) for request in requests]
         answers: dict[int, ValueCells] = {}
-        for batch in _batches(requests):
+        may_pass = [n for n, limit in enumerate(limits) if limit < self.strata.rows.sum()]
+        past = {
+            number
+            for number, values, _ in self._short_columns(requests, may_pass)
+            if short_columns.distinct_values(values) > limits[number]
+        }
+        for batch in _batches(requests, past):
             values = max(len(requests[number].values) for number in batch)
             tags = max(len(requests[number].tags) for number in batch)
             parts = (
@@ -127,6 +143,25 @@ class ValueCounter:
         return wide_domains.medians(
             self.engine, self._rows(request, {"v0": request.values[0].copy()}), edges
         )
+
+    def _short_columns(
+        self, requests: Sequence[CountRequest], numbers: Sequence[int]
+    ) -> Iterator[tuple[int, pa.ChunkedArray[Any], Ints]]:
+        """Each row's first value and stratum, for those of the requests that are short numbers."""
+        is_short = self.strata.rows.sum() <= MAX_CELLS and len(self.strata.values) <= _FEW_STRATA
+        if not is_short or self.person is not None:
+            return
+        numbers = [n for n in numbers if requests[n].column.type in short_columns.NUMBER_TYPES]
+        for alike in grouped(numbers, lambda number: requests[number].where).values():
+            for start in range(0, len(alike), _BATCH):
+                batch = alike[start : start + _BATCH]
+                inputs = {f"v{number}": requests[number].values[0].copy() for number in batch}
+                for place, value in enumerate(self.sensitive):
+                    inputs[f"s{place}"] = syntax.cast(value.copy(), "VARCHAR")
+                rows = self._rows(requests[batch[0]], inputs).this
+                found = self.engine.fetch_arrow(self._with_strata(rows))
+                stratum = found["stratum"].to_numpy().astype(np.int64)
+                yield from ((number, found[f"v{number}"], stratum) for number in batch)
 
     def _is_text(self, column: Column) -> bool:
         return not column.is_ordered and column.kind != "boolean" and column.name not in self.ids
@@ -204,11 +239,12 @@ class ValueCounter:
         return _cells(found, 1, 0).counts(self.strata, ordered=True)
 
 
-def _batches(requests: Sequence[CountRequest]) -> Iterator[list[int]]:
+def _batches(requests: Sequence[CountRequest], skipped: Collection[int]) -> Iterator[list[int]]:
     """Requests of one type can share a UNION ALL."""
     by_type = defaultdict(list)
     for number, request in enumerate(requests):
-        by_type[request.column.type].append(number)
+        if number not in skipped:
+            by_type[request.column.type].append(number)
     for numbers in by_type.values():
         yield from (numbers[start : start + _BATCH] for start in range(0, len(numbers), _BATCH))
 

@@ -68,8 +68,13 @@ def _best(fine: Counts, ways: Sequence[Ints], threshold: float) -> list[Ints]:
     """The codes in each bin, by the way that passes and keeps the most. Empty if none does."""
     best: Ints | None = None
     kept = 0.0
+    # Values that no way parts are added up once, and not again for each way.
+    is_first = np.arange(len(fine.repeats)) == NULL
     for codes in ways:
-        coarse = fine.recoded(codes)
+        is_first[1:] |= codes[1:] != codes[:-1]
+    runs, firsts = fine.recoded(np.cumsum(is_first) - 1), np.flatnonzero(is_first)
+    for codes in ways:
+        coarse = runs.recoded(codes[firsts])
         if coarse.information > kept + 1e-6 and strength(coarse) <= threshold:
             best, kept = codes, coarse.information
     if best is None:
