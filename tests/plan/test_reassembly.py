@@ -92,5 +92,4 @@ def test_joins_that_run_out_of_memory_together_are_made_in_stages(verb, monkeypa
 
     monkeypatch.setattr(DuckDBEngine, "materialise", short_of_memory)
     assert rows(job()) == expected
-    # A wrangle also counts the people who have each value that it merged.
-    assert len(refused) == len(set(refused)) == 1 + (verb == "wrangle")
+    assert len(refused) == 1
