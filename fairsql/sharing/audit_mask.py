@@ -1,5 +1,6 @@
 """The mask of `audit`: rare values in the query, a rare positive outcome, a few people's mean."""
 
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import sqlglot
@@ -12,6 +13,7 @@ from fairsql.core.summary import Summary
 from fairsql.discovery.names.key_names import column_name
 from fairsql.metrics.numeric.means import spread
 from fairsql.metrics.proxies.people_counts import PersonKeys
+from fairsql.sharing.comments import hiding_comments
 from fairsql.sharing.constants import Field, constants_in, mask_of
 from fairsql.sources.catalog import Catalog
 from fairsql.sql import syntax
@@ -39,7 +41,17 @@ def audit_mask(catalog: Catalog, summary: Summary) -> Mask:
         return [[name] for name in names if name_key(name) in ids or name in shared]
 
     groups = [group for step in summary["steps"] for group in step["groups"]]
-    return mask_of(catalog.engine, constants, (), person_keys, groups)
+    mask = mask_of(catalog.engine, constants, (), person_keys, groups)
+    return hiding_comments(mask, _queries(summary))
+
+
+def _queries(part: object) -> Iterator[str]:
+    """The user's query, and every rewriting of it."""
+    if isinstance(part, Mapping):
+        yield from (sql for key in ("query", "rewrite") if isinstance(sql := part.get(key), str))
+        part = list(part.values())
+    for each in part if isinstance(part, list) else ():
+        yield from _queries(each)
 
 
 def without_means_of_few(summary: Summary) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Which constants, in a user's SQL and in the recodings of columns, are a few people's values."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -19,14 +20,29 @@ from fairsql.sql.columns import Column
 _TEXTS = (exp.Literal, exp.RawString, exp.ByteString, exp.National, exp.UnicodeString)
 _EQUALITIES = (exp.EQ, exp.NEQ, exp.In, exp.NullSafeEQ, exp.NullSafeNEQ)
 _BOUNDS = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
+# These look for a part of a value. So may a function that sqlglot does not know.
+_SEARCHES = (
+    *(exp.Like, exp.ILike, exp.Glob, exp.SimilarTo, exp.Contains, exp.StartsWith, exp.EndsWith),
+    *(exp.RegexpLike, exp.RegexpILike, exp.RegexpFullMatch, exp.RegexpExtract, exp.RegexpReplace),
+    *(exp.StrPosition, exp.Replace, exp.Anonymous),
+)
+# These leave a value whole.
+_WHOLE = (exp.Cast, exp.Lower, exp.Upper, exp.Trim, exp.Coalesce)
+# A pattern's words, apart from its escapes such as \b.
+_WORD = re.compile(r"\\\w|([^\W_]+)")
+_FOUND = "CASE WHEN lower(CAST($value AS VARCHAR)) LIKE $pattern THEN 'found' END"
 
 
 class Field(NamedTuple):
-    """A table's column, and the name by which some SQL reads it."""
+    """A table's column, and the name by which some SQL reads it.
+
+    `is_searched` where a constant beside it may be only a part of a value.
+    """
 
     name: str
     table: str
     column: Column
+    is_searched: bool = False
 
 
 def constants_in(tree: exp.Expr, fields: Sequence[Field]) -> Iterator[tuple[Field, str]]:
@@ -47,6 +63,20 @@ def constants_in(tree: exp.Expr, fields: Sequence[Field]) -> Iterator[tuple[Fiel
             yield from ((field, text) for field in own)
         elif not node.is_number and not isinstance(test, _BOUNDS):
             yield from ((field, text) for field in texts)
+        if not node.is_number and (search := _search_for(node)):
+            own = [field for field in read if name_key(field.name) in _names(search)] or texts
+            yield from ((field._replace(is_searched=True), text) for field in own)
+
+
+def _search_for(constant: exp.Expr) -> exp.Expr | None:
+    """The test that looks for the constant within a value, or compares it with a value's part."""
+    test = constant.find_ancestor(*_SEARCHES, *_EQUALITIES, *_BOUNDS, exp.If, exp.Query)
+    if isinstance(test, _SEARCHES):
+        return test
+    if isinstance(test, _EQUALITIES):
+        calls = test.find_all(exp.Func, exp.Bracket)
+        return test if any(not isinstance(call, _WHOLE) for call in calls) else None
+    return None
 
 
 def mask_of(
@@ -64,12 +94,16 @@ def mask_of(
         return Constants(asked, table, value, person_keys(table) if asked else ())
 
     by_column: dict[tuple[str, str], set[str]] = {}
+    searches: dict[tuple[str, str, str], set[str]] = {}
     for field, text in constants:
         by_column.setdefault((field.table, field.column.name), set()).add(text)
+        for sought in _patterns(text) if field.is_searched and caseless(text) not in free else ():
+            searches.setdefault((field.table, field.column.name, sought), set()).add(text)
     places = [
         place(texts, table, syntax.column(name)) for (table, name), texts in by_column.items()
     ]
     rare = {text for _, text, people in people_with(engine, places) if people < MIN_PEOPLE}
+    rare |= _rarely_found(engine, searches, person_keys)
 
     recoded = {source.match: source for source in sources if source.recoding.notes}
     places, attributes = [], []
@@ -87,6 +121,28 @@ def mask_of(
     # A note lists numbers without quotes.
     shared = {note: mask.numbers(note) for note in notes if rare}
     return Mask(mask.rare, sentences={old: new for old, new in shared.items() if new != old})
+
+
+def _patterns(text: str) -> set[str]:
+    """Each word of a pattern may give someone away, and so may all of them in their order."""
+    words = [word for word in _WORD.findall(text.lower()) if word]
+    parts = ["%".join(words), *(word for word in words if len(word) > 1)]
+    return {f"%{part}%" for part in parts if part}
+
+
+def _rarely_found(
+    engine: Engine,
+    searches: Mapping[tuple[str, str, str], set[str]],
+    person_keys: Callable[[str], PersonKeys],
+) -> set[str]:
+    """`searches` has the constants behind each table, column and pattern."""
+    places = []
+    for table, name, pattern in searches:
+        found = syntax.fill(_FOUND, value=syntax.column(name), pattern=syntax.literal(pattern))
+        places.append(Constants({"found"}, table, found, person_keys(table)))
+    texts = list(searches.values())
+    counts = people_with(engine, places)
+    return {text for number, _, people in counts if people < MIN_PEOPLE for text in texts[number]}
 
 
 def _rare_in_attribute(found: Iterable[tuple[int, str, int]], names: Sequence[str]) -> set[str]:

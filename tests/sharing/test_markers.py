@@ -8,6 +8,7 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import pytest
 from pyarrow import csv
@@ -310,3 +311,36 @@ def test_the_many_new_rows_of_one_person_do_not_name_an_unseen_value():
     trained = fairsql.wrangle(old, ["sex", "town"], sensitive="sex", holdout=0.2)
     (unseen,) = trained.transform(panel([7] * 40, [rare(1)] * 40)).to_dict()["unseen"]
     assert (unseen["rows"], unseen["common"]) == (40, {})
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        "name LIKE 'Rareca%'",
+        "name ILIKE '%' || 'RARECA' || '%'",
+        "starts_with(name, 'Rareca')",
+        r"regexp_matches(name, '\bRareca|Mary')",
+        "left(name, 6) = 'Rareca'",
+    ],
+)
+def test_a_part_of_a_rare_value_is_hidden_and_that_of_a_common_one_is_not(test):
+    where = {"people": f"NOT ({test}) AND name NOT LIKE 'Joh%'"}
+    result = fairsql.integrate(source("frame"), ["sex", "pay"], where=where)
+    shared = result.to_json() + result._shown_sql()
+    assert "rareca" in result.sql.lower()
+    assert "rareca" not in shared.lower()
+    assert "Joh%" in shared
+
+
+def test_the_comments_of_an_audited_query_are_not_shared():
+    query = f"""-- For {rare(1)}
+        SELECT sex, pay, '-- kept' AS mark FROM people /* {rare(2)}'s
+        idea */ JOIN tested USING (patient_id) /*+ {rare(3)} */
+        WHERE name NOT LIKE 'Rareca%'; -- {rare(4)}"""
+    tested = people().filter(pc.equal(people()["sex"], "M")).select(["patient_id"])
+    result = fairsql.audit({"people": people(), "tested": tested}, sensitive="sex", query=query)
+    assert result.to_dict()["query"].strip() == query
+    assert result.to_dict()["repair"]
+    assert not leaks(result)
+    assert "Rareca" not in result.to_json()
+    assert "'-- kept'" in json.loads(result.to_json())["query"]
