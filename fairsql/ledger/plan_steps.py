@@ -80,19 +80,20 @@ def _branch_steps(
     plan: Plan, branch: Branch, members: list[tuple[EntityTable, Counter[str]]]
 ) -> Iterator[LedgerStep]:
     groups: Counter[str] = Counter()
-    stacks = {each.table: [m.table for m in own] for own in stack_members(branch) for each in own}
+    stack_of = {each.table: stack for stack in stack_members(branch) for each in stack}
+    first = members[0][0].table
     for member, arriving in members:
         before, groups = groups, groups + arriving
         if member is members[0][0]:
             yield LedgerStep.source(member.table, groups)
-        elif members[0][0].table in stacks[member.table]:
-            note = f"It shares no key value with {members[0][0].table}, so its rows go underneath."
+        elif stack_of[member.table] is stack_of[first]:
+            note = f"It shares no key value with {first}, so its rows go underneath."
             yield LedgerStep.after(before, f"stack {member.table}", "union", groups, note=note)
         else:
             kept = "both sides' rows are kept" if member.adds_rows else "only its values are added"
             note = f"Key to key; {kept}."
-            if others := [table for table in stacks[member.table] if table != member.table]:
-                note += f" It is first stacked with {in_words(others, 4)}."
+            if others := len(stack_of[member.table]) - 1:
+                note += f" It is first stacked with {counted(others, 'like table')}."
             yield LedgerStep.after(before, f"join {member.table}", "join", groups, note=note)
         paths = (source.path for source in member.column_sources if plan.uses(source))
         for join in dict.fromkeys(join for path in paths for join in with_key_joins(path)):

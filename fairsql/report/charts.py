@@ -59,9 +59,9 @@ class Ledger:
         return segments
 
     def losses(self, step: Summary) -> list[tuple[str, float]]:
-        """What the step keeps of the groups that fare worst, where it loses any row."""
-        retention = sorted(step["retention"].items(), key=lambda entry: entry[1])
-        return retention[:_LOSSES_NAMED] if retention and retention[0][1] < 1 else []
+        """What the step keeps of the groups that fare worst, among those that lose any row."""
+        losing = [(group, kept) for group, kept in step["retention"].items() if kept < 1]
+        return sorted(losing, key=lambda entry: entry[1])[:_LOSSES_NAMED]
 
 
 def ledger(steps: Sequence[Summary]) -> Ledger:

@@ -33,11 +33,14 @@ from fairsql.report.transform_text import difference_topics, filtered_text
 from fairsql.report.wrangle_text import LIMITS, equation_rows
 
 _NO_FIGURE = "\N{EN DASH}"
+# What stands for a key that the summaries of an earlier release lack.
+_LATER_KEYS: Summary = {"ids": []}
 # Where a long name is best broken: after a dot or an underscore, and before a capital.
 _WORD_BREAK = re.compile(r"(?<=[._])(?=[^\W_])|(?<=[a-z])(?=[A-Z])")
 
 
 def report_html(summary: Summary, *, sql: str | None = None, day: date | None = None) -> str:
+    summary = {**_LATER_KEYS, **summary}
     unmet = unmet_sentences(summary) if summary["verb"] == "tailor" else summary.get("unmet", ())
     method = summary.get("method", "default")
     template = _environment().get_template(

@@ -117,6 +117,8 @@ class Script:
 def _kind(query: exp.Query) -> str:
     if isinstance(query, exp.Union):
         return "union"
+    if any(join.is_semi_or_anti_join for join in query.args.get("joins") or ()):
+        return "filter"
     clauses = {"group": "aggregate", "joins": "join", "where": "filter"}
     return next((kind for clause, kind in clauses.items() if query.args.get(clause)), "select")
 

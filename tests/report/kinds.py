@@ -12,16 +12,18 @@ from fairsql.report.page import report_html
 
 LONG = "applications_received_by_the_regional_office_"
 REGION, SCORE = f"{LONG}region", f"{LONG}assessment_score"
-RELEASED = Path(__file__).parents[1] / "verbs" / "samples" / "format_1" / "summary.json"
+# Summaries that release 0.1.0 wrote.
+RELEASED = {f"released {f.stem}": f for f in sorted(Path(__file__).parent.glob("samples/*/*.json"))}
 
 
 @cache
 def applicants(rows=4000):
-    """Men, the old and the later regions score higher, and the score decides who is hired."""
+    """Men, the old and the later regions score higher, and score and skill get one hired."""
     random = np.random.default_rng(0)
     sex, age = random.integers(2, size=rows), random.integers(5, 90, rows)
     region = np.minimum(random.integers(18, size=rows), 15)
-    score = random.normal(sex + region / 8 + age / 60, 1).round(1)
+    score = random.normal(0.7 * sex + region / 12 + age / 90, 1).round(1)
+    skill = random.integers(10, size=rows)
     return pa.table(
         {
             "person_id": range(rows),
@@ -31,9 +33,9 @@ def applicants(rows=4000):
                 f"The Northern and Western Highlands and Islands, district {n}" for n in region
             ],
             SCORE: score,
-            "skill": random.integers(10, size=rows),
+            "skill": skill,
             "survey_weight": random.uniform(1, 3, rows),
-            "hired": score + random.normal(0, 0.5, rows) > 2.5,
+            "hired": score + skill / 3 + random.normal(0, 0.5, rows) > 3.5,
             "guess": score > 2.5,
             **{f"{LONG}postcode_{n}": np.char.add("p", (region + n).astype(str)) for n in range(9)},
         }
@@ -68,7 +70,7 @@ def offices():
 
 
 def in_two_minds():
-    return {LONG: pa.table({"sex": ["F", "M"], "home_city": ["a", "b"], "work_city": ["c", "d"]})}
+    return {LONG: pa.table({"sex": ["F", "M"], "postcode": ["a", "b"], "postal_code": ["c", "d"]})}
 
 
 def counts(each):
@@ -109,7 +111,7 @@ JOBS = {
     "profile": lambda: fairsql.profile(
         offices(), joins=[("manager", "home_office_id", "office", "office_id")]
     ),
-    "match": lambda: fairsql.match(in_two_minds(), ["sex", "city", SCORE]),
+    "match": lambda: fairsql.match(in_two_minds(), ["sex", "zip", SCORE]),
     "audit of a query": lambda: fairsql.audit(
         {LONG: applicants(), "tests": applicants().select(["person_id"]).slice(500)},
         sensitive="age",
@@ -117,11 +119,29 @@ JOBS = {
         query=f"SELECT age, skill, hired FROM {LONG} JOIN tests USING (person_id) WHERE age >= 12",
         label="hired",
     ),
+    "audit of a model": lambda: fairsql.audit(
+        applicants().drop_columns(["person_id", "survey_weight"]),
+        sensitive=REGION,
+        label="hired",
+        prediction="guess",
+        shares="equal",
+        tolerance=0.001,
+        max_selection_gap=0.01,
+    ),
+    "audit of numbers": lambda: fairsql.audit(
+        applicants(600).select([REGION, "skill", SCORE]),
+        sensitive=REGION,
+        label="skill",
+        prediction=SCORE,
+    ),
+    "audit of a score": lambda: fairsql.audit(
+        applicants().select(["sex", SCORE]), sensitive="sex", prediction=SCORE, select=0.2
+    ),
     "tailor": lambda: fairsql.tailor({LONG: applicants()}, **counts(100), budget=300),
     "dry run": lambda: fairsql.tailor({LONG: applicants()}, **counts(5), dry_run=True),
     "transform": lambda: result("goal met").transform(applicants(900)),
 }
-KINDS = [*JOBS, "released"]
+KINDS = [*JOBS, "released wrangle", "released audit"]
 
 
 @cache
@@ -130,8 +150,8 @@ def result(kind):
 
 
 def summary(kind):
-    return json.loads(RELEASED.read_text() if kind == "released" else result(kind).to_json())
+    return json.loads(RELEASED[kind].read_text() if kind in RELEASED else result(kind).to_json())
 
 
 def html(kind):
-    return report_html(summary(kind)) if kind == "released" else result(kind).to_html()
+    return report_html(summary(kind)) if kind in RELEASED else result(kind).to_html()

@@ -58,7 +58,7 @@ def test_no_text_is_clipped_covered_or_tiny_and_no_failure_is_hidden(opened, kin
     assert faults(page, "phone", summary)[:5] == []
 
 
-@pytest.mark.parametrize("kind", ["goal unmet", "no label", "tailor"])
+@pytest.mark.parametrize("kind", ["goal unmet", "no label", "audit of a model", "tailor"])
 def test_more_rows_fail_than_a_list_shows_unfolded(kind):
     assert len(failing(kinds.summary(kind))) > 13
 

@@ -49,6 +49,8 @@ class ModelVerdict:
     def summary(self) -> Summary:
         judges, people = self.judges, self.judges.sample.people
         before, after = self._sides
+        outcomes = after and people.outcomes(people.check, after.selected)
+        base_rate = outcomes and round(outcomes.overall("base_rate")[0], _DIGITS)
         return {
             "before": self._figures(frozenset(), before),
             "after": self._figures(self.columns, after),
@@ -57,6 +59,7 @@ class ModelVerdict:
             ],
             "changes": {key: _with_interval(*change) for key, change in self._changes.items()},
             "learner": judges.trials and judges.trials.learner.name,
+            "base_rate": base_rate,
             "is_guessing": judges.trials and judges.trials.is_guessing,
             "people": {"tuning": int(people.tuning.sum()), "check": int(people.check.sum())},
             "label_giveaways": self._giveaways() if judges.trials else {},

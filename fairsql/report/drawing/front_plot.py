@@ -87,8 +87,12 @@ def front_plot(summary: Summary) -> Plot:
 
 
 def is_by_model(summary: Summary) -> bool:
-    plans = summary.get("alternatives")
-    return bool(plans and has_model(summary) and all(plan.get("model") for plan in plans))
+    """A gap that could not be measured has no place on an axis."""
+    if not (summary.get("alternatives") and has_model(summary)):
+        return False
+    models = [plan.get("model", {}) for plan in summary["alternatives"]]
+    models += [summary["model_check"][side] for side in ("before", "after")]
+    return all(model.get(main_gap(summary).key) is not None for model in models)
 
 
 def _by_model(summary: Summary) -> Iterator[tuple[float, float, str]]:
@@ -103,8 +107,8 @@ def _by_model(summary: Summary) -> Iterator[tuple[float, float, str]]:
         side = {"chosen": check["after"], "unchanged": check["before"]}.get(_look(plan))
         accuracy = side["accuracy"] if side else min(1, plan["model"]["accuracy"] + shift)
         width, about = (side or plan["model"])[gap.key], "" if side else "about "
-        said = "not measured" if width is None else f"{about}{points(width)} points"
-        yield accuracy, width or 0, f"{gap.title} {said}, accuracy {about}{share(accuracy)}"
+        words = f"{gap.title} {about}{points(width)} points, accuracy {about}{share(accuracy)}"
+        yield accuracy, width, words
 
 
 def _by_table(plan: Summary, x: str, y: str, titles: tuple[str, str]) -> tuple[float, float, str]:

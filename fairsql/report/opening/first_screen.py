@@ -12,6 +12,7 @@ from fairsql.report.opening.model_effect import (
     gap_sentences,
     has_model,
     is_missed,
+    lost_to_guessing,
     points,
     share,
     told_gaps,
@@ -84,7 +85,7 @@ def _cost(summary: Summary) -> Answer:
     if not summary["interventions"]:
         sentences = [f"Nothing was changed in the {counted(after, 'row')}."]
     elif after < before:
-        dropped = f"Rows dropped: {before - after:,} of {before:,}{_hardest_hit(summary)}."
+        dropped = f"Rows dropped: {before - after:,} of {before:,}.{_hardest_hit(summary)}"
         sentences = [dropped, _columns(summary)]
     else:
         weighed = " Each has a weight, which a model must be given." * ("weigh" in _kinds(summary))
@@ -93,7 +94,12 @@ def _cost(summary: Summary) -> Answer:
     sentences += [*_accuracy(summary), *_set_aside(summary), *summary.get("side_effects", ())]
     columns = {change["attribute"] for change in summary["interventions"] if "attribute" in change}
     size = counted(before - after, "row") if after < before else counted(len(columns), "column")
-    return Answer("Cost", size if after < before or columns else "", " ".join(sentences))
+    return Answer(
+        "Cost",
+        size if after < before or columns else "",
+        " ".join(sentences),
+        lost_to_guessing(summary) is not None,
+    )
 
 
 def _hardest_hit(summary: Summary) -> str:
@@ -102,7 +108,8 @@ def _hardest_hit(summary: Summary) -> str:
     if not lost or max(lost.values()) <= 0:
         return ""
     group = max(lost, key=lost.__getitem__)
-    return f", among them {percent(lost[group])} of {group_name(group, summary['sensitive'])}"
+    name = group_name(group, summary["sensitive"])
+    return f" Hit hardest is {name}, which loses {percent(lost[group])}."
 
 
 def _kinds(summary: Summary) -> set[str]:
@@ -130,6 +137,8 @@ def _accuracy(summary: Summary) -> Iterator[str]:
         low, high = change["interval"]
         verb = "falls" if high < 0 else "rises" if low > 0 else "goes"
         yield f"Accuracy {verb} from {was} to {now}{', which may be chance' * (verb == 'goes')}."
+        if (guess := lost_to_guessing(summary)) is not None:
+            yield f"Always guessing the commoner answer scores {share(guess)}."
     else:
         yield f"Accuracy goes from {was} to {now}, each on its own table's rows."
 

@@ -1,12 +1,13 @@
 """Which data a result was made from, when, and by which version."""
 
-from collections import Counter
+import re
 from datetime import date
 
 from fairsql.core.summary import Summary
 from fairsql.core.text import counted, in_words
 
 _SOURCES_NAMED = 4
+_SUFFIX = re.compile(r"\.\w+$")
 
 
 def made_from(summary: Summary, day: date | None) -> str:
@@ -21,14 +22,10 @@ def made_from(summary: Summary, day: date | None) -> str:
 
 
 def _names(sources: list[Summary]) -> list[str]:
-    """An origin that names its table says it best. A frame's or a database's does not."""
-    shared = Counter(source.get("origin") for source in sources)
-    return [
-        origin
-        if (origin := source.get("origin")) and shared[origin] == 1 and source["name"] in origin
-        else source["name"]
-        for source in sources
-    ]
+    """Each file once, as in `pets in zoo.sqlite`. A table that has no file goes by its name."""
+    files = ((each.get("origin") or "").rpartition(" in ")[2] for each in sources)
+    named = zip(files, sources, strict=True)
+    return list(dict.fromkeys(f if _SUFFIX.search(f) else each["name"] for f, each in named))
 
 
 def _size(sources: list[Summary]) -> str:

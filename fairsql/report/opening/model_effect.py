@@ -94,6 +94,8 @@ def caveat(summary: Summary) -> str:
     if not has_model(summary):
         return ""
     check = summary["model_check"]
+    if lost_to_guessing(summary) is not None:
+        return "a model trained on it is no longer more accurate than a guess"
     if check["less_fair"]:
         return "a model trained on it is in one way less fair than before"
     lows = (
@@ -104,6 +106,17 @@ def caveat(summary: Summary) -> str:
     return "a model trained on it still treats the groups unequally" * (
         max(lows, default=0) > _WIDE
     )
+
+
+def lost_to_guessing(summary: Summary) -> float | None:
+    """The accuracy of always giving the commoner answer, if the changes cost a model its lead."""
+    check = summary.get("model_check") or {}
+    if (rate := check.get("base_rate")) is None or not has_model(summary):
+        return None
+    guess: float = max(rate, 1 - rate)
+    was, now = (check[side]["intervals"]["accuracy"][0] for side in ("before", "after"))
+    has_fallen = check["changes"]["accuracy"]["interval"][1] < 0
+    return guess if has_fallen and now <= guess < was else None
 
 
 def gap_sentences(summary: Summary, gap: GapWords) -> Iterator[str]:

@@ -1,0 +1,83 @@
+"""How steps, groups, overlaps and doubts are named."""
+
+import re
+import shlex
+from html import unescape
+
+import pyarrow as pa
+import pytest
+from click.testing import CliRunner
+from pyarrow import csv
+
+import fairsql
+from fairsql.cli import main
+from fairsql.report.discovery_text import doubtful_matches
+from fairsql.report.integrate_text import integrate_text
+from fairsql.report.page import report_html
+
+
+def term(first, **columns):
+    return pa.table({"student_id": range(first, first + 60), **columns})
+
+
+def section(html, title):
+    return html.partition(f"<h2>{title}</h2>")[2].partition("</section>")[0]
+
+
+def test_a_stack_is_not_called_a_join():
+    sources = {
+        "spring": term(100, sex=[0, 1] * 30),
+        "autumn": term(160, sex=[0, 1] * 30),
+        "fees": term(130, fee=range(60)),
+    }
+    result = fairsql.integrate(sources, ["sex", "fee"], sensitive="sex")
+    steps = [(step["name"], step["kind"]) for step in result.to_dict()["steps"]]
+    assert steps == [("spring", "source"), ("stack autumn", "union"), ("join fees", "join")]
+    assert re.search(r'FROM "spring"\s+UNION ALL\s+SELECT[^;]*?FROM "autumn"', result.sql)
+
+
+def test_bands_keep_their_order_and_one_that_is_erased_is_drawn_at_zero():
+    ages = [5] * 40 + [15] * 80 + [30] * 10 + [120] * 50
+    people = pa.table({"age": ages, "pay": [None if age < 9 else 1 for age in ages]})
+    bands = {"age": [9, 18, 100]}
+    result = fairsql.wrangle(people, ["pay"], sensitive="age", bands=bands, require="pay")
+    shares = section(result.to_html(), "Group shares")
+    names = ["under 9", "9 to under 18", "18 to under 100", "100 and over"]
+    assert re.findall(r"<bdi>age = (.*?)</bdi>", shares) == names
+    assert re.findall(r"Share of age = (.*?)  ", str(result)) == names
+    widths = re.findall(r'class="after" y="\d+" width="([\d.]+)%"', shares)
+    assert [float(w) / float(widths[1]) for w in widths] == pytest.approx(
+        [0, 1, 1 / 8, 5 / 8], 0.01
+    )
+
+
+def test_a_profile_draws_its_joins_and_lists_chance_overlaps_apart():
+    towns = pa.table({"town_id": range(1, 21), "name": [f"town {n}" for n in range(20)]})
+    people = pa.table({"town_id": [*range(1, 21)] * 3, "children": [1, 2, 3] * 20})
+    html = fairsql.profile({"towns": towns, "people": people}).to_html().replace("<wbr>", "")
+    schema, overlaps = section(html, "The schema"), section(html, "Overlaps that are not joins")
+    assert "town_id → towns" in schema
+    assert "children →" not in schema
+    assert "<bdi>people.children</bdi> also occur in <bdi>towns.town_id</bdi>" in overlaps
+    assert "people.town_id</bdi> also occur in <bdi>towns" not in overlaps
+    assert "→" not in overlaps
+
+
+def test_what_a_doubtful_match_says_to_type_accepts_it_and_loses_no_other(tmp_path):
+    north = pa.table({"sex": ["F", "F"], "city": ["Leeds", "York"]})
+    south = pa.table({"sex": ["M", "M"], "seat": ["Bath", "Ely"]})
+    for name, table in {"north": north, "south": south}.items():
+        csv.write_csv(table, tmp_path / f"{name}.csv")
+    summary = fairsql.integrate(tmp_path, ["sex", "city"]).to_dict()
+    weak = {"table": "south", "column": "seat", "attribute": "city", "score": 0.4}
+    summary["doubtful"] = [weak | {"evidence": "values spelled alike, but another name"}]
+    (doubt,) = doubtful_matches(summary)
+    for text in (integrate_text(summary), unescape(report_html(summary))):
+        assert "For: values spelled alike. Against: another name." in text
+        assert doubt.option in text
+        assert doubt.flag in text
+
+    accepted = fairsql.integrate(tmp_path, ["sex", "city"], **eval(f"dict({doubt.option})"))
+    assert sorted(accepted.to_arrow()["city"].to_pylist()) == ["Bath", "Ely", "Leeds", "York"]
+    line = ["integrate", str(tmp_path), "--target", "sex,city", "--json", *shlex.split(doubt.flag)]
+    assert CliRunner().invoke(main, line).stdout == accepted.to_json()
