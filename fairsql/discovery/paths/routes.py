@@ -64,7 +64,7 @@ def names_role(attribute: str, column: str, join: Join) -> bool:
     """Whether the attribute says the role of another column, and not that of the join's own key."""
     said, own = telling_words([attribute]), _role(join)
     other = _role(replace(join, columns=(column,)))
-    if len(join.columns) > 1 or not set() < other - own <= said:
+    if len(join.columns) > 1 or not set() < (other - own or other) <= said:
         return False
     # `vice_chair_name` says all of `chair_id`, but more of `vice_chair_id`.
     return own < other if own and own <= said else bool(own) or column_name(column).marked

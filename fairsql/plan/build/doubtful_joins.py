@@ -161,8 +161,15 @@ def _unused(chooser: SourceChooser, table: str, other: str) -> Iterator[tuple[Ke
     spare = (join for join in chooser.schema.relations.fallbacks if join.table == table)
     joins = [*graph.outgoing(table), *spare]
     taken = [graph.set_of[table].keys[table], *(join.columns for join in joins)]
-    for key in [*keys, identifier] if len(identifier) > 1 else keys:
-        own = tuple(filter(None, (find_name(name, statistics[table]) for name in key)))
+    named = [(key, key) for key in ([*keys, identifier] if len(identifier) > 1 else keys)]
+    if not any(join.ref_table == other for join in joins):
+        # The key also goes by the names under which the tables on the way refer to it.
+        on_the_way = {j for path in graph.paths(table).get(other, ()) for j in path[-1:]}
+        named += sorted(
+            (j.columns, j.ref_columns) for j in on_the_way if j.columns != j.ref_columns
+        )
+    for names, key in named:
+        own = tuple(filter(None, (find_name(name, statistics[table]) for name in names)))
         if len(own) == len(key) and not any(set(own) <= set(columns) for columns in taken):
             yield Key(table, own), Key(other, key)
 

@@ -23,6 +23,7 @@ class GrainCandidate:
 
     Attributes:
         holders: Its tables that hold a field.
+        exact: The fields that it holds or reaches under their own name.
         meant: Its rows are wanted even if it covers little of the target.
     """
 
@@ -32,6 +33,7 @@ class GrainCandidate:
     reached: set[str]
     own: dict[str, float]
     covered: set[str]
+    exact: set[str]
     columns: set[str]
     meant: bool
 

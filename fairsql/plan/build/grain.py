@@ -12,7 +12,7 @@ from fairsql.errors import OptionError
 from fairsql.options.advice import stop
 from fairsql.plan.build.column_sources import SourceChooser, usable
 from fairsql.plan.build.entity_kinds import SIBLING_SHARE, GrainCandidate, of_one_kind
-from fairsql.plan.build.missed_joins import join_advice, unmade_joins
+from fairsql.plan.build.missed_joins import join_advice, may_join_directly
 from fairsql.plan.build.pooling import have_one_shape
 from fairsql.profiling.statistics import Statistics
 
@@ -101,6 +101,7 @@ def _candidate(
             for match in by_table[table]
             if match.role is None or usable(start, paths, match)
         },
+        {m.attribute for table in reached for m in by_table[table] if m.score >= 1},
         columns,
         # In a schema with lookups, unrelated tables often share a name such as `name`.
         not graph.lookups
@@ -162,7 +163,9 @@ def _adds_to(
 
     Guardians have a `student_id` and a `sex` too, but a target of those two is of students.
     """
-    if not child.covered <= parent.covered:
+    # A column of the very name is not given up for a similar one that the parent looks up.
+    named = child.exact.intersection(child.own).difference(parent.exact, parent.own)
+    if named or not child.covered <= parent.covered:
         return True
     if any(child.own.get(name, 0) < score for name, score in parent.own.items()):
         return False
@@ -226,10 +229,7 @@ def _without_sensitive(
     # A table that an aggregate reads is the grain only if it has some of the rest itself.
     holding = [each for each in complete if each.own]
     bridges = _coarsest([each for each in complete if each in eligible] or holding)
-    exact = [match for match in chooser.schema.plain_matches if match.score >= 1]
-    by_names = grouped(
-        bridges, lambda each: len({m.attribute for m in exact if m.table in each.reached})
-    )
+    by_names = grouped(bridges, lambda each: len(each.exact))
     if bridges and len({frozenset(each.columns) for each in bridges}) > 1:
         bridges = by_names[max(by_names)]
     if bridges:
@@ -248,7 +248,7 @@ def _check_bridges(
     ]
     several = len({frozenset(each.columns) for each in bridges}) > 1
     only_links = bridges[0].tables.isdisjoint([*near, *far])
-    if several or (only_links and unmade_joins(chooser.schema, near, far)):
+    if several or (only_links and may_join_directly(chooser, near, far)):
         names = [min(each.tables) for each in bridges]
         doubt = "which stand for different things" if several else "but may also be joined directly"
         raise stop(

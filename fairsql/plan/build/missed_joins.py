@@ -14,6 +14,8 @@ from fairsql.plan.build.pooling import is_counter
 from fairsql.profiling.keys import Key
 
 _OFFERED = 4
+# So few rows show little of whether their values are another table's by chance.
+TOO_FEW_TO_TELL = 30
 
 
 def unmade_joins(schema: Schema, near: Collection[str], far: Collection[str]) -> list[Join]:
@@ -44,13 +46,28 @@ def possible_joins(
     def is_worth_naming(join: Join) -> bool:
         column, name = statistics[join.table][join.columns[0]], column_name(join.columns[0])
         ref = statistics[join.ref_table][join.ref_columns[0]]
-        if join.key in spoken_for or name.numbers_rows:
+        if (connected and join.key in spoken_for) or name.numbers_rows:
             return False
-        by_chance = is_counter(column) or (is_counter(ref) and not name.marked and join.overlap < 1)
+        is_a_measure = not name.marked and join.overlap < 1 and column.rows >= TOO_FEW_TO_TELL
+        by_chance = is_counter(column) or (is_counter(ref) and is_a_measure)
         return len(join.columns) > 1 or not (by_chance and connected)
 
     possible = PossibleJoins(chooser.catalog, statistics, near, far)
-    return list(filter(is_worth_naming, possible.best_first()))
+    return sorted(filter(is_worth_naming, possible.best_first()), key=lambda j: j.key in spoken_for)
+
+
+def may_join_directly(chooser: SourceChooser, near: Collection[str], far: Collection[str]) -> bool:
+    """Whether tables that a third links may have a join of their own, which was missed."""
+
+    def is_possible(join: Join) -> bool:
+        is_own_key = join.columns == chooser.graph.set_of[join.table].keys[join.table]
+        is_small = chooser.catalog.tables[join.table].rows < TOO_FEW_TO_TELL
+        is_marked = column_name(join.columns[0]).marked
+        return (is_small or (is_marked and join.overlap == 1)) and not is_own_key
+
+    return bool(unmade_joins(chooser.schema, near, far)) or any(
+        map(is_possible, possible_joins(chooser, near, far, connected=True))
+    )
 
 
 def join_advice(

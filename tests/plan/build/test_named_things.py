@@ -112,3 +112,24 @@ def test_a_merged_table_adds_no_rows_just_to_look_up_by_its_key():
     joins += [(child, "pupil_id", "pupils", "pupil_id") for child in ("grants", "places")]
     result = fairsql.integrate(sources, ["sum", "sex"], joins=joins)
     assert bag(result) == Counter([(5, "F"), (6, "F"), (7, "M")])
+
+
+def test_a_count_of_one_role_is_not_grouped_by_that_role_for_its_name(ways_out):
+    pairs = [(1, 2), (1, 3), (2, 3), (2, 3)]
+    sources = {"pupils": SCHOOL["pupils"], "follows": table("follower_id idol_id", pairs)}
+    joins = [("follows", key, "pupils", "pupil_id") for key in ("follower_id", "idol_id")]
+    target = {"pupil_id": None, "followers": "count(follower_id)"}
+    assert Counter([(1, 0), (2, 1), (3, 3)]) in ways_out(sources, target, "follow", joins=joins)
+    target["followers"] = "count(DISTINCT follower_id)"
+    assert bag(fairsql.integrate(sources, target, joins=joins)) == Counter([(1, 0), (2, 1), (3, 2)])
+
+
+def test_a_childs_column_of_the_very_name_beats_a_similar_one_that_its_parent_looks_up():
+    sources = {
+        "towns": table("town_id wage", [(7, 100), (8, 200)]),
+        "pupils": SCHOOL["pupils"],
+        "jobs": table("pupil_id salary", [(1, 100), (1, 200), (2, 200)]),
+    }
+    joins = [("pupils", "town_id", "towns", "town_id"), ("jobs", "pupil_id", "pupils", "pupil_id")]
+    result = fairsql.integrate(sources, ["salary", "sex"], joins=joins)
+    assert bag(result) == Counter([(100, "F"), (200, "F"), (200, "M")])

@@ -84,3 +84,15 @@ def test_a_longer_role_is_not_filled_through_the_shorter_one(inferring, ways_out
     with inferring(("clubs", "chair_id", "owners", "owner_id")):
         found = ways_out({"owners": OWNERS, "clubs": clubs}, target, "suggests clubs.vice_chair_id")
     assert found == [Counter([(5, "M"), (6, "F")]), Counter([(5, "F"), (6, "F")])]
+
+
+def test_a_key_is_known_by_the_name_that_another_table_has_for_it(inferring, ways_out):
+    sources = {
+        "owners": OWNERS,
+        "trips": table("trip_id skipper", [(7, 1), (8, 2)]),
+        "fines": table("trip_id skipper fine", [(7, 1, 50), (7, 3, 60), (8, 3, 70)]),
+    }
+    by_trip = ("fines", "trip_id", "trips", "trip_id"), ("trips", "skipper", "owners", "owner_id")
+    with inferring(*by_trip):
+        found = ways_out(sources, {"sex": None, "fined": "sum(fine)"}, "pair their rows")
+    assert found[0] == Counter([("F", 50), ("M", None), ("F", 130)])

@@ -119,12 +119,18 @@ def _one_route(tables: AggregatedTables, table: str, paths: Sequence[Path]) -> P
             paths = [path for path in following if len(route(path)) == len(route(following[0]))]
     firsts = (each[0] for each in grouped(paths, route).values())
     readings = [Reading(table, path, keys[path[-1].ref_table]) for path in firsts]
-    most = max(words_named(name, each) for each in readings)
-    readings = [each for each in readings if words_named(name, each) == most]
+    said, counted = name, [each for each in readings if _counts_own_key(tables, each)]
+    if 0 < len(counted) < len(readings):
+        # `followers` may be named for what it counts, and not for the key that leads to the entity.
+        said = ""
+        if tables.aggregate.call.find(exp.Distinct):
+            readings = [each for each in readings if each not in counted]
+    most = max(words_named(said, each) for each in readings)
+    readings = [each for each in readings if words_named(said, each) == most]
     tied = [
         each
         for each in readings
-        if not any(names_key(name, other, each) or is_detour(each, other) for other in readings)
+        if not any(names_key(said, other, each) or is_detour(each, other) for other in readings)
     ]
     if len(tied) == 1:
         return tied[0].path
@@ -136,6 +142,15 @@ def _one_route(tables: AggregatedTables, table: str, paths: Sequence[Path]) -> P
         f"The aggregate for {name!r} could follow {', or '.join(map(describe_path, ways))}.",
         (chooser.with_via(name, telling_keys(own, set(ways) - {own})) for own in ways),
     )
+
+
+def _counts_own_key(tables: AggregatedTables, reading: Reading) -> bool:
+    """Whether the aggregate counts the column by which these rows refer to the entity."""
+    count = tables.aggregate.call.find(exp.Count)
+    fields = {node.name for node in count.find_all(exp.Column)} if count else set()
+    sources = (s for field in fields for s in tables.candidates(reading.table).get(field, ()))
+    columns = {source.match.column for source in sources if not source.path}
+    return len(reading.path) == 1 and columns == set(reading.path[0].columns)
 
 
 def _check_own_rows(

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from fairsql.core.clusters import grouped
 from fairsql.core.text import in_words, listing
-from fairsql.discovery.names.key_names import column_name
 from fairsql.discovery.paths.join_graph import route
 from fairsql.discovery.paths.links import before_link, link_of, linked_paths
 from fairsql.discovery.paths.routes import telling_keys
@@ -14,7 +13,7 @@ from fairsql.errors import Advice, JoinError
 from fairsql.options.advice import stop
 from fairsql.plan.build.aggregates.aggregated_tables import AggregatedTables
 from fairsql.plan.build.aggregates.shared_parents import ways_to_parents
-from fairsql.plan.build.missed_joins import join_advice, possible_joins, unmade_joins
+from fairsql.plan.build.missed_joins import join_advice, may_join_directly
 from fairsql.plan.model import AggregateInput, Aggregation
 from fairsql.profiling.keys import KeyCounts
 
@@ -75,10 +74,10 @@ def _one_link(
         each[0] for each in grouped(paths, lambda p: (route(p), link_of(p).ref_table)).values()
     ]
     lowest = [path for path in firsts if not any(is_beyond(before_link(path), p) for p in firsts)]
-    chooser, link = tables.chooser, link_of(lowest[0])
+    chooser, keys, link = tables.chooser, tables.entities.keys, link_of(lowest[0])
     is_asked = link.ref_table in tables.via_tables or bool(tables.via_keys)
     rivals = [way for way in to_parents if not is_beyond(way, lowest[0]) and not is_asked]
-    if len(lowest) > 1 or rivals or (not is_asked and _may_refer_itself(tables, table)):
+    if len(lowest) > 1 or rivals or (not is_asked and may_join_directly(chooser, [table], keys)):
         raise _which_rows(tables, table, lowest, to_parents)
     path = lowest[0]
     if link.ref_table in tables.via_tables:
@@ -97,17 +96,6 @@ def _one_link(
             ],
         )
     return path
-
-
-def _may_refer_itself(tables: AggregatedTables, table: str) -> bool:
-    """Whether a direct join to the entities may be the one that is meant, and have been missed."""
-    chooser, keys = tables.chooser, tables.entities.keys
-    spare = possible_joins(chooser, [table], keys, connected=True)
-    return bool(unmade_joins(chooser.schema, [table], keys)) or any(
-        join.table == table and join.overlap == 1 and column_name(join.columns[0]).marked
-        for join in spare
-        if join.columns != chooser.graph.set_of[table].keys[table]
-    )
 
 
 def _missed(tables: AggregatedTables, table: str) -> list[Advice]:

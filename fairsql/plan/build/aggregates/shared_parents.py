@@ -15,14 +15,13 @@ from fairsql.discovery.relations import Path
 from fairsql.errors import JoinError
 from fairsql.options.advice import stop
 from fairsql.plan.build.aggregates.aggregated_tables import AggregatedTables
-from fairsql.plan.build.missed_joins import unmade_joins
+from fairsql.plan.build.missed_joins import TOO_FEW_TO_TELL, join_advice, unmade_joins
 from fairsql.plan.model import AggregateInput, Aggregation
 from fairsql.sql import syntax
 
 # Several parents are meant together where their keys tell this share of the entities apart, and
 # this share of those combinations, or of the rows', is on the other side too.
 _NEARLY_ALL = 0.9
-_TOO_FEW_TO_TELL = 30
 
 
 class _Meeting(NamedTuple):
@@ -171,7 +170,7 @@ def _are_meant_together(tables: AggregatedTables, table: str, meetings: Sequence
     ]
     entities, rows, shared = (catalog.engine.fetch(query)[0][0] for query in counts)
     identify = entities >= _NEARLY_ALL * catalog.tables[starts.pop()].rows
-    return bool(identify and shared >= max(_NEARLY_ALL * min(entities, rows), _TOO_FEW_TO_TELL))
+    return bool(identify and shared >= max(_NEARLY_ALL * min(entities, rows), TOO_FEW_TO_TELL))
 
 
 def _could_mean_another_thing(tables: AggregatedTables, table: str) -> bool:
@@ -200,11 +199,16 @@ def _which_parent(tables: AggregatedTables, table: str, meetings: Sequence[_Meet
     }
     together = "+".join(vias[each] for each in _direct(meetings))
     choices = [*_own_links(tables, table), *vias.values(), *filter(None, [together])]
-    missed = unmade_joins(chooser.schema, [table], tables.entities.keys)
+    keys = tables.entities.keys
+    missed = unmade_joins(chooser.schema, [table], keys)
     parents = in_words(dict.fromkeys(repr(each.parent) for each in meetings))
     return stop(
         f"The aggregate for {name!r} reads {table!r}, whose rows meet those of "
         f"{listing(dict.fromkeys(each.own[0].table for each in meetings))} in {parents}. Say which "
         "rows belong to an entity.",
-        [*map(giving, missed), *(chooser.with_via(name, via) for via in choices)],
+        [
+            *map(giving, missed),
+            *(chooser.with_via(name, via) for via in choices),
+            *([] if table in keys else join_advice(chooser, keys, [table])[:2]),
+        ],
     )
