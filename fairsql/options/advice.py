@@ -33,6 +33,9 @@ def followed(options: Mapping[str, Any], advice: Advice) -> dict[str, Any]:
             value = [*own, *value]
         elif name in ("target", "keys"):
             value = {**(own if isinstance(own, Mapping) else dict.fromkeys(own)), **value}
+        elif name == "where":
+            had = dict(own)
+            value = had | {t: f"({had[t]}) AND {c}" if t in had else c for t, c in value.items()}
         changed[name] = value
     return changed
 

@@ -10,10 +10,11 @@ from fairsql.discovery.relations import Join, as_typed
 from fairsql.errors import Advice
 from fairsql.profiling.inclusions import inclusions
 from fairsql.profiling.key_forms import key_forms
-from fairsql.profiling.keys import Inclusion, Key, KeyCounts
+from fairsql.profiling.keys import Inclusion, Key, KeyCounts, is_filled
 from fairsql.profiling.overlap import shared_values
 from fairsql.profiling.statistics import Statistics
 from fairsql.sources.catalog import Catalog
+from fairsql.sql import syntax
 
 _LEAST_OVERLAP = 0.3
 # A column with fewer values than this for each row is no key with repeats.
@@ -21,11 +22,24 @@ _MOSTLY_UNIQUE = 1 / 3
 _WIDEST_KEY = 4
 _KEYS_TRIED = 60
 _PAIRS_TRIED = 12
+_VALUES_LISTED = 10
 
 
 def giving(*joins: Join) -> Advice:
     """The advice to give these joins."""
     return {"joins": [as_typed(join.key, join.ref, join.kind) for join in joins]}
+
+
+def without_repeats(catalog: Catalog, key: Key) -> list[Advice]:
+    """The advice to leave out the values that a key of one column repeats, if they are few."""
+    name, *others = key.columns
+    values = syntax.select([syntax.column(name)], key.table).where(is_filled(key))
+    repeated = values.group_by(syntax.column(name)).having(syntax.count_rows() > 1)
+    found = catalog.engine.fetch(repeated.limit(_VALUES_LISTED + 1))
+    if others or not 0 < len(found) <= _VALUES_LISTED:
+        return []
+    listed = syntax.column(name).isin(*(syntax.literal(value) for (value,) in sorted(found)))
+    return [{"where": {key.table: listed.not_().sql(syntax.DIALECT)}}]
 
 
 class PossibleJoins:

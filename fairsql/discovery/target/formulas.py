@@ -14,6 +14,7 @@ from fairsql.sql.columns import Column
 from fairsql.sql.safety import objection
 
 MAX_EXPRESSION_DEPTH = 100
+_COUNTED = "counted table"
 
 # The engine takes these to be fixed, since they are so within one query.
 _CLOCKS = {"now", "today", "current_localtime", "current_localtimestamp", "transaction_timestamp"}
@@ -42,11 +43,15 @@ class ColumnReference:
 
 @dataclass(frozen=True, eq=False)
 class Aggregate:
-    """One aggregate call, over fields, and the attribute whose expression has it."""
+    """One aggregate call, over fields, and the attribute whose expression has it.
+
+    `table` is the one that `count(visits.*)` names.
+    """
 
     attribute: str
     call: exp.Expr
     via: str | None
+    table: str | None = None
 
     @property
     def fields(self) -> tuple[str, ...]:
@@ -106,6 +111,11 @@ def parse_formulas(target: Target, engine: Engine, as_of: str | None = None) -> 
             )
             formulas.plain.append(name)
             continue
+        for column in [node for node in root.find_all(exp.Column) if node.is_star]:
+            # `count(visits.*)` is `count(*)` over that table.
+            assert column.parent is not None
+            column.parent.meta[_COUNTED] = column.table
+            column.replace(exp.Star())
         for column in list(root.find_all(exp.Column)):
             via = None if aggregates else attribute.via
             column.replace(syntax.column(field_for(column, name, via)))
@@ -113,7 +123,8 @@ def parse_formulas(target: Target, engine: Engine, as_of: str | None = None) -> 
             whole = call.parent is root and not attribute.values and not attribute.type
             result = name if whole else names.new(f"{name} (aggregate)")
             call.replace(syntax.column(result))
-            formulas.aggregates[result] = Aggregate(name, call, attribute.via)
+            counted = (node.meta.pop(_COUNTED, None) for node in call.find_all(exp.Count))
+            formulas.aggregates[result] = Aggregate(name, call, attribute.via, next(counted, None))
         if name not in formulas.aggregates:
             formulas.expressions[name] = root.this.pop()
             formulas.plain += [f for f in formulas.fields_of(name) if f in formulas.references]
@@ -154,7 +165,8 @@ def parse_expression(subject: str, text: str, engine: Engine) -> exp.Expr:
 
 
 def _refusal(node: exp.Expr) -> str | None:
-    if isinstance(node, exp.Star) and not isinstance(node.parent, exp.Count):
+    holder = node.parent.parent if isinstance(node.parent, exp.Column) else node.parent
+    if isinstance(node, exp.Star) and not isinstance(holder, exp.Count):
         return "must name its columns"
     if isinstance(node, exp.Anonymous) and node.name.lower() in _CLOCKS:
         return "would give other values each time that the script runs"

@@ -38,7 +38,7 @@ _MOST_VALUES = 0.5
 
 @dataclass(frozen=True, eq=False)
 class SourceChooser:
-    """`by_table` holds each table's matches."""
+    """`by_table` holds each table's matches. Unless it `infers`, no join can have been missed."""
 
     catalog: Catalog
     statistics: Statistics
@@ -46,6 +46,7 @@ class SourceChooser:
     target: Target
     graph: JoinGraph
     by_table: Mapping[str, Sequence[Match]]
+    infers: bool
 
     def choose(
         self, entities: EntitySet, fields: Collection[str], grain: Collection[str] = ()

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import permutations
 
 from fairsql.core.clusters import grouped
@@ -18,6 +19,8 @@ from fairsql.plan.model import Branch, Plan
 from fairsql.profiling.keys import Key
 
 _JOINS_LISTED = 12
+# The shares of a key's values that its parts hold add up to 1, but for rounding.
+_ALL = 1 - 1e-9
 
 
 def check_doubts(schema: Schema, branches: Sequence[Branch], involved: set[str]) -> None:
@@ -95,28 +98,27 @@ def check_missed_parts(chooser: SourceChooser, branches: Sequence[Branch]) -> No
         return {m.attribute for m in chooser.by_table.get(table, ()) if m.column not in columns}
 
     members = {member.table for branch in branches for member in branch.members}
-    followed = [j for j in _followed(branches) if j in graph.lookups]
-    for key, joins in grouped(followed, lambda join: join.key).items():
-        join = joins[0]
-        if join.given or isinstance(join, IndirectJoin) or sum(j.overlap for j in joins) >= 1:
+
+    @cache
+    def others(ref: Key) -> list[Key]:
+        tables = members if ref.table in members else graph.set_of
+        named = ((t, find_name(ref.columns[0], statistics[t])) for t in sorted(tables))
+        unique = (Key(t, (c,)) for t, c in named if c and not statistics[t][c].repeats)
+        return [key for key in unique if held(key.table) & held(ref.table)]
+
+    followed = set(_followed(branches))
+    for key, joins in grouped(graph.lookups, lambda join: join.key).items():
+        join = next((each for each in joins if each in followed and not each.given), None)
+        if not join or len(key.columns) > 1 or sum(each.overlap for each in joins) >= _ALL:
             continue
-        reached = {j.ref_table for j in graph.outgoing(key.table) if j.key == key}
-        tables = members if join.ref_table in members else graph.set_of.keys()
-        for table in sorted(tables - reached - {key.table}):
-            column = len(key.columns) == 1 and find_name(join.ref_columns[0], statistics[table])
-            if not column or statistics[table][column].repeats:
-                continue
-            part = replace(join, ref_table=table, ref_columns=(column,))
-            if (
-                held(table) & held(join.ref_table)
-                and chooser.overlap(key, part.ref)
-                and not chooser.overlap(part.ref, join.ref)
-            ):
-                every = [j for j in graph.outgoing(key.table) if j.key == key]
+        reached = {key.table, *(each.ref_table for each in joins)}
+        for ref in (each for each in others(join.ref) if each.table not in reached):
+            if chooser.overlap(key, ref) and not chooser.overlap(ref, join.ref):
+                part = replace(join, ref_table=ref.table, ref_columns=ref.columns)
                 raise stop(
-                    f"{key} refers to {join.ref}, but some of its other values are in {part.ref}, "
-                    "to which no join was found.",
-                    [giving(*every, part), giving(*every)],
+                    f"{key} refers to {join.ref}, but some of its other values are in {ref}, to "
+                    "which no join was found.",
+                    [giving(*joins, part), giving(*joins)],
                 )
 
 

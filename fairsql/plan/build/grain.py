@@ -1,7 +1,6 @@
 """Choose the entities: the sets of tables whose rows become the output's rows."""
 
 from collections.abc import Collection, Iterable, Mapping
-from itertools import permutations
 
 from fairsql.core.clusters import grouped
 from fairsql.core.text import listing
@@ -184,8 +183,9 @@ def _adds_to(
 
 
 def _check_one_level(chosen: list[GrainCandidate]) -> None:
-    for child, parent in permutations(chosen, 2):
-        if child.reached & parent.tables and not parent.reached & child.tables:
+    owner = {table: each for each in chosen for table in each.tables}
+    for child, parent in ((c, owner[t]) for c in chosen for t in sorted(owner.keys() & c.reached)):
+        if not parent.reached & child.tables:
             tables = [parent.holders[0], child.holders[0]]
             raise stop(
                 f"Both {tables[0]!r} and {tables[1]!r}, which refers to it, have the target's "

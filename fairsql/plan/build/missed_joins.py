@@ -46,7 +46,8 @@ def possible_joins(
     def is_worth_naming(join: Join) -> bool:
         column, name = statistics[join.table][join.columns[0]], column_name(join.columns[0])
         ref = statistics[join.ref_table][join.ref_columns[0]]
-        if (connected and join.key in spoken_for) or name.numbers_rows:
+        numbers_rows = name.numbers_rows or column_name(join.ref_columns[0]).numbers_rows
+        if (connected and join.key in spoken_for) or numbers_rows:
             return False
         is_a_measure = not name.marked and join.overlap < 1 and column.rows >= TOO_FEW_TO_TELL
         by_chance = is_counter(column) or (is_counter(ref) and is_a_measure)
@@ -65,6 +66,8 @@ def may_join_directly(chooser: SourceChooser, near: Collection[str], far: Collec
         is_marked = column_name(join.columns[0]).marked
         return (is_small or (is_marked and join.overlap == 1)) and not is_own_key
 
+    if not chooser.infers:
+        return False
     return bool(unmade_joins(chooser.schema, near, far)) or any(
         map(is_possible, possible_joins(chooser, near, far, connected=True))
     )

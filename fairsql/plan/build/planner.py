@@ -39,7 +39,9 @@ def build_plan(catalog: Catalog, schema: Schema, target: Wanted, hints: Hints) -
     grain = [catalog.table(name).name for name in hints.grain]
     roots = list(dict.fromkeys(graph.set_of[name] for name in grain))
     by_table = grouped(schema.matches, lambda match: match.table)
-    chooser = SourceChooser(catalog, statistics, schema, target.attributes, graph, by_table)
+    chooser = SourceChooser(
+        catalog, statistics, schema, target.attributes, graph, by_table, hints.infer_joins
+    )
     roots = roots or choose_entities(chooser, target.sensitive)
     roots.sort(key=lambda each: min((catalog.tables[t].listed, t) for t in each.keys))
 

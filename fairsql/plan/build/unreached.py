@@ -10,13 +10,13 @@ from fairsql.core.text import listing
 from fairsql.discovery.discover import Schema
 from fairsql.discovery.matching import Match
 from fairsql.discovery.paths.join_graph import JoinGraph, route
-from fairsql.discovery.paths.possible_joins import PossibleJoins, giving
+from fairsql.discovery.paths.possible_joins import PossibleJoins, giving, without_repeats
 from fairsql.discovery.relations import EntitySet, Join
 from fairsql.discovery.target.formulas import Aggregate
 from fairsql.errors import Advice, JoinError
 from fairsql.options.advice import stop
 from fairsql.plan.build.column_sources import SourceChooser
-from fairsql.plan.build.missed_joins import join_advice, unmade_joins
+from fairsql.plan.build.missed_joins import join_advice, may_join_directly, unmade_joins
 from fairsql.sql import syntax
 
 _OFFERED = 4
@@ -67,6 +67,10 @@ def unreached_column(
             return _fan_out(chooser, match, children, grain)
     if others := [table for table in _whole_grains(chooser) if table not in grain]:
         return _only_other_grains(chooser, holders, grain, others)
+    own = {parent for table in grain for parent in graph.paths(table)}
+    for match in holders:
+        if parents := [t for t in graph.paths(match.table) if t in own and t != match.table]:
+            return _only_a_parent(chooser, match, grain, parents[0])
     return _no_join_path(chooser, holders, grain)
 
 
@@ -131,27 +135,48 @@ def _no_such_role(chooser: SourceChooser, match: Match, grain: Sequence[str]) ->
     )
 
 
+def _aggregating(chooser: SourceChooser, match: Match, via: str | None = None) -> list[Advice]:
+    name = chooser.user_of(match.attribute)
+    if any(each.attribute == name for each in chooser.schema.formulas.aggregates.values()):
+        return []
+    attribute, is_column = chooser.target[name], name == match.attribute
+    is_number = is_column and chooser.statistics[match.table][match.column].column.is_number
+    column = attribute.expression or exp.column(match.column).sql(syntax.DIALECT)
+    expression = f"{'avg' if is_number else 'max'}({column})"
+    return [{"target": {name: replace(attribute, expression=expression, via=via or attribute.via)}}]
+
+
+def _only_a_parent(
+    chooser: SourceChooser, match: Match, grain: Sequence[str], parent: str
+) -> JoinError:
+    joins = join_advice(chooser, grain, [match.table])
+    keys = route(chooser.graph.paths(match.table)[parent][0])
+    others = [*_aggregating(chooser, match, keys[-1][0] if keys else None), {"grain": parent}]
+    is_likely = may_join_directly(chooser, grain, [match.table])
+    return stop(
+        f"{chooser.user_of(match.attribute)!r} is in {match.table!r}, but there is no join path "
+        f"from {listing(grain)} to it. Both refer to {parent!r}, and pairing their rows by that "
+        "would repeat them.",
+        [*joins, *others] if is_likely else others,
+    )
+
+
 def _fan_out(
     chooser: SourceChooser, match: Match, children: Sequence[str], grain: Sequence[str]
 ) -> JoinError:
     name, child = chooser.user_of(match.attribute), children[0]
     parent = next(t for t in grain if t in chooser.graph.paths(child, siblings=True))
-    attribute = chooser.target[name]
-    is_column = name == match.attribute
-    is_number = is_column and chooser.statistics[match.table][match.column].column.is_number
-    column = attribute.expression or exp.column(match.column).sql(syntax.DIALECT)
-    aggregated = replace(attribute, expression=f"{'avg' if is_number else 'max'}({column})")
-    has_aggregate = any(a.attribute == name for a in chooser.schema.formulas.aggregates.values())
     through = "" if child == match.table else f" through {child!r}"
     return stop(
         f"{name!r} comes from {match.table!r}, which{through} has many rows for each row of "
         f"{parent!r}, so joining it would repeat those rows (a fan-out). Aggregate it, or ask for "
         "one output row per row of that table.",
         [
-            *([] if has_aggregate else [{"target": {name: aggregated}}]),
+            *_aggregating(chooser, match),
             *({"grain": table} for table in children[: 1 if child == match.table else _OFFERED]),
             *(join_advice(chooser, [parent], [match.table])[:2] if through else ()),
         ],
+        f"Or keep one row of {child!r} for each, with where=.",
     )
 
 
@@ -187,11 +212,16 @@ def _no_join_path(
         column = chooser.statistics[ref.table][ref.columns[0]]
         cause += (
             f" {ref} has the values of {key}, but {column.repeats:,} of its {column.filled:,} rows "
-            "repeat one, so a join on it would multiply rows. Remove the repeats, or keep a row "
-            "for each version."
+            "repeat one, so a join on it would multiply rows. Remove the repeats, or say what to "
+            "do with them."
         )
-        versions = (key.table, key.columns[0], ref.table, ref.columns[0], "same")
-        advice.append({"joins": [versions], "conflicts": "keep"})
+        ends = key.table, key.columns[0], ref.table, ref.columns[0]
+        # Many rows that refer to one value are not versions of one entity.
+        if not chooser.statistics[key.table][key.columns[0]].repeats:
+            advice.append({"joins": [(*ends, "same")], "conflicts": "keep"})
+        advice += [
+            {**way, "joins": [(*ends, "lookup")]} for way in without_repeats(chooser.catalog, ref)
+        ]
     if not advice:
         return stop(
             f"{cause} No column of either has the values of a unique column of the other. "

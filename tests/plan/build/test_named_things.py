@@ -133,3 +133,20 @@ def test_a_childs_column_of_the_very_name_beats_a_similar_one_that_its_parent_lo
     joins = [("pupils", "town_id", "towns", "town_id"), ("jobs", "pupil_id", "pupils", "pupil_id")]
     result = fairsql.integrate(sources, ["salary", "sex"], joins=joins)
     assert bag(result) == Counter([(100, "F"), (200, "F"), (200, "M")])
+
+
+@pytest.mark.parametrize("count", [{"n_lessons": "count(*)"}, {"n": "count(lessons.*)"}])
+def test_a_count_of_rows_may_name_its_table(count, tmp_path):
+    counts = Counter(pupil for _, pupil, *_ in LESSONS)
+    result = fairsql.integrate(SCHOOL, {"pupil_id": None} | count, **GIVEN)
+    assert bag(result) == Counter((pupil, counts[pupil]) for pupil, *_ in PUPILS)
+    result.save(tmp_path)
+    assert bag(fairsql.run(tmp_path / "job.toml")) == bag(result)
+
+
+def test_two_children_of_one_parent_are_not_paired_but_can_be_aggregated():
+    options = {"target": ["guardian_id", "minutes"], "grain": "guardians"}
+    with pytest.raises(fairsql.JoinError, match="Both refer to 'pupils'") as stopped:
+        school(**options)
+    (way,) = (each for each in stopped.value.advice if "target" in each)
+    assert school(**followed(options, way)) == Counter([(81, 30), (82, 30), (83, 52.5)])

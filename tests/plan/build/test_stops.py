@@ -147,8 +147,8 @@ def test_a_key_that_repeats_is_named_as_the_cause(ways_out):
         tutors={"form": [*"aabc"], "tutor": ["Ng", "Li", "Oz", "Oz"]},
     )
     cause = r"tutors\.form .* 1 of its 4 rows repeat"
-    (versions,) = ways_out(sources, ["mark", "tutor"], cause, infer_joins=False)
-    assert set(versions) == {(1, "Ng"), (1, "Li"), (2, "Oz"), (3, "Oz")}
+    (found,) = ways_out(sources, ["mark", "tutor"], cause, infer_joins=False)
+    assert found == Counter([(1, None), (2, "Oz"), (3, "Oz")] * 2)
 
 
 def test_both_ways_out_of_a_fan_out_work(ways_out):
@@ -194,3 +194,14 @@ def test_a_key_that_is_unique_by_chance_does_not_displace_the_one_that_is_named(
         results = [fairsql.integrate(sources, ["words", "topic"], **way) for way in error.advice]
         result = next(r for r in results if "case_id" in str(r))
     assert rows(result) == [(n % 7, "abcdefgh"[case - 71]) for n, case in enumerate(about)]
+
+
+def test_people_who_share_a_repeated_key_are_never_taken_for_versions_of_one(ways_out):
+    homes = [*range(101, 111)] * 3
+    sources = {
+        "people": pa.table({"sex": ["F", "M"] * 15, "area": homes}),
+        "rents": pa.table({"area": [*range(101, 111), 101], "rent": [*range(701, 711), 999]}),
+    }
+    rents = {area: area + 600 for area in range(102, 111)}
+    expected = Counter(zip(["F", "M"] * 15, map(rents.get, homes), strict=True))
+    assert ways_out(sources, ["sex", "rent"], "repeat", sensitive="sex") == [expected]

@@ -11,6 +11,7 @@ from fairsql.core.clusters import grouped
 from fairsql.core.names import find_name
 from fairsql.core.text import listing
 from fairsql.discovery.paths.join_graph import passes, route
+from fairsql.discovery.paths.routes import telling_words
 from fairsql.discovery.relations import EntitySet, Path
 from fairsql.discovery.target.formulas import Aggregate
 from fairsql.errors import Advice
@@ -44,7 +45,9 @@ class AggregatedTables:
     @cached_property
     def via_tables(self) -> set[str]:
         steps = set((self.aggregate.via or "").split("+")).difference(self.via_keys)
-        return {name for step in steps if (name := find_name(step, self.chooser.catalog.tables))}
+        catalog, counted = self.chooser.catalog, self.aggregate.table
+        named = {name for step in steps if (name := find_name(step, catalog.tables))}
+        return named | {catalog.table(counted).name} if counted else named
 
     def candidates(self, table: str) -> dict[str, list[ColumnSource]]:
         """Every way to each field, short of the entities, which bring their own."""
@@ -85,6 +88,8 @@ class AggregatedTables:
         fields = self.aggregate.fields
         found = {table: self.candidates(table) for table in routes}
         tables = [table for table in routes if found[table] or not fields]
+        if self.aggregate.table or (self.via_tables and not fields):
+            tables = [table for table in routes if table in self.via_tables]
 
         def distance(table: str) -> tuple[int, ...]:
             hops = [min(len(s.path) for s in found[table][f]) for f in fields if f in found[table]]
@@ -104,17 +109,27 @@ class AggregatedTables:
 
         return [table for table in tied if not only_refers(table)] or tied
 
-    def check_pooled(self, tables: Sequence[str]) -> None:
+    def pooled(self, tables: list[str]) -> list[str]:
         """Tables are unioned only where they are one table cut into files, or on request."""
         if len(tables) == 1 or self.via_tables.issuperset(tables):
-            return
+            return tables
         statistics, set_of = self.chooser.statistics, self.chooser.graph.set_of
         links = (link for each in {set_of[table] for table in tables} for link in each.links)
         overlap = any(link.table in tables and link.ref_table in tables for link in links)
         alike = have_one_shape(statistics, tables) and not overlap
         if alike and not named_apart(tables) and not numbered_apart(statistics, tables):
-            return
+            return tables
         name = self.aggregate.attribute
+        # The attribute's name may choose, as `n_visits` does, but not among yearly files.
+        words = {table: telling_words([table]) for table in tables}
+        said = [table for table in tables if set() < words[table] <= telling_words([name])]
+        named = [table for table in said if not any(words[table] < words[t] for t in said)]
+        if len(named) == 1 and all(
+            named_apart([*named, t]) or not words[t] & words[named[0]]
+            for t in tables
+            if t not in named
+        ):
+            return named
         largest = sorted(tables, key=lambda table: -self.chooser.catalog.tables[table].rows)
         # Where they all only look the columns up, the join that is meant may have been missed.
         firsts = [source for each in self.candidates(tables[0]).values() for source in each[:1]]

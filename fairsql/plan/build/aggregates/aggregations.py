@@ -103,7 +103,7 @@ def _over_children(
     nearest = tables.nearest(routes)
     if not nearest or tables.lacking(nearest[0]):
         return None
-    tables.check_pooled(nearest)
+    nearest = tables.pooled(nearest)
     inputs = []
     for table in nearest:
         path = _one_route(tables, table, routes[table])

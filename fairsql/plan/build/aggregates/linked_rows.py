@@ -37,7 +37,7 @@ def through_links(tables: AggregatedTables, describing: Collection[str]) -> Aggr
     nearest = tables.nearest({t: paths for t, paths in shared.items() if t not in routes} | routes)
     if not nearest or not routes.keys() >= set(nearest):
         return None
-    tables.check_pooled(nearest)
+    nearest = tables.pooled(nearest)
     inputs = []
     for table in nearest:
         path = _one_link(tables, table, routes[table], shared.get(table, ()))

@@ -45,7 +45,7 @@ class _Meeting(NamedTuple):
 def through_parents(tables: AggregatedTables, describing: Collection[str]) -> Aggregation | None:
     """None where no table with the aggregate's columns shares a parent with the entities."""
     members = [table for table in tables.entities.keys if table in describing]
-    if not tables.aggregate.fields and not tables.aggregate.via:
+    if not tables.aggregate.fields and not (tables.via_keys or tables.via_tables):
         return None
     found = _by_table(tables, members)
     if not tables.aggregate.fields and tables.via_tables.isdisjoint(found):
@@ -53,7 +53,7 @@ def through_parents(tables: AggregatedTables, describing: Collection[str]) -> Ag
     nearest = tables.nearest({t: [each.theirs for each in found[t]] for t in found})
     if not nearest:
         return None
-    tables.check_pooled(nearest)
+    nearest = tables.pooled(nearest)
     chosen = {table: _chosen(tables, table, found[table]) for table in nearest}
     first = chosen[nearest[0]]
     if any([m.parent for m in each] != [m.parent for m in first] for each in chosen.values()):
