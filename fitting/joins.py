@@ -6,7 +6,7 @@ import math
 import pickle
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -15,19 +15,23 @@ from unittest.mock import patch
 
 import numpy as np
 
-from fairsql.core.clusters import Clusters
+from fairsql.core.clusters import Clusters, grouped
 from fairsql.discovery.joins import infer_relations
 from fairsql.discovery.joins.identifiers import judge_keys, key_candidates
-from fairsql.discovery.joins.merge_evidence import Family, TableLinks, key_families
+from fairsql.discovery.joins.merges.merge_evidence import Family, Reading, key_families
+from fairsql.discovery.joins.merges.rival_evidence import AS_LOOKUP, AS_UNION
+from fairsql.discovery.joins.merges.table_links import TableLinks
 from fairsql.discovery.joins.reference_evidence import judge_references, reference_candidates
 from fairsql.discovery.profile_index import ProfileIndex
-from fairsql.discovery.scoring import Model
+from fairsql.discovery.scoring import Evidence, Model
 from fairsql.options.resources import Resources
 from fairsql.profiling.keys import Key
 from fairsql.profiling.statistics import catalog_statistics
 from fairsql.sources.catalog import Catalog, Table
 from fairsql.sources.loading import load
-from fitting.made_up import MADE_UP, made_up
+from fitting.drawn_columns import MADE_UP
+from fitting.lookalikes import lookalike
+from fitting.made_up import made_up
 from fitting.regression import Choice, fit, save_models
 from fitting.variations import VARIATIONS
 from tests.support.databases import (
@@ -40,10 +44,10 @@ from tests.support.databases import (
     spider_names,
 )
 
-_VARIATIONS_EACH = 4
-_MADE_UP = 840
+_VARIATIONS_EACH = 6
+_MADE_UP, _LOOKALIKES = 840, 300
 # A database's variations together count about as much as it does under its two sets of names.
-_VARIATION_WEIGHT = 0.4
+_VARIATION_WEIGHT = 0.3
 _MADE_UP_WEIGHT = 0.6
 _FOLDS = 4
 _PENALTY = 0.05
@@ -125,6 +129,18 @@ class Example:
         same_shape = index.same_shape(key.table, other.table)
         return self.are_linked(key, other) or (is_real and named and not same_shape)
 
+    def right(self, readings: Collection[Reading]) -> list[Reading]:
+        """Of rival readings, those that hold. Linked tables that are not merged are looked up."""
+        by_kind = grouped(readings, lambda reading: reading.kind)
+        _, key, other = by_kind["same"][0]
+        linked = [each for each in by_kind["same"] if self.are_linked(each.key, each.other)]
+        if not self.are_linked(key, other):
+            return linked or by_kind["union"]
+        if len(linked) == 1 and self._same.together(key.table, other.table):
+            return linked
+        upward = [each for each in by_kind["lookup"] if self.refers(each.key, each.other)]
+        return upward or by_kind["lookup"] or by_kind["union"] or linked
+
     def refers(self, key: Key, target: Key) -> bool:
         return (target.table, target.columns) in self._reached(key)
 
@@ -178,7 +194,8 @@ def labelled_examples(cache: Path | None) -> dict[str, list[Example]]:
 
 
 def made_up_examples(cache: Path | None) -> list[Example]:
-    return [Example(made_up(seed), _MADE_UP_WEIGHT, cache) for seed in range(_MADE_UP)]
+    every = [*map(made_up, range(_MADE_UP)), *map(lookalike, range(_LOOKALIKES))]
+    return [Example(each, _MADE_UP_WEIGHT, cache) for each in every]
 
 
 def fit_models(labelled: Sequence[Example]) -> dict[str, Model]:
@@ -233,11 +250,20 @@ def merge_choices(example: Example, keys, references) -> Iterator[Choice]:
             family = Family(index, keys, links, members)
             family.compare(lambda _: True)
             for pair in (pair for pair in family.pairs if pair not in family.untested):
-                rivals = [pair, *family.rivals(pair)]
-                same = [example.are_linked(*each) for each in rivals]
-                right = [at for at, is_same in enumerate(same) if is_same]
-                if right or family.is_vetoed(pair) or not example.may_be_linked(*pair):
-                    yield Choice([family.evidence(each) for each in rivals], right)
+                readings = family.readings(pair)
+                is_known = family.is_vetoed(pair) or not example.may_be_linked(*pair)
+                if is_known or example.are_linked(*pair):
+                    right = example.right(readings)
+                    yield _choice(readings, right)
+                    # A merge is also judged without that rival, so it must stand by itself.
+                    if any(reading.kind == "union" for reading in readings):
+                        yield _choice(
+                            {r: e for r, e in readings.items() if r.kind != "union"}, right
+                        )
+
+
+def _choice(readings: Mapping[Reading, Evidence], right: Collection[Reading]) -> Choice:
+    return Choice(list(readings.values()), [at for at, r in enumerate(readings) if r in right])
 
 
 def _fitted(labelled: Sequence[Example], asked: Iterable[Iterable[Choice]]) -> Model:
@@ -247,7 +273,8 @@ def _fitted(labelled: Sequence[Example], asked: Iterable[Iterable[Choice]]) -> M
         weight = example.weight / math.sqrt(max(len(own) / 10, 1))
         choices += [replace(choice, weight=weight) for choice in own]
     names = sorted({name for choice in choices for rival in choice.rivals for name in rival})
-    return fit(choices, {name: -1 if name.startswith("but ") else 1 for name in names}, _PENALTY)
+    signs = {name: -1 if name.startswith("but ") else 1 for name in names}
+    return fit(choices, signs | dict.fromkeys(signs.keys() & {AS_LOOKUP, AS_UNION}, 0), _PENALTY)
 
 
 def main() -> None:

@@ -152,6 +152,72 @@ def at_two_sites(old: Database, random: Random) -> Database:
     return Database(old.name, tables, tuple(links), keys)
 
 
+def by_period(old: Database, random: Random) -> Database:
+    """Some tables are kept anew for each year or company, which becomes a part of their keys."""
+    part = str(random.choice(["year", "season", "year_id", "company_id", "mandant", "tenant"]))
+    single = [link for link in old.links if len(link.columns) == 1]
+    if not single or any(part in map(str.lower, t.column_names) for t in old.tables.values()):
+        return old
+    kept = [single[random.integers(len(single))].ref_table]
+    for name in kept:
+        kept += sorted({link.table for link in old.links if link.ref_table == name} - set(kept))
+    periods = np.arange(random.integers(2, 12)) + (2001 if part[0] in "ys" else 1)
+    tables, keys = dict(old.tables), dict(old.primary_keys)
+    for name in sorted(kept):
+        table, copies = old.tables[name], []
+        # The first is whole in most years, and the others may be short, or cover a few years.
+        share = 1 if name == kept[0] else random.choice([1, 0.8, 0.3])
+        for period in periods[: None if name == kept[0] else random.choice([2, 99, 99])]:
+            rows = table.take(random.permutation(len(table))[: max(int(share * len(table)), 1)])
+            copies.append(rows.add_column(0, part, pa.array(np.full(len(rows), period))))
+        tables[name] = pa.concat_tables(copies)
+        keys |= {name: (part, *keys[name])} if name in keys else {}
+    links = (
+        Link(link.table, (part, *link.columns), link.ref_table, (part, *link.ref_columns))
+        if link.ref_table in kept
+        else link
+        for link in old.links
+    )
+    return Database(old.name, tables, tuple(links), keys)
+
+
+def with_subtype(old: Database, random: Random) -> Database:
+    """Some of a table's entities have a table of their own, and their key is named after that."""
+    if not (keyed := [(t, k) for t, k in _own_keys(old).items() if len(old.tables[t]) > 5]):
+        return old
+    name, key = keyed[random.integers(len(keyed))]
+    kind, table = str(random.choice(["premium", "veteran", "alumnus"])), old.tables[name]
+    rows = random.permutation(len(table))[: int(len(table) * random.uniform(0.5, 0.9))]
+    columns = {f"{kind}_id": table[key].take(rows), "bonus": random.integers(1, 9, len(rows)) / 4}
+    links = *old.links, Link(kind, (f"{kind}_id",), name, (key,))
+    keys = {**old.primary_keys, kind: (f"{kind}_id",)}
+    return Database(old.name, {**old.tables, kind: pa.table(columns)}, links, keys)
+
+
+def with_roles(old: Database, random: Random) -> Database:
+    """A table refers to its parent again, in roles that some of the parent's rows have."""
+    new = with_other_keys(old, random)
+    link = new.links[random.integers(len(new.links))]
+    child, parent = new.tables[link.table], new.tables[link.ref_table]
+    if len(link.columns) > 1 or len(parent) < 6 or link.table == link.ref_table:
+        return new
+    links = list(new.links)
+    for role in map(
+        str, random.permutation(["witness", "deputy_id", "first_pick", "judge_id"])[:2]
+    ):
+        drawn = random.integers(len(parent) // random.choice([1, 1, 3]), size=len(child))
+        child = child.append_column(role, parent[link.ref_columns[0]].take(drawn))
+        links.append(link._replace(columns=(role,)))
+    return replace(new, tables={**new.tables, link.table: child}, links=tuple(links))
+
+
+def partly_sampled_with_row_numbers(old: Database, random: Random) -> Database:
+    """One table has lost rows since all were numbered."""
+    new, name = disturbances.with_row_numbers(old, random), str(random.choice(list(old.tables)))
+    fewer = disturbances.sampled(new, random, 0.5).tables[name]
+    return replace(new, tables={**new.tables, name: fewer})
+
+
 def sampled_with_row_numbers(old: Database, random: Random) -> Database:
     return disturbances.sampled(disturbances.with_row_numbers(old, random), random, 0.85)
 
@@ -169,4 +235,9 @@ VARIATIONS = (
     with_repeated_keys,
     disturbances.with_opaque_names,
     at_two_sites,
+    by_period,
+    with_subtype,
+    partly_sampled_with_row_numbers,
+    with_roles,
+    disturbances.sampled,
 )

@@ -106,6 +106,11 @@ class ProfileIndex(KeyCounts):
         firsts = (next(iter(self.names[each].values())) for each in (table, other))
         return all(not name.sure or name.label in common for name in firsts)
 
+    def are_alike(self, table: str, other: str) -> bool:
+        """Whether they could be stacked: most of each one's columns are the other's too."""
+        most = max(len(self.labels[table]), len(self.labels[other]))
+        return 2 * len(self.common(table, other)) > max(most, 2)
+
     def common(self, table: str, other: str) -> Set[str]:
         """The labels that both tables have."""
         if (table, other) not in self._common:

@@ -96,6 +96,7 @@ class Doubt:
 
     `example` is the part of the message that quotes a row, which summaries leave out. A doubt with
     a `key` is about an accepted lookup from that key, and matters only to a job that follows it.
+    With `rows_of`, it matters only if that table also gives the job its rows.
     `choices` are the options that would settle it, for each reading, the likeliest first.
     """
 
@@ -104,6 +105,7 @@ class Doubt:
     example: str = ""
     key: Key | None = None
     choices: tuple[Mapping[str, object], ...] = field(default=(), compare=False)
+    rows_of: str | None = None
 
 
 def as_typed(key: Key, ref: Key, kind: JoinKind) -> tuple[object, ...]:

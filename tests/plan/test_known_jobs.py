@@ -8,13 +8,6 @@ from tests.support.jobs.job_outcomes import outcome
 from tests.support.jobs.known_jobs import DISTURBANCES, KnownJob, disturbed, jobs_of
 
 DATABASES, JOBS_EACH = 10, 4
-KNOWN_FAULTS = {
-    "sampled": pytest.mark.xfail(
-        reason="A foreign key that a small sample leaves unique merges its table with the parent.",
-        raises=AssertionError,
-        strict=True,
-    )
-}
 
 
 def test_the_check_tells_a_wrong_answer_from_a_right_one(data):
@@ -35,9 +28,7 @@ def test_written_jobs_are_right_or_stop_with_advice_that_works(data, name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "how", [pytest.param(how, marks=KNOWN_FAULTS.get(how, ())) for how in DISTURBANCES]
-)
+@pytest.mark.parametrize("how", DISTURBANCES)
 def test_a_disturbed_database_gives_the_same_answer_or_stops(data, how):
     random = np.random.default_rng([*how.encode()])
     names = [name for name in spider_names() if name not in set_aside()]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from fairsql.core.clusters import grouped
 from fairsql.discovery.joins.composites import composite_keys, grid, is_all_marked
-from fairsql.discovery.joins.verdicts import LIKELY, POSSIBLE, up_to
+from fairsql.discovery.joins.verdicts import LIKELY, POSSIBLE, SURE, up_to
 from fairsql.discovery.names.key_names import mention
 from fairsql.discovery.profile_index import LEAST_FILLED, ProfileIndex, has_few_repeats
 from fairsql.discovery.scoring import Evidence, Model
@@ -19,6 +19,8 @@ from fairsql.profiling.statistics import ColumnStatistics
 # Of hundreds of tables with a column, a few tell as much as all.
 _TABLES_COMPARED = 12
 _THIN = 2 / 3
+# Where chance would give this many repeats, it gives none once in 20,000 times.
+LUCK_RULED_OUT = 10
 _SAME_VALUES = "other tables have its values under its name"
 _ONE_COUNT = "every table has a part of one count, or all of it"
 _OWN_COUNTS = "but each table counts its own rows"
@@ -26,10 +28,14 @@ _OWN_COUNTS = "but each table counts its own rows"
 
 @dataclass(frozen=True, eq=False)
 class Keys:
-    """Every key with its probability of being its table's identifier, and the winners."""
+    """Every key with its probability of being its table's identifier, and the winners.
+
+    `stated` are those that were given or declared.
+    """
 
     probabilities: Mapping[Key, float]
     identifiers: Mapping[str, Key]
+    stated: frozenset[Key] = frozenset()
 
     def identifies(self, key: Key) -> bool:
         return self.identifiers.get(key.table) == key
@@ -37,7 +43,8 @@ class Keys:
     def knowing(self, identifiers: Iterable[Key]) -> "Keys":
         known = {key.table: key for key in identifiers}
         others = {k: 0.0 if k.table in known else p for k, p in self.probabilities.items()}
-        return Keys(others | dict.fromkeys(known.values(), 1.0), {**self.identifiers, **known})
+        sure = dict.fromkeys(known.values(), 1.0)
+        return Keys(others | sure, {**self.identifiers, **known}, self.stated.union(sure))
 
 
 def judge_keys(
@@ -69,6 +76,13 @@ def judge_keys(
         if close := [k for k in own if alone[k] >= LIKELY and probabilities[k] >= POSSIBLE * best]:
             key = max(close, key=favour)
             identifiers[table], probabilities[key] = key, alone[key]
+    # A short part of a table, such as the rows kept for a test, has the identifier of a long one.
+    sure = (key for key in identifiers.values() if probabilities[key] >= SURE)
+    named = grouped((key for key in sure if index.key_name(key).marked), index.key_labels)
+    for key in (key for key in alone if key.table not in identifiers and not index.repeats(key)):
+        for other in named[index.key_labels(key)][:_TABLES_COMPARED]:
+            if index.same_shape(key.table, other.table):
+                identifiers[key.table], probabilities[key] = key, probabilities[other]
     return Keys(probabilities, identifiers)
 
 
@@ -94,12 +108,24 @@ def _may_identify(index: ProfileIndex, column: ColumnStatistics) -> bool:
     return not column.repeats or sloppy or (is_own and column.repeats <= column.distinct)
 
 
+def expected_repeats(rows: int, room: float) -> float:
+    """How many pairs of rows would have one value, if each drew from `room` values at random."""
+    return math.comb(rows, 2) / max(room, 1)
+
+
 def is_accident(index: ProfileIndex, key: Key) -> bool:
     """Whether tables of the same shape repeat the column, so that it is unique here by luck."""
     holders = index.holders.get(index.key_name(key).label, ())
     repeating = [c for c in holders if not has_few_repeats(c.repeats, c.filled)]
     others = [c.table for c in repeating[:_TABLES_COMPARED] if c.table != key.table]
     return any(index.same_shape(key.table, table) for table in others)
+
+
+def are_own_counts(index: ProfileIndex, keys: Sequence[Key]) -> bool:
+    """Whether each counts its table's rows, or most do and the rest may have lost rows since."""
+    lengths = {index.distinct(key) for key in keys if index.counts_rows(key)}
+    counting = sum(map(index.counts_rows, keys))
+    return counting == len(keys) or (len(lengths) > 1 and counting >= _THIN * len(keys))
 
 
 def is_one_numbering(index: ProfileIndex, keys: Sequence[Key], size: int = 0) -> bool:
@@ -110,6 +136,8 @@ def is_one_numbering(index: ProfileIndex, keys: Sequence[Key], size: int = 0) ->
     spans = {k: span for k in keys if len(k.columns) == 1 and (span := index.columns(k)[0].span)}
     if len(keys) < 2 or len(spans) < len(keys):
         return False
+    if are_own_counts(index, keys) and len(set(spans.values())) > 1:
+        return False
     low, high = min(low for low, _ in spans.values()), max(high for _, high in spans.values())
     parts = [key for key in keys if index.distinct(key) <= high - low]
     # Where one table has the whole count, the others must make it up again between them.
@@ -119,6 +147,11 @@ def is_one_numbering(index: ProfileIndex, keys: Sequence[Key], size: int = 0) ->
     # A table's own count is dense from its start, even with some rows left out. A part is not.
     thin = any(index.distinct(key) <= _THIN * (spans[key][1] - low + 1) for key in parts)
     return low in (0, 1) and size in (0, high - low + 1) and ((complete and thin) or not parts)
+
+
+def names_its_table_in_part(index: ProfileIndex, key: Key) -> bool:
+    """Like `(year, team_id)` in `teams`: such a table is the home of that column."""
+    return any(index.names_its_table(key_of(column)) for column in index.columns(key))
 
 
 class _KeyEvidence:
@@ -140,7 +173,7 @@ class _KeyEvidence:
         copies = repeats and index.key_name(key).marked and index.repeats_are_copies(key)
         low, high = columns[0].span or (0, math.inf)
         room = grid(columns) if len(columns) > 1 else high - low + 1
-        collisions = math.comb(index.distinct(key), 2) / max(room, 1)
+        collisions = expected_repeats(index.distinct(key), room)
         plain = len(columns) == 1 and columns[0].column.is_number and not index.key_name(key).marked
         features = {
             "chance would have repeated a value": up_to(math.log1p(collisions), 4),
@@ -167,7 +200,7 @@ class _KeyEvidence:
         index, keys, size = self._index, self._namesakes[labels], self._sizes[labels]
         holders = set.intersection(*({c.table for c in index.holders[label]} for label in labels))
         name, single, several = index.key_name(keys[0]), len(labels) == 1, len(keys) > 1
-        counting = several and all(map(index.counts_rows, keys))
+        counting = several and are_own_counts(index, keys)
         one_count = is_one_numbering(index, keys, size)
         counts = sorted(map(index.distinct, keys))
         common = (sum(counts) - size) / sum(counts[:-1]) if size and several else 0
@@ -183,7 +216,7 @@ class _KeyEvidence:
             and up_to(2 * common - 0.5, 1),
             "other tables have parts of the same count": one_count and not (counting or repeated),
             _ONE_COUNT: one_count and everywhere,
-            _OWN_COUNTS: counting and not one_count and not name.sure,
+            _OWN_COUNTS: counting and not one_count and (name.numbers_rows or not name.sure),
         }
 
     def _of_sharing(self, key: Key) -> dict[str, float]:
@@ -202,9 +235,19 @@ class _KeyEvidence:
         return own | {
             "but more tables share another of its table's keys": not index.names_its_table(key)
             and any(len(self._namesakes[each]) > tables for each in shared),
-            "but it only counts rows, and other tables share another key": index.counts_rows(key)
+            "but it only counts rows, and other tables share another key": (
+                index.counts_rows(key) or bool(own[_OWN_COUNTS])
+            )
             and not name.is_telling
             and any(len(self._namesakes[each]) >= tables for each in shared)
+            and up_to(math.log(index.filled(key)) - 2, 1.5),
+            "but it only counts rows, and other tables share a named key": index.counts_rows(key)
+            and not name.is_telling
+            and any(
+                index.key_name(self._namesakes[each][0]).is_telling
+                and len(self._namesakes[each]) >= tables
+                for each in shared
+            )
             and up_to(math.log(index.filled(key)) - 2, 1.5),
             "it is the key that most tables share": bool(own[_SAME_VALUES])
             and all(len(self._namesakes[each]) < tables for each in shared)
@@ -224,6 +267,12 @@ class _KeyEvidence:
         alike = max((len(index.common(key.table, c.table)) for c in repeating), default=0)
         is_measure = alike > 1 and column.column.is_number and not name.marked
         is_first = self._leading(key.table)[:1] == [*key.columns]
+        # Of the tables that are unique on it, a longer one may be the parent of a shorter.
+        unlike = (each for each in namesakes if not index.same_shape(each.table, key.table))
+        most = max(map(index.distinct, unlike), default=0)
+        is_shorter = most >= column.distinct and name.is_telling and not index.names_its_table(key)
+        luck = is_shorter and 1 - up_to(expected_repeats(column.distinct, most), LUCK_RULED_OUT)
+        others = [k for k in self.of_table[key.table] if k != key and not index.repeats(k)]
         ends = f"{column.minimum}{column.maximum}"
         is_text = column.column.kind == "text" and not column.span
         return {
@@ -247,6 +296,13 @@ class _KeyEvidence:
             "but it is one of several keys, and not named like its table": name.is_telling
             and not said
             and up_to(len(foreign) - 1, 1) * len(foreign) / len(index.names[key.table]),
+            "but it may be unique by luck, and its table has a key of its own": any(
+                index.key_name(each).is_telling
+                and len(self._namesakes[index.key_labels(each)]) == 1
+                for each in others
+            )
+            and luck,
+            "but it may be unique by luck, among other tables' keys": len(foreign) > 1 and luck,
             "but tables of the same shape repeat it": is_accident(index, key),
             "but tables with several of its table's columns repeat it": alike > 2 and not name.sure,
             "but it is a measure that like tables repeat": is_measure,
@@ -260,6 +316,8 @@ class _KeyEvidence:
             "but it holds plain numbers": column.column.is_number and not name.marked,
             "but it may hold fractions": column.column.kind == "real",
             "but it holds dates": column.column.kind == "date" or name.is_bookkeeping,
+            "but it holds dates that no other table has": column.column.kind == "date"
+            and len(holders) == 1,
             "but it holds phrases": is_text and " " in ends,
         }
 
@@ -272,6 +330,7 @@ class _KeyEvidence:
             "but it has more than two columns": up_to(len(columns) - 2, 3),
             "they are named as keys": sum(name.marked for name in names) / len(names),
             "they are named as keys or periods": all(n.marked or n.is_ordinal for n in names),
+            "one of them is named after its table": names_its_table_in_part(index, key),
             "they are all of the keys that it shares": is_all_marked(index, key),
             "they come first": set(self._leading(key.table)[: len(columns)]) == set(key.columns),
             "they fill their grid": min(columns[0].rows / grid(columns), 1),

@@ -4,16 +4,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from fairsql.discovery.joins.entity_sets import group_entities
 from fairsql.discovery.joins.given_joins import apply_joins, given_keys, in_label_order
 from fairsql.discovery.joins.identifiers import Keys, judge_keys, key_candidates
 from fairsql.discovery.joins.lookups import LookupFinder
-from fairsql.discovery.joins.merge_evidence import Family, TableLinks, key_families
+from fairsql.discovery.joins.merges.entity_sets import group_entities
+from fairsql.discovery.joins.merges.merge_evidence import Family, key_families
+from fairsql.discovery.joins.merges.table_links import TableLinks
 from fairsql.discovery.joins.reference_evidence import (
     Reference,
     judge_references,
     reference_candidates,
 )
+from fairsql.discovery.joins.relays import past_relays
 from fairsql.discovery.joins.shared_keys import Pair
 from fairsql.discovery.joins.verdicts import CERTAIN, LIKELY, SURE
 from fairsql.discovery.names.key_names import column_name
@@ -89,10 +91,13 @@ def relations_of(index: ProfileIndex, hints: Hints) -> Relations:
         decided = together or frozenset((key, ref)) in entities.opposed
         return decided and keys.identifies(key) and keys.identifies(ref)
 
+    for child in entities.children:
+        references.pop(child.key, None)
     columns = [
         rivals for key, rivals in references.items() if not is_settled(key, rivals[0].target)
     ]
-    columns += [[stray] for stray in entities.strays]
+    columns += [[each] for each in (*entities.strays, *entities.children)]
+    columns = past_relays(index, keys, columns, entities.children, merged)
     targets = {r[0].target for r in columns if r[0].probability(r[:1]) >= LIKELY}
     targets |= {ref for _, ref in given.lookups}
     sets = tuple(
@@ -103,7 +108,9 @@ def relations_of(index: ProfileIndex, hints: Hints) -> Relations:
         frozenset((j.table, j.ref_table)) for j in lookups.accepted if keys.identifies(j.key)
     }
     settled -= {frozenset((stray.key.table, stray.target.table)) for stray in entities.strays}
-    doubts = [doubt for doubt in entities.doubts if frozenset(doubt.tables) not in settled]
+    doubts = [
+        doubt for doubt in entities.doubts if doubt.key or frozenset(doubt.tables) not in settled
+    ]
     return Relations(
         sets,
         tuple(lookups.accepted),

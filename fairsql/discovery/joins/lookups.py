@@ -55,13 +55,14 @@ class LookupFinder:
             if probability >= _WORTH_NAMING
             and not given.connects(reference.key.table, reference.target.table)
         ]
-        # A column that is surely part of a composite key needs as sure a reason to be one alone.
+        # A column that is part of a composite key needs a sure reason to be one alone.
         parts = {
             Key(r.key.table, (column,))
             for r, probability in weighed
             for column in r.key.columns
-            if probability >= SURE and len(r.key.columns) > 1
+            if probability >= LIKELY and len(r.key.columns) > 1
         }
+        parts |= {Key(k.table, (c,)) for k, _ in given.lookups if k.columns[1:] for c in k.columns}
         weighed = [(r, p) for r, p in weighed if p >= SURE or r.key not in parts]
         # A join to an identifier comes before a second way to the same table.
         weighed.sort(key=lambda each: (not self._keys.identifies(each[0].target), -each[1]))
@@ -70,7 +71,8 @@ class LookupFinder:
         found = overlaps(index, pairs)
         ways: dict[tuple[str, str], Key] = {}
         for reference, probability in weighed:
-            key, reason = reference.key, in_sentences(self._model, reference.evidence)
+            key = reference.key
+            reason = reference.reason or in_sentences(self._model, reference.evidence)
             joins = [
                 self._join(key, target, found[key, target], probability, reason)
                 for target in reached[reference]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import get_args
 
 from fairsql.discovery.joins.composites import grid
-from fairsql.discovery.joins.identifiers import Keys, is_accident
+from fairsql.discovery.joins.identifiers import Keys, is_accident, names_its_table_in_part
 from fairsql.discovery.joins.references import possible_references, subjects_of
 from fairsql.discovery.joins.shared_keys import Pair, SharedValues
 from fairsql.discovery.joins.verdicts import LIKELY, up_to
@@ -15,11 +15,18 @@ from fairsql.discovery.names.key_names import Mention, holds_people, mention
 from fairsql.discovery.profile_index import ProfileIndex
 from fairsql.discovery.scoring import Evidence, Model, shares
 from fairsql.profiling.keys import Key
+from fairsql.profiling.statistics import ColumnStatistics
 
 OUTRIGHT = "it has the name of the key or of its table"
+ALL_FOUND = "all of its values are found"
+_ENDS_ALIKE = "it skips values, and ends where the key does"
 _IN_ANY_COUNT = "but any count of rows would hold its values"
 # Small whole numbers with no name to vouch for them stay at log-odds that only advice mentions.
 _BY_COUNT_AT_MOST = -1.5
+# With both ends in common they may be likely, but are never sure, so that a job stops and asks.
+_BY_ENDS_AT_MOST = 1.0
+# A count that has lost a few rows has more of its range than this.
+_SKIPPING = 0.9
 # Of hundreds of tables that a column may refer to, a few tell as much as all.
 _RIVALS_COMPARED = 20
 _WITHIN = "count(CASE WHEN TRY_CAST($value AS BIGINT) BETWEEN $low AND $high THEN 1 END)"
@@ -27,12 +34,16 @@ _WITHIN = "count(CASE WHEN TRY_CAST($value AS BIGINT) BETWEEN $low AND $high THE
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """A key that a column may refer to, as the model judges it."""
+    """A key that a column may refer to, as the model judges it.
+
+    `reason` is set where something other than its evidence decided.
+    """
 
     key: Key
     target: Key
     log_odds: float
     evidence: Evidence
+    reason: str = ""
 
     def probability(self, rivals: "list[Reference]") -> float:
         return shares([self.log_odds, *(each.log_odds for each in rivals if each is not self)])[0]
@@ -44,9 +55,8 @@ def judge_references(
     """Each column's rivals, the likeliest first."""
 
     def log_odds(evidence: Evidence) -> float:
-        return min(
-            model.log_odds(evidence), _BY_COUNT_AT_MOST if evidence.get(_IN_ANY_COUNT) else math.inf
-        )
+        most = _BY_ENDS_AT_MOST if evidence.get(_ENDS_ALIKE) else _BY_COUNT_AT_MOST
+        return min(model.log_odds(evidence), most if evidence.get(_IN_ANY_COUNT) else math.inf)
 
     return {
         key: sorted(
@@ -106,6 +116,12 @@ def luck_ruled_out(
     )
 
 
+def _unusual(key: ColumnStatistics) -> float:
+    """How far its whole numbers lie from those of a count, from 0 to 1."""
+    start, end = key.span or (0, 0)
+    return up_to(math.log1p(max(start - 1, 0) / (end - start + 1)), 3)
+
+
 def _surprise(trials: int, share: float, chance: float) -> float:
     """Minus the log of the probability that chance gives so large a share, by Chernoff's bound."""
     if chance >= share:
@@ -143,7 +159,7 @@ class _ReferenceEvidence:
         ]
         closest = max((index.affinity(own, table) for table in alike), default=0)
         features = {
-            "all of its values are found": not missing,
+            ALL_FOUND: not missing,
             "but some of its values are not found": up_to(missing, 0.2),
             "but most of its values are not found": up_to(missing - 0.4, 0.6),
             "the key identifies its table": self._keys.probabilities[target],
@@ -181,6 +197,7 @@ class _ReferenceEvidence:
         common = common - {index.key_name(each).label for each in self._linked[key.table] - {key}}
         is_own, number = keys.identifies(key), index.columns(key)[0].span is not None
         is_known = index.names_its_table(key) or bool(self._linked[key.table])
+        unusual = _unusual(index.columns(target)[0])
         names = {
             "it has the name of a unique column": same and not name.marked,
             "it has the name of a table's only likely key": same
@@ -206,6 +223,10 @@ class _ReferenceEvidence:
             "it is named as a person's role": to_people and not (outright or is_self),
             "it is named as a foreign key": name.is_telling and name.sure and not outright,
             "but it is named as a measure": name.is_measure and number and not same,
+            "but it is named in the plural": name.plural
+            and number
+            and not (same or name.sure)
+            and 1 - unusual,
             "but it is named as a period": name.is_ordinal and not (same or outright),
             "but it is named after another table": elsewhere and not outright,
             "but it names another table more plainly": any(
@@ -231,7 +252,12 @@ class _ReferenceEvidence:
             and number
             and len(common) > 1,
             "but another of its table's columns names that table": not (outright or same)
-            and key.table in self._named_by.get(target.table, ()),
+            and key.table in self._named_by.get(target.table, ())
+            and 1 - unusual,
+            "but it is as unique as the key, whose table links others": not index.repeats(key)
+            and overlap.found == index.distinct(target)
+            and bool(self._linked[target.table] - {target})
+            and not self._linked[key.table] - {key},
             "nothing else names that table": not (outright or same or is_self)
             and not self._naming[target.table],
             "its table has no other link": not (
@@ -271,22 +297,35 @@ class _ReferenceEvidence:
             }
         (low, high), (start, end) = column.span, target.span
         reach = max(min(high, end) - max(low, start) + 1, 1) / (end - start + 1)
-        offset = math.log1p(max(start - 1, 0) / (end - start + 1))
+        unusual, name = _unusual(target), self._index.key_name(key)
+        part = not named and up_to(-math.log(reach) * overlap.size, 12)
+        # The last of so many values drawn from the key falls within about a step of its end.
+        step, skips = (
+            (high - low) / max(overlap.size - 1, 1),
+            overlap.size <= _SKIPPING * (high - low + 1),
+        )
+        ends_alike = skips and overlap.share == 1 and max(end - high, low - start) < 2 * step - 2
         return features | {
             "its values follow the gaps in the key": luck_ruled_out(
                 self._index, key, ref, overlap.found
             ),
-            "its values are in the key's unusual range": up_to(offset, 3) * overlap.share,
+            "its values are in the key's unusual range": unusual * overlap.share,
             "its values span the key's range": not named and reach,
-            "but its values keep to a part of the key's range": not named
-            and up_to(-math.log(reach) * overlap.size, 12),
+            _ENDS_ALIKE: ends_alike
+            and not named
+            and name.sure
+            and self._keys.identifies(key)
+            and not self._naming[key.table]
+            and self._index.counts_rows(ref)
+            and up_to(math.log(overlap.size), 3),
+            "but its values keep to a part of the key's range": part * (1 - unusual * name.sure),
             "but it counts its own rows": self._index.counts_rows(key) and not named,
         }
 
     def _of_composite(self, key: Key, target: Key, overlap: SharedValues) -> dict[str, float]:
         index = self._index
         names = [index.name(column) for column in index.columns(target)]
-        parts = {Key(target.table, (column,)) for column in target.columns}
+        parts = [Key(target.table, (column,)) for column in target.columns]
         chance = index.distinct(target) / grid(index.columns(target))
         surprise = _surprise(overlap.size, overlap.share, chance)
         return {
@@ -299,7 +338,14 @@ class _ReferenceEvidence:
             "they match combinations that chance would not": up_to(math.log1p(surprise), 4),
             "all of their combinations are found, in many rows each": overlap.share == 1
             and up_to(math.log(index.filled(key) / overlap.size), 1),
-            "but the key links other tables": len(self._linked[target.table] & parts) / len(parts),
+            "the key's table is the home of one of them": names_its_table_in_part(index, target),
+            "but the key's table is the home of none of them": all(
+                part in self._linked[target.table] or not name.marked or name.is_ordinal
+                for part, name in zip(parts, names, strict=True)
+            )
+            and not self._linked[target.table].isdisjoint(parts),
+            "but the key links other tables": len(self._linked[target.table] & {*parts})
+            / len(parts),
             "but they are a key of their own table too": key in self._keys.probabilities,
             "but the key has more than two columns": len(parts) > 2,
             "but they are not the table's identifier": not self._keys.identifies(target),

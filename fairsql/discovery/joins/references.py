@@ -6,7 +6,7 @@ from itertools import islice, product
 
 import numpy as np
 
-from fairsql.discovery.joins.identifiers import Keys, is_one_numbering
+from fairsql.discovery.joins.identifiers import Keys, are_own_counts, is_one_numbering
 from fairsql.discovery.joins.shared_keys import Pair, SharedValues, overlaps
 from fairsql.discovery.joins.verdicts import LIKELY, POSSIBLE
 from fairsql.discovery.names.key_names import Name, holds_people, mention
@@ -47,6 +47,12 @@ def subjects_of(index: ProfileIndex, target: Key) -> tuple[Words, Words]:
     return index.subjects[target.table], name.stem if name.is_telling else ()
 
 
+def claim(index: ProfileIndex, key: Key) -> int:
+    """Of tables with one identifier, that which it is named after is the others' parent."""
+    said = mention(index.key_name(key).stem, index.subjects[key.table])
+    return {"whole": 2, "in part": 1}.get(said or "", 0)
+
+
 class _Finder:
     """The keys, indexed by every name that might refer to them and by their ranges."""
 
@@ -69,7 +75,7 @@ class _Finder:
                 for letters in _letters(subject) | initials:
                     self._by_letters[letters][subject].append(key)
         self._owners: dict[str, list[Key]] = defaultdict(list)
-        for key in filter(self._claim, keys.identifiers.values()):
+        for key in (key for key in keys.identifiers.values() if claim(index, key)):
             self._owners[index.key_name(key).label].append(key)
         self._people = [k for k in likely if any(map(holds_people, subjects_of(index, k)))]
         self._codes = [key for key in likely if index.columns(key)[0].span is None]
@@ -99,7 +105,7 @@ class _Finder:
         index, kinds = self._index, dict[str, object]()
         for labels, keys in self._by_labels.items():
             name = index.key_name(keys[0])
-            counted = all(map(index.counts_rows, keys)) and not is_one_numbering(index, keys)
+            counted = are_own_counts(index, keys) and not is_one_numbering(index, keys)
             for key in filter(self._keys.identifies, keys):
                 own = (name.is_bare and not name.numbers_rows) or (counted and not name.is_telling)
                 kinds[key.table] = labels, index.subjects[key.table] if own else None
@@ -115,14 +121,9 @@ class _Finder:
             mentioned = [k for k in mentioned if self._index.key_name(k).label != name.label]
         found = self._allowed(column, [*namesakes, *mentioned])
         if self._keys.identifies(key) and name.is_telling:
-            owners = self._owners[name.label]
-            found += [k for k in owners if k not in found and self._claim(k) > self._claim(key)]
+            own, owners = claim(self._index, key), self._owners[name.label]
+            found += [k for k in owners if k not in found and claim(self._index, k) > own]
         return found
-
-    def _claim(self, key: Key) -> int:
-        """Of tables with one identifier, that which it is named after is the others' parent."""
-        said = mention(self._index.key_name(key).stem, self._index.subjects[key.table])
-        return {"whole": 2, "in part": 1}.get(said or "", 0)
 
     def guessed(self, column: ColumnStatistics) -> list[Key]:
         index, name = self._index, self._index.name(column)

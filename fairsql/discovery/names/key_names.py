@@ -31,7 +31,9 @@ _ORDINALS = _vocabulary(
 )
 _BOOKKEEPING = _vocabulary("modified updated update created inserted loaded exported")
 _ROW_WORDS = _vocabulary("row record index idx level unnamed line")
-_MEASURES = _vocabulary("n num number count total sum max min avg mean per has is qty")
+_MEASURES = _vocabulary(
+    "n num number count total sum max min avg mean per has is qty quantity amount"
+)
 _SUPERIORS = _vocabulary("parent mother father manager mgr supervisor boss previous next")
 _ROLES = _vocabulary("manager supervisor author owner creator sender recipient buyer seller by")
 _PEOPLE = _vocabulary("employee staff user person member")
@@ -91,8 +93,7 @@ class Name:
     @property
     def is_measure(self) -> bool:
         """`total_orders` counts orders, and does not point at one."""
-        counts = self.plural or not _MEASURES.isdisjoint(self.stem)
-        return counts and not self.sure
+        return not _MEASURES.isdisjoint(self.stem) and not self.sure
 
     @property
     def is_superior(self) -> bool:

@@ -33,6 +33,8 @@ def check_doubts(schema: Schema, branches: Sequence[Branch], involved: set[str])
 
     def matters(doubt: Doubt) -> bool:
         tables = set(doubt.tables)
+        if doubt.rows_of and all(m.table != doubt.rows_of for b in branches for m in b.members):
+            return False
         if doubt.key is not None:
             return doubt.key in keys and any(tables == {j.table, j.ref_table} for j in followed)
         return bool(tables & involved) and tables <= involved | read_tables

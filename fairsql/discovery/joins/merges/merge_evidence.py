@@ -2,65 +2,43 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import pairwise
+from typing import Literal, NamedTuple
 
 from fairsql.core.clusters import Clusters
-from fairsql.discovery.joins.agreement import Agreement, common_labels, compare
 from fairsql.discovery.joins.identifiers import Keys, is_one_numbering
-from fairsql.discovery.joins.reference_evidence import Reference, luck_ruled_out
+from fairsql.discovery.joins.merges.agreement import (
+    Agreement,
+    are_numbered_alike,
+    common_labels,
+    compare,
+    own_constants,
+)
+from fairsql.discovery.joins.merges.rival_evidence import RivalEvidence
+from fairsql.discovery.joins.merges.table_links import TableLinks
+from fairsql.discovery.joins.reference_evidence import luck_ruled_out
 from fairsql.discovery.joins.shared_keys import Pair, mutual_overlaps
 from fairsql.discovery.joins.verdicts import LIKELY, POSSIBLE, up_to
 from fairsql.discovery.profile_index import ProfileIndex
-from fairsql.discovery.scoring import Evidence
+from fairsql.discovery.scoring import Evidence, Model
 from fairsql.profiling.keys import Key, key_of
 
 # Comparing every pair of hundreds of like tables is quadratic, and a few partners tell as much.
 ALL_PAIRS_UP_TO = 120
 _PARTNERS = 3
+# Tables that share so many names are about the same things, whatever their columns are called.
+_MANY_NAMES = 20
 IDENTIFYING = "each key identifies its table"
 _NAMES = "they share many names"
 
 
-class TableLinks:
-    """The part that each table plays in the likely references.
+class Reading(NamedTuple):
+    """One account of two tables with the same keys. In a lookup, `key` is the child's."""
 
-    Attributes:
-        bridges: How likely it is that one identifier holds the values of another.
-    """
-
-    def __init__(
-        self, index: ProfileIndex, keys: Keys, references: Mapping[Key, list[Reference]]
-    ) -> None:
-        self.bridges: dict[frozenset[Key], float] = {}
-        self.referred: dict[str, set[str]] = defaultdict(set)
-        self.called: dict[str, set[str]] = defaultdict(set)
-        parts: dict[object, list[str]] = defaultdict(list)
-        for table in index.tables:
-            parts[index.subjects[table], frozenset(index.labels[table])].append(table)
-        between: dict[frozenset[str], list[Reference]] = defaultdict(list)
-        for key, (best, *rivals) in references.items():
-            labels, table = index.key_labels(best.target), best.target.table
-            others = [each for each in rivals if index.key_labels(each.target) != labels]
-            # A bare `id` fits any table that has one, and so tells none from another.
-            if keys.identifies(key) or index.key_name(key).is_bare or table == key.table:
-                continue
-            if best.probability(others) >= LIKELY:
-                for part in parts[index.subjects[table], frozenset(index.labels[table])]:
-                    self.referred[key.table].add(part)
-                    self.called[part].add("".join(index.key_labels(key)))
-                between[frozenset((key.table, table))].append(best)
-        for key in filter(keys.identifies, references):
-            best, *rivals = references[key]
-            labels, ends = index.key_labels(best.target), frozenset((key, best.target))
-            # A lookup by another column is a rival explanation of how the two tables belong.
-            others = [each for each in rivals if index.key_labels(each.target) != labels]
-            likely = best.probability(others + between[frozenset((key.table, best.target.table))])
-            if likely >= POSSIBLE and keys.identifies(best.target):
-                self.bridges[ends] = max(self.bridges.get(ends, 0), likely)
-
-    def takes_part(self, table: str) -> bool:
-        return bool(self.referred[table] or self.called[table])
+    kind: Literal["same", "lookup", "union"]
+    key: Key
+    other: Key
 
 
 def key_families(
@@ -109,6 +87,7 @@ class Family:
         self.pairs = sorted(pairs, key=lambda p: -self.shared[p] / max(sizes[p[0]], sizes[p[1]]))
         self.agreements: dict[Pair, Agreement] = {}
         self.untested: set[Pair] = set()
+        self._rivalry = RivalEvidence(index, found, links, self.shared)
         self._opposed: dict[Key, set[Key]] = defaultdict(set)
         self._is_one_numbering = is_one_numbering(index, keys)
         self._are_parts = self._is_one_numbering and not all(map(index.counts_rows, keys))
@@ -131,12 +110,14 @@ class Family:
             elif is_worth_it(pair):
                 self.agreements[pair] = compare(self._index, *pair, self.forms, self.shared[pair])
                 partners.update(pair)
-                if self.agreements[pair].is_veto:
+                if self.agreements[pair].is_veto or self._are_of_two_periods(pair):
                     self._opposed[pair[0]].add(pair[1])
                     self._opposed[pair[1]].add(pair[0])
 
     def is_vetoed(self, pair: Pair) -> bool:
-        """Their other columns disagree, or each is only its own table's count of its rows."""
+        """They disagree, are of two periods, or each key only counts its own table's rows."""
+        if self._are_of_two_periods(pair):
+            return True
         names, agreement = map(self._index.key_name, pair), self.agreements.get(pair)
         if agreement and (agreement.is_veto or agreement.showing("proves")):
             return agreement.is_veto
@@ -145,7 +126,17 @@ class Family:
         looked_up = any(a.table in self._links.referred[b.table] for a, b in (pair, pair[::-1]))
         own_counts = looked_up or not self._is_one_numbering
         places = any(name.is_blank or (name.numbers_rows and own_counts) for name in names)
-        return places and all(map(self._index.counts_rows, pair))
+        # Where `products.maker` names `makers`, `products.code` is no second key of makers.
+        is_named = any(a.table in self._links.named[b.table] for a, b in (pair, pair[::-1]))
+        is_bare = all(self._index.key_name(key).is_bare for key in pair)
+        return (is_named and is_bare) or (places and all(map(self._index.counts_rows, pair)))
+
+    def _are_of_two_periods(self, pair: Pair) -> bool:
+        """Even if they are about the same people, one row could not hold both years' values."""
+        index, agreement = self._index, self.agreements.get(pair, Agreement({}, 0))
+        apart = all(map(index.counts_rows, pair)) or bool(agreement.showing("differs", "related"))
+        apart = apart and index.same_shape(pair[0].table, pair[1].table)
+        return apart and any(own_constants(index, *pair).values())
 
     def _is_declared(self, key: Key) -> bool:
         """Whether it is a primary key in a database that would have declared a link too."""
@@ -155,14 +146,33 @@ class Family:
     def at_least(self, pair: Pair) -> float:
         """Agreement that chance cannot explain is not outweighed by names, shapes or rivals."""
         agreement = self.agreements.get(pair)
-        return agreement.at_least if agreement and not self.is_vetoed(pair) else 0.0
+        if not agreement or not agreement.at_least or self.is_vetoed(pair):
+            return 0.0
+        # Between these, agreement by the order of rows has been set aside.
+        is_proven = are_numbered_alike(self._index, *pair) and agreement.showing("proves")
+        return 1.0 if is_proven else agreement.at_least
 
     def at_most(self, pair: Pair) -> float:
-        """Keys of different names are no likelier to be one than one is to refer to the other."""
-        agreement = self.agreements.get(pair)
-        same = self._index.key_labels(pair[0]) == self._index.key_labels(pair[1])
-        proven = agreement and agreement.showing("proves")
-        return 1.0 if same or proven else self._links.bridges.get(frozenset(pair), POSSIBLE / 2)
+        """Keys of different names are no likelier to be one than one is to refer to the other.
+
+        Nor are like tables surely one where a column differs, and little but their numbers agrees.
+        """
+        index, agreement = self._index, self.agreements.get(pair, Agreement({}, 0))
+        if self._are_of_two_periods(pair):
+            return 0.0
+        if agreement.showing("proves"):
+            return 1.0
+        if index.key_labels(pair[0]) != index.key_labels(pair[1]):
+            return self._links.bridges.get(frozenset(pair), POSSIBLE / 2)
+        numbered = are_numbered_alike(index, *pair)
+        is_split = index.same_shape(pair[0].table, pair[1].table) and agreement.at_least == LIKELY
+        differs = agreement.showing("differs") and agreement.at_least < 1
+        return LIKELY if differs and (numbered or is_split) else 1.0
+
+    def named_alike(self, pair: Pair, model: Model) -> float:
+        """The probability that the keys name the same things, whatever a row stands for."""
+        bridge = self._links.bridges.get(frozenset(pair), 0)
+        return max(model.probability(self._alone(pair)), bridge)
 
     def rivals(self, pair: Pair) -> list[Pair]:
         """The merges that exclude this one, since their third table disagrees with one of its."""
@@ -174,17 +184,73 @@ class Family:
             if (key, third) in self.shared
         ]
 
+    def readings(self, pair: Pair) -> dict[Reading, Evidence]:
+        """The accounts of a pair that exclude each other, its merge first. "Unrelated" is none."""
+        merges = [pair, *self.rivals(pair)]
+        readings = {Reading("same", *each): self.evidence(each) for each in merges}
+        agreement, rivalry = self.agreements.get(pair), self._rivalry
+        for child, parent in (pair, pair[::-1]):
+            if siblings := self._siblings(child, parent):
+                more = rivalry.of_panel(child, parent, siblings)
+            elif self._may_be_short_child(child, parent, self.is_vetoed(pair)):
+                more = rivalry.of_short_child(child, parent, agreement)
+            else:
+                continue
+            readings[Reading("lookup", child, parent)] = self._alone(pair) | more
+        if self._may_be_union(pair):
+            readings[Reading("union", *pair)] = rivalry.of_union(*pair, agreement)
+        return readings
+
+    def _may_be_union(self, pair: Pair) -> bool:
+        """Like tables, with keys that each may have made up, and rows that may not be the same."""
+        index, agreement = self._index, self.agreements.get(pair, Agreement({}, 0))
+        if not index.are_alike(pair[0].table, pair[1].table) or agreement.showing("proves"):
+            return False
+        is_clear = agreement.is_clear and not own_constants(index, *pair)
+        return not is_clear and not self._holds_names(pair[0])
+
+    def _holds_names(self, key: Key) -> bool:
+        """Text without digits, which no one numbers rows with."""
+        first, *more = self._index.columns(key)
+        is_text = not more and first.column.kind == "text" and not first.span
+        return is_text and not any(map(str.isdigit, first.minimum or ""))
+
+    def _siblings(self, child: Key, parent: Key) -> list[Key]:
+        """The tables that are like the child and differ from it, and have the parent's keys too."""
+        if self._opposed[parent]:
+            return []
+        index = self._index
+        alike = (key for key in self._opposed[child] if index.are_alike(key.table, child.table))
+        return sorted((key for key in alike if (key, parent) in self.shared), key=str)
+
+    def _may_be_short_child(self, child: Key, parent: Key, is_vetoed: bool) -> bool:
+        """Tables that differ may be two sites, unless one has links that the other lacks."""
+        if self._opposed[parent] - {child} or self._index.same_shape(child.table, parent.table):
+            return False
+        # A table that has the rest of the parent's keys would have repeated some of the child's.
+        rest = (key for key in self.keys if (key, parent) in self.shared and key != child)
+        apart = (key.table for key in rest if (key, child) not in self.shared)
+        if any(self._index.same_shape(table, child.table) for table in apart):
+            return False
+        linking = self._rivalry.links_others(child, parent)
+        linking = linking and frozenset((child, parent)) in self._links.bridges
+        return self._rivalry.may_be_luck(child, parent) and (linking or not is_vetoed)
+
     def evidence(self, pair: Pair) -> Evidence:
-        agreement = self.agreements.get(pair)
         own, rivals = self._closeness(pair), [self._closeness(each) for each in self.rivals(pair)]
+        return self._alone(pair) | {
+            "but a rival's name is closer": any(each[0] > own[0] for each in rivals),
+            "but a rival's keys fit better": any(each[1] > own[1] for each in rivals),
+        }
+
+    def _alone(self, pair: Pair) -> dict[str, float]:
+        agreement = self.agreements.get(pair)
         features = self._of_names(*pair) | self._of_values(*pair)
         differs = agreement and agreement.showing("differs", "related")
         features["no other column speaks against it"] = (
             agreement.is_clear if agreement else not common_labels(self._index, *pair)
         )
         features["they differ, but no site makes up such keys"] = bool(differs) and features[_NAMES]
-        features["but a rival's name is closer"] = any(each[0] > own[0] for each in rivals)
-        features["but a rival's keys fit better"] = any(each[1] > own[1] for each in rivals)
         return features | agreement.evidence if agreement else features
 
     def _closeness(self, pair: Pair) -> tuple[int, int]:
@@ -203,6 +269,7 @@ class Family:
         dense = not composite and all(0 <= low <= high <= 2 * n for (low, high), n in spans)
         counts = name.is_bare or name.numbers_rows or dense
         vague = not same or (counts and not name.is_telling and not self._are_parts)
+        vague = vague and not (self._holds_names(key) and self.shared[key, other] >= _MANY_NAMES)
         called, also_called = links.called[one], links.called[two]
         subjects = index.subjects
         return {
@@ -226,6 +293,8 @@ class Family:
             "but each has its own part in the foreign keys": vague
             and links.takes_part(one)
             and links.takes_part(two),
+            "but several keys elsewhere fit both, and may mean one each": vague
+            and len(links.fitting[one] & links.fitting[two]) > 1,
             "but several tables have such a key of their own": vague
             and up_to(self._taking_part - 1, 2),
             "but other tables have that column and another identifier": vague
@@ -243,7 +312,7 @@ class Family:
         counting = index.counts_rows(key) and index.counts_rows(other)
         missing = 0 if one_count else 1 - shared / self.sizes[small]
         is_text = len(key.columns) == 1 and first.column.kind == "text" and not first.span
-        is_code = is_text and any(map(str.isdigit, first.minimum or ""))
+        is_code = is_text and not self._holds_names(key)
         return {
             "they have the very same keys": identical,
             "one has all of the other's keys": shared == self.sizes[small],

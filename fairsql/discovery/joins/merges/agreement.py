@@ -17,16 +17,22 @@ from typing import Literal, TypeAlias
 
 from sqlglot import exp
 
+from fairsql.core.clusters import grouped
 from fairsql.core.text import listing
+from fairsql.discovery.joins.merges.row_order import follows_row_order
 from fairsql.discovery.joins.verdicts import LIKELY, up_to
 from fairsql.discovery.profile_index import ProfileIndex
+from fairsql.engines.engine import Row
 from fairsql.profiling.keys import Key, KeyForm, comparable, key_of
 from fairsql.profiling.statistics import ColumnStatistics
 from fairsql.sql import syntax
 
 # "proves": agrees on values too varied to match by luck. "equal" in every row, and "fits" in
-# many: but in so few rows that it might be luck.
-_Finding: TypeAlias = Literal["proves", "agrees", "equal", "fits", "related", "differs", "silent"]
+# many: but in so few rows that it might be luck. "ordered": alike as strangers' would be, since
+# the values follow from the row's number.
+_Finding: TypeAlias = Literal[
+    "proves", "agrees", "equal", "fits", "ordered", "related", "differs", "silent"
+]
 
 # Enough rows to tell agreement from chance by many standard errors.
 _SAMPLE_ROWS = 400
@@ -46,6 +52,7 @@ _VARIED = 3
 _AGREEING_PER_DIFFERING = 3
 # Labels leave signs out, but `score` is not `score %`, and `CD4+` is not `CD4`.
 _SIGN = re.compile(r"[%#+!*<>=^]")
+_YEAR = re.compile(r"(19|20)[0-9]{2}")
 
 
 @dataclass(frozen=True)
@@ -122,6 +129,23 @@ def _describes(index: ProfileIndex, column: ColumnStatistics) -> bool:
     return not name.is_bookkeeping and not (is_place and index.counts_rows(key_of(column)))
 
 
+def are_numbered_alike(index: ProfileIndex, key: Key, other: Key) -> bool:
+    """Whether the tables are alike, and each key counts its table's rows."""
+    return all(map(index.counts_rows, (key, other))) and index.are_alike(key.table, other.table)
+
+
+def own_constants(index: ProfileIndex, key: Key, other: Key) -> dict[str, bool]:
+    """The columns in which each table has one value of its own, and whether that is a period."""
+    found = {}
+    for label in index.common(key.table, other.table):
+        one, two = (index.statistics[k.table][index.labels[k.table][label]] for k in (key, other))
+        if one.distinct == two.distinct == 1 and min(one.filled, two.filled) >= _FEW_ROWS:
+            ends, name = (one.minimum or "", two.minimum or ""), index.name(one)
+            if _plain(ends[0]) != _plain(ends[1]) and not name.is_bookkeeping:
+                found[label] = name.is_ordinal or all(map(_YEAR.fullmatch, ends))
+    return found
+
+
 def compare(
     index: ProfileIndex, key: Key, other: Key, forms: Sequence[KeyForm], shared: int
 ) -> Agreement:
@@ -136,18 +160,25 @@ def compare(
         # The most varied columns prove most, and the least varied are those that do not change.
         labels = labels[: _SAMPLE_COLUMNS // 2] + labels[-_SAMPLE_COLUMNS // 2 :]
     names = tuple(index.labels[side.table][label] for side in (key, other) for label in labels)
-    question = "agreement", key, other, tuple(forms), names
-    return index.once(question, lambda: _compared(index, key, other, forms, labels, shared))
+    numbered = are_numbered_alike(index, key, other)
+    question = "agreement by row" if numbered else "agreement", key, other, tuple(forms), names
+
+    def answer() -> Agreement:
+        rows = _shared_rows(index, key, other, forms, labels, shared)
+        return _compared(rows, names[: len(labels)], numbered)
+
+    return index.once(question, answer)
 
 
-def _compared(
+def _shared_rows(
     index: ProfileIndex,
     key: Key,
     other: Key,
     forms: Sequence[KeyForm],
     labels: Sequence[str],
     shared: int,
-) -> Agreement:
+) -> list[Row]:
+    """Each column's value in one table and in the other, and then the key."""
     whole = all(index.columns(side)[-1].column.kind == "integer" for side in (key, other))
     query, rows = _sample(index, key, other, forms, labels), []
     if whole and shared > _MANY_KEYS:
@@ -161,12 +192,22 @@ def _compared(
     if len(rows) < _SAMPLE_ROWS:
         rows = index.engine.fetch(query)
     # In the order of their keys, which for whole numbers is the shorter first.
-    rows = sorted(rows, key=lambda row: [(len(part), part) for part in row[2 * len(labels) :]])
-    found: dict[_Finding, list[str]] = {}
-    for i, label in enumerate(labels):
-        pairs = [row[2 * i : 2 * i + 2] for row in rows]
-        finding = _judge([(_plain(a), _plain(b)) for a, b in pairs if None not in (a, b)])
-        found.setdefault(finding, []).append(index.labels[key.table][label])
+    return sorted(rows, key=lambda row: [(len(part), part) for part in row[2 * len(labels) :]])
+
+
+def _compared(rows: Sequence[Row], columns: Sequence[str], numbered: bool) -> Agreement:
+    cells = {
+        column: [(*pair, row[-1]) for row in rows if None not in (pair := row[2 * i : 2 * i + 2])]
+        for i, column in enumerate(columns)
+    }
+    findings = {c: _judge([(_plain(a), _plain(b)) for a, b, _ in cells[c]]) for c in columns}
+    if numbered and "differs" in findings.values():
+        for column in (c for c in columns if findings[c] not in ("differs", "silent")):
+            own, theirs, keys = zip(*cells[column], strict=True)
+            numbers = range(len(keys)) if not all(map(str.isdigit, keys)) else [*map(int, keys)]
+            if follows_row_order(numbers, own) and follows_row_order(numbers, theirs):
+                findings[column] = "ordered"
+    found = dict(grouped(columns, findings.__getitem__))
     return Agreement(found, len(rows))
 
 

@@ -1,20 +1,26 @@
 """Group the tables that describe the same entities."""
 
+import math
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cache
 
 from fairsql.core.clusters import Clusters
 from fairsql.discovery.joins.given_joins import Given
-from fairsql.discovery.joins.merge_evidence import ALL_PAIRS_UP_TO, IDENTIFYING, Family
+from fairsql.discovery.joins.merges.merge_evidence import (
+    ALL_PAIRS_UP_TO,
+    IDENTIFYING,
+    Family,
+    Reading,
+)
+from fairsql.discovery.joins.merges.rival_evidence import AS_LOOKUP
 from fairsql.discovery.joins.reference_evidence import Reference
 from fairsql.discovery.joins.repeated_keys import settle_repeats
 from fairsql.discovery.joins.shared_keys import Pair
-from fairsql.discovery.joins.verdicts import LIKELY, POSSIBLE, SURE, in_sentences
+from fairsql.discovery.joins.verdicts import CERTAIN, LIKELY, POSSIBLE, SURE, in_sentences
 from fairsql.discovery.profile_index import ProfileIndex
 from fairsql.discovery.relations import Doubt, EntitySet, Join, choices, written
-from fairsql.discovery.scoring import Model, shares
+from fairsql.discovery.scoring import Model
 from fairsql.profiling.keys import Key
 
 # Where a merge is less likely than this on names and keys, the other columns are not compared.
@@ -28,12 +34,14 @@ class Entities:
     """
     Attributes:
         strays: Lookups from tables that repeat an identifier too often to be merged on it.
+        children: Lookups from tables that are unique on a key, and have rows of their own.
         opposed: Pairs that a veto or a rival keeps apart.
     """
 
     sets: list[EntitySet] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
     strays: list[Reference] = field(default_factory=list)
+    children: list[Reference] = field(default_factory=list)
     rejected: list[Join] = field(default_factory=list)
     opposed: set[frozenset[Key]] = field(default_factory=set)
 
@@ -77,43 +85,116 @@ class _Merger:
             self._open = [p for p in self._open if not given.connects(p[0].table, p[1].table)]
         self._apart: dict[Key, set[Key]] = defaultdict(set)
         self._scores: dict[Pair, float] = {}
-        self._log_odds = cache(lambda pair: model.log_odds(family.evidence(pair)))
+        self._weighed: dict[Pair, dict[Reading, float]] = {}
         if self._open:
             family.compare(lambda p: model.probability(family.evidence(p)) >= _WORTH_COMPARING)
 
     def merged(self, entities: Entities) -> list[list[Key]]:
         family, clusters = self._family, self._clusters
         tested = [pair for pair in self._open if pair not in family.untested]
+        children: dict[Key, Reference] = {}
         if len(tested) <= ALL_PAIRS_UP_TO or any(map(family.is_vetoed, family.agreements)):
+            children = self._children(p for p in tested if self._lookup(p) > self._probability(p))
+            entities.children += children.values()
+            entities.opposed.update(frozenset(pair) for pair in tested if family.is_vetoed(pair))
+            tested = [pair for pair in tested if children.keys().isdisjoint(pair)]
             tested.sort(key=self._probability, reverse=True)
             for pair in tested:
-                alone = max(shares([self._log_odds(pair)])[0], family.at_least(pair))
+                alone = max(self._model.probability(family.evidence(pair)), family.at_least(pair))
                 if family.is_vetoed(pair) or alone < _RULED_OUT:
                     self._oppose(*pair)
         undecided = []
         for pair in tested:
             if clusters.together(*pair):
                 continue
-            if self._probability(pair) >= SURE and not self._is_barred(pair):
+            if self._is_merge(pair) and not self._is_barred(pair):
                 clusters.merge(*pair)
             else:
                 undecided.append(pair)
-        for pair in (pair for pair in undecided if not clusters.together(*pair)):
+        undecided = [pair for pair in undecided if not clusters.together(*pair)]
+        close = self._children(pair for pair in undecided if not self._is_barred(pair))
+        close = {key: each for key, each in close.items() if len(clusters.members(key)) == 1}
+        entities.children += close.values()
+        for key, lookup in (children | close).items():
+            entities.doubts += self._close_calls(lookup, is_close=key in close)
+        for pair in (pair for pair in undecided if close.keys().isdisjoint(pair)):
             entities.rejected.append(self.join(pair))
             if family.is_vetoed(pair) or family.rivals(pair):
                 entities.opposed.add(frozenset(pair))
             # A table that has found its own site leaves no question about the others.
-            if self._probability(pair) >= (SURE if self._is_barred(pair) else POSSIBLE):
+            merge = self._probability(pair) >= (SURE if self._is_barred(pair) else POSSIBLE)
+            if merge or self._lookup(pair) >= POSSIBLE:
                 entities.doubts.append(self._doubt(pair))
         return clusters.groups()
 
+    def _readings(self, pair: Pair) -> dict[Reading, float]:
+        if pair not in self._weighed:
+            readings = self._family.readings(pair)
+            weighed = self._model.probabilities(list(readings.values()))
+            self._weighed[pair] = dict(zip(readings, weighed, strict=True))
+        return self._weighed[pair]
+
     def _probability(self, pair: Pair) -> float:
+        """Of the same entities."""
         if pair not in self._scores:
-            rivals = [pair, *self._family.rivals(pair)]
-            share = shares([self._log_odds(each) for each in rivals])[0]
-            share = max(share, self._family.at_least(pair))
+            share = max(self._readings(pair)[Reading("same", *pair)], self._family.at_least(pair))
             self._scores[pair] = min(share, self._family.at_most(pair))
         return self._scores[pair]
+
+    def _lookup(self, pair: Pair) -> float:
+        """The probability that one table looks the other up."""
+        share = sum(p for reading, p in self._readings(pair).items() if reading.kind == "lookup")
+        return min(share, 1 - self._family.at_least(pair), self._family.at_most(pair))
+
+    def _linked(self, pair: Pair) -> float:
+        """The probability that the keys name the same things, whatever the rows stand for."""
+        family, lookup = self._family, self._lookup(pair)
+        same = 0 if family.is_vetoed(pair) else self._probability(pair)
+        # What tells a lookup from a merge is no evidence that the tables belong together at all.
+        most = min(family.at_most(pair), family.named_alike(pair, self._model))
+        return min(same + lookup, most) if lookup else same
+
+    def _is_merge(self, pair: Pair) -> bool:
+        """With the very same keys, a merge and a lookup give the same rows."""
+        family = self._family
+        identical = family.shared[pair] == max(family.sizes[key] for key in pair)
+        return self._probability(pair) >= SURE or (
+            identical and not family.rivals(pair) and self._linked(pair) >= SURE
+        )
+
+    def _children(self, pairs: Iterable[Pair]) -> dict[Key, Reference]:
+        """For each table that surely belongs with another and may be its child, that lookup."""
+        options = []
+        for pair in (pair for pair in pairs if self._lookup(pair) and self._linked(pair) >= SURE):
+            lookups = {r: p for r, p in self._readings(pair).items() if r.kind == "lookup"}
+            options.append((max(lookups, key=lookups.__getitem__), pair))
+        children = {reading.key for reading, _ in options}
+        options.sort(key=lambda each: (each[0].other not in children, self._lookup(each[1])))
+        best = {reading.key: (reading, pair) for reading, pair in options}
+        return {child: self._reference(*each) for child, each in best.items()}
+
+    def _reference(self, reading: Reading, pair: Pair) -> Reference:
+        linked = self._linked(pair)
+        log_odds = math.log(linked / (1 - linked)) if linked < 1 else CERTAIN
+        evidence = {**self._family.readings(pair)[reading], IDENTIFYING: 0, AS_LOOKUP: 0}
+        reason = in_sentences(self._model, evidence)
+        return Reference(reading.key, reading.other, log_odds, {}, reason)
+
+    def _close_calls(self, lookup: Reference, *, is_close: bool) -> Iterator[Doubt]:
+        """The lookup is made, but a job stops where a merge would have given it other rows."""
+        key, family = lookup.key, self._family
+        found = family.shared[key, lookup.target] / family.sizes[key]
+        for other in self._clusters.members(lookup.target) if is_close or found < LIKELY else ():
+            yield Doubt(
+                (key.table, other.table),
+                f"{key} does not repeat, and {found:.0%} of its values are in {lookup.target}. The "
+                f"tables may describe the same entities, or {key.table!r} may have rows of its "
+                f"own. Pass joins=[{written(key, other, 'same')}] for the rows of both, or "
+                f"joins=[{written(key, other, 'lookup')}] for those of one.",
+                key=key,
+                choices=choices((key, other, "same"), (key, other, "lookup")),
+                rows_of=key.table if found == 1 else None,
+            )
 
     def _oppose(self, key: Key, other: Key) -> None:
         self._apart[key].add(other)
@@ -137,13 +218,21 @@ class _Merger:
             self._probability(pair) >= LIKELY and self._is_barred(pair)
         ):
             reason += "; but tables that differ from each other have those keys too"
+        readings = self._readings(pair).items()
+        lookups = [
+            (r.key, r.other, r.kind) for r, p in readings if r.kind == "lookup" and p >= POSSIBLE
+        ]
+        refers = "".join(
+            f" If one only refers to the other, pass joins=[{written(*each)}]."
+            for each in lookups[:1]
+        )
         return Doubt(
             (key.table, other.table),
             f"{key} and {other} share {self._family.shared[pair]:,} values, but it is unclear "
             f"whether they identify the same entities: {reason}. If they do, pass "
-            f"joins=[{written(key, other, 'same')}]. If not, pass infer_joins=False to union the "
-            "tables, with any joins that do hold.",
-            choices=choices((key, other, "same")),
+            f"joins=[{written(key, other, 'same')}].{refers} If not, pass infer_joins=False to "
+            "union the tables, with any joins that do hold.",
+            choices=choices((key, other, "same"), *lookups[:1]),
         )
 
     def join(self, pair: Pair) -> Join:
