@@ -1,5 +1,5 @@
 -- The rows that fairsql tailor collected. This script replays the bill and pays nothing.
--- Wanted, by sex: 120 of 0 and 120 of 1.
+-- Wanted, by sex: 120 of sex = 0 and 120 of sex = 1.
 -- Collected 240 rows in 389 draws, at a cost of 874.00 (policy lp, seed 0).
 --
 -- The oldest DuckDB that such scripts are tested on is 1.2.0.
