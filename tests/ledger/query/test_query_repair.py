@@ -98,6 +98,16 @@ REPAIRS = [
      f"SELECT id, (level IS NOT NULL)::INT {LEFT} WHERE sex > ''"),
     ("SELECT p.id, l.id IS NULL FROM people p JOIN labs l ON l.id = p.id",
      f"SELECT id, l.id IS NULL {LEFT}"),
+    ("SELECT id, avg(cost) AS c FROM people JOIN labs USING (id) JOIN visits USING (id) "
+     "GROUP BY id HAVING c > 2",
+     f"FROM (SELECT id, {ONE_VISIT.format('avg(cost)')} AS c FROM people) "
+     "WHERE coalesce(c, 9) > 2"),
+    ("SELECT id FROM people JOIN labs USING (id) JOIN visits USING (id) GROUP BY id "
+     "HAVING count(*) < 9 AND count(*) > 0", "SELECT DISTINCT id FROM visits"),
+    ("SELECT id, visit FROM people JOIN labs USING (id) JOIN visits USING (id) "
+     "QUALIFY visit = max(visit) OVER (PARTITION BY id)",
+     f"SELECT id, {ONE_VISIT.format('max(visit)')} FROM people"),
+    ("SELECT id FROM people WHERE NOT (income IS NULL OR town IS NULL)", "SELECT id FROM people"),
     ("SELECT p.id FROM people p ASOF JOIN labs l ON p.id = l.id AND age >= level",
      "SELECT id FROM people"),
     ("SELECT id, level FROM people JOIN labs USING (id) WHERE age < 40 UNION ALL "

@@ -5,12 +5,12 @@ from collections.abc import Collection, Sequence
 from sqlglot import exp
 
 from fairsql.core.text import in_words
-from fairsql.ledger.query.from_clause import Item, filters_beside, owners
+from fairsql.ledger.query.from_clause import Item, column_owner, filters_beside, owners
 from fairsql.ledger.query.mending.joined_table import JoinedTable
 from fairsql.ledger.query.mending.mended_joins import MendedJoins
 from fairsql.ledger.query.mending.mends import Tests, UnmendableError
 from fairsql.ledger.query.mending.row_choices import asks_for_data, is_not_null
-from fairsql.ledger.query.select_parts import fills_gaps, own_nodes
+from fairsql.ledger.query.select_parts import fills_gaps, is_aggregating, own_nodes
 from fairsql.sql import syntax
 
 
@@ -26,6 +26,23 @@ def mended_where(joins: MendedJoins) -> exp.Where | None:
             tests.append(test)
     tests += joins.exclusions
     return exp.Where(this=syntax.all_of(tests)) if tests else None
+
+
+def mended_late_filter(joins: MendedJoins, clause: exp.Expr) -> None:
+    """Change a HAVING or QUALIFY in place, so that it does not drop again those who came back."""
+    condition, traced = clause.this, joins.traced
+    nodes = traced.spelt_out(condition).walk(prune=_is_never_null)
+    read = {column_owner(node, traced.items) for node in nodes if isinstance(node, exp.Column)}
+    pattern = "count($m) = 0" if is_aggregating(traced.select) else "$m IS NULL"
+    lacking = [syntax.fill(pattern, m=x.marker) for x in joins.outer if read & {*x.stage.added}]
+    if lacking:
+        undecided = syntax.all_of([syntax.any_of(lacking), syntax.is_null(condition.copy())])
+        clause.set("this", syntax.any_of([condition.copy(), undecided]))
+
+
+def _is_never_null(node: exp.Expr) -> bool:
+    function = node.this if isinstance(node, exp.Window) else node
+    return isinstance(function, exp.Count | exp.RowNumber | exp.Rank | exp.DenseRank)
 
 
 def _mended(joins: MendedJoins, written: exp.Expr) -> exp.Expr | None:

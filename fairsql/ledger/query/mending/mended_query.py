@@ -9,7 +9,7 @@ from fairsql.ledger.query.from_clause import owners
 from fairsql.ledger.query.instrumented_select import InstrumentedSelect
 from fairsql.ledger.query.mending.invented_values import inventing_nothing
 from fairsql.ledger.query.mending.joined_table import JoinedTable
-from fairsql.ledger.query.mending.mended_conditions import mended_where
+from fairsql.ledger.query.mending.mended_conditions import mended_late_filter, mended_where
 from fairsql.ledger.query.mending.mended_joins import MendedJoins
 from fairsql.ledger.query.mending.mends import Changes, ColumnKey, Mends, UnmendableError
 from fairsql.ledger.query.mending.same_columns import without_stars
@@ -83,6 +83,8 @@ def _select(joins: MendedJoins, names: Sequence[str], emptied: Collection[Column
             select.set(clause, list(map(changed, part)))
         elif part:
             select.set(clause, changed(part, aliases if clause == "order" else ()))
+    for late in filter(None, map(select.args.get, ("having", "qualify"))):
+        mended_late_filter(joins, late)
     return select
 
 

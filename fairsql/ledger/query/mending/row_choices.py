@@ -19,9 +19,13 @@ def asks_for_data(condition: exp.Expr, query: exp.Query) -> bool:
     return is_not_null(condition)
 
 
-def is_not_null(condition: exp.Expr) -> bool:
-    negated = isinstance(condition, exp.Not)
-    test = condition.this.unnest() if negated else condition
+def is_not_null(condition: exp.Expr, negated: bool = False) -> bool:
+    """Whether it is made of IS NOT NULL alone, however that is spelt."""
+    test = condition.unnest()
+    if isinstance(test, exp.Not):
+        return is_not_null(test.this, not negated)
+    if isinstance(test, exp.And | exp.Or):
+        return all(is_not_null(part, negated) for part in test.flatten())
     is_null_test = isinstance(test, exp.Is) and isinstance(test.expression, exp.Null)
     return is_null_test and negated != bool(test.args.get("negate"))
 
