@@ -14,7 +14,7 @@ from fairsql.sources.catalog import Table
 from fairsql.sources.limits import check_columns
 from fairsql.sources.long_text import LongText
 from fairsql.sources.read_calls import projection
-from fairsql.sources.row_order import in_scan_order
+from fairsql.sources.scan_order import in_scan_order
 from fairsql.sources.text.column_rules import by_column
 from fairsql.sources.text.value_formats import in_utc
 from fairsql.sql import syntax

@@ -12,7 +12,7 @@ from fairsql.fitted.apply.batch_sql import BatchSQL
 from fairsql.fitted.apply.conforming import ERROR_MARK
 from fairsql.fitted.saved_plan import SavedPlan
 from fairsql.sources.catalog import Catalog
-from fairsql.sources.row_order import in_scan_order
+from fairsql.sources.scan_order import in_scan_order
 from fairsql.sql import syntax
 
 

@@ -5,7 +5,7 @@ from sqlglot import exp
 from fairsql.engines.engine import Engine
 from fairsql.plan.interventions import Merge
 from fairsql.plan.model import Plan
-from fairsql.sources.row_order import in_scan_order
+from fairsql.sources.scan_order import in_scan_order
 
 
 def is_read_in_place(engine: Engine, plan: Plan, *, identified: bool) -> bool:

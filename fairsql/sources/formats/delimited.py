@@ -17,7 +17,7 @@ from fairsql.options.source import Source
 from fairsql.sources.catalog import Table
 from fairsql.sources.long_text import LONG_BYTES, LongText, none_skipped
 from fairsql.sources.read_calls import TextScan
-from fairsql.sources.row_order import in_scan_order
+from fairsql.sources.scan_order import in_scan_order
 from fairsql.sources.source_format import OneTableFormat, name_parts
 from fairsql.sources.text import stray_rows
 from fairsql.sources.text.column_parsers import (

@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from fairsql.core.text import counted
 from fairsql.engines.engine import Engine
-from fairsql.sources.row_order import in_scan_order
+from fairsql.sources.scan_order import in_scan_order
 from fairsql.sources.text.column_rules import SPACES
 from fairsql.sources.text.column_types import cell
 from fairsql.sources.text.layout import Layout
