@@ -107,6 +107,19 @@ REPAIRS = [
     ("SELECT id, visit FROM people JOIN labs USING (id) JOIN visits USING (id) "
      "QUALIFY visit = max(visit) OVER (PARTITION BY id)",
      f"SELECT id, {ONE_VISIT.format('max(visit)')} FROM people"),
+    ("SELECT id, sum(cost) FROM people JOIN labs USING (id) JOIN visits USING (id) "
+     "WHERE cost > 4 GROUP BY id",
+     f"SELECT id, {ONE_VISIT.format('sum(cost) FILTER (cost > 4)')} FROM people"),
+    ("SELECT id, ntile(4) OVER (ORDER BY level DESC NULLS FIRST, id), rank() OVER w "
+     "FROM people JOIN labs USING (id) WINDOW w AS (ORDER BY level)",
+     "SELECT id, q, r FROM people LEFT JOIN (SELECT id, rank() OVER (ORDER BY level) AS r, "
+     "ntile(4) OVER (ORDER BY level DESC NULLS FIRST, id) AS q FROM labs SEMI JOIN people "
+     "USING (id)) USING (id)"),
+    ("SELECT id, greatest(level, 4), concat('L', level) FROM people JOIN labs USING (id)",
+     "SELECT id, g, c FROM people LEFT JOIN "
+     "(SELECT id, greatest(level, 4) AS g, concat('L', level) AS c FROM labs) USING (id)"),
+    ("SELECT id, len(list(cost)) AS n FROM people JOIN labs USING (id) JOIN visits USING (id) "
+     "GROUP BY id", f"SELECT id, {ONE_VISIT.format('len(list(cost))')} FROM people"),
     ("SELECT id FROM people WHERE NOT (income IS NULL OR town IS NULL)", "SELECT id FROM people"),
     ("SELECT p.id FROM people p ASOF JOIN labs l ON p.id = l.id AND age >= level",
      "SELECT id FROM people"),

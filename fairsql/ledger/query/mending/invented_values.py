@@ -15,6 +15,10 @@ from fairsql.ledger.query.mending.mends import ColumnKey
 from fairsql.ledger.query.select_parts import conjuncts, is_aggregate, own_nodes
 from fairsql.sql import syntax
 
+_SKIPS_NULLS = (exp.Greatest, exp.Least, exp.Concat, exp.ConcatWs)
+_QUANTILES = (exp.Ntile, exp.PercentRank, exp.CumeDist)
+_PLACES = (exp.RowNumber, exp.Rank, exp.DenseRank)
+
 
 def inventing_nothing(
     value: exp.Expr,
@@ -24,6 +28,10 @@ def inventing_nothing(
 ) -> exp.Expr:
     """`value`, changed in place. `outer` are the joins that may now have no match."""
     tree = exp.Paren(this=value)
+    for window in [node for node in own_nodes(tree) if isinstance(node, exp.Window)]:
+        _rank_only_matches(window, traced, outer)
+    for listed in [node for node in own_nodes(tree) if isinstance(node, exp.ArrayAgg)]:
+        _list_only_matches(listed, _markers(listed, traced, outer))
     for case, tested in list(_cases(tree, traced)):
         read = {table for table, _ in tested}
         needed = [x.marker for x in outer if read & {i.alias.lower() for i in x.stage.added}]
@@ -42,6 +50,38 @@ def inventing_nothing(
             total.set("this", _only_with(needed, syntax.literal(1) if counts_all else total.this))
     result: exp.Expr = tree.this.pop()
     return result
+
+
+def _markers(
+    value: exp.Expr, traced: InstrumentedSelect, outer: Sequence[JoinedTable]
+) -> list[exp.Column]:
+    """A column of each outer join that the value reads, which is NULL where it has no match."""
+    read = owners(value, traced.items)
+    return [join.marker for join in outer if read & {*join.stage.added}]
+
+
+def _rank_only_matches(
+    window: exp.Window, traced: InstrumentedSelect, outer: Sequence[JoinedTable]
+) -> None:
+    """Those with nothing to be ranked by get no rank, and move nobody else's."""
+    named = {each.name.lower(): each for each in traced.select.args.get("windows") or ()}
+    base = named.get(window.alias.lower(), window)
+    parts, order = (window.args.get(k) or base.args.get(k) for k in ("partition_by", "order"))
+    # A place within a partition is how a query picks one row for each person.
+    ranks = isinstance(window.this, _QUANTILES) or (isinstance(window.this, _PLACES) and not parts)
+    if ranks and order and (needed := _markers(order.expressions[0], traced, outer)):
+        apart = syntax.any_of(syntax.is_null(marker.copy()) for marker in needed)
+        parts = [*(part.copy() for part in parts or ()), apart]
+        ranked = exp.Window(this=window.this, partition_by=parts, order=order.copy(), over="OVER")
+        window.replace(_only_with(needed, ranked))
+
+
+def _list_only_matches(listed: exp.Expr, markers: Sequence[exp.Column]) -> None:
+    """A list of no rows is NULL, where an unmatched row would make it one long."""
+    whole = listed.parent if isinstance(listed.parent, exp.Filter) else listed
+    if markers and not isinstance(whole.parent, exp.Window):
+        has_rows = syntax.all_of(syntax.fill("count($m) > 0", m=marker) for marker in markers)
+        whole.replace(syntax.case([(has_rows, whole.copy())]))
 
 
 def counts_rows(node: exp.Expr) -> bool:
@@ -70,11 +110,12 @@ def _cases(
 ) -> Iterator[tuple[exp.Expr, dict[ColumnKey, exp.Column]]]:
     """Each outermost CASE over one row, with the columns whose NULL would send it to an ELSE.
 
-    One that asks whether a column IS NULL has a rule of its own for that.
+    One that asks whether a column IS NULL has a rule of its own for that. A function that skips
+    NULLs is a CASE too: `greatest(score, 400)` has 400 for its ELSE.
     """
 
     def is_one(node: exp.Expr) -> bool:
-        is_case = isinstance(node, exp.Case | exp.If) and node.arg_key != "ifs"
+        is_case = isinstance(node, (exp.Case, exp.If, *_SKIPS_NULLS)) and node.arg_key != "ifs"
         return is_case and not any(map(is_aggregate, node.walk()))
 
     def columns_of(parts: Iterator[exp.Expr]) -> dict[ColumnKey, exp.Column]:
@@ -94,3 +135,5 @@ def _tests_before_else(tree: exp.Expr) -> Iterator[exp.Expr]:
         otherwise = node.args.get("default") or node.args.get("false")
         if isinstance(node, exp.Case | exp.If) and not isinstance(otherwise, exp.Null | None):
             yield from filter(None, [node.this, *(each.this for each in node.args.get("ifs", ()))])
+        elif isinstance(node, _SKIPS_NULLS):
+            yield node

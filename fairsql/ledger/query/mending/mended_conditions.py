@@ -10,7 +10,7 @@ from fairsql.ledger.query.mending.joined_table import JoinedTable
 from fairsql.ledger.query.mending.mended_joins import MendedJoins
 from fairsql.ledger.query.mending.mends import Tests, UnmendableError
 from fairsql.ledger.query.mending.row_choices import asks_for_data, is_not_null
-from fairsql.ledger.query.select_parts import fills_gaps, is_aggregating, own_nodes
+from fairsql.ledger.query.select_parts import fills_gaps, is_aggregate, is_aggregating, own_nodes
 from fairsql.sql import syntax
 
 
@@ -102,7 +102,13 @@ def _picks_among_rows(joins: MendedJoins, condition: exp.Expr, join: JoinedTable
     if len(read) > 1:
         return condition.find(exp.Or) is None and join.is_to_many
     # After an inner join, a test of the table's own values may well be meant to pick people.
-    return join.keeps_everyone and join.is_to_many
+    return join.is_to_many and (join.keeps_everyone or _is_summed_up(joins, join))
+
+
+def _is_summed_up(joins: MendedJoins, join: JoinedTable) -> bool:
+    """Whether the select list has an aggregate of the table, whose rows a condition chooses."""
+    nodes = (node for value in joins.traced.select.expressions for node in own_nodes(value))
+    return any(is_aggregate(node) and _read_by(joins, node, [join]) for node in nodes)
 
 
 def _or_unmatched(condition: exp.Expr, joins: Sequence[JoinedTable]) -> exp.Expr:
