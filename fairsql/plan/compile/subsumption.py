@@ -61,10 +61,10 @@ def _by_sets(steps: Steps, source: str, columns: Sequence[str], sets: ColumnSets
     """Hashes only pick the pairs of rows to compare, so a collision costs time and nothing else."""
     row_id, row_bits = map(syntax.Names(columns).new, ("row id", "row bits"))
     telling = dict.fromkeys(name for each in sets for name in each)
-    bits = (
+    bits: list[exp.Expr] = [
         exp.paren(syntax.fill(_BIT, value=column(name), hash=_hash(place, [name])), copy=False)
         for place, name in enumerate(telling)
-    )
+    ]
     values = [
         *map(column, columns),
         syntax.named(_hash(0, columns), row_id),
