@@ -13,22 +13,13 @@ _ROWS = 50_000
 
 
 def wide_table(columns: int, *, with_proxies: bool) -> pa.Table:
-    """Half the columns are reals, and half are categories of twelve values."""
+    """Reals are the dearest to count. The weaker proxies get bins, and the rest are emptied."""
     draw = np.random.default_rng(0)
-    is_female, names = draw.integers(2, size=_ROWS), pa.array([f"v{n}" for n in range(12)])
+    is_female = draw.integers(2, size=_ROWS)
     table = {"sex": np.where(is_female, "F", "M"), "hired": draw.integers(2, size=_ROWS)}
     for number in range(columns):
-        leaks = with_proxies and number % 3 == 0
-        if number % 2:
-            table[f"c{number}"] = draw.normal(2 * leaks * is_female).round(2)
-        else:
-            own, either = (
-                draw.integers(6, size=_ROWS) + 6 * is_female,
-                draw.integers(12, size=_ROWS),
-            )
-            table[f"c{number}"] = names.take(
-                np.where(draw.random(_ROWS) < 0.7 * leaks, own, either)
-            )
+        shift = (2, 1.3)[number % 2] if with_proxies and number % 3 == 0 else 0
+        table[f"c{number}"] = draw.normal(shift * is_female)
     return pa.table(table)
 
 

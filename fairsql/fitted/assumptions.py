@@ -16,7 +16,8 @@ from fairsql.fitted.vetting import query_tree, sql_text
 from fairsql.plan.compile.disjoint_unions import stack_members
 from fairsql.plan.compile.table_sql import key_text
 from fairsql.plan.model import Branch, ColumnSource, EntityTable, Plan
-from fairsql.profiling.keys import Key, KeyForm, comparable, is_filled
+from fairsql.profiling.keys import AS_IS, Key, KeyForm, comparable, is_filled
+from fairsql.profiling.statistics import catalog_statistics
 from fairsql.sources.catalog import Catalog
 from fairsql.sql import syntax
 
@@ -33,6 +34,18 @@ def assumptions(plan: Plan, catalog: Catalog) -> tuple[Assumption, ...]:
         *(each for source in plan.used_column_sources for each in _fits(plan, catalog, source)),
     ]
     return tuple(replace(each, sql=over_kept_rows(plan, each.sql)) for each in dict.fromkeys(found))
+
+
+def known_to_hold(plan: Plan, catalog: Catalog) -> set[Assumption]:
+    """Those that the training tables' statistics prove, so that no query need."""
+    statistics = catalog_statistics(catalog)
+    keys = {Key(member.table, key_names(member)) for member in plan.members}
+    keys |= {join.ref for join in plan.joins}
+    return {
+        _unique(key, AS_IS)
+        for key in keys
+        if len(key.columns) == 1 and not statistics[key.table][key.columns[0]].repeats
+    }
 
 
 def over_kept_rows(plan: Plan, sql: str) -> str:

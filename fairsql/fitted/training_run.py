@@ -1,13 +1,14 @@
 """A saved plan's run over the rows that it was trained on, for the figures that it keeps."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from contextlib import contextmanager
 from dataclasses import replace
 
 from fairsql.errors import JoinError
 from fairsql.fitted.apply.applying import Run, batch_sql, explained, unbinned_names
 from fairsql.fitted.apply.batch_sql import BatchSQL
-from fairsql.fitted.saved_plan import SavedPlan
+from fairsql.fitted.assumptions import known_to_hold
+from fairsql.fitted.saved_plan import Assumption, SavedPlan
 from fairsql.plan.compile.compiler import Compiler, final_rows
 from fairsql.plan.compile.entity_sql import HelperColumns
 from fairsql.plan.model import Plan
@@ -24,7 +25,10 @@ def training_run(
 
     `result` gives a table that has them already, though not their values before any bins.
     """
-    engine, sql = catalog.engine, _with_held_assumptions(saved, catalog)
+    engine, sql = (
+        catalog.engine,
+        _with_held_assumptions(saved, catalog, known_to_hold(plan, catalog)),
+    )
     unbinned = unbinned_names(sql)
     if result is not None and not unbinned:
         table, is_own = result(), False
@@ -48,14 +52,16 @@ def training_run(
             engine.drop(table)
 
 
-def _with_held_assumptions(plan: SavedPlan, catalog: Catalog) -> BatchSQL:
+def _with_held_assumptions(plan: SavedPlan, catalog: Catalog, known: Set[Assumption]) -> BatchSQL:
     """What the training rows break was never assumed: two sites may each number from 1."""
     sql, fetch = batch_sql(plan, catalog, is_training=True), catalog.engine.fetch
+    unproven = [each for each in plan.assumptions if each not in known]
     try:
         with explained(catalog.engine, sql):
-            if checks := sql.checks():
-                fetch(checks)
+            if unproven:
+                fetch(sql.checks(unproven))
     except JoinError:
-        held = tuple(each for each in plan.assumptions if not fetch(sql.query(each.sql).limit(1)))
+        broken = {each for each in unproven if fetch(sql.query(each.sql).limit(1))}
+        held = tuple(each for each in plan.assumptions if each not in broken)
         return batch_sql(replace(plan, assumptions=held), catalog, is_training=True)
     return sql

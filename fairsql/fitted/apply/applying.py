@@ -60,9 +60,9 @@ def explained(engine: Engine, sql: BatchSQL) -> Iterator[None]:
     except EngineError as first:
         error = first
         # The engine may have met a bad value in a cast, before the check that would name it.
-        if ERROR_MARK not in str(error) and (checks := sql.checks()):
+        if ERROR_MARK not in str(error) and sql.plan.assumptions:
             try:
-                engine.fetch(checks)
+                engine.fetch(sql.checks(sql.plan.assumptions))
             except EngineError as checked:
                 error = checked
         _, is_own, message = str(error).partition(ERROR_MARK)

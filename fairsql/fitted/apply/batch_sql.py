@@ -7,7 +7,7 @@ from sqlglot import exp
 
 from fairsql.fitted.apply.batch import Batch, narrowed
 from fairsql.fitted.apply.conforming import ANY_TYPE, conformed, failure
-from fairsql.fitted.saved_plan import SavedAttribute, SavedPlan, SavedTable
+from fairsql.fitted.saved_plan import Assumption, SavedAttribute, SavedPlan, SavedTable
 from fairsql.fitted.vetting import query_tree, value_tree
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
@@ -28,7 +28,7 @@ class BatchSQL:
     def __init__(
         self, plan: SavedPlan, batch: Batch, dialect: Dialect, clean: Collection[str] = ()
     ) -> None:
-        self.plan, self.batch = plan, batch
+        self.plan, self.batch, self._dialect = plan, batch, dialect
         self._given = tuple(map(value_tree, plan.given))
         for tree in self._given:
             dialect.check(tree)
@@ -41,7 +41,7 @@ class BatchSQL:
         self._steps = [
             *(self._typed_step(each, each.name in clean, dialect) for each in plan.tables),
             *(Step(s.name, self._over_typed(query_tree(s.sql)), s.about) for s in plan.steps),
-            *self._check_step(dialect),
+            *self._check_step(),
         ]
 
     def script(self, heading: Iterable[str], tables: Iterable[SourceTable]) -> Script:
@@ -67,10 +67,9 @@ class BatchSQL:
         nodes = (node for step in self._steps for node in step.query.walk())
         return all(isinstance(node, _HARMLESS) or _is_typed_null(node) for node in nodes)
 
-    def checks(self) -> exp.Query | None:
-        """Fails if an assumption is broken."""
-        query = syntax.select([exp.Star()], self._checks)
-        return self._with_steps(query) if self.plan.assumptions else None
+    def checks(self, assumptions: Iterable[Assumption]) -> exp.Query:
+        """Fails if one of these is broken."""
+        return self._with_steps(self._checking(assumptions))
 
     def query(self, sql: str) -> exp.Query:
         """One of the plan's own queries, over the engine's tables."""
@@ -113,16 +112,19 @@ class BatchSQL:
             query = syntax.select(values, table.name)
         return Step(self._typed[table.name], query, (about,))
 
-    def _check_step(self, dialect: Dialect) -> Iterator[Step]:
+    def _check_step(self) -> Iterator[Step]:
+        if self.plan.assumptions:
+            about = "Fail rather than repeat an entity or change a value."
+            yield Step(self._checks, self._checking(self.plan.assumptions), (about,))
+
+    def _checking(self, assumptions: Iterable[Assumption]) -> exp.Query:
         checks = []
-        for each in self.plan.assumptions:
-            stop = failure(each.message, exp.Min(this=syntax.column("value")), dialect)
+        for each in assumptions:
+            stop = failure(each.message, exp.Min(this=syntax.column("value")), self._dialect)
             passed = syntax.case([(syntax.count_rows() > 0, stop)], syntax.literal(1))
             broken = syntax.subquery(self._over_typed(query_tree(each.sql)), "broken")
             checks.append(syntax.select([syntax.named(passed, "passed")], broken))
-        if checks:
-            about = "Fail rather than repeat an entity or change a value."
-            yield Step(self._checks, syntax.union_all(checks), (about,))
+        return syntax.union_all(checks)
 
     def _over_typed(self, query: exp.Query) -> exp.Query:
         return syntax.read_instead(query, self._typed)
