@@ -23,7 +23,11 @@ class Ranked(NamedTuple):
 def ranked(column: "pa.Array[Any]") -> Ranked:
     present = np.flatnonzero(column.is_valid().to_numpy(zero_copy_only=False))
     found = np.full(len(column), NULL, dtype=np.int64)
-    found[present] = pc.rank(column.drop_null(), tiebreaker="dense").to_numpy()
+    if pa.types.is_floating(column.type):
+        # numpy sorts these several times as fast, and also puts NaN last.
+        found[present] = np.unique(column.drop_null().to_numpy(), return_inverse=True)[1] + 1
+    else:
+        found[present] = pc.rank(column.drop_null(), tiebreaker="dense").to_numpy()
     example = np.zeros(found.max(initial=NULL) + 1, dtype=np.int64)
     example[found] = np.arange(len(found))
     return Ranked(found, column.take(example[1:]))

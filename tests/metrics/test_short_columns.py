@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+import fairsql
 from fairsql.engines.duckdb_engine import DuckDBEngine
 from fairsql.metrics.measurement import Figures
 from fairsql.metrics.proxies import short_columns, value_counter
@@ -57,3 +58,21 @@ def test_figures_and_bins_are_the_engines(monkeypatch, where):
             assert str(ours.wide_bins.labels) == str(theirs.wide_bins.labels)
             for part in ("value", "stratum", "rows"):
                 assert list(getattr(ours.wide_bins, part)) == list(getattr(theirs.wide_bins, part))
+
+
+@pytest.mark.slow
+def test_a_search_over_rows_as_cells_finds_the_same_plans(monkeypatch):
+    table = numbers().drop_columns(["with nan"])
+    table = table.append_column("id", pa.array(range(len(table))))
+    parts = {"most": table[:2_000], "rest": table[2_000:]}
+    monkeypatch.setattr(value_counter, "FEW_CELLS", 100)
+
+    def job():
+        target, shares = table.column_names[:-1], {"a": 0.4}
+        return fairsql.wrangle(parts, target, sensitive="group", shares=shares, proxy_threshold=0.5)
+
+    found = job()
+    monkeypatch.setattr(short_columns, "NUMBER_TYPES", ())
+    assert found.plan.cap
+    assert found.plan.coarsenings
+    assert found.to_dict() == job().to_dict()

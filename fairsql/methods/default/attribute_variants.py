@@ -19,7 +19,7 @@ from fairsql.metrics.codes_or_quantity import is_codes
 from fairsql.metrics.coding import NULL
 from fairsql.metrics.proxies.counts import Counts
 from fairsql.metrics.proxies.strength import Crosstab
-from fairsql.metrics.proxies.value_counter import CountRequest, ValueCells
+from fairsql.metrics.proxies.value_counter import FEW_CELLS, CountRequest, ValueCells
 from fairsql.options.goals import Goals
 from fairsql.plan.interventions import Bin, Cap, Coarsening, Empty, Merge, Ranges
 from fairsql.sql import syntax
@@ -29,7 +29,6 @@ from fairsql.sql import syntax
 _AIMS = (1, 0.8, 0.5)
 # In telling codes from a quantity, the smaller groups count as one.
 _GROUPS_COMPARED = 8
-_FEW_CELLS = 20_000
 # Each takes a few megabytes at most.
 _RESOLUTIONS_KEPT = 16
 
@@ -64,7 +63,7 @@ class VariantCounter:
     def is_cheap(self, attribute: str) -> bool:
         """Whether a variant of the attribute takes no query, and under a millisecond or so."""
         cells = self._cells[attribute]
-        return cells is not None and len(cells.rows) <= _FEW_CELLS and self._values.person is None
+        return cells is not None and len(cells.rows) <= FEW_CELLS and self._values.person is None
 
     def counts(self, variants: Iterable[Variant]) -> Iterable[Counts]:
         """The variants' counts. Those that need the engine share statements."""

@@ -94,7 +94,7 @@ class Counts:
         measured = self.strata.any_known[self.stratum] & (self.value != NULL)
         return add_up(self.value, self.people * measured, len(self.repeats))
 
-    @property
+    @cached_property
     def measured(self) -> int:
         return int((self.measured_by_value * self.repeats).sum())
 

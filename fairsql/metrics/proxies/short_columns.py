@@ -18,7 +18,7 @@ NUMBER_TYPES = ("DOUBLE", "FLOAT", "BIGINT", "INTEGER")
 
 
 def distinct_values(column: "pa.ChunkedArray[Any]") -> int:
-    """Of those that are neither missing nor NaN."""
+    """Of those that are not missing. NaN may go uncounted."""
     values = np.sort(column.drop_null().to_numpy())
     return int(np.count_nonzero(values[1:] > values[:-1])) + bool(len(values))
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -25,6 +25,8 @@ from fairsql.sql.text_orders import BY_LETTERS, TextOrder, order_of
 
 # An attribute with more cells than this is wide: its per-value counts stay in the engine.
 MAX_CELLS = 100_000
+# So many cells take about a millisecond to add up.
+FEW_CELLS = 20_000
 # Tags split a value's cells without making its domain any wider.
 _TAG_ALLOWANCE = 4
 # The attributes of one call share so many cells, so that 1,000 of them still fit in memory.
@@ -72,6 +74,14 @@ class ValueCells:
         return Counts(strata, *cells, ordered, self.values, text_keys=self.text_keys)
 
 
+class _ShortColumn(NamedTuple):
+    """Each row's first value, tags and stratum."""
+
+    values: pa.ChunkedArray[Any]
+    tags: Ints
+    stratum: Ints
+
+
 @dataclass(frozen=True, eq=False)
 class ValueCounter:
     """Counts the rows of one table. `sensitive` gives each sensitive attribute's value there.
@@ -91,8 +101,8 @@ class ValueCounter:
         answers = [None] * len(requests) if known_wide else self.cells(requests)
         wide = [number for number, cells in enumerate(answers) if cells is None]
         reduced = {
-            number: short_columns.wide_counts(values, stratum, self.strata)
-            for number, values, stratum in self._short_columns(requests, wide)
+            number: short_columns.wide_counts(rows.values, rows.stratum, self.strata)
+            for number, rows in self._short_columns(requests, wide)
         }
         return [
             cells.counts(self.strata, request.column.is_ordered)
@@ -105,14 +115,8 @@ class ValueCounter:
         """Each request's cells, or None where there are too many to fetch."""
         most = min(MAX_CELLS, _CELL_BUDGET // max(1, len(requests)))
         limits = [most * (_TAG_ALLOWANCE if request.tags else 1) for request in requests]
-        answers: dict[int, ValueCells] = {}
-        may_pass = [n for n, limit in enumerate(limits) if limit < self.strata.rows.sum()]
-        past = {
-            number
-            for number, values, _ in self._short_columns(requests, may_pass)
-            if short_columns.distinct_values(values) > limits[number]
-        }
-        for batch in _batches(requests, past):
+        answers = dict(self._settled_by_sorting(requests, limits))
+        for batch in _batches(requests, set(answers)):
             values = max(len(requests[number].values) for number in batch)
             tags = max(len(requests[number].tags) for number in batch)
             parts = (
@@ -144,10 +148,30 @@ class ValueCounter:
             self.engine, self._rows(request, {"v0": request.values[0].copy()}), edges
         )
 
+    def _settled_by_sorting(
+        self, requests: Sequence[CountRequest], limits: Sequence[int]
+    ) -> Iterator[tuple[int, ValueCells | None]]:
+        """The short numbers that are wide, and the reals that a GROUP BY would hardly shorten."""
+        size = self.strata.rows.sum()
+        reals = {
+            number
+            for number, each in enumerate(requests)
+            if each.column.kind == "real" and not each.values[1:] and size > FEW_CELLS
+        }
+        tried = [n for n, limit in enumerate(limits) if limit < size or n in reals]
+        for number, rows in self._short_columns(requests, tried):
+            distinct = short_columns.distinct_values(rows.values)
+            if distinct > limits[number]:
+                yield number, None
+            elif number in reals and distinct > FEW_CELLS and len(rows.stratum) <= limits[number]:
+                codes, values = ranked(rows.values.combine_chunks())
+                ones = np.ones(len(codes))
+                yield number, ValueCells(codes[None], rows.tags, rows.stratum, ones, ones, values)
+
     def _short_columns(
         self, requests: Sequence[CountRequest], numbers: Sequence[int]
-    ) -> Iterator[tuple[int, pa.ChunkedArray[Any], Ints]]:
-        """Each row's first value and stratum, for those of the requests that are short numbers."""
+    ) -> Iterator[tuple[int, _ShortColumn]]:
+        """The rows of those of the requests that are numbers of a short table."""
         is_short = self.strata.rows.sum() <= MAX_CELLS and len(self.strata.values) <= _FEW_STRATA
         if not is_short or self.person is not None:
             return
@@ -156,12 +180,18 @@ class ValueCounter:
             for start in range(0, len(alike), _BATCH):
                 batch = alike[start : start + _BATCH]
                 inputs = {f"v{number}": requests[number].values[0].copy() for number in batch}
+                tags = dict.fromkeys(tag for number in batch for tag in requests[number].tags)
+                places = {tag: place for place, tag in enumerate(tags)}
+                inputs |= {f"t{place}": tag.copy() for tag, place in places.items()}
                 for place, value in enumerate(self.sensitive):
                     inputs[f"s{place}"] = syntax.cast(value.copy(), "VARCHAR")
                 rows = self._rows(requests[batch[0]], inputs).this
                 found = self.engine.fetch_arrow(self._with_strata(rows))
                 stratum = found["stratum"].to_numpy().astype(np.int64)
-                yield from ((number, found[f"v{number}"], stratum) for number in batch)
+                all_tags = _tags(found, len(tags))
+                for number in batch:
+                    own = all_tags[[places[tag] for tag in requests[number].tags]]
+                    yield number, _ShortColumn(found[f"v{number}"], own, stratum)
 
     def _is_text(self, column: Column) -> bool:
         return not column.is_ordered and column.kind != "boolean" and column.name not in self.ids
@@ -261,14 +291,18 @@ def _countable(value: exp.Expr, request: CountRequest) -> exp.Expr:
 def _cells(found: pa.Table, values: int, tags: int) -> ValueCells:
     columns = [sortable(found[f"v{i}"]).combine_chunks() for i in range(values)]
     codes, distinct = ranked(pa.concat_arrays(columns))
-    tag_rows = [
-        found[f"t{i}"].cast(pa.int64()).fill_null(pa.scalar(-1)).to_numpy() for i in range(tags)
-    ]
     return ValueCells(
         codes.reshape(values, len(found)),
-        np.array(tag_rows, dtype=np.int64).reshape(tags, len(found)),
+        _tags(found, tags),
         found["stratum"].to_numpy().astype(np.int64),
         found["n"].to_numpy().astype(np.float64),
         found["people"].to_numpy().astype(np.float64),
         distinct,
     )
+
+
+def _tags(found: pa.Table, tags: int) -> Ints:
+    rows = [
+        found[f"t{i}"].cast(pa.int64()).fill_null(pa.scalar(-1)).to_numpy() for i in range(tags)
+    ]
+    return np.array(rows, dtype=np.int64).reshape(tags, len(found))
