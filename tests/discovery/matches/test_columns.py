@@ -273,9 +273,9 @@ def test_flags_and_small_numbers_do_not_match_by_values_alone():
 def test_position_counts_only_in_a_table_that_is_renamed_throughout():
     words = {kind: [f"{kind} {n}" for n in "abcdefgh"] for kind in ("oak", "river", "mount")}
     source = {**words, "shop_id": [1, 2] * 4}
-    example = dict(zip(["p", "q", "r", "negozio_id"], source.values(), strict=True))
-    assert by_example(source, example)["shop_id"] == "negozio_id"
-    assert "shop_id" not in by_example(source, {**words, "negozio_id": [1, 2] * 4})
+    example = dict(zip(["p", "q", "r", "bottega_id"], source.values(), strict=True))
+    assert by_example(source, example)["shop_id"] == "bottega_id"
+    assert "shop_id" not in by_example(source, {**words, "bottega_id": [1, 2] * 4})
 
 
 def test_hostile_names_are_only_names():
