@@ -103,7 +103,7 @@ def _variation(renamer, style, parts, neighbours, has_example):
     if random.random() < 0.15:
         kept = random.sample(names, random.randint(2, 4))
         names = [name for name in names if name in kept]
-    share = random.choice([1, 1, 1, 0.7, 0.5, 0.3, 0])
+    share = random.choice([1, 1, 0.8, 0.7, 0.5, 0.3, 0])
     common = random.sample(names, round(len(names) * share))
     rest = [name for name in names if name not in common]
     only_source = random.sample(rest, len(rest) // 2)
@@ -148,7 +148,13 @@ def _variation(renamer, style, parts, neighbours, has_example):
     columns = {name: name if renames_target else new[name] for name in source}
     attributes = {name: new[name] if renames_target else name for name in target}
     table = renamer.table if random.random() < 0.6 else "source"
-    order = random.sample(list(source), len(source)) if random.random() < 0.5 else source
+    # The order of the columns is kept, disturbed or lost.
+    moved = random.choice([0, 0, 0.15, 0.3, 1, 1])
+    places = {
+        n: random.uniform(0, len(source)) if random.random() < moved else at
+        for at, n in enumerate(source)
+    }
+    order = sorted(source, key=places.__getitem__)
     sources = {table: {columns[name]: source[name] for name in order}, "third": third}
     truth = {(table, columns[n], attributes[n]) for n in common if n not in decoys}
     if has_second:

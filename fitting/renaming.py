@@ -57,6 +57,14 @@ class Renamer:
         parts = [w if w.isdigit() else w[:n] for w, n in zip(tokens(name), sizes, strict=True)]
         return self.random.choice([parts, ["".join(parts)]])
 
+    def glued(self, name):
+        """As a statistics package's short names are made: parts of words, run together."""
+        parts = self.random.choice([self.same, self.same, self.longer, self.reworded])(name)
+        sizes = [
+            self.random.choice([1, 3, 4, 20][at == len(parts) - 1 :]) for at in range(len(parts))
+        ]
+        return ["".join(w if w.isdigit() else w[:n] for w, n in zip(parts, sizes, strict=True))]
+
     def initials(self, name):
         return ["".join(w if w.isdigit() else w[0] for w in tokens(name))]
 
@@ -152,11 +160,16 @@ _INFORMAL = {
     "with_table": 2.5, "longer": 1.5, "shorter": 1, "reworded": 1, "unrelated": 1, "clipped": 1.5,
     "without_vowels": 0.7, "initials": 0.4,
 }  # fmt: skip
+_INDEPENDENT = {
+    "same": 7, "glued": 3, "unrelated": 2, "synonym": 2, "clipped": 1, "reworded": 1,
+    "longer": 1, "shorter": 0.5, "kindred": 0.5, "misspelled": 0.3,
+}  # fmt: skip
 _SHORT_FORMS = {"squeezed": 2, "initials": 2, "without_vowels": 2, "same": 2, "misspelled": 0.2}
 # A table is renamed in one style, which is a mix of ways: (how common it is, how common each is).
 STYLES = {
     "informally": (8, _INFORMAL),
     "a few informally": (3, _INFORMAL | {"same": 60}),
+    "by another author": (4, _INDEPENDENT),
     "not at all": (1, {"same": 1}),
     "without vowels": (1, {"without_vowels": 1}),
     "clipped": (1, {"clipped": 1}),

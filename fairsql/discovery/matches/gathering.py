@@ -18,8 +18,9 @@ from fairsql.discovery.matches.candidates import (
 from fairsql.discovery.matches.roles import Roles
 from fairsql.discovery.matches.table_evidence import are_alike
 from fairsql.discovery.matches.value_samples import ValueSample
-from fairsql.discovery.matches.value_similarity import compare_values, disagree
+from fairsql.discovery.matches.value_similarity import CODES_AGAINST_WORDS, compare_values, disagree
 from fairsql.discovery.matching import Match
+from fairsql.discovery.names.key_names import column_name
 from fairsql.discovery.names.name_similarity import NameRelation, meaning
 from fairsql.discovery.names.words import Words
 from fairsql.discovery.values.variants import ANSWERS
@@ -101,7 +102,7 @@ class OpenColumns:
 
         def with_values(each: Candidate) -> Candidate:
             own, others = samples.get(each.place), [samples.get(p) for p in compared.get(each, ())]
-            found = [compare_values(own, other) for other in others]
+            found = [_compared(each, own, other) for other in others]
             values = max(found, key=lambda values: sum(values.values()), default=None)
             is_like = any(mirrors(each.table, table) for table, _ in yardsticks[each])
             is_looser = not each.relation.is_equivalent or BUT_FOR_A_PREFIX in each.evidence
@@ -133,13 +134,15 @@ class OpenColumns:
         own, examples = self.sample(dict.fromkeys(place for place, _ in found), wanted)
         if len(self.named) < len(self.free) * len(self.target):
             found = worthwhile(self._candidates(listed_by_values(own, examples))) | found
-        return [
-            each.adding(
-                compare_values(own.get(each.place), examples.get(each.attribute))
-                | {"another table has the very name": -float(each.attribute not in lacking)}
-            )
-            for each in found.values()
-        ]
+
+        def with_values(each: Candidate) -> Candidate:
+            values, shown = own.get(each.place), examples.get(each.attribute)
+            if values and shown and _only_one_is_a_key(each, values, shown):
+                each = replace(each, veto="one holds words and the other numbered keys")
+            elsewhere = {"another table has the very name": -float(each.attribute not in lacking)}
+            return each.adding(_compared(each, values, shown) | elsewhere)
+
+        return [with_values(each) for each in found.values()]
 
     def _candidates(self, lists: Mapping[Place, Sequence[str]]) -> Iterator[Candidate]:
         for place, names in lists.items():
@@ -255,3 +258,22 @@ class OpenColumns:
         most = max(2, len(self.tables))
         own = Counter(table for table, column in self.free if len(self._tables_with[column]) < most)
         return {table for table, columns in own.items() if columns > held[table]}
+
+
+def _compared(
+    each: Candidate, one: ValueSample | None, other: ValueSample | None
+) -> dict[str, float]:
+    evidence = compare_values(one, other)
+    if each.relation.is_equivalent and CODES_AGAINST_WORDS in evidence:
+        # Value alignment will ask what the codes mean, which is better than an empty attribute.
+        evidence[CODES_AGAINST_WORDS] = 0.0
+    return evidence
+
+
+def _only_one_is_a_key(each: Candidate, values: ValueSample, shown: ValueSample) -> bool:
+    """A country's name is no country_id, however well the two stand for each other."""
+    if {values.kind, shown.kind} != {"number", "text"}:
+        return False
+    names = (each.column, each.attribute)
+    numbers, text = names if values.kind == "number" else names[::-1]
+    return column_name(numbers).sure and not column_name(text).marked and each.relation.is_near

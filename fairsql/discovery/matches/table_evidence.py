@@ -1,9 +1,12 @@
 """What the rest of a table says about one of its candidates."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from itertools import pairwise
 
+from fairsql.discovery.matches.assignment import ends
 from fairsql.discovery.matches.candidates import Candidate
 from fairsql.discovery.matching import Match
 from fairsql.discovery.names.name_similarity import VAGUE_WORDS, kindred, meaning
@@ -12,6 +15,16 @@ from fairsql.discovery.names.words import is_identifier
 _ECHOED_SHARE = 2 / 3
 # Tables with identifiers may be about the same people, and then fewer like names are no accident.
 _FEWEST_ECHOES, _FEWEST_WITH_IDENTIFIERS = 2, 3
+# A pair that was less likely than this at first gains little from having no rival.
+_FAINT = 0.3
+# What can speak for a pair on its own.
+_GROUNDS = (
+    "telling words in common",
+    "part of a word in common",
+    "telling values shared",
+    "values made of the same words",
+    "the same distribution",
+)
 _NONE: Counter[str] = Counter()
 
 
@@ -64,9 +77,19 @@ class _Layout:
         first: Mapping[Candidate, float],
     ) -> None:
         self._columns, self._attributes = {c: at for at, c in enumerate(columns)}, attributes
-        self._named = len(named)
+        self._named, self._first = len(named), first
+        # The candidates for each column and each attribute, the likeliest first.
+        self._rivals: dict[Hashable, list[Candidate]] = defaultdict(list)
+        for each in sorted(filter(first.get, first), key=lambda each: -first[each]):
+            for end in ends(each):
+                self._rivals[end].append(each)
         # A guess is no ground for another, so a pair counts by how far it is above even odds.
         self._likely = {self._cell(each): 2 * p - 1 for each, p in first.items() if p > 0.5}
+        cells = sorted(cell for cell in {*self._likely, *map(self._cell, named)} if cell[1] >= 0)
+        # In a shuffled table every other step falls, and must not pass for order.
+        rising = sum(1 if one[1] < other[1] else -2 for one, other in pairwise(cells))
+        self._orderliness = max(0, rising) / (len(cells) + 2)
+        self._posts = [(-1, -1), *cells, (len(columns), len(attributes))]
         # Each habit's total over all the pairs, those of one column, and those of one attribute.
         self._totals: dict[tuple[int | None, int | None], Counter[str]] = defaultdict(Counter)
         for each in (each for each, likely in first.items() if likely > 0.5):
@@ -88,7 +111,11 @@ class _Layout:
         sizes = len(self._columns), len(self._attributes)
         beside = sum(self._likely.get((column + at, attribute + at), 0) for at in (-1, 1))
         open_ends = max(1, sizes[0] - self._named) * max(1, sizes[1] - self._named)
+        matched = (renamed + self._named + 1) / (max(sizes) + 1)
+        is_astray = not each.relation.is_equivalent and self._is_out_of_order(column, attribute)
         return {
+            "no other pair comes near": self._lead(each) * matched,
+            "out of the other matches' order": -self._orderliness * is_astray,
             "a table that mostly matches": renamed / (min(sizes) + 1),
             "a table that matches throughout": (renamed / (max(sizes) + 1)) ** 2,
             "the same position": habits["facing"] * usual["facing"],
@@ -101,7 +128,24 @@ class _Layout:
             "other matches are renamed too": usual["far"] * habits["far"],
         }
 
-    def _cell(self, pair: Candidate) -> tuple[int, int]:
+    def _lead(self, each: Candidate) -> float:
+        """From 0 to 1, how much likelier it was than any rival for its column or attribute."""
+        own = self._first[each]
+        rival = max(
+            next((self._first[other] for other in self._rivals[end] if other is not each), 0.0)
+            for end in ends(each)
+        )
+        # To be left over is not enough: a table may have dropped one column and gained another.
+        grounds = max(each.relation.is_near, *(each.evidence.get(name, 0) for name in _GROUNDS))
+        return grounds * max(0.0, own - rival) / (own + _FAINT)
+
+    def _is_out_of_order(self, column: int, attribute: int) -> bool:
+        """Whether the attribute is not between those of the matched columns on either side."""
+        _, left = self._posts[bisect_left(self._posts, (column, -math.inf)) - 1]
+        _, right = self._posts[bisect_right(self._posts, (column, math.inf))]
+        return attribute >= 0 and not left < attribute < right
+
+    def _cell(self, pair: Candidate | Match) -> tuple[int, int]:
         # An attribute that is only sensitive or required has no place in the example.
         return self._columns[pair.column], self._attributes.get(pair.attribute, -2)
 

@@ -8,7 +8,7 @@ import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from typing import Literal, TypeAlias
@@ -19,7 +19,7 @@ from sqlglot import exp
 
 from fairsql.discovery.names.vocabulary import COMMON_VALUES
 from fairsql.discovery.values.casts import TEXT, converted
-from fairsql.discovery.values.variants import SEXES, loose
+from fairsql.discovery.values.variants import ANSWERS, SEXES, loose
 from fairsql.engines.engine import Engine
 from fairsql.profiling.domains import Place, place
 from fairsql.profiling.statistics import ColumnStatistics
@@ -35,12 +35,15 @@ _ABOVE_ALL = "g"
 # A column of text holds numbers or dates if this share of its values read so.
 _MOSTLY = 0.9
 _NUMBER = re.compile(r"[$€£]?(-?\d[\d,]*(?:\.\d+)?(?:e[-+]?\d{1,2})?)%?")
-_DATE = re.compile(r"(\d{4})-(\d\d)-(\d\d)|\d\d?[/.]\d\d?[/.](\d{4})")
+_MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+_DAY_AND_MONTH = rf"\d\d?[-/.]\d\d?|\d\d?[- ]{_MONTH}|{_MONTH} \d\d?,?"
+_DATE = re.compile(rf"(\d{{4}})[-/](\d\d)[-/](\d\d)|(?:{_DAY_AND_MONTH})[-/. ]((?:1[89]|20)\d\d)")
 _DIGITS, _PHRASE = re.compile(r"\d+"), re.compile(r"[^\W\d]+( [^\W\d]+)*")
-_ONE_SPELLING = {"true": "yes", "false": "no"} | {
-    form: max(side, key=lambda word: word.endswith("male")) for side in SEXES for form in side
-}
-_LETTERS = {"y": "yes", "n": "no"}
+_OPPOSITES = [
+    {form: word for side, word in zip(sides, words, strict=True) for form in side if form.isalpha()}
+    for sides, words in ((SEXES, ("female", "male")), (ANSWERS, ("yes", "no")))
+]
+_FLAGS = {"yes": "1", "no": "0", "1": "1", "0": "0"}
 
 _SAMPLE = """
 SELECT $number, value, copies, digest FROM (
@@ -83,6 +86,12 @@ class ValueSample:
     def repeats(self) -> Mapping[int, int]:
         """How many values occur once, twice and so on."""
         return dict(Counter(self.counts.values()))
+
+    @cached_property
+    def as_flag(self) -> "ValueSample | None":
+        """With 1 for yes and 0 for no, if it holds nothing else."""
+        flags = {_FLAGS.get(value, ""): count for value, count in islice(self.counts.items(), 3)}
+        return None if "" in flags or len(flags) < len(self.counts) else replace(self, counts=flags)
 
     @cached_property
     def density(self) -> float:
@@ -210,9 +219,10 @@ def _value_sample(
     counts: Counter[str] = Counter()
     digests: dict[str, str] = {}
     is_text = figures.column.kind in ("text", "boolean")
-    spellings = _ONE_SPELLING | _LETTERS if len(sample) < _FEWEST else {}
-    for digest, value, copies in sample:
-        key = spellings.get(key := loose(value), key) if is_text else value
+    keys = [loose(value) if is_text else value for _, value, _ in sample]
+    spellings = _spellings(keys) if is_text and len(sample) < _FEWEST else {}
+    for (digest, _, copies), written in zip(sample, keys, strict=True):
+        key = spellings.get(written, written)
         counts[key] += copies
         digests.setdefault(key, digest)
     return ValueSample(
@@ -221,6 +231,15 @@ def _value_sample(
         list(digests.values()),
         sample[-1][0] if len(sample) == size else _ABOVE_ALL,
     )
+
+
+def _spellings(values: Sequence[str]) -> dict[str, str]:
+    """A letter stands for a word only beside its opposite: the W of W and B is no woman."""
+    found: dict[str, str] = {}
+    for forms in _OPPOSITES:
+        has_both = len({forms[value] for value in values if value in forms}) > 1
+        found |= {form: word for form, word in forms.items() if has_both or len(form) > 1}
+    return found
 
 
 def _shares(items: Iterable[str]) -> dict[str, float]:

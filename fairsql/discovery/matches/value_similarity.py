@@ -10,6 +10,9 @@ from fairsql.discovery.values.code_clashes import MOST_CODES
 from fairsql.discovery.values.variants import WELL_FILLED
 
 _REPEATS_IN_A_CATEGORY = 3
+# Longer values are mostly prose, whose signs and digits fall by chance.
+_LONGEST_FORM = 20
+CODES_AGAINST_WORDS = "codes against words"
 _APART = "ranges that barely meet"
 
 
@@ -17,6 +20,8 @@ def compare_values(one: ValueSample | None, other: ValueSample | None) -> dict[s
     """Named features from -1 to 1. A column without values has no sample."""
     if one is None or other is None:
         return {"no values on one side" if one or other else "no values on either side": -1.0}
+    if one.as_flag and other.as_flag and not (one.is_list or other.is_list):
+        one, other = one.as_flag, other.as_flag
     # Two samples of one distribution are about this far apart by chance alone.
     chance = min(1.0, math.sqrt(1 / one.rows + 1 / other.rows))
     # A list of permitted values says nothing of how often each occurs.
@@ -25,9 +30,9 @@ def compare_values(one: ValueSample | None, other: ValueSample | None) -> dict[s
     if one.kind != other.kind:
         # Codes may stand for words, which value alignment asks the user about.
         sizes = len(one.counts), len(other.counts)
-        are_codes = max(sizes) <= MOST_CODES and sizes[0] == sizes[1]
+        are_codes = 1 < sizes[0] == sizes[1] <= MOST_CODES
         gap = abs(one.share_of_numbers - other.share_of_numbers)
-        name = "codes against words" if are_codes else "values of another kind"
+        name = CODES_AGAINST_WORDS if are_codes else "values of another kind"
         return evidence | {name: -1.0 if "date" in (one.kind, other.kind) else -gap}
     shared = one.counts.keys() & other.counts.keys()
     # The share of each column's rows whose value the other has too.
@@ -120,20 +125,23 @@ def _compare_numbers(one: ValueSample, other: ValueSample) -> dict[str, float]:
     chance = math.sqrt(sum(1 / size for size in sizes))
     variety = 1 - 1 / math.sqrt(min(len(a), len(b)))
     fit = math.exp(-((distance / chance / 1.5) ** 2)) * max(0.0, 1 - chance) ** 2
+    # Every system writes dates in its own way.
+    written_alike = _common(one.shapes, other.shapes) if one.kind == "number" else 1
     return {
         "the same distribution": fit * variety,
         "another distribution": -math.tanh(3 * max(0.0, distance - chance)),
         _APART: -(distance**3),
         "numbers of another size": -math.tanh(abs(one.magnitude - other.magnitude) / 2),
-        "numbers written in another way": _common(one.shapes, other.shapes) - 1,
+        "numbers written in another way": written_alike - 1,
     }
 
 
 def _compare_texts(one: ValueSample, other: ValueSample, unshared: float) -> dict[str, float]:
     """How the values are written matters as far as they are not simply the same."""
     richness = 1 - math.exp(-min(len(one.terms), len(other.terms)) / 30)
+    shortness = min(1.0, _LONGEST_FORM / min(one.length, other.length))
     looks = {
-        "values of another shape": _common(one.shapes, other.shapes) - 1,
+        "values of another shape": (_common(one.shapes, other.shapes) - 1) * shortness,
         "values of another length": -math.tanh(2 * abs(math.log(one.length / other.length))),
         "values made of other characters": float(one.characters @ other.characters) ** 4 - 1,
         "values made of the same words": richness * _common(one.terms, other.terms),

@@ -75,7 +75,7 @@ def compare_names(column: str, attribute: str) -> NameSimilarity:
     relation = _relation(column, attribute)
     evidence = {relation.value: -1.0 if relation.is_opposed else 1.0}
     if not relation.is_equivalent and not relation.is_opposed:
-        evidence |= _resemblance(column, attribute)
+        evidence |= _resemblance(column, attribute, relation)
     return NameSimilarity(relation, evidence)
 
 
@@ -157,6 +157,8 @@ def _relation_of_extras(is_telling: bool, own: set[str], wanted: set[str]) -> Na
         return NameRelation.CHANGED
     if extra <= lexicon.SUBJECTS and is_nested:
         return NameRelation.PADDED
+    if is_telling and extra == {"name", "label"} and not is_nested:
+        return NameRelation.SYNONYMS
     if is_telling and (extra <= lexicon.NAMING or (is_nested and extra <= _HARMLESS)):
         return NameRelation.PADDED
     if is_telling and extra <= lexicon.IDENTIFYING:
@@ -168,7 +170,7 @@ def _relation_of_extras(is_telling: bool, own: set[str], wanted: set[str]) -> Na
     return NameRelation.OVERLAPPING
 
 
-def _resemblance(column: str, attribute: str) -> dict[str, float]:
+def _resemblance(column: str, attribute: str, relation: NameRelation) -> dict[str, float]:
     """Measures for names that do not say the same."""
     own, wanted = set(meaning(column)), set(meaning(attribute))
     names = column, attribute
@@ -176,13 +178,25 @@ def _resemblance(column: str, attribute: str) -> dict[str, float]:
     spelling = Indel.normalized_similarity(short, long)
     is_within = short[:1] == long[:1] and LCSseq.similarity(short, long) == len(short)
     shared = {word for word in own & wanted - VAGUE_WORDS if not word.isdigit()}
-    is_other = not shared and not is_within
+    common = 0.0
+    if not shared and not relation.is_near:
+        runs = _runs(column), _runs(attribute)
+        common = len(runs[0] & runs[1]) / max(1, min(map(len, runs)))
+    is_other = not shared and not is_within and common < 0.5
     return {
         "telling words in common": 2 * len(shared) / max(1, len(own) + len(wanted)),
         "a similar spelling": max(0.0, 2 * spelling - 1),
+        "part of a word in common": common,
         "the letters of one name within the other": float(is_within),
         "names that say different things": -float(is_other and all(map(_is_readable, names))),
     }
+
+
+@lru_cache(1 << 15)
+def _runs(name: str) -> frozenset[str]:
+    """Each three letters in a row of its telling words. They outlast gluing and clipping."""
+    telling = (w for w in (*tokens(name), *meaning(name)) if w.isalpha() and w not in VAGUE_WORDS)
+    return frozenset(word[at : at + 3] for word in telling for at in range(len(word) - 2))
 
 
 @lru_cache(1 << 15)

@@ -1,5 +1,6 @@
 """Matching as a user meets it: other names, other languages, and what is said of a gap."""
 
+import datetime
 import itertools
 import math
 import random
@@ -10,6 +11,10 @@ import pytest
 import fairsql
 from fairsql.discovery.matches.assignment import probabilities
 from fairsql.discovery.matches.candidates import named_candidate
+from fairsql.discovery.matches.value_samples import sample_values
+from fairsql.discovery.matches.value_similarity import compare_values
+from fairsql.profiling.statistics import catalog_statistics
+from fairsql.sources.loading import load
 
 
 def matched(columns, target):
@@ -27,6 +32,8 @@ def test_acronyms_and_other_languages_match_by_name():
         "Geburtsdatum": "birth_date",
         "estado_civil": "marital_status",
         "sesso": "sex",
+        "Darlehensbetrag": "loan_amount",
+        "fumeur": "smoker",
         "LTV": "loan_to_value",
         "grade_point_average": "gpa",
     }
@@ -134,3 +141,71 @@ def test_an_example_may_lack_rows_and_the_sensitive_attribute(rows):
     result = fairsql.integrate({"people": people}, example, sensitive="sex")
     assert result.to_dict()["groups"] == {"F": 200, "M": 100}
     assert sorted(result.to_arrow()["age"].to_pylist()) == sorted(ages(1))
+
+
+def answers(share, seed, words):
+    draw = random.Random(seed)
+    return [words[draw.random() < share] for _ in range(400)]
+
+
+def test_ones_and_zeros_are_compared_with_yes_and_no():
+    source = {"cursmoke": answers(0.2, 1, (0, 1)), "exsmoke": answers(0.6, 2, (0, 1))}
+    example = {"smoke_once": answers(0.6, 3, "ny"), "smoke_now": answers(0.2, 4, "ny")}
+    one, other, apart = samples(source["cursmoke"], example["smoke_now"], example["smoke_once"])
+    assert compare_values(one, other)["another distribution"] == 0
+    assert compare_values(one, apart)["another distribution"] < -0.5
+    assert matched({"maried": source["exsmoke"]}, {"married": example["smoke_once"]})
+
+
+def samples(*columns):
+    catalog = load({f"t{at}": pa.table({"c": values}) for at, values in enumerate(columns)})
+    statistics = catalog_statistics(catalog)
+    return sample_values(catalog.engine, [each["c"] for each in statistics.values()]).values()
+
+
+def test_a_letter_is_a_sex_or_an_answer_only_beside_its_opposite():
+    found = samples(["W", "B"], ["W", "M"], ["N", "S"], ["N", "Y"])
+    expected = [{"w", "b"}, {"female", "male"}, {"n", "s"}, {"no", "yes"}]
+    assert [set(each.counts) for each in found] == expected
+
+
+@pytest.mark.parametrize("pattern", ["%d %b %Y", "%B %d, %Y", "%Y/%m/%d", "%d-%m-%Y"])
+def test_dates_are_compared_however_they_are_written(pattern):
+    days = [datetime.date(1950, 1, 1) + datetime.timedelta(97 * n) for n in range(200)]
+    written, typed = samples([day.strftime(pattern) for day in days], days)
+    evidence = compare_values(written, typed)
+    assert evidence["another distribution"] == evidence["numbers written in another way"] == 0
+
+
+def test_a_name_does_not_fill_a_numbered_key():
+    shared = {"title": [f"book {n}" for n in "abcdef"] * 10, "pages": ages(1, 60)}
+    copies = (30, 15, 10, 5)
+
+    def column(values):
+        return [value for value, n in zip(values, copies, strict=True) for _ in range(n)]
+
+    source = pa.table(shared | {"publisher": column(["Faber", "Orion", "Penguin", "Virago"])})
+    found = fairsql.match({"t": source}, pa.table(shared | {"publisher_id": column(range(4))}))
+    assert found.unmatched == ("publisher_id",)
+    assert "numbered keys" in found.doubtful[0].evidence
+
+
+def test_codes_under_a_synonym_of_the_examples_words_are_matched():
+    assert matched({"gender": answers(0.3, 1, (1, 2))}, {"sex": answers(0.6, 2, "FM")})
+
+
+def test_a_column_is_not_taken_for_being_the_one_left_over():
+    kept = {name: ages(at, 400) for at, name in enumerate(["age", "hours", "score", "rent", "pay"])}
+    source = kept | {"insured": answers(0.4, 1, (0, 1))}
+    assert "insured" not in matched(source, kept | {"retired": answers(0.4, 2, (0, 1))})
+
+
+def test_run_together_names_match_where_their_values_single_them_out():
+    def table(seed, *names):
+        draw = random.Random(seed)
+        means = zip(names, (40, 170, 900, 6000), strict=True)
+        return {name: [round(draw.gauss(m, m / 8)) for _ in range(300)] for name, m in means}
+
+    source = table(1, "age", "height", "mthrent", "totloan")
+    found = matched(source, table(2, "age", "height", "rentpaid", "loansize"))
+    assert list(found.values()) == ["age", "height", "rentpaid", "loansize"]
