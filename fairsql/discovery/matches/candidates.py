@@ -17,10 +17,12 @@ from fairsql.discovery.matches.value_samples import ValueSample
 from fairsql.discovery.names.name_similarity import (
     CHANGING_WORDS,
     NameRelation,
+    are_other_people,
     compare_names,
+    kindred,
     meaning,
 )
-from fairsql.discovery.names.vocabulary import STORAGE, SUBJECTS
+from fairsql.discovery.names.vocabulary import PEOPLE, STORAGE, SUBJECTS
 from fairsql.discovery.names.words import Words, tokens, words
 from fairsql.discovery.scoring import Evidence
 from fairsql.options.target import Target
@@ -39,6 +41,8 @@ BUT_FOR_THE_TABLE = "but for the table's name"
 BUT_FOR_A_PREFIX = "but for the columns' prefix"
 BUT_FOR_THE_TARGETS_PREFIX = "but for the example's prefix"
 OMISSIONS = GIVEN_THE_TABLE, BUT_FOR_THE_TABLE, BUT_FOR_A_PREFIX, BUT_FOR_THE_TARGETS_PREFIX
+SOMEBODY_ELSES = "it is somebody else's"
+OTHER_PEOPLES_TABLE = "its table is about other people"
 # What a questionnaire puts around a subject, as in "Q4. What is your age (in years)?"
 _ASIDES = re.compile(r"^\W*[A-Za-z]{0,2}\d\w*[.:)]|\b[Rr](?=['\u2019]s)|['\u2019]s\b")
 _ASKING = {"what", "which", "is", "your", "the", "of", "in", *SUBJECTS}
@@ -80,6 +84,10 @@ def named_candidate(
 ) -> Candidate:
     """The closest that the column's name comes to one of the attribute's spellings."""
     table, column = place
+    if all(vetoes := [_whose(table, column, spelling) for spelling in spellings]):
+        # Any two groups of people have sexes and ages that look alike, so no values outweigh this.
+        changed = NameRelation.CHANGED
+        return Candidate(table, column, attribute, changed, {changed.value: -1.0}, veto=vetoes[0])
     closest = None
     for spelling in spellings:
         for own, wanted, omitted in _readings(table, column, spelling, prefix, target_prefix):
@@ -92,6 +100,16 @@ def named_candidate(
     found, omitted = closest
     evidence = {**found.evidence, **dict.fromkeys(omitted, -1.0)}
     return Candidate(table, column, attribute, found.relation, evidence)
+
+
+def _whose(table: str, column: str, attribute: str) -> str:
+    """Why the column is about another person than the attribute is, if it is."""
+    said, asked = meaning(column), meaning(attribute)
+    if are_other_people(said, asked):
+        return SOMEBODY_ELSES
+    # A name with a word of its own, as customers.rep_name has, may be about anybody.
+    is_plain = are_other_people(_subject(table)[-1:], asked) and kindred(said) <= kindred(asked)
+    return OTHER_PEOPLES_TABLE if is_plain and PEOPLE.keys().isdisjoint(said) else ""
 
 
 def with_label(each: Candidate, label: str, spellings: Sequence[str]) -> Candidate:

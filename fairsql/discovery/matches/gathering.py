@@ -4,10 +4,13 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
+from itertools import product
 from typing import TypeAlias
 
 from fairsql.discovery.matches.candidates import (
     BUT_FOR_A_PREFIX,
+    GIVEN_THE_TABLE,
+    OTHER_PEOPLES_TABLE,
     Candidate,
     common_prefix,
     listed_by_name,
@@ -17,6 +20,7 @@ from fairsql.discovery.matches.candidates import (
 )
 from fairsql.discovery.matches.roles import Roles
 from fairsql.discovery.matches.table_evidence import are_alike
+from fairsql.discovery.matches.typical_values import is_mostly, may_be_typical, typical_values
 from fairsql.discovery.matches.value_samples import ValueSample
 from fairsql.discovery.matches.value_similarity import CODES_AGAINST_WORDS, compare_values, disagree
 from fairsql.discovery.matching import Match
@@ -35,6 +39,7 @@ Samples: TypeAlias = tuple[Mapping[Place, ValueSample], Mapping[str, ValueSample
 _YARDSTICKS = 3
 _QUALIFIED = NameRelation.LONGER, NameRelation.SHORTER, NameRelation.KINDRED
 SAME_RANGE = "the same range of values"
+TYPICAL_VALUES = "values that are typical of the attribute"
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,7 +120,8 @@ class OpenColumns:
             return each.adding((values or {"values of another kind": -1.0}) | like)
 
         found = [with_values(each) if each in yardsticks else self._alone(each) for each in near]
-        return [*found, *self._lookalikes(near)]
+        strangers = [e for e in self.named if e.veto == OTHER_PEOPLES_TABLE and self.is_open(e)]
+        return [*found, *strangers, *self._lookalikes(near), *self._typical(near)]
 
     def with_example(self) -> list[Candidate]:
         """The example's values are the yardstick, and may carry a match alone."""
@@ -153,13 +159,23 @@ class OpenColumns:
                     yield named_candidate(place, name, spellings, *prefixes)
 
     def _contenders(self, candidates: Sequence[Candidate]) -> Iterator[Candidate]:
-        """The candidates that their tables need, after two hard checks."""
-        homes = defaultdict(set)
+        """The candidates that their tables need, after some hard checks."""
+        homes, spelled_out = defaultdict(set), set()
         for each in candidates:
-            if each.relation is NameRelation.SAME:
+            if each.relation.is_plain and GIVEN_THE_TABLE in each.evidence:
+                spelled_out.add(each.place)
                 homes[each.attribute, each.column].add(each.table)
+            elif each.relation is NameRelation.SAME:
+                homes[each.attribute, each.column].add(each.table)
+        strangers = {each.place for each in candidates if each.veto == OTHER_PEOPLES_TABLE}
         for each in filter(self.is_open, candidates):
-            is_named = each.relation.rank <= NameRelation.TRANSLATED.rank
+            if each.place in strangers and not (each.veto or each.relation.is_near):
+                # Being no customer_city does not free suppliers.city to be something else.
+                continue
+            is_named = each.relation.is_plain
+            if each.place in spelled_out and not is_named:
+                # Where the target has an umpire_age, umpires.age is that and nothing else.
+                continue
             if not self._tables_with[each.column].isdisjoint(self._holders[each.attribute]):
                 # A column that stands beside the attribute in any table is something else in all.
                 yield from [replace(each, veto="another table has both")] if is_named else ()
@@ -218,6 +234,26 @@ class OpenColumns:
                 each = named_candidate((table, column), min(names), list(names))
                 if not each.relation.is_opposed:
                     yield from self._contenders([replace(each, veto=SAME_RANGE)])
+
+    def _typical(self, near: Sequence[Candidate]) -> Iterator[Candidate]:
+        """Columns to report for an attribute that no name fits: Female and Male suggest a sex.
+
+        Values do not say whose sex it is, so they never settle the match.
+        """
+        named = {each.attribute for each in near if each.relation.is_equivalent}
+        wanted = {
+            name: values
+            for name, tables in self._holders.items()
+            if not tables and name not in named and (values := typical_values(name))
+        }
+        places = [p for p in self.free if wanted and may_be_typical(self.tables[p[0]][p[1]])]
+        samples, _ = self.sample(places, ()) if places else ({}, {})
+        judged = {(each.place, each.attribute) for each in near}
+        for (place, sample), (name, values) in product(samples.items(), wanted.items()):
+            if (place, name) not in judged and is_mostly(sample, values):
+                each = named_candidate(place, name, [name])
+                if not each.relation.is_opposed:
+                    yield replace(each, veto=TYPICAL_VALUES)
 
     def _range(self, table: str, column: str) -> tuple[object, ...]:
         figures = self.tables[table][column]

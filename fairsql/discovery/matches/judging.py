@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from fairsql.discovery.matches.assignment import ends, probabilities
-from fairsql.discovery.matches.candidates import OMISSIONS, Candidate
-from fairsql.discovery.matches.gathering import SAME_RANGE, OpenColumns
+from fairsql.discovery.matches.candidates import OMISSIONS, OTHER_PEOPLES_TABLE, Candidate
+from fairsql.discovery.matches.gathering import SAME_RANGE, TYPICAL_VALUES, OpenColumns
 from fairsql.discovery.matches.table_evidence import in_their_tables
 from fairsql.discovery.matching import Match, Matching
 from fairsql.discovery.scoring import Model
@@ -20,6 +20,12 @@ _WORTH_REPORTING = -0.7
 _DOUBTS_PER_ATTRIBUTE = 3
 # Evidence that moves the log-odds by less is not worth a mention.
 _WORTH_MENTIONING = 0.75
+# The vetoes that are always reported, and how the names then stand.
+_DESPITE = {
+    SAME_RANGE: "another name",
+    TYPICAL_VALUES: "another name",
+    OTHER_PEOPLES_TABLE: "a fitting name",
+}
 
 
 def infer_matches(columns: OpenColumns, models: Mapping[str, Model]) -> Matching:
@@ -47,7 +53,7 @@ def infer_matches(columns: OpenColumns, models: Mapping[str, Model]) -> Matching
     doubts: dict[object, list[Match]] = defaultdict(list)
     for each, own in sorted(zip(judges, odds, strict=True), key=lambda pair: -likely[pair[0]]):
         (column, attribute), model = ends(each), models[judges[each]]
-        is_notable = each.relation.is_equivalent or each.veto == SAME_RANGE
+        is_notable = each.relation.is_equivalent or each.veto in _DESPITE
         if column in taken or not (is_notable or own > _WORTH_REPORTING):
             continue
         alone = model.probability(each.evidence)
@@ -78,8 +84,8 @@ def _match(each: Candidate, model: Model, score: float, caveat: str = "") -> Mat
 
 def _in_words(each: Candidate, model: Model, caveat: str) -> str:
     """How the names stand, and what else counts most."""
-    if caveat == SAME_RANGE:
-        return f"another name, but {SAME_RANGE}"
+    if caveat in _DESPITE:
+        return f"{_DESPITE[caveat]}, but {caveat}"
     names = " ".join([each.relation, *(words for words in OMISSIONS if words in each.evidence)])
     names += ", in its label" * each.by_label
     through = f", through {each.role!r}" if each.role else ""

@@ -1,7 +1,7 @@
 """What two names say about whether they mean the same. What that is worth is in the weights."""
 
 import re
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
@@ -17,6 +17,7 @@ VAGUE_WORDS = lexicon.NAMING | lexicon.IDENTIFYING | lexicon.CLASSIFYING | lexic
 _HARMLESS = lexicon.NAMING | lexicon.SUBJECTS | lexicon.UNITS
 # These make another thing of a name: mother_age, non_smoker, first_name. A unit does not.
 CHANGING_WORDS = lexicon.DERIVING.union(lexicon.OTHERS, *lexicon.CONTRASTS) - lexicon.UNITS
+_MOMENTS = frozenset({"date", "time", "timestamp", "datetime", "year", "month", "day"})
 _NO_WORD = re.compile(r"\b[^aeiouy ]{4,}\b|[bdfgj-npqv-xz]{3}|q[^u]|[jvx][^aeiouyptc ]")
 
 
@@ -45,6 +46,11 @@ class NameRelation(StrEnum):
     @property
     def rank(self) -> int:
         return _RANKS[self]
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the names agree word for word."""
+        return self.rank <= _RANKS[NameRelation.TRANSLATED]
 
     @property
     def is_equivalent(self) -> bool:
@@ -83,6 +89,21 @@ def compare_names(column: str, attribute: str) -> NameSimilarity:
 def meaning(name: str) -> Words:
     """A name's words, with one form for all languages and synonyms."""
     return concepts(in_english(words(name)))
+
+
+def are_other_people(one: Words, other: Words) -> bool:
+    """Whether both meanings say whose they are, and cannot be about one person.
+
+    >>> [are_other_people(meaning("nurse_age"), meaning(n)) for n in ("patient_age", "staff_age")]
+    [True, False]
+    """
+    return _are_apart(one, other, lexicon.PEOPLE)
+
+
+def _are_apart(one: Words, other: Words, alike: Mapping[str, frozenset[str]]) -> bool:
+    own = [alike[word] for word in one if word in alike]
+    theirs = [word for word in other if word in alike] if own else []
+    return bool(theirs) and all(each.isdisjoint(theirs) for each in own)
 
 
 def _relation(column: str, attribute: str) -> NameRelation:
@@ -128,6 +149,8 @@ def _relation_of_words(column: Words, attribute: Words) -> NameRelation:
     if is_renumbered and _without(column, numbers[0]) == _without(attribute, numbers[1]):
         return NameRelation.SIBLINGS
     if _sides(own) & _sides(wanted):
+        return NameRelation.SIBLINGS
+    if not _MOMENTS.isdisjoint(shared) and _are_apart(own, wanted, lexicon.EVENTS):
         return NameRelation.SIBLINGS
     if len(own) == len(wanted) == 1 and misspelled(own[0], wanted[0]):
         return NameRelation.MISSPELLED

@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 from fairsql.discovery.names.vocabulary import (
     ABBREVIATIONS,
+    BESIDE_TRANSLATIONS,
     GRAMMAR,
     IRREGULAR_PLURALS,
     SYNONYMS,
@@ -105,8 +106,11 @@ def in_english(spelled: Words) -> Words:
 
     >>> in_english(words("Geburtsdatum")), in_english(words("nom_de_famille"))
     (('birth', 'date'), ('last', 'name'))
+    >>> in_english(words("data_ordine")), in_english(words("order_data"))
+    (('date', 'order'), ('order', 'data'))
     """
-    return _standard(spelled, TRANSLATIONS)
+    found = _standard(spelled, TRANSLATIONS)
+    return found if found == spelled else _standard(found, BESIDE_TRANSLATIONS)
 
 
 def is_identifier(name: str) -> bool:

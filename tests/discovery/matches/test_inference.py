@@ -209,3 +209,24 @@ def test_run_together_names_match_where_their_values_single_them_out():
     source = table(1, "age", "height", "mthrent", "totloan")
     found = matched(source, table(2, "age", "height", "rentpaid", "loansize"))
     assert list(found.values()) == ["age", "height", "rentpaid", "loansize"]
+
+
+def test_a_word_that_english_has_too_is_translated_only_beside_a_foreign_one():
+    names = {"data_pagamento": "payment_date", "Geburtsland": "country_of_birth"}
+    assert matched({name: ["a", "b"] for name in names}, list(names.values())) == names
+    assert not matched({"payment_data": ["a", "b"]}, ["payment_date"])
+
+
+@pytest.mark.parametrize(
+    ("attribute", "column"), [("gender", "v1"), ("marital_status", "v2"), ("applicant_race", "v3")]
+)
+def test_telling_values_under_an_opaque_name_are_offered_but_not_taken(attribute, column):
+    source = {
+        "v0": ["north", "south", "east", "west"],
+        "v1": ["F", "M", "M", "unknown"],
+        "v2": ["Never married", "Divorced", "Married", "Cohabiting"],
+        "v3": ["White", "Black or African American", "Asian", "Other"],
+    }
+    with pytest.raises(fairsql.MatchError, match="typical of the attribute") as stop:
+        fairsql.integrate({"t": pa.table(source)}, [attribute])
+    assert stop.value.advice[0] == {"matches": [("t", column, attribute)]}
