@@ -20,6 +20,7 @@ from fairsql.classifier.given_columns import GivenColumns, InputError, as_frame
 from fairsql.classifier.model_frame import ModelFrame
 from fairsql.core.arrays import Floats, Ints
 from fairsql.core.names import resolve_name
+from fairsql.core.progress import stage
 from fairsql.core.text import listing, suggestion
 from fairsql.core.values import as_text
 from fairsql.errors import OptionError
@@ -112,7 +113,8 @@ class FairClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # typ
         added = next((name for name in rows.column_names if name not in table), None)
         weights = self._weights(rows, added, result.plan.weight)
         estimator = clone(self.estimator)
-        estimator.fit(model_frame.frame(rows), classes[rows[label].to_numpy()], **weights)
+        with stage("Fitting the estimator"):
+            estimator.fit(model_frame.frame(rows), classes[rows[label].to_numpy()], **weights)
 
         self._columns, self._model_frame = columns, model_frame
         self.estimator_, self.plan_, self.summary_ = estimator, plan, summary

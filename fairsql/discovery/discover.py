@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from fairsql.core.progress import stage
 from fairsql.core.text import suggestion
 from fairsql.discovery.joins.infer_relations import relations_of
 from fairsql.discovery.matches.match_columns import match_columns
@@ -54,6 +55,7 @@ class Schema:
         return JoinGraph(self.relations.entity_sets, self.lookups, self.two_way)
 
 
+@stage("Matching columns")
 def discover(catalog: Catalog, target: Wanted, hints: Hints) -> Schema:
     """Raises where an attribute has no column."""
     formulas = parse_formulas(target.attributes, catalog.engine, target.as_of)
@@ -70,12 +72,14 @@ def discover(catalog: Catalog, target: Wanted, hints: Hints) -> Schema:
     )
 
 
+@stage("Finding keys and joins")
 def discover_relations(catalog: Catalog, hints: Hints) -> tuple[ProfileIndex, Relations]:
     """The first stage alone, which needs no target, and the counts that it made."""
     index = ProfileIndex(catalog, catalog_statistics(catalog), hints.matches)
     return index, relations_of(index, hints)
 
 
+@stage("Matching columns")
 def discover_matches(catalog: Catalog, target: Wanted, hints: Hints) -> Matching:
     """The matches that `discover` finds. An attribute that has no column is simply absent."""
     return _relations_and_matches(catalog, target, hints)[1]

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 from fairsql.core.names import name_key
+from fairsql.core.progress import stage
 from fairsql.engines.engine import Engine
 from fairsql.profiling.keys import KeyCounts
 from fairsql.profiling.statistics import ColumnStatistics
@@ -49,6 +50,7 @@ class Dependency:
     coefficient: float
 
 
+@stage("Measuring dependencies")
 def dependencies(counts: KeyCounts, dependents: Sequence[str] = ()) -> list[Dependency]:
     """With `dependents`, every column against the columns of those names, and no bound."""
     budget = min(PAIRS_PER_TABLE, PAIRS_IN_ALL // len(counts.tables))

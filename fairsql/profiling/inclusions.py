@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from fairsql.core.progress import stage
 from fairsql.profiling.key_forms import fits_numbers
 from fairsql.profiling.keys import Inclusion, KeyCounts, KeyForm, key_of
 from fairsql.profiling.overlap import shared_values
@@ -13,6 +14,7 @@ from fairsql.profiling.statistics import ColumnStatistics
 ALL_PAIRS_UP_TO = 256
 
 
+@stage("Finding shared values")
 def inclusions(counts: KeyCounts, least_overlap: float) -> list[Inclusion]:
     found: dict[Inclusion, Inclusion] = {}
     for form, columns in _pools(counts):

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from fairsql.core.masking import Mask
+from fairsql.core.progress import stage
 from fairsql.core.summary import SUMMARY_FORMAT, Summary
 from fairsql.core.text import printable, printable_lines
 from fairsql.options.job_file import Job
@@ -62,6 +63,7 @@ class Result(ABC):
 
         return report_html(self._summary(), sql=self._shown_sql(), day=self.day)
 
+    @stage("Saving")
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write the result's files in `folder`, in place of any earlier result, and return it.
 

@@ -9,6 +9,7 @@ from sqlglot import exp
 
 from fairsql.core.groups import UNKNOWN, group_values, in_order, ordered
 from fairsql.core.names import name_key, resolve_name
+from fairsql.core.progress import stage
 from fairsql.core.summary import Summary
 from fairsql.discovery.names.key_names import column_name
 from fairsql.ledger.query.traced_query import TracedQuery
@@ -35,6 +36,7 @@ _PAIRS_LISTED = 100
 _WEIGHT_COLUMN = "fair_weight"
 
 
+@stage("Measuring")
 def audit_summary(
     traced: TracedQuery, request: AuditRequest, goals: Goals, model: ModelGoals
 ) -> tuple[Summary, exp.Query]:

@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from fairsql.core.arrays import Flags, Ints
+from fairsql.core.progress import stage
 from fairsql.tailoring.draw_counts import DrawCounts
 from fairsql.tailoring.market import Market, exact_amount
 from fairsql.tailoring.policies.optimum import cheapest
@@ -55,17 +56,19 @@ class Collection:
 
     def run(self, policy: Policy, prepare: Callable[[Iterable[int]], object] = list) -> Ending:
         """`prepare` hears which sources are about to be drawn from, to make them ready at once."""
-        while isinstance(now := self.situation(), Situation):
-            needed = now.remaining > 0
-            order = policy.order(now)
-            prepare(source for source, _ in order)
-            for source, rows in order:
-                if self._market.batch is None:
-                    self._buy(source, min(rows, _LARGEST_REQUEST), needed)
-                    continue
-                for _ in range(max(1, rows // self._batch)):
-                    self._buy(source, self._batch, needed)
-            self._check_purse()
+        with stage("Drawing: {done} rows so far") as shown:
+            while isinstance(now := self.situation(), Situation):
+                shown.done = int(self.drawn.draws.sum())
+                needed = now.remaining > 0
+                order = policy.order(now)
+                prepare(source for source, _ in order)
+                for source, rows in order:
+                    if self._market.batch is None:
+                        self._buy(source, min(rows, _LARGEST_REQUEST), needed)
+                        continue
+                    for _ in range(max(1, rows // self._batch)):
+                        self._buy(source, self._batch, needed)
+                self._check_purse()
         return now
 
     def situation(self) -> Situation | Ending:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from fairsql.core.groups import group_label, in_order, typed_group
+from fairsql.core.progress import stage
 from fairsql.errors import FairSQLError, OptionError
 from fairsql.options.tailoring import Demand, Terms
 from fairsql.sources.catalog import Table
@@ -109,6 +110,7 @@ class Purchase:
         ), mismatch
 
 
+@stage("Counting the groups")
 def purchase(
     matcher: ColumnMatcher,
     providers: Sequence[Provider],

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from fairsql.core.progress import stage
 from fairsql.engines.duckdb_engine import DuckDBEngine
 from fairsql.engines.engine import Engine
 from fairsql.errors import EngineError, JoinError, SourceError
@@ -38,6 +39,7 @@ def unbinned_names(sql: BatchSQL) -> dict[str, str]:
     return {name: names.new(f"{name} (unbinned)") for name in binned}
 
 
+@stage("Running the plan")
 def run_plan(plan: SavedPlan, catalog: Catalog) -> Run:
     engine, sql = catalog.engine, batch_sql(plan, catalog)
     unbinned = unbinned_names(sql)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from fairsql.core.progress import stage
 from fairsql.engines.engine import Engine
 from fairsql.fitted.apply.batch import plan_names
 from fairsql.fitted.saved_plan import SavedPlan
@@ -11,6 +12,7 @@ from fairsql.sources.loading import load_some
 from fairsql.sources.text.expected import ExpectingSource
 
 
+@stage("Reading the new rows")
 def load_batch(
     plan: SavedPlan, sources: object, engine: Engine | Resources
 ) -> tuple[Catalog, list[str]]:

@@ -7,6 +7,7 @@ from typing import Any
 from sqlglot import exp
 
 from fairsql.core.groups import UNKNOWN
+from fairsql.core.progress import stage
 from fairsql.core.text import listing, suggestion
 from fairsql.errors import LimitError, OptionError
 from fairsql.ledger.query.computed_parts import Relation, everything
@@ -35,6 +36,7 @@ class TracedQuery:
     repair: dict[str, Any] | None
 
 
+@stage("Following the query")
 def traced_query(catalog: Catalog, request: AuditRequest) -> TracedQuery:
     try:
         query = read_query(_text(catalog, request), catalog)

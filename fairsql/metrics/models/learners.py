@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from fairsql.core.arrays import Flags, Floats
+from fairsql.core.progress import stage
 from fairsql.errors import OptionError
 from fairsql.metrics.coding import codes
 
@@ -70,6 +71,7 @@ class Learner:
                 "balance='rows'."
             )
 
+    @stage("Fitting model {turn}")
     def scores(self, features: Features, target: Flags, weights: Floats, scored: Flags) -> Floats:
         """The log-odds of the `scored` rows, from a fit to the rows that have a weight."""
         rows = weights > 0

@@ -5,6 +5,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from fairsql.core.clusters import grouped
+from fairsql.core.progress import stage
 from fairsql.discovery.discover import Schema
 from fairsql.discovery.paths.join_graph import JoinGraph
 from fairsql.discovery.relations import EntitySet, Join
@@ -32,6 +33,7 @@ from fairsql.profiling.statistics import catalog_statistics
 from fairsql.sources.catalog import Catalog
 
 
+@stage("Planning")
 def build_plan(catalog: Catalog, schema: Schema, target: Wanted, hints: Hints) -> Plan:
     """Choose the entities, give each a source for every field, check, and align the values."""
     catalog = narrowed(catalog, schema.where)
