@@ -12,6 +12,7 @@ from fairsql.engines.duckdb_engine import DuckDBEngine
 from fairsql.errors import OptionError
 from fairsql.fitted.saved_plan import SavedPlan
 from fairsql.sql import syntax
+from fairsql.sql.deep_text import statements
 from fairsql.sql.safety import objection
 
 _REFUSED = (
@@ -42,7 +43,7 @@ def query_tree(sql: str) -> exp.Query:
 @lru_cache(maxsize=4096)
 def _statement(sql: str) -> exp.Expr | None:
     try:
-        first, *others = sqlglot.parse(sql, dialect=syntax.DIALECT)
+        first, *others = statements(sql)
     except (sqlglot.errors.SqlglotError, RecursionError) as error:
         raise OptionError(f"{sql[:80]!r} is not valid SQL.") from error
     return None if others else first

@@ -18,6 +18,8 @@ from fairsql.sql.group_keys import totals_by
 
 # Far above any real set of intersections, and low enough to refuse an identifier at once.
 MAX_GROUPS = 10_000
+# A stratum that lacks a value is no group, and needs room besides.
+_MOST_STRATA = 2 * MAX_GROUPS
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,10 +114,10 @@ def find_strata(
     sums = [syntax.count_rows()]
     if weight is not None:
         sums.append(syntax.fill("coalesce(sum(CAST($w AS DOUBLE)), 0)", w=weight))
-    found = engine.fetch(totals_by(texts, sums, table).limit(MAX_GROUPS + 1, copy=False))
-    if len(found) > MAX_GROUPS:
-        raise too_many_groups(sensitive)
+    found = engine.fetch(totals_by(texts, sums, table).limit(_MOST_STRATA + 1, copy=False))
     width = len(texts)
+    if len(found) > _MOST_STRATA or sum(None not in row[:width] for row in found) > MAX_GROUPS:
+        raise too_many_groups(sensitive)
     found.sort(key=lambda row: group_order(row[:width]))
     return Strata(
         tuple(sensitive),

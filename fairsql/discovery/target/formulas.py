@@ -11,9 +11,12 @@ from fairsql.errors import EngineError, LimitError, OptionError
 from fairsql.options.target import Target
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
+from fairsql.sql.deep_text import height, nesting, statements
 from fairsql.sql.safety import objection
 
-MAX_EXPRESSION_DEPTH = 100
+MAX_NESTING = 100
+# Each operator of a chain is one deeper than the next, and DuckDB stops at a depth of 1,000.
+MAX_OPERATORS = 300
 _COUNTED = "counted table"
 
 # The engine takes these to be fixed, since they are so within one query.
@@ -135,9 +138,15 @@ def parse_formulas(target: Target, engine: Engine, as_of: str | None = None) -> 
 def parse_expression(subject: str, text: str, engine: Engine) -> exp.Expr:
     """A user's SQL, vetted so that it only computes a value. Errors begin with `subject`."""
     about = f"{subject}, {text[:200]!r},"
-    too_deep = LimitError(f"{about} nests more than {MAX_EXPRESSION_DEPTH} deep.")
+    too_deep = LimitError(
+        f"{about} is too deep. The limits are {MAX_NESTING} brackets or CASEs inside each other, "
+        f"and a chain of {MAX_OPERATORS} operators. Write one CASE with many WHENs, or group the "
+        "chain in brackets."
+    )
     try:
-        trees = sqlglot.parse(f"SELECT {text}", dialect=syntax.DIALECT)
+        if nesting(text) > MAX_NESTING:
+            raise too_deep
+        trees = statements(f"SELECT {text}")
     except sqlglot.errors.SqlglotError as error:
         raise OptionError(
             f"{about} is not valid SQL. Write text in 'single quotes', and a column's name in "
@@ -152,12 +161,12 @@ def parse_expression(subject: str, text: str, engine: Engine) -> exp.Expr:
             raise OptionError(f"{about} must be one SQL expression, such as 'avg(score)'.")
     if isinstance(expression, exp.Alias):
         raise OptionError(f'{about} has an alias. Drop it, or put the name in "double quotes".')
+    if height(expression, (exp.Binary, exp.Not, exp.Neg, exp.Cast)) > MAX_OPERATORS:
+        raise too_deep
     for node in expression.walk():
         node.comments = None
         if reason := _refusal(node):
             raise OptionError(f"{about} {reason}. Use source columns, constants and aggregates.")
-        if node.is_leaf() and node.depth > MAX_EXPRESSION_DEPTH:
-            raise too_deep
     engine.dialect.check(expression)
     if reason := objection(expression, engine):
         raise OptionError(f"{about} {reason}.")

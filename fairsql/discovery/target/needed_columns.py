@@ -38,7 +38,7 @@ def needed_columns(
     try:
         formulas = _parsed([*texts, *([hints.as_of] if hints.as_of else [])])
         gathering, filters = _parsed(conditions), _parsed(hints.where.values())
-    except sqlglot.errors.SqlglotError:
+    except (sqlglot.errors.SqlglotError, RecursionError):
         return every_column  # A later stage says what is wrong.
     plain = [name for name, each in wanted.items() if not each.expression]
     others = (*attributes, *hints.require, *_bare_names(gathering))

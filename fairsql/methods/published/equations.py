@@ -46,12 +46,12 @@ class Totals:
 def count_totals(engine: Engine, plan: Plan) -> Totals:
     """Run the plan, and bring back a row for each group and for each attribute."""
     names = [output.name for output in plan.outputs if not output.hidden]
-    most = MAX_GROUPS + len(names)
+    most = MAX_GROUPS + 1 + len(names)  # The rows with no group have a count too.
     # As one statement, the two take the engine five times as long.
     table = engine.materialise(_output(plan, names), "output")
     found = engine.fetch(_counting(table, len(names)).limit(most + 1, copy=False))
     engine.drop(table)
-    if len(found) > most:
+    if len(found) > most or sum(name is not None for _, name, _, _ in found) > MAX_GROUPS:
         raise too_many_groups(plan.sensitive)
 
     sizes = {name: rows for place, name, rows, _ in found if place < 0}

@@ -84,10 +84,10 @@ class TextFile:
 
     def lines(self) -> Iterator[str]:
         with self._text() as text:
-            while line := text.readline(MAX_LINE_BYTES):
-                if len(line) == MAX_LINE_BYTES:
+            while line := text.readline(MAX_LINE_BYTES + 1):
+                if len(line if line.isascii() else line.encode()) > MAX_LINE_BYTES:
                     raise SourceError(
-                        f"{self.origin} has a line of over {MAX_LINE_BYTES:,} characters, which is "
+                        f"{self.origin} has a line of over {MAX_LINE_BYTES:,} bytes, which is "
                         "the limit. If it is a table, save it as Parquet."
                     )
                 yield line

@@ -78,7 +78,7 @@ def test_a_constant_follows_its_column_to_the_aligned_spelling():
         ('CAST(sex AS "x), (SELECT 1")', "plain word|not valid|cannot run"),
         ("CAST(sex AS INT)", "failed on the data"),
         ("avg(cutoff)", "is an aggregate"),
-        ("abs(" * 120 + "1" + ")" * 120, "deep|not valid"),
+        ("abs(" * 120 + "1" + ")" * 120, "too deep"),
         ("+".join(["cutoff"] * 3000), "deep"),
     ],
     ids=lambda value: value[:20],
