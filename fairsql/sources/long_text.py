@@ -3,7 +3,7 @@
 A job's tables hold a short fingerprint in place of each value of such a column, or else nothing.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -18,8 +18,19 @@ from fairsql.sql import syntax
 LONG_BYTES = 256
 # Less than this costs too little to be worth a thought.
 _LEAST_TOTAL_BYTES = 8_000_000
-_FINGERPRINT = "CASE WHEN $x IS NOT NULL THEN 'text ' || CAST(hash($x) AS VARCHAR) END"
+# trim() is slow, and reads the whole text.
+_TRIMMED = "CASE WHEN '' IN (trim(left($x, 1)), trim(right($x, 1))) THEN trim($x) ELSE $x END"
+# The first hash is of the text as the loosest join compares it.
+_MARK = f"concat('text', hash(lower({_TRIMMED})), ' ', hash($x))"
+_FINGERPRINT = f"CASE WHEN $x IS NOT NULL THEN {_MARK} END"
 _ROWS_DIFFER = "SELECT count(*) = count(DISTINCT hash(*COLUMNS(*))) FROM $table"
+_SKIPPED = "SELECT $name AS name, $x AS mark, false AS held FROM $table WHERE $x IS NOT NULL"
+_HELD = f"SELECT $name, {_FINGERPRINT}, true FROM $table WHERE strlen($x) > {LONG_BYTES // 2}"
+_SHARED_UNSEEN = """
+SELECT 1 FROM $texts GROUP BY split_part(mark, ' ', 1)
+HAVING min(name) < max(name) AND NOT bool_and(held) AND (bool_or(held) OR min(mark) < max(mark))
+LIMIT 1
+"""
 
 
 def none_skipped(_: str) -> bool:
@@ -60,8 +71,32 @@ def needs_fingerprints(engine: Engine, table: Table, tables: Iterable[Table]) ->
     """Whether its blank columns could tell its rows apart, or be compared with another table's."""
     if not table.skipped or not table.is_skipped_blank:
         return False
-    if any(
-        other.skipped or other.name in engine.long_text for other in tables if other is not table
-    ):
+    others = [other for other in tables if other is not table]
+    if any(other.skipped or other.name in engine.long_text for other in others):
+        return True
+    if any(engine.fetch(texts.limit(1)) for texts in _held_texts(others)):
         return True
     return not engine.fetch(syntax.fill_query(_ROWS_DIFFER, table=syntax.table(table.name)))[0][0]
+
+
+def hides_shared_text(engine: Engine, tables: Collection[Table]) -> bool:
+    """Whether two tables share a text, and so may join on it, though no fingerprint shows it."""
+    skipping = [table for table in tables if table.skipped and not table.is_skipped_blank]
+    if not skipping or len(tables) < 2:
+        return False
+    parts = [_texts(_SKIPPED, table, name) for table in skipping for name in table.skipped]
+    listed = syntax.subquery(syntax.union_all([*parts, *_held_texts(tables)]), "texts")
+    return bool(engine.fetch(syntax.fill_query(_SHARED_UNSEEN, texts=listed)))
+
+
+def _held_texts(tables: Iterable[Table]) -> Iterator[exp.Query]:
+    """For each column of text, the values that could be among those of long text."""
+    for table in tables:
+        for column in table.columns:
+            if column.type == "VARCHAR" and column.name not in table.skipped:
+                yield _texts(_HELD, table, column.name)
+
+
+def _texts(pattern: str, table: Table, column: str) -> exp.Query:
+    source, name = syntax.table(table.name), syntax.literal(table.name)
+    return syntax.fill_query(pattern, table=source, name=name, x=syntax.column(column))

@@ -46,9 +46,9 @@ def written(folder, kind, **tables):
 def unchanged(monkeypatch):
     """Runs a job as if its text were short, and as if it were long, and gives the second."""
 
-    def run(job):
+    def run(job, least_bytes=0):
         found = []
-        for least in (math.inf, 0):
+        for least in (math.inf, least_bytes):
             monkeypatch.setattr(long_text, "_LEAST_TOTAL_BYTES", least)
             result = job()
             found.append((rows(result), result.sql, result.to_dict(), result.fitted_plan))
@@ -102,6 +102,31 @@ def test_text_that_joins_two_tables_is_loaded_after_all(unchanged, tmp_path, oth
     result = unchanged(lambda: fairsql.integrate(sources, [*SHORT, "mark"], joins=joins))
     assert not skipped(result)
     assert_replays(result, tmp_path / "out")
+
+
+@slow
+@pytest.mark.parametrize("kind", ["parquet", "csv"])
+def test_text_that_a_small_table_shares_still_merges_their_rows(unchanged, tmp_path, kind):
+    people = staff(pay=np.arange(400) / 7).drop_columns("id")
+    again = people.select([*SHORT, "essay"]).rename_columns([*SHORT, "essays"])[:20]
+    sources = written(tmp_path, kind, staff=people, again=again)
+    assert len(rows(unchanged(lambda: fairsql.integrate(sources, SHORT), 50_000))) == 400
+
+
+@slow
+def test_text_that_two_tables_spell_in_different_cases_still_merges_them(unchanged, tmp_path):
+    people = staff(pay=np.arange(400) / 7).drop_columns("id")
+    again = staff(essay=[text.upper() for text in prose(400)]).drop_columns("id")
+    sources = written(tmp_path, "parquet", staff=people, again=again)
+    assert len(rows(unchanged(lambda: fairsql.integrate(sources, SHORT)))) == 400
+
+
+@slow
+def test_other_text_in_a_small_table_does_not_bring_it_back(unchanged, tmp_path):
+    teams = pa.table({"team_id": range(10), "floor": [1, 2] * 5, "charter": prose(10, 1)})
+    sources = written(tmp_path, "parquet", staff=staff(team_id=np.arange(400) % 10), teams=teams)
+    result = unchanged(lambda: fairsql.integrate(sources, [*SHORT, "floor"]), 50_000)
+    assert skipped(result) == {"essay"}
 
 
 @slow
