@@ -25,9 +25,11 @@ def ranked(column: "pa.Array[Any]") -> Ranked:
     found = np.full(len(column), NULL, dtype=np.int64)
     if pa.types.is_floating(column.type):
         # numpy sorts these several times as fast, and also puts NaN last.
-        found[present] = np.unique(column.drop_null().to_numpy(), return_inverse=True)[1] + 1
-    else:
-        found[present] = pc.rank(column.drop_null(), tiebreaker="dense").to_numpy()
+        values, places = np.unique(column.drop_null().to_numpy(), return_inverse=True)
+        found[present] = places + 1
+        # Adding makes 0.0 of -0.0, either of which may come first.
+        return Ranked(found, pa.array(values + 0, column.type))
+    found[present] = pc.rank(column.drop_null(), tiebreaker="dense").to_numpy()
     example = np.zeros(found.max(initial=NULL) + 1, dtype=np.int64)
     example[found] = np.arange(len(found))
     return Ranked(found, column.take(example[1:]))

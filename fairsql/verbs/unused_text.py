@@ -15,7 +15,7 @@ from fairsql.plan.decisions import columns_to_save
 from fairsql.plan.model import Plan
 from fairsql.profiling.statistics import catalog_statistics
 from fairsql.sources.catalog import Catalog, Table
-from fairsql.sources.long_text import LONG_BYTES, none_skipped
+from fairsql.sources.long_text import LONG_BYTES, hides_shared_text, none_skipped
 
 _More = TypeVarTuple("_More")
 
@@ -92,4 +92,5 @@ def _misses_text(catalog: Catalog, schema: Schema, plan: Plan, hints: Hints) -> 
             name in read.get(table.name, ()) or name.lower() in whole for name in table.skipped
         )
 
-    return any(is_missed(table) for table in tables if table.skipped)
+    missed = any(is_missed(table) for table in tables if table.skipped)
+    return missed or hides_shared_text(catalog.engine, tables)

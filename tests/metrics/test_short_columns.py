@@ -76,3 +76,16 @@ def test_a_search_over_rows_as_cells_finds_the_same_plans(monkeypatch):
     assert found.plan.cap
     assert found.plan.coarsenings
     assert found.to_dict() == job().to_dict()
+
+
+@pytest.mark.parametrize("budget", [5_000_000, pytest.param(700, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("zero", [0.0, -0.0])
+def test_a_bin_shows_zero_alike_whichever_sign_it_has(monkeypatch, budget, zero):
+    monkeypatch.setattr(value_counter, "_CELL_BUDGET", budget)
+    draw = np.random.default_rng(0)
+    group = draw.integers(2, size=4_000)
+    score = np.where(draw.random(4_000) < 0.45, zero, draw.normal(2.4 * group - 1.2))
+    result = fairsql.wrangle(pa.table({"g": group, "x": score}), ["g", "x"], sensitive="g")
+    (shown,) = result.to_dict()["interventions"]
+    assert "0.0" in shown["edges"] + shown["medians"]
+    assert "-0.0" not in shown["edges"] + shown["medians"]

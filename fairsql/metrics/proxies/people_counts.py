@@ -37,7 +37,9 @@ def common_values(engine: Engine, table: str, column: str, keys: PersonKeys) -> 
         least=syntax.literal(MIN_PEOPLE),
         most=syntax.literal(_MOST_COMMON),
     )
-    return frozenset(untyped(value) for (value,) in engine.fetch(query))
+    found = [value for (value,) in engine.fetch(query)]
+    # The engine names the zeros by whichever of 0.0 and -0.0 it met first.
+    return frozenset(map(untyped, [*found, *((0.0, -0.0) if 0.0 in found else ())]))
 
 
 def people_with(engine: Engine, places: Sequence[Constants]) -> Iterator[tuple[int, str, int]]:

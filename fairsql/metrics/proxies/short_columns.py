@@ -44,7 +44,8 @@ def wide_counts(column: "pa.ChunkedArray[Any]", stratum: Ints, strata: Strata) -
     code = np.repeat(np.arange(len(edges)), np.diff(edges, append=len(values)))
     by_bin = np.bincount(code * width + stratum, minlength=len(edges) * width)
     cells = _cells(missing, by_bin.reshape(-1, width))
-    binned = Counts(strata, *cells, np.ones(len(edges) + 1), True, pa.array(values[edges]))
+    lowest = pa.array(values[edges] + 0)  # Never -0.0, as in `ranked`.
+    binned = Counts(strata, *cells, np.ones(len(edges) + 1), True, lowest)
 
     profiles, repeats = _profiles(stratum, starts, sizes, width)
     return Counts(strata, *_cells(missing, profiles), np.append(1.0, repeats), wide_bins=binned)

@@ -92,4 +92,5 @@ def medians(engine: Engine, rows: exp.Subquery, edges: Sequence[object]) -> list
     places = list(map(syntax.literal, range(len(edges) + 1)))
     place = syntax.case(zip(below, places, strict=False), places[-1])
     found = engine.fetch_arrow(syntax.fill_query(_MEDIANS, rows=rows, place=place))
-    return list(sortable(found["middle"]).to_pylist())
+    middles = sortable(found["middle"]).to_pylist()
+    return [each + 0 if isinstance(each, float) else each for each in middles]  # Never -0.0.
