@@ -1,4 +1,4 @@
-"""What a summary says of its identifiers, weights, bands, codes and holdout."""
+"""What a summary says of its identifiers, weights, bands, spellings, codes and holdout."""
 
 from collections.abc import Iterable, Iterator
 
@@ -9,10 +9,13 @@ from fairsql.core.text import counted, in_words
 def role_lines(summary: Summary) -> Iterator[str]:
     if holdout := summary.get("holdout"):
         person = f" People are told apart by {holdout['person']}." if holdout["person"] else ""
-        yield f"Held out: {counted(holdout['rows'], 'row')} of {holdout['description']}.{person}"
+        rows = f"{counted(holdout['rows'], 'row')} of {holdout['description']}"
+        yield f"Held out: {rows}.{person} Nothing was tuned or judged on them."
     for name, edges in summary.get("bands", {}).items():
         codes = " If it holds codes, name it in codes." * _are_whole(edges)
         yield f"The groups of {name} are cut at {in_words(map(str, edges))}.{codes}"
+    for name, spellings in summary.get("respelled", {}).items():
+        yield f"The groups of {name} take in {counted(spellings, 'other spelling')} of their names."
     changes = summary.get("interventions", ())
     if binned := [c["attribute"] for c in changes if c["kind"] == "bin" and _are_whole(c["edges"])]:
         yield f"Read as quantities: {in_words(binned)}. If one holds codes, name it in codes."

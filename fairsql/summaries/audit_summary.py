@@ -63,6 +63,7 @@ def audit_summary(
         "weight": request.weight,
         "ids": [*goals.ids, *ids],
         "codes": traced.tracked.codes,
+        "respelled": {n: len(each) for n, each in traced.tracked.spellings.items() if each},
         "steps": [step.to_dict() for step in traced.steps],
         "most_harmful": traced.most_harmful,
         "repair": traced.repair,

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from fairsql.core.groups import typed_group
 from fairsql.ledger.query.traced_query import traced_query
 from fairsql.options.goals import NAME_LISTS, Shares
 from fairsql.options.job_file import Job
@@ -89,8 +90,10 @@ def audit(
     request = options.request.renamed(own)
     lists: dict[str, Any] = {n: tuple(map(own, getattr(options.goals, n))) for n in NAME_LISTS}
     goals = replace(options.goals, sensitive=request.sensitive, **lists)
+    named = goals.shares if isinstance(goals.shares, Mapping) else ()
+    typed = {value for group in named for value in typed_group(group, len(goals.sensitive))}
     with catalog.engine.scope():
-        traced = traced_query(catalog, request)
+        traced = traced_query(catalog, request, typed)
         summary, rows = audit_summary(traced, request, goals, options.model)
         mask = audit_mask(catalog, summary)
     edges = {

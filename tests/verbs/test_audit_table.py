@@ -254,3 +254,37 @@ def test_a_limit_takes_the_same_rows_of_a_large_table_as_it_would_unaudited():
     query = "SELECT id FROM data LIMIT 2 OFFSET 300000"
     result = fairsql.audit(pa.table({"id": ids, "sex": ids % 2}), sensitive="sex", query=query)
     assert result.to_arrow()["id"].to_pylist() == [300_000, 300_001]
+
+
+SPELLED = ["Female", "female", "F", "Female ", "Male", "Male", "M", "MALE"] * 50
+
+
+def test_spellings_of_a_group_are_one_group_as_in_wrangle():
+    table = pa.table({"sex": SPELLED, "picked": [True, False, False, False] * 100})
+    result = fairsql.audit(table, sensitive="sex", prediction="picked", max_selection_gap=0.2)
+    groups = fairsql.integrate(table, ["sex", "picked"], sensitive="sex").to_dict()["groups"]
+    assert result.to_dict()["groups"] == groups == {"Female": 200, "Male": 200}
+    assert result.unmet == ()
+    assert "take in 5 other spellings" in str(result)
+    assert result.to_arrow()["sex"].to_pylist() == SPELLED
+
+
+def test_a_spelling_in_shares_names_its_group():
+    result = fairsql.audit(pa.table({"sex": SPELLED}), sensitive="sex", shares={"F": 0.5})
+    assert (result.to_dict()["groups"], result.unmet) == ({"F": 200, "Male": 200}, ())
+
+
+def test_tables_that_spell_the_groups_differently_share_them_and_a_filter_sees_its_own():
+    tables = {
+        "north": pa.table({"sex": ["Female", "Male"] * 40}),
+        "south": pa.table({"sex": ["F", "M"] * 30}),
+    }
+    query = "SELECT sex FROM north UNION ALL SELECT sex FROM south WHERE sex = 'M'"
+    groups = fairsql.audit(tables, query=query, sensitive="sex").to_dict()["groups"]
+    assert groups == {"Female": 40, "Male": 70}
+
+
+def test_values_that_only_look_alike_stay_apart():
+    values = ["A+", "A-", "A", "Aa", "AA"]
+    found = fairsql.audit(pa.table({"kind": values * 40}), sensitive="kind").to_dict()
+    assert (found["groups"], found["respelled"]) == (dict.fromkeys(values, 40), {})

@@ -1,6 +1,6 @@
 """The ledger of a user's query, and the table that the query gives."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -37,13 +37,16 @@ class TracedQuery:
 
 
 @stage("Following the query")
-def traced_query(catalog: Catalog, request: AuditRequest) -> TracedQuery:
+def traced_query(
+    catalog: Catalog, request: AuditRequest, typed: Collection[str] = ()
+) -> TracedQuery:
+    """`typed` are the groups' values as the user wrote them."""
     try:
         query = read_query(_text(catalog, request), catalog)
         if request.query is None or not any(table.home for table in catalog.tables.values()):
-            return _traced_query(catalog, request, query)
+            return _traced_query(catalog, request, query, typed)
         with as_owners_see(catalog, query):
-            traced = _traced_query(catalog, request, query)
+            traced = _traced_query(catalog, request, query, typed)
         return replace(traced, data=with_plain_types(traced.data))
     except RecursionError:
         raise LimitError(
@@ -51,8 +54,10 @@ def traced_query(catalog: Catalog, request: AuditRequest) -> TracedQuery:
         ) from None
 
 
-def _traced_query(catalog: Catalog, request: AuditRequest, query: exp.Query) -> TracedQuery:
-    tracked = TrackedColumns(catalog, query, request)
+def _traced_query(
+    catalog: Catalog, request: AuditRequest, query: exp.Query, typed: Collection[str]
+) -> TracedQuery:
+    tracked = TrackedColumns(catalog, query, request, typed)
     found = trace(catalog, tracked, query)
     if not found.steps:
         raise _not_given(request.sensitive[0], [column.name for column in found.relation.columns])

@@ -1,6 +1,6 @@
 """The values that travel unseen beside the rows of the user's query: group, label and weight."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import TypeAlias
 
 from sqlglot import exp
@@ -8,6 +8,7 @@ from sqlglot import exp
 from fairsql.core.names import find_name, name_key
 from fairsql.core.text import suggestion
 from fairsql.errors import OptionError
+from fairsql.ledger.query.group_spellings import group_spellings, respelled
 from fairsql.ledger.query.select_parts import is_row_wise, own_sources
 from fairsql.metrics.bands import banded_column, default_edges
 from fairsql.metrics.positives import Outcome, label_outcome, outcome_values
@@ -28,13 +29,18 @@ ROW_NUMBER = "row_number() OVER ()"
 class TrackedColumns:
     """Finds where each attribute enters a query, and how it is banded or read as an outcome."""
 
-    def __init__(self, catalog: Catalog, query: exp.Query, request: AuditRequest) -> None:
+    def __init__(
+        self, catalog: Catalog, query: exp.Query, request: AuditRequest, typed: Collection[str]
+    ) -> None:
+        """`typed` are the groups' values as the user wrote them, which keep their spelling."""
         self.engine = catalog.engine
         self.sensitive = request.sensitive
         self.label = request.label
         self.names = request.names
         self.edges = dict(request.bands)
         self.codes: list[str] = []
+        self.spellings: dict[str, dict[str, str]] = {}
+        self._typed = typed
         stated = dict.fromkeys(request.codes, True) | dict.fromkeys(request.quantities, False)
         self._stated = {find_name(name, self.sensitive): each for name, each in stated.items()}
         self.outcome: Outcome | None = None
@@ -87,10 +93,19 @@ class TrackedColumns:
             return banded_column(value, column, edges)
         if name in self._types:
             return syntax.cast(syntax.cast(value, self._types[name]), "VARCHAR")
-        if self._is_collated and column.type == "VARCHAR":
-            # Under a collation, a group would go by whichever spelling each step met first.
-            return syntax.fill("decode(encode($x))", x=value)
-        return value if column.type == "VARCHAR" else syntax.cast(value, "VARCHAR")
+        if name not in self.spellings:
+            held = self._definitions[name] or {table: value}
+            texts = {t: self._exact(syntax.cast(v.copy(), "VARCHAR")) for t, v in held.items()}
+            may_vary = column.kind == "text" or len(held) > 1
+            self.spellings[name] = (
+                group_spellings(self.engine, texts, self._typed) if may_vary else {}
+            )
+        text = self._exact(value) if column.type == "VARCHAR" else syntax.cast(value, "VARCHAR")
+        return respelled(text, self.spellings[name])
+
+    def _exact(self, text: exp.Expr) -> exp.Expr:
+        """Under a collation, a group would go by whichever spelling each step met first."""
+        return syntax.fill("decode(encode($x))", x=text) if self._is_collated else text
 
     def _agree_on_type(self, name: str, found: Mapping[str, exp.Expr]) -> None:
         """1 in one table and 1.0 in another are one group, as they are in a union."""
