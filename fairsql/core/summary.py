@@ -9,3 +9,5 @@ from typing import Any, TypeAlias
 Summary: TypeAlias = Mapping[str, Any]
 
 SUMMARY_FORMAT = 1
+# The evidence of the match by which a column gives its table's rows their time.
+AS_EVENT_TIME = "its event_time"

@@ -57,9 +57,9 @@ def _ledger(summary: Summary) -> Iterator[str]:
         return
     groups = list(dict.fromkeys(group for step in steps for group in step["groups"]))
     worst = (summary["most_harmful"] or {}).get("group")
-    shown = sorted(groups, key=lambda group: group not in (worst, *summary["erased"]))[
-        :_GROUP_COLUMNS
-    ]
+    failing = {worst, *summary["erased"]}
+    shown = sorted(groups, key=lambda group: group not in failing)[:_GROUP_COLUMNS]
+    others = [group for group in groups if group not in shown]
     groups = [group for group in groups if group in shown]
     labelled = any("label_rate" in step for step in steps)
     rows = [
@@ -67,11 +67,13 @@ def _ledger(summary: Summary) -> Iterator[str]:
             step["name"],
             f"{step['rows']:,}",
             *(f"{step['groups'].get(group, 0):,}" for group in groups),
+            *[f"{sum(step['groups'].get(group, 0) for group in others):,}"] * bool(others),
             *([percent(step.get("label_rate"))] if labelled else []),
         ]
         for step in steps
     ]
     names = [_name(summary, group) for group in groups]
+    names += [f"{len(others):,} more"] * bool(others)
     yield from _table(["step", "rows", *names, *(["positive"] if labelled else [])], rows)
     for step in steps:
         if step["note"]:

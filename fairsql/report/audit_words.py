@@ -7,11 +7,18 @@ from dataclasses import dataclass
 from fairsql.core.groups import UNKNOWN, group_name
 from fairsql.core.summary import Summary
 from fairsql.core.text import counted, in_words, percent
+from fairsql.report.opening.model_effect import GAPS, ODDS, OPPORTUNITY, SELECTION, points
 
 UNMEASURED = "could not be measured"
 _TOO_FEW = "too few people to show"
 _GROUPS_NAMED = 4
+_ARROW = "\N{RIGHTWARDS ARROW}"
 _RATES = ("selection_rate", "true_positive_rate", "false_positive_rate")
+_COMPARED = {
+    SELECTION: "the selection rate",
+    OPPORTUNITY: "the true positive rate",
+    ODDS: "the true or false positive rate",
+}
 _ERRORS = ("mean_error", "mean_absolute_error", "root_mean_squared_error")
 
 
@@ -115,15 +122,10 @@ def audit_answers(summary: Summary) -> list[tuple[str, str, str, bool]]:
     """The first screen: each row's title, figure and sentence, and whether it is bad news."""
     found = []
     if worst := summary.get("most_harmful"):
-        change = (
-            f"{worst['name']} takes {_names(summary, [worst['group']])} from "
-            f"{worst['before']:,} rows ({worst['share_before']:.1%}) to {worst['after']:,} "
-            f"({worst['share_after']:.1%})."
-        )
+        figure, change = _harm(summary, worst)
         warned = {number for number, step in enumerate(summary["steps"]) if step["warning"]}
         others = len(warned - {worst["step"]})
         more = f" {counted(others, 'other step')} {'has' if others == 1 else 'have'} a warning."
-        figure = f"{worst['before']:,} \N{RIGHTWARDS ARROW} {worst['after']:,}"
         found.append(("Most harm", figure, change + more * bool(others), not worst["after"]))
     if repair := summary.get("repair"):
         is_partial = bool(repair["missing"]) or not repair["traced"]
@@ -133,7 +135,38 @@ def audit_answers(summary: Summary) -> list[tuple[str, str, str, bool]]:
     leading = by_title.get("selection rate") or by_title.get("mean error")
     if leading := leading or next(iter(by_title.values()), None):
         found.append(_spread(summary, leading))
-    return found
+    return [*found, *_gaps(summary)]
+
+
+def _gaps(summary: Summary) -> Iterator[tuple[str, str, str, bool]]:
+    """A prediction's gaps, under the names that `wrangle` and the goals give them."""
+    prediction = summary.get("prediction") or {}
+    for gap in GAPS if "intervals" in prediction else ():
+        value, ends = prediction.get(gap.key), prediction["intervals"].get(gap.key)
+        term = gap.key.replace("_", " ")
+        is_unmet = any(term in each or each.startswith(gap.option) for each in summary["unmet"])
+        is_met = any(each.startswith(gap.option) for each in summary["met"])
+        if value is not None and ends and (gap is SELECTION or is_met or is_unmet):
+            words = (
+                f"The widest gap in {_COMPARED[gap]} of {prediction['name']} is {points(value)} "
+                f"points, with a 95% interval of {' to '.join(map(points, ends))}."
+            )
+            yield gap.title, f"{points(value)} points", words, is_unmet
+
+
+def _harm(summary: Summary, worst: Summary) -> tuple[str, str]:
+    """A step that repeats rows can lose some of a group while the group's count grows."""
+    before, after, group = worst["before"], worst["after"], _names(summary, [worst["group"]])
+    kept = round(before * summary["steps"][worst["step"]]["retention"][worst["group"]])
+    step, was, now = worst["name"], percent(worst["share_before"]), percent(worst["share_after"])
+    span = f"from {before:,} rows ({was}) to {after:,} ({now})."
+    if after <= kept:
+        return f"{before:,} {_ARROW} {after:,}", f"{step} takes {group} {span}"
+    if lost := before - kept:
+        words = f"{step} loses {counted(lost, 'row')} of {group} and repeats others"
+        return f"{lost:,} lost", f"{words}, so the group goes {span}"
+    words = f"{step} repeats the other groups' rows more than those of {group}"
+    return f"{was} {_ARROW} {now}", f"{words}, which goes {span}"
 
 
 def _spread(summary: Summary, measure: Measure) -> tuple[str, str, str, bool]:

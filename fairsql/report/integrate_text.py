@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from fairsql.core.groups import group_name
-from fairsql.core.summary import Summary
+from fairsql.core.summary import AS_EVENT_TIME, Summary
 from fairsql.core.text import in_words
 from fairsql.report.charts import group_rows
 from fairsql.report.discovery_text import doubtful_lines
@@ -27,6 +27,7 @@ def integrate_text(summary: Summary) -> str:
 def integration_lines(summary: Summary) -> Iterator[str]:
     """What a user should check: the grain, each inference, and whatever was lost or left."""
     yield f"One row for each entity of {in_words(summary['grain'], 6)}."
+    yield from cutoff_lines(summary)
     topics = {
         "Joined": [
             f"{j['table']}({', '.join(j['columns'])}) to "
@@ -52,6 +53,12 @@ def integration_lines(summary: Summary) -> Iterator[str]:
     if summary["left_out"]:
         yield f"Not used: {in_words(summary['left_out'], 6)}."
     yield from passed_over_lines(summary)
+
+
+def cutoff_lines(summary: Summary) -> list[str]:
+    times = (match for match in summary["matches"] if match["evidence"] == AS_EVENT_TIME)
+    names = in_words(dict.fromkeys(f"{each['table']}.{each['column']}" for each in times), 6)
+    return [f"Aggregates see only the rows from before as_of, by {names}."] if names else []
 
 
 def _match(match: Summary) -> str:

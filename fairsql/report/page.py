@@ -17,6 +17,7 @@ from fairsql.report.drawing.front_plot import front_plot, is_by_model
 from fairsql.report.drawing.layers import layers
 from fairsql.report.drawing.plan_diagram import plan_diagram
 from fairsql.report.drawing.schema_diagram import schema_diagram
+from fairsql.report.integrate_text import cutoff_lines
 from fairsql.report.model_text import (
     gap_rows,
     giveaway_lines,
@@ -26,7 +27,7 @@ from fairsql.report.model_text import (
 )
 from fairsql.report.opening.first_screen import answers
 from fairsql.report.opening.made_from import made_from
-from fairsql.report.opening.model_effect import caveat, has_model, rate_charts, share
+from fairsql.report.opening.model_effect import caveat, has_model, is_undecided, rate_charts, share
 from fairsql.report.role_text import role_lines
 from fairsql.report.tailor_text import count_name, unmet_sentences
 from fairsql.report.transform_text import difference_topics, filtered_text
@@ -97,6 +98,8 @@ def _environment() -> Environment:
         answers=answers,
         caveat=caveat,
         has_model=has_model,
+        is_undecided=is_undecided,
+        cutoff_lines=cutoff_lines,
         rate_charts=rate_charts,
         doubtful_matches=doubtful_matches,
         mere_overlaps=mere_overlaps,
@@ -117,11 +120,11 @@ def _group(context: Context, label: str) -> str:
 
 
 def _split_at_groups(text: str, summary: Summary) -> list[str]:
-    """Every second part is a group's name. Without a summary there is one part."""
+    """Words, a group's name and the mark that must stay on its line, in turn."""
     labels = charts.group_rows(summary) if summary else ()
     named = (group_name(label, summary["sensitive"]) for label in labels)
     names = sorted((name for name in named if name in text), key=len, reverse=True)
-    return re.split(f"({'|'.join(map(re.escape, names))})", text) if names else [text]
+    return re.split(f"({'|'.join(map(re.escape, names))})([.,:]?)", text) if names else [text]
 
 
 def _figure(value: object, form: str) -> str:

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from fairsql.core.groups import group_name
 from fairsql.core.summary import Summary
 from fairsql.core.text import in_words, money, printable
-from fairsql.report.terminal import passed_over_lines, table_lines
+from fairsql.report.terminal import paragraphs, passed_over_lines, table_lines, topic_lines
 
-_LINES_SHOWN = 25
+_LINES_SHOWN, _NOTES_SHOWN = 25, 6
 _WHY = {
     "met": "Some rows changed their group or key when all sources were aligned.",
     "budget": "The budget is spent.",
@@ -35,6 +35,13 @@ def tailor_text(summary: Summary) -> str:
         _table(("group", "wanted", "kept"), groups),
         _table(("source", "price", "draws", "kept", "cost"), bill),
     ]
+    notes = [
+        f"{source['name']}: {note.removeprefix('- ')}"
+        for source in summary["sources"]
+        for note in source["notes"]
+    ]
+    if notes:
+        blocks.append(paragraphs([topic_lines({"Aligned": notes}, _NOTES_SHOWN)]))
     if summary["surplus"]:
         blocks.append(
             f"Paid rows not needed: {summary['surplus']:,}. See surplus() or surplus.parquet."

@@ -59,8 +59,8 @@ def wrangle_text(summary: Summary) -> str:
         [f"{verdict}: {size}.{but}", *_met_lines(summary), *summary["unmet"]],
         answer_lines(answers(summary)),
         _rate_lines(summary),
-        [*(_judged_lines(check) if is_judged else ()), *judged_notes(summary)],
-        _aligned_lines([("", "Before", "After"), *figures]),
+        [*(_judged_lines(summary) if is_judged else ()), *judged_notes(summary)],
+        _sides_lines(summary, [("", "Before", "After"), *figures]),
         _done_lines(summary["interventions"]),
         list(role_lines(summary)),
         [*cost, f"Plans evaluated: {plans}. Alternatives to this one: {others}."],
@@ -106,14 +106,16 @@ def _rate_lines(summary: Summary) -> list[str]:
         ]
         for group, pair in charts[0].rates.items()
     ]
-    return table_lines([charts[0].title, "Before", "After"], rows, _MOST_GROUPS)
+    header, *shown = _sides(summary, [(charts[0].title, "Before", "After"), *rows])
+    return table_lines(header, shown, _MOST_GROUPS)
 
 
-def _judged_lines(check: Summary) -> Iterator[str]:
+def _judged_lines(summary: Summary) -> Iterator[str]:
+    check = summary["model_check"]
     rows = [("", "Before", "After", "Change"), *judged_rows(check)]
     if len(rows) > 1:
         yield f"{judged_title(check)}:"
-        yield from _aligned_lines([row if check["changes"] else row[:3] for row in rows])
+        yield from _sides_lines(summary, [row if check["changes"] else row[:3] for row in rows])
 
 
 def equation_rows(summary: Summary) -> Iterator[tuple[str, str, str]]:
@@ -151,12 +153,20 @@ def _comparison(summary: Summary) -> Iterator[tuple[str, str, str]]:
         role = " (label)" if name == goals["label"] else " (kept)" * (name in goals["keep"])
         role = " (weight)" if name == summary.get("weight") else role
         strengths = (f"{side['proxies'][name]:.3f}" for side in (before, after))
-        yield f"Strength of {name}{role}", next(strengths), next(strengths)
+        yield f"Proxy strength of {name}{role}", next(strengths), next(strengths)
     yield "Missing cells", f"{before['null_ratio']:.1%}", f"{after['null_ratio']:.1%}"
 
 
-def _aligned_lines(rows: Sequence[tuple[str, ...]]) -> list[str]:
-    return table_lines(rows[0], rows[1:], len(rows))
+def _sides(summary: Summary, rows: Sequence[Sequence[str]]) -> Sequence[Sequence[str]]:
+    """Rows of a title, before and after, under a header. An unchanged table has one side."""
+    if summary["interventions"]:
+        return rows
+    return [(rows[0][0], "This table"), *((row[0], row[2]) for row in rows[1:])]
+
+
+def _sides_lines(summary: Summary, rows: Sequence[Sequence[str]]) -> list[str]:
+    header, *shown = _sides(summary, rows)
+    return table_lines(header, shown, len(shown))
 
 
 def _done_lines(interventions: Sequence[Summary]) -> Iterator[str]:

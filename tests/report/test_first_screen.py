@@ -90,7 +90,8 @@ def test_the_first_screen_agrees_with_the_rest_of_the_page_and_with_the_terminal
         assert f"{title}: {text}" in str(result).splitlines()
 
     def figures(title):
-        return [round(100 * numbers(cell)[0], 1) for cell in table[title][:2]]
+        sides = table[title][:2] if result.to_dict()["interventions"] else table[title] * 2
+        return [round(100 * numbers(cell)[0], 1) for cell in sides]
 
     for title in {*answers} & {"Selection gap", "Opportunity gap", "Odds gap"}:
         span = re.search(r"(from [\d.]+ to|stays at| is) [\d.]+ points", answers[title][0])
@@ -146,7 +147,63 @@ def test_a_gap_that_was_widened_is_told_and_a_met_goal_that_looks_missed_is_expl
     for text in (wrangle_text(summary), text_of(report_html(summary))):
         assert "in one way less fair than before" in text
         assert "The gap widens from 2.0 to 30.0 points." in text
-        assert "The goal is at most 8, which holds over all who were sampled" in text
+        assert "The goal is at most 8. It counts as met: the miss is within the margin" in text
+
+
+@pytest.mark.slow
+def test_a_goal_that_is_met_beside_a_figure_past_its_limit_is_a_close_call():
+    summary = kinds.summary("goal met")
+    check = summary["model_check"]
+    assert check["with_tuning"]["statistical_parity_difference"] <= 0.08
+    assert "close call" not in wrangle_text(summary)
+    check["after"]["statistical_parity_difference"] = 0.09
+    check["after"]["intervals"]["equal_opportunity_difference"] = [0, 0.1]
+    check["with_tuning"]["statistical_parity_difference"] = 0.072
+    check["less_fair"] = []
+    for text in (wrangle_text(summary), text_of(report_html(summary))):
+        assert "it is a close call" in text
+        assert "with the tuning's rows too the figure is 7.2." in text
+
+
+@pytest.mark.slow
+def test_a_goal_that_more_people_would_decide_is_not_called_missed():
+    summary = kinds.summary("goal met") | {"fair": False}
+    summary["unmet"] = ["max_selection_gap=0.08 cannot be shown to hold: more people would decide."]
+    summary["model_check"]["after"]["statistical_parity_difference"] = 0.09
+    text = text_of(report_html(summary))
+    assert "This table is not shown to meet its fairness goals" in text
+    assert "The goal is at most 8, which cannot be shown to hold." in text
+
+
+@pytest.mark.slow
+def test_a_model_that_was_never_better_than_a_guess_is_set_beside_one():
+    summary = kinds.summary("goal met")
+    assert "guessing" not in wrangle_text(summary)
+    summary["model_check"]["base_rate"] = 0.99
+    assert "Always guessing the commoner answer scores 99.0%." in wrangle_text(summary)
+    assert "no longer" not in wrangle_text(summary)
+
+
+@pytest.mark.slow
+def test_an_unchanged_table_has_no_before_and_after():
+    result = kinds.by_model("sex", max_selection_gap=0.9, proxy_threshold=None)
+    assert result.to_arrow().num_rows == kinds.applicants().num_rows
+    for text in (str(result), text_of(result.to_html())):
+        assert not re.search("Before|After|\N{RIGHTWARDS ARROW}", text)
+
+
+@pytest.mark.slow
+def test_a_full_stop_stays_on_the_line_of_its_group(opened):
+    page = opened(kinds.html("goal met"))
+    strays = """() => [...document.querySelectorAll(".answers .name")].filter(name => {
+      const mark = document.createRange();
+      if (!/^[.,]/.test(name.nextSibling?.textContent ?? "")) return false;
+      mark.setStart(name.nextSibling, 0), mark.setEnd(name.nextSibling, 1);
+      return mark.getBoundingClientRect().left < name.getBoundingClientRect().left;
+    }).length"""
+    for width in range(360, 460, 2):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate(strays) == 0
 
 
 @pytest.mark.slow

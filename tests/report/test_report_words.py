@@ -81,3 +81,48 @@ def test_what_a_doubtful_match_says_to_type_accepts_it_and_loses_no_other(tmp_pa
     assert sorted(accepted.to_arrow()["city"].to_pylist()) == ["Bath", "Ely", "Leeds", "York"]
     line = ["integrate", str(tmp_path), "--target", "sex,city", "--json", *shlex.split(doubt.flag)]
     assert CliRunner().invoke(main, line).stdout == accepted.to_json()
+
+
+def test_the_steps_groups_add_up_to_their_rows_however_many_there_are():
+    people = term(0, team=[n % 10 for n in range(60)])
+    query = "SELECT team FROM people WHERE student_id < 40"
+    lines = str(fairsql.audit({"people": people}, query=query, sensitive="team")).splitlines()
+    assert next(line for line in lines if line.startswith("step")).endswith("5 more")
+    rows, *groups = map(int, next(line for line in lines if line.startswith("people")).split()[1:])
+    assert rows == sum(groups) == 60
+
+
+@pytest.mark.parametrize(
+    ("visitors", "words"),
+    [
+        (range(10, 60), "loses 10 rows of sex = F and repeats others, so the group goes from 30"),
+        ([*range(60), *range(30, 60)], "repeats the other groups' rows more than those of sex = F"),
+    ],
+)
+def test_harm_is_not_told_as_a_gain_where_a_join_repeats_rows(visitors, words):
+    tables = {
+        "people": term(0, sex=["F"] * 30 + ["M"] * 30),
+        "visits": pa.table({"student_id": [*visitors] * 3}),
+    }
+    query = "SELECT 1 AS one FROM people JOIN visits USING (student_id)"
+    result = fairsql.audit(tables, query=query, sensitive="sex")
+    assert f"Most harm: join visits {words}" in str(result)
+
+
+def test_an_audit_of_predictions_opens_with_their_gap():
+    picked = [True] * 6 + [False] * 24 + [True] * 15 + [False] * 15
+    table = term(0, sex=["F"] * 30 + ["M"] * 30, picked=picked)
+    result = fairsql.audit(table, sensitive="sex", prediction="picked", max_selection_gap=0.1)
+    opening = result.to_html().partition("</header>")[0]
+    assert '<dt class="bad"><span>Selection gap</span> <b>30.0 points</b>' in opening
+    assert "Opportunity gap" not in opening
+
+
+def test_a_cut_off_is_told_first():
+    visits = pa.table({"student_id": [*range(60)] * 2, "day": [3] * 60 + [9] * 60})
+    tables = {"people": term(0, age=[20, 30] * 30), "visits": visits}
+    target, words = {"age": None, "n": "count(day)"}, "rows from before as_of, by visits.day."
+    result = fairsql.integrate(tables, target, as_of="5", event_time={"visits": "day"})
+    assert words in str(result)
+    assert words in result.to_html().partition("</header>")[0]
+    assert "as_of" not in str(fairsql.integrate(tables, target))

@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from fairsql.discovery.values.variants import respellings
 from fairsql.engines.engine import Engine
-from fairsql.profiling.domains import MOST_VALUES
+from fairsql.profiling.domains import MOST_VALUES, Domain
 from fairsql.sql import syntax
 
 _COUNTS = "SELECT v, count(*) FROM $rows WHERE v IS NOT NULL GROUP BY v LIMIT $most"
@@ -16,7 +16,7 @@ def group_spellings(
     engine: Engine, values: Mapping[str, exp.Expr], chosen: Collection[str]
 ) -> dict[str, str]:
     """Each spelling that stands for another. `values` has the attribute, as text, by table."""
-    domains = []
+    domains: list[Domain] = []
     for table, value in values.items():
         rows = syntax.subquery(syntax.select([syntax.named(value.copy(), "v")], table), "given")
         query = syntax.fill_query(_COUNTS, rows=rows, most=syntax.literal(MOST_VALUES + 1))

@@ -63,7 +63,17 @@ class ModelVerdict:
             "is_guessing": judges.trials and judges.trials.is_guessing,
             "people": {"tuning": int(people.tuning.sum()), "check": int(people.check.sum())},
             "label_giveaways": self._giveaways() if judges.trials else {},
+            "with_tuning": self._with_tuning(),
         }
+
+    def _with_tuning(self) -> dict[str, float]:
+        """The gaps that goals limit, over the people of the check and the tuning together."""
+        people, after = self.judges.sample.people, self._sides[1]
+        if after is None:
+            return {}
+        outcomes = people.outcomes(people.check | people.tuning, after.selected)
+        kinds = (GAP_KINDS[option] for option in self.judges.model.gap_limits)
+        return {k.key: round(g.value, _DIGITS) for k in kinds if (g := gap(outcomes, k))}
 
     def goals(self) -> list[tuple[bool, str]]:
         return list(self._goals())
@@ -104,7 +114,7 @@ class ModelVerdict:
         if kind.excess(overall.value, limit):
             return False, (
                 f"{goal} cannot be shown to hold: the {kind.title} is {figures}, and "
-                f"{overall.value:.3f} over all who were sampled. More people would decide it."
+                f"{overall.value:.3f} with the tuning's rows too. More people would decide it."
             )
         is_sure = not kind.excess(found.low if kind.is_ratio else found.high, limit)
         return True, goal if is_sure else f"{goal}, within its interval"
@@ -115,7 +125,10 @@ class ModelVerdict:
             return ""
         if trials.is_short_of_rows(trial):
             return " A lower min_retained, or balance='weights', would let it come nearer."
-        return " No table was found that does better with these features. Loosen the limit."
+        return (
+            " No table was found that meets it with these features and still gives a useful "
+            "model. Loosen the limit."
+        )
 
     def _harm_goal(self, limit: float) -> tuple[bool, str]:
         people = self.judges.sample.people

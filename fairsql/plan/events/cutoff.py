@@ -10,6 +10,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from fairsql.core.clusters import grouped
+from fairsql.core.summary import AS_EVENT_TIME
 from fairsql.core.text import listing
 from fairsql.discovery.matching import Match, Recoding
 from fairsql.discovery.paths.join_graph import JoinGraph, route
@@ -135,7 +136,7 @@ class _Timer:
             if time := self._times.get(table := _end(start, path)):
                 if (start, path) not in self._sources:
                     field = self._names.new(f"{table} time")
-                    match = Match(table, time.column, field, 1.0, "its event_time")
+                    match = Match(table, time.column, field, 1.0, AS_EVENT_TIME)
                     self._sources[start, path] = ColumnSource(
                         start, path, match, Recoding(notes=time.notes)
                     )

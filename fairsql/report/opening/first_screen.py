@@ -10,6 +10,7 @@ from fairsql.core.text import counted, in_words, percent
 from fairsql.report.charts import off_their_share
 from fairsql.report.opening.model_effect import (
     gap_sentences,
+    guess_to_beat,
     has_model,
     is_missed,
     lost_to_guessing,
@@ -137,10 +138,10 @@ def _accuracy(summary: Summary) -> Iterator[str]:
         low, high = change["interval"]
         verb = "falls" if high < 0 else "rises" if low > 0 else "goes"
         yield f"Accuracy {verb} from {was} to {now}{', which may be chance' * (verb == 'goes')}."
-        if (guess := lost_to_guessing(summary)) is not None:
-            yield f"Always guessing the commoner answer scores {share(guess)}."
     else:
         yield f"Accuracy goes from {was} to {now}, each on its own table's rows."
+    if (guess := guess_to_beat(summary)) is not None:
+        yield f"Always guessing the commoner answer scores {share(guess)}."
 
 
 def _set_aside(summary: Summary) -> Iterator[str]:

@@ -12,6 +12,8 @@ from fairsql.report.charts import known_groups
 _WIDE = 0.05
 # A sentence gives the figures of up to this many groups.
 SPELLED_OUT = 3
+_RATIO = "disparate_impact_ratio"
+_UNDECIDED = "cannot be shown to hold"
 
 
 class GapWords(NamedTuple):
@@ -103,20 +105,27 @@ def caveat(summary: Summary) -> str:
         for gap in (SELECTION, OPPORTUNITY)
         if not _options(summary, gap) and not (gap is OPPORTUNITY and _options(summary, ODDS))
     )
-    return "a model trained on it still treats the groups unequally" * (
-        max(lows, default=0) > _WIDE
-    )
+    if max(lows, default=0) > _WIDE:
+        return "a model trained on it still treats the groups unequally"
+    return "it is a close call" * _is_close_call(summary)
 
 
-def lost_to_guessing(summary: Summary) -> float | None:
-    """The accuracy of always giving the commoner answer, if the changes cost a model its lead."""
+def guess_to_beat(summary: Summary) -> float | None:
+    """The accuracy of always giving the commoner answer, unless the model's is surely higher."""
     check = summary.get("model_check") or {}
     if (rate := check.get("base_rate")) is None or not has_model(summary):
         return None
     guess: float = max(rate, 1 - rate)
-    was, now = (check[side]["intervals"]["accuracy"][0] for side in ("before", "after"))
+    return guess if check["after"]["intervals"]["accuracy"][0] <= guess else None
+
+
+def lost_to_guessing(summary: Summary) -> float | None:
+    """The accuracy of always giving the commoner answer, if the changes cost a model its lead."""
+    if (guess := guess_to_beat(summary)) is None:
+        return None
+    check = summary["model_check"]
     has_fallen = check["changes"]["accuracy"]["interval"][1] < 0
-    return guess if has_fallen and now <= guess < was else None
+    return guess if has_fallen and guess < check["before"]["intervals"]["accuracy"][0] else None
 
 
 def gap_sentences(summary: Summary, gap: GapWords) -> Iterator[str]:
@@ -210,17 +219,43 @@ def _movement(summary: Summary, gap: GapWords) -> str:
 
 
 def _limits(summary: Summary, gap: GapWords) -> Iterator[str]:
-    after = summary["model_check"]["after"]
     for option, limit in _options(summary, gap).items():
-        if option == gap.option:
-            goal, is_within = f"The goal is at most {100 * limit:g}", after[gap.key] <= limit
-        elif (ratio := after["disparate_impact_ratio"]) is not None:
-            goal = f"The lowest rate is {ratio:.3f} of the highest, and the goal at least {limit:g}"
-            is_within = ratio >= limit
-        else:
+        is_ratio = option != gap.option
+        key = _RATIO if is_ratio else gap.key
+        if (value := summary["model_check"]["after"][key]) is None:
             continue
-        if not any(sentence.startswith(f"{option}=") for sentence in summary["unmet"]):
-            luck = ", which holds over all who were sampled and is within the margin of error here"
-            yield f"{goal}{'' if is_within else luck}."
+        goal = (
+            f"The lowest rate is {value:.3f} of the highest, and the goal at least {limit:g}"
+            if is_ratio
+            else f"The goal is at most {100 * limit:g}"
+        )
+        is_within = value >= limit if is_ratio else value <= limit
+        if unmet := [each for each in summary["unmet"] if each.startswith(f"{option}=")]:
+            is_open = is_within or _UNDECIDED in unmet[0]
+            yield f"{goal}, which {_UNDECIDED if is_open else 'is unmet'}."
+        elif not is_within:
+            wider = summary["model_check"].get("with_tuning", {}).get(key)
+            figure = "within it" if wider is None else f"{wider:.3f}" if is_ratio else points(wider)
+            yield (
+                f"{goal}. It counts as met: the miss is within the margin of error, and with the "
+                f"tuning's rows too the figure is {figure}."
+            )
+        elif f"{option}={limit:g}, within its interval" in summary.get("met", ()):
+            yield f"{goal}, which is met, though the margin of error reaches past it."
         else:
-            yield f"{goal}, which {'cannot be shown to hold' if is_within else 'is unmet'}."
+            yield f"{goal}."
+
+
+def _is_close_call(summary: Summary) -> bool:
+    """Whether the figure that is shown for some goal lies on the wrong side of its limit."""
+    after, least = summary["model_check"]["after"], summary["goals"].get("min_impact_ratio")
+    limits = ((after.get(gap.key), summary["goals"].get(gap.option)) for gap in GAPS)
+    return any(
+        None not in (lower, upper) and lower > upper
+        for lower, upper in (*limits, (least, after.get(_RATIO)))
+    )
+
+
+def is_undecided(summary: Summary) -> bool:
+    """Whether more people could still show that every unmet goal holds."""
+    return bool(summary["unmet"]) and all(_UNDECIDED in each for each in summary["unmet"])
