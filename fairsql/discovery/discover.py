@@ -13,6 +13,7 @@ from fairsql.discovery.matching import Match, Matching
 from fairsql.discovery.namesakes import settle
 from fairsql.discovery.paths.indirect_joins import indirect_joins
 from fairsql.discovery.paths.join_graph import JoinGraph
+from fairsql.discovery.paths.second_keys import with_second_routes
 from fairsql.discovery.profile_index import ProfileIndex
 from fairsql.discovery.relations import Join, Relations
 from fairsql.discovery.target.expression_columns import field_matches
@@ -76,7 +77,7 @@ def discover(catalog: Catalog, target: Wanted, hints: Hints) -> Schema:
 def discover_relations(catalog: Catalog, hints: Hints) -> tuple[ProfileIndex, Relations]:
     """The first stage alone, which needs no target, and the counts that it made."""
     index = ProfileIndex(catalog, catalog_statistics(catalog), hints.matches)
-    return index, relations_of(index, hints)
+    return index, with_second_routes(catalog.engine, relations_of(index, hints))
 
 
 @stage("Matching columns")
@@ -98,6 +99,7 @@ def _relations_and_matches(
         roles=referring_columns(relations.lookups),
     )
     relations, matching = settle(catalog, index.statistics, hints, relations, matching)
+    relations = with_second_routes(catalog.engine, relations)
     return relations, with_routed_names(catalog, target.matched, matching, relations.lookups)
 
 

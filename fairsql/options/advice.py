@@ -21,7 +21,8 @@ def stop(cause: str, advice: Iterable[Advice], otherwise: str = "") -> JoinError
     """An error whose message shows exactly the advice that it carries."""
     ways = {as_typed([way]): way for way in advice}
     sentences = [cause, ways and f"Pass {', or '.join(ways)}.", otherwise]
-    return JoinError(" ".join(map(str, filter(None, sentences))), advice=ways.values())
+    message = " ".join(map(str, filter(None, sentences))).replace("\n ", "\n")
+    return JoinError(message, advice=ways.values())
 
 
 def followed(options: Mapping[str, Any], advice: Advice) -> dict[str, Any]:

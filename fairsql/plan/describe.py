@@ -1,6 +1,6 @@
 """A plan's joins and matches in words, for errors and the script's comments."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from fairsql.discovery.relations import Join, Path, with_key_joins
 from fairsql.plan.model import ColumnSource
@@ -8,6 +8,14 @@ from fairsql.plan.model import ColumnSource
 
 def describe_path(path: Path) -> str:
     return ", then ".join(join.describe() for join in path)
+
+
+def alternatives(ways: Iterable[str]) -> str:
+    """The end of a sentence. More than two routes are unreadable in one line."""
+    listed = list(ways)
+    if len(listed) <= 2:
+        return f"{', or '.join(listed)}."
+    return "any of these:" + "".join(f"\n- {way}" for way in listed) + "\n"
 
 
 def join_with_evidence(join: Join) -> str:

@@ -1,7 +1,6 @@
 """Decide between several routes from a table's rows to one thing, or find that nothing decides."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple
 
@@ -60,14 +59,15 @@ def names_key(attribute: str, one: Reading, other: Reading) -> bool:
     return in_full == [True, False]
 
 
-def names_role(attribute: str, column: str, join: Join) -> bool:
+def names_role(attribute: str, rival: Join, join: Join, is_text: bool) -> bool:
     """Whether the attribute says the role of another column, and not that of the join's own key."""
-    said, own = telling_words([attribute]), _role(join)
-    other = _role(replace(join, columns=(column,)))
+    said, own, other = telling_words([attribute]), _role(join), _role(rival)
     if len(join.columns) > 1 or not set() < (other - own or other) <= said:
         return False
-    # `vice_chair_name` says all of `chair_id`, but more of `vice_chair_id`.
-    return own < other if own and own <= said else bool(own) or column_name(column).marked
+    if own and own <= said:
+        # `vice_chair_name` says all of `chair_id`, but more of `vice_chair_id`.
+        return own < other
+    return bool(own) or is_text or column_name(rival.columns[0]).marked
 
 
 def is_detour(longer: Reading, shorter: Reading) -> bool:

@@ -3,10 +3,12 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import accumulate
 
 from fairsql.core.clusters import grouped
 from fairsql.discovery.discover import Schema
+from fairsql.discovery.joins.verdicts import SURE
 from fairsql.discovery.matching import Match
 from fairsql.discovery.paths.join_graph import JoinGraph, follows, route
 from fairsql.discovery.paths.possible_joins import PossibleJoins, giving
@@ -18,14 +20,17 @@ from fairsql.discovery.paths.routes import (
     names_key,
     names_role,
     telling_keys,
+    telling_words,
     words_named,
 )
-from fairsql.discovery.relations import EntitySet, Path
+from fairsql.discovery.paths.second_keys import beside, disagreement
+from fairsql.discovery.relations import EntitySet, Join, Path
 from fairsql.discovery.target.routed_names import BY_ITS_ROUTE
+from fairsql.engines.engine import Engine
 from fairsql.errors import Advice, JoinError
 from fairsql.options.advice import stop
 from fairsql.options.target import Target
-from fairsql.plan.describe import describe_path
+from fairsql.plan.describe import alternatives, describe_path
 from fairsql.plan.model import Branch, ColumnSource
 from fairsql.profiling.keys import Key
 from fairsql.profiling.statistics import Statistics
@@ -134,28 +139,50 @@ class SourceChooser:
             return self.with_via(name, telling_keys(source.path, (other.path for other in others)))
 
         places = (f"{s.match.table}.{s.match.column} by {describe_path(s.path)}" for s in tied)
-        return stop(f"{name!r} could be {', or '.join(places)}.", map(choice, tied))
+        advice = [*map(choice, tied), *map(giving, self._shortcuts(tied))]
+        return stop(f"{name!r} could be {alternatives(places)}", advice)
+
+    def _shortcuts(self, tied: Sequence[ColumnSource]) -> list[Join]:
+        """The joins that may have been missed between tables that only longer routes connect."""
+        if not self.infers or any(len(route(source.path)) < 2 for source in tied):
+            return []
+        near, far = sorted({s.table for s in tied}), sorted({s.match.table for s in tied})
+        named = PossibleJoins(self.catalog, self.statistics, near, far).by_name()
+        joined = {(join.table, column) for join in self.graph.lookups for column in join.columns}
+        return [join for join in named if all((join.table, c) in joined for c in join.columns)]
 
     def check_role(self, name: str, paths: Iterable[Path]) -> None:
         """Raise where the attribute names a column from which no join was found, beside these."""
-        joined = {join.key for join in self.graph.lookups}
         lookups = (j for path in paths for j in path if j.kind == "lookup")
         for join in () if self.target[name].via else dict.fromkeys(lookups):
-            for column in self.statistics[join.table]:
-                other = replace(join, columns=(column,))
-                if other.key in joined or not names_role(name, column, join):
+            for other in self._unjoined_roles(name, join):
+                # A given join displaces those that were inferred between the same tables.
+                ends = {join.table, join.ref_table}
+                others = (
+                    j for j in self.schema.relations.lookups if {j.table, j.ref_table} == ends
+                )
+                raise stop(
+                    f"{name!r} would follow {join.describe()}, but its name suggests "
+                    f"{other.key}, which has values of {other.ref} too.",
+                    [giving(other, *others), self.with_via(name, join.columns[0])],
+                )
+
+    def _unjoined_roles(self, name: str, join: Join) -> Iterator[Join]:
+        """By the key that `join` refers to, or by a second one, as `recipient_email` may be."""
+        own, theirs = self.statistics[join.table], self.statistics[join.ref_table]
+        lookups, said = self.graph.outgoing(join.table), telling_words([name])
+        joined = {j.key for j in lookups if j.score >= SURE or j.ref_table == join.ref_table}
+        for column in (column for column in own if said & telling_words([column])):
+            is_text = own[column].column.kind == "text" and not own[column].span
+            seconds = [(c,) for c, each in theirs.items() if is_text and not each.repeats]
+            for key in dict.fromkeys([join.ref_columns, *seconds]):
+                other = replace(join, columns=(column,), ref_columns=key)
+                if other.key in joined or not names_role(name, other, join, is_text):
                     continue
-                if self.overlap(other.key, other.ref) >= _MOST_VALUES:
-                    # A given join displaces those that were inferred between the same tables.
-                    ends = {join.table, join.ref_table}
-                    beside = (
-                        j for j in self.schema.relations.lookups if {j.table, j.ref_table} == ends
-                    )
-                    raise stop(
-                        f"{name!r} would follow {join.describe()}, but its name suggests "
-                        f"{other.key}, which has values of {other.ref} too.",
-                        [giving(other, *beside), self.with_via(name, join.columns[0])],
-                    )
+                # Any counter has small numbers, but a text is seldom among keys by chance.
+                overlap = self.overlap(other.key, other.ref)
+                if overlap >= _MOST_VALUES or (is_text and overlap):
+                    yield other
 
     def overlap(self, key: Key, ref: Key) -> float:
         possible = PossibleJoins(self.catalog, self.statistics, [key.table], [ref.table])
@@ -229,17 +256,22 @@ def _both_given(one: ColumnSource, other: ColumnSource) -> bool:
     return one.match.given and other.match.given and one.match != other.match
 
 
-def with_fallbacks(branch: Branch, schema: Schema) -> Branch:
+def with_fallbacks(engine: Engine, branch: Branch, schema: Schema) -> Branch:
     """Follow each source by the runner-up matches and fallback joins that can take its place."""
     seconds = grouped(schema.matching.runners_up, lambda match: (match.table, match.attribute))
+
+    @cache
+    def spares(first: Join) -> list[Join]:
+        """A join that finds another row, however seldom, would give someone another's value."""
+        others = beside(first, schema.relations.fallbacks)
+        return [join for join in others if not disagreement(engine, first, join)]
 
     def chain(source: ColumnSource) -> Iterator[ColumnSource]:
         others = [replace(source, match=m) for m in seconds[source.match.table, source.attribute]]
         others += [
             replace(source, path=(join, *source.path[1:]))
             for first in source.path[:1]
-            for join in schema.relations.fallbacks
-            if (join.table, join.ref_table) == (first.table, first.ref_table)
+            for join in spares(first)
         ]
         return accumulate(others, lambda ahead, s: replace(s, fallback_for=ahead), initial=source)
 

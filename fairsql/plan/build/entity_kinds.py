@@ -38,7 +38,9 @@ class GrainCandidate:
     meant: bool
 
     def resembles(self, other: "GrainCandidate") -> bool:
-        shared = max(len(self.columns & other.columns), len(self.own.keys() & other.own.keys()) + 1)
+        named, matched = len(self.columns & other.columns), len(self.own.keys() & other.own.keys())
+        # The key is taken to correspond too, but one similar name alone makes no likeness.
+        shared = max(named, matched + (named > 0 or matched > 1))
         return shared >= SIBLING_SHARE * min(len(self.columns), len(other.columns))
 
 
@@ -67,7 +69,9 @@ def of_one_kind(
     def in_one_database(one: GrainCandidate, other: GrainCandidate) -> bool:
         """Unrelated sources share only public codes, such as a postcode, and differ in any case."""
         common = (one.reached - one.tables) & (other.reached - other.tables)
-        joins = [j for t in one.tables for j in graph.outgoing(t) if j.ref_table in common]
+        joins = [
+            j for t in one.reached - common for j in graph.outgoing(t) if j.ref_table in common
+        ]
         by_identifier = any(
             map(is_identifier, (c for j in joins for c in j.columns + j.ref_columns))
         )

@@ -87,5 +87,9 @@ def join_advice(
     by_values = possible_joins(chooser, near, far, connected=connected)
     weighed = unmade_joins(schema, near, far)
     farther = [] if connected else unmade_joins(schema, *around)
-    joins = dict.fromkeys([*weighed[:2], *by_values[:2], *farther[:1], *weighed, *by_values])
+    if not (connected or weighed or by_values or farther):
+        farther = possible_joins(chooser, sorted(around[0]), sorted(around[1]), connected=True)
+    joins = dict.fromkeys(
+        [*weighed[:2], *by_values[:2], *farther[:1], *weighed, *by_values, *farther]
+    )
     return [giving(join) for join in joins if join not in graph.lookups][:_OFFERED]

@@ -12,6 +12,7 @@ from fairsql.discovery.relations import EntitySet, Join
 from fairsql.discovery.target.wanted import Wanted
 from fairsql.discovery.target.where import narrowed
 from fairsql.options.hints import Hints
+from fairsql.plan.build.aggregates.history import check_history
 from fairsql.plan.build.assembly import assemble
 from fairsql.plan.build.branches import entity_branches
 from fairsql.plan.build.checks import (
@@ -66,10 +67,13 @@ def build_plan(catalog: Catalog, schema: Schema, target: Wanted, hints: Hints) -
         for entities, joins in _looked_up(graph, branches, roots).items():
             branches += entity_branches(chooser, entities, formulas, unreferenced=joins)
 
-    branches = [with_fallbacks(branch, schema) for branch in branches]
+    branches = [with_fallbacks(catalog.engine, branch, schema) for branch in branches]
     plan = assemble(catalog, graph, formulas, target, branches)
     plan = replace(plan, conflicts=hints.conflicts, where=schema.where)
-    return at_cutoff(plan, catalog, graph, target.as_of, hints)
+    timed = at_cutoff(plan, catalog, graph, target.as_of, hints)
+    if target.as_of is not None:
+        check_history(chooser, plan, target.as_of, hints)
+    return timed
 
 
 def _looked_up(

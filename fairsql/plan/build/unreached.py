@@ -184,11 +184,12 @@ def _only_other_grains(
     chooser: SourceChooser, holders: Sequence[Match], grain: Sequence[str], others: Sequence[str]
 ) -> JoinError:
     name, tables = chooser.user_of(holders[0].attribute), [*dict.fromkeys(m.table for m in holders)]
-    missed = unmade_joins(chooser.schema, grain, tables)
+    may_join = may_join_directly(chooser, grain, tables)
+    missed = join_advice(chooser, grain, tables) if may_join else []
     return stop(
         f"{name!r} is in {listing(tables)}, but there is no join path from {listing(grain)} to it "
         f"that gives one row for each. The rows of {listing(others)} can have every attribute.",
-        [*({"grain": table} for table in others[:_OFFERED]), *map(giving, missed[:2])],
+        [*({"grain": table} for table in others[:_OFFERED]), *missed[:2]],
         "Or keep one row of the linking table for each entity, with where=.",
     )
 

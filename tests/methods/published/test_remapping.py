@@ -89,13 +89,13 @@ def test_a_source_that_loses_its_last_match_takes_its_rows_along():
 
 
 def test_a_lookup_moves_to_another_pair_of_columns():
-    # Half of the codes disagree with the numbers, which shows the join that was made.
-    moved = [town if n % 2 else 1 for n, town in zip(IDS, TOWN, strict=True)]
-    codes = TOWNS["town_code"].take([town - 1 for town in moved])
+    # A third of the codes are missing, which shows the join that was made.
+    moved = [town - 1 if n % 3 else None for n, town in zip(IDS, TOWN, strict=True)]
+    codes = TOWNS["town_code"].take(moved)
     people = keyed(sex=SEX, age=AGE, town_id=TOWN, town_code=codes)
     planned = mapped({"people": people, "towns": TOWNS}, ["sex", "age", "climate"])
     first = cut(planned, "people", "towns")
-    climates = TOWNS["climate"].take([town - 1 for town in moved]).to_pylist()
+    climates = TOWNS["climate"].take(moved).to_pylist()
     assert remapped_rows(planned) == of(SEX, AGE, CLIMATE)
     assert remapped_rows(planned, first) == of(SEX, AGE, climates)
     (second,) = remap(*planned, [first]).joins

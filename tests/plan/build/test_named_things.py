@@ -150,3 +150,15 @@ def test_two_children_of_one_parent_are_not_paired_but_can_be_aggregated():
         school(**options)
     (way,) = (each for each in stopped.value.advice if "target" in each)
     assert school(**followed(options, way)) == Counter([(81, 30), (82, 30), (83, 52.5)])
+
+
+def test_one_similar_name_does_not_add_the_rows_of_a_small_table_of_other_things():
+    sources = {
+        "depots": table("depot_id town", [(1, "Ely"), (2, "Rye")]),
+        "vans": table("van_id depot_id", [(11, 1), (12, 2)]),
+        "crews": table("crew_id depot_id", [(21, 1), (22, 2)]),
+        "repairs": table("van_id request_cost part", [(11, 5, "a"), (11, 6, "b"), (12, 7, "a")]),
+        "meals": table("crew_id cost_request", [(21, 5), (21, 8), (22, 6)]),
+    }
+    result = fairsql.integrate(sources, ["request_cost", "town"])
+    assert bag(result) == Counter([(5, "Ely"), (6, "Ely"), (7, "Rye")])

@@ -96,3 +96,26 @@ def test_a_key_is_known_by_the_name_that_another_table_has_for_it(inferring, way
     with inferring(*by_trip):
         found = ways_out(sources, {"sex": None, "fined": "sum(fine)"}, "pair their rows")
     assert found[0] == Counter([("F", 50), ("M", None), ("F", 130)])
+
+
+def test_a_role_in_text_stops_the_job_though_few_of_its_values_are_found(inferring, ways_out):
+    sources = {
+        "people": table("name age", [("Ann", 30), ("Bo", 40)]),
+        "calls": table(
+            "name callee minutes", [("Ann", "Bo", 1), ("Ann", "Cy", 2), ("Bo", "Di", 4)]
+        ),
+    }
+    target = {"age": None, "as_callee": "sum(minutes)"}
+    with inferring(("calls", "name", "people", "name")):
+        found = ways_out(sources, target, "suggests calls.callee")
+    assert found == [Counter([(30, None), (40, 1)]), Counter([(30, 3), (40, 4)])]
+
+
+def test_a_role_may_refer_to_a_second_key(inferring, ways_out):
+    sources = {
+        "owners": table("owner_id email sex", [(1, "a@x", "F"), (2, "b@x", "M")]),
+        "gifts": table("owner_id recipient_email price", [(1, "b@x", 5), (1, "a@x", 6)]),
+    }
+    with inferring(("gifts", "owner_id", "owners", "owner_id")):
+        found = ways_out(sources, {"price": None, "recipient": "sex"}, "values of owners.email")
+    assert found == [Counter([(5, "M"), (6, "F")]), Counter([(5, "F"), (6, "F")])]

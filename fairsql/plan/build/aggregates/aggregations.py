@@ -6,7 +6,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from fairsql.core.clusters import grouped
-from fairsql.core.text import in_words
+from fairsql.core.text import in_words, listing
 from fairsql.discovery.paths.join_graph import passes, route
 from fairsql.discovery.paths.lookup_sql import Joined
 from fairsql.discovery.paths.routes import (
@@ -26,7 +26,7 @@ from fairsql.plan.build.aggregates.linked_rows import through_links
 from fairsql.plan.build.aggregates.shared_parents import through_parents
 from fairsql.plan.build.column_sources import SourceChooser
 from fairsql.plan.build.missed_joins import join_advice, unmade_joins
-from fairsql.plan.describe import describe_path
+from fairsql.plan.describe import alternatives, describe_path
 from fairsql.plan.model import AggregateInput, Aggregation, ColumnSource
 from fairsql.sql import syntax
 
@@ -55,6 +55,7 @@ def plan_aggregations(
         )
         if made is None:
             continue
+        _check_via_is_used(tables, made, describing)
         for child in made.inputs:
             _check_own_rows(tables, child, children)
         made = replace(made, aggregates=((name, aggregate.call),))
@@ -139,7 +140,7 @@ def _one_route(tables: AggregatedTables, table: str, paths: Sequence[Path]) -> P
     ways = [each.path for each in tied]
     chooser.check_role(name, ways)
     raise stop(
-        f"The aggregate for {name!r} could follow {', or '.join(map(describe_path, ways))}.",
+        f"The aggregate for {name!r} could follow {alternatives(map(describe_path, ways))}",
         (chooser.with_via(name, telling_keys(own, set(ways) - {own})) for own in ways),
     )
 
@@ -151,6 +152,26 @@ def _counts_own_key(tables: AggregatedTables, reading: Reading) -> bool:
     sources = (s for field in fields for s in tables.candidates(reading.table).get(field, ()))
     columns = {source.match.column for source in sources if not source.path}
     return len(reading.path) == 1 and columns == set(reading.path[0].columns)
+
+
+def _check_via_is_used(
+    tables: AggregatedTables, made: Aggregation, describing: Collection[str]
+) -> None:
+    """`via="customers"` does not give a rental's own payments, as if it had not been written."""
+    chooser, name = tables.chooser, tables.aggregate.attribute
+    paths = [p for c in made.inputs for p in (c.joins, *(s.path for s in c.column_sources))]
+    used = {*(c.table for c in made.inputs), *(join.ref_table for path in paths for join in path)}
+    if not tables.via_tables or not used.isdisjoint(tables.via_tables):
+        return
+    table = made.inputs[0].table
+    ways = chooser.graph.paths(table, siblings=True)
+    shared = chooser.graph.reached(tables.entities) & tables.via_tables
+    keys = [key[0] for t in sorted(shared) for way in ways.get(t, ()) for key in route(way)[-1:]]
+    raise stop(
+        f"The aggregate for {name!r} has via={tables.aggregate.via!r}, but the rows of {table!r} "
+        f"lead to {listing(sorted(describing))} without that table.",
+        ({"target": {name: replace(chooser.target[name], via=key)}} for key in [*keys, None]),
+    )
 
 
 def _check_own_rows(
