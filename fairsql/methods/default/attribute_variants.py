@@ -84,7 +84,7 @@ class VariantCounter:
         if (cells := self._cells[attribute]) is None:
             return sorted(selection - {COMPUTED})
         _, source_number = self._resolved(attribute, cells, selection)
-        return sorted(set(np.unique(source_number).tolist()) - {COMPUTED})
+        return np.flatnonzero(np.bincount(source_number - COMPUTED)[1:]).tolist()
 
     def by_source(self, variant: Variant) -> dict[int, Counts]:
         """The counts of the rows that each source fills. Empty for a wide attribute."""
@@ -186,7 +186,11 @@ class VariantCounter:
             value = syntax.with_value(variant.coarsening.sql(column), value)
             column = variant.coarsening.output(column)
         length = None if variant.coarsening else self._lengths[variant.attribute]
-        return CountRequest(column, (value,), (), self._kept if variant.capped else None, length)
+        where, is_binned = (
+            self._kept if variant.capped else None,
+            isinstance(variant.coarsening, Bin),
+        )
+        return CountRequest(column, (value,), where=where, length=length, is_binned=is_binned)
 
     def _derivable(self, variant: Variant) -> bool:
         cells, change = self._cells[variant.attribute], variant.coarsening

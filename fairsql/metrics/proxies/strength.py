@@ -96,13 +96,24 @@ class Crosstab:
 def crosstabs(counts: Counts) -> Iterator[Crosstab]:
     """Every view of an attribute in which it could give a group away."""
     strata = counts.strata
-    for view in filter(None, (counts, counts.bins, *text_bins(counts).values())):
+    for view in filter(None, _views(counts)):
         for grouping in strata.groupings:
             whole = Crosstab.of(view, grouping)
             for table in [whole, whole.without_nulls()] if view.nulls else [whole]:
                 yield table
                 if grouping in strata.margins and (runs := table.in_runs()):
                     yield runs
+
+
+def _views(counts: Counts) -> Iterator[Counts | None]:
+    yield counts
+    yield counts.bins
+    yield from text_bins(counts).values()
+
+
+def passes(counts: Counts, threshold: float) -> bool:
+    """Whether the `strength` is within the threshold. It stops at the first view that is not."""
+    return all(rounded(table.scores().max(initial=0)) <= threshold for table in crosstabs(counts))
 
 
 def strength(counts: Counts) -> float:

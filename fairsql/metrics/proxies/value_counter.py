@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -41,7 +41,7 @@ _FEW_STRATA = 200
 class CountRequest:
     """Count rows by `values`, which all have `column`'s type, and by the whole numbers `tags`.
 
-    With a `length`, each text is cut to so many characters.
+    With a `length`, each text is cut to so many characters. What `is_binned` has few values.
     """
 
     column: Column
@@ -49,6 +49,7 @@ class CountRequest:
     tags: tuple[exp.Expr, ...] = ()
     where: exp.Expr | None = None
     length: int | None = None
+    is_binned: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +83,9 @@ class _ShortColumn(NamedTuple):
     stratum: Ints
 
 
+_OnWide: TypeAlias = Callable[[int, _ShortColumn], None]
+
+
 @dataclass(frozen=True, eq=False)
 class ValueCounter:
     """Counts the rows of one table. `sensitive` gives each sensitive attribute's value there.
@@ -98,12 +102,15 @@ class ValueCounter:
 
     def counts(self, requests: Sequence[CountRequest], *, known_wide: bool = False) -> list[Counts]:
         """The counts of requests for one value each. `known_wide` skips trying to fetch cells."""
-        answers = [None] * len(requests) if known_wide else self.cells(requests)
-        wide = [number for number, cells in enumerate(answers) if cells is None]
-        reduced = {
-            number: short_columns.wide_counts(rows.values, rows.stratum, self.strata)
-            for number, rows in self._short_columns(requests, wide)
-        }
+        reduced: dict[int, Counts | None] = {}
+
+        def reduce(number: int, rows: _ShortColumn) -> None:
+            reduced[number] = short_columns.wide_counts(rows.values, rows.stratum, self.strata)
+
+        answers = [None] * len(requests) if known_wide else self.cells(requests, reduce)
+        wide = [n for n, cells in enumerate(answers) if cells is None and n not in reduced]
+        for number, rows in self._short_columns(requests, wide):
+            reduce(number, rows)
         return [
             cells.counts(self.strata, request.column.is_ordered)
             if cells
@@ -111,11 +118,16 @@ class ValueCounter:
             for number, (request, cells) in enumerate(zip(requests, answers, strict=True))
         ]
 
-    def cells(self, requests: Sequence[CountRequest]) -> list[ValueCells | None]:
-        """Each request's cells, or None where there are too many to fetch."""
+    def cells(
+        self, requests: Sequence[CountRequest], on_wide: _OnWide = lambda *_: None
+    ) -> list[ValueCells | None]:
+        """Each request's cells, or None where there are too many to fetch.
+
+        `on_wide` is shown the rows of each short number that has too many, while they are in hand.
+        """
         most = min(MAX_CELLS, _CELL_BUDGET // max(1, len(requests)))
         limits = [most * (_TAG_ALLOWANCE if request.tags else 1) for request in requests]
-        answers = dict(self._settled_by_sorting(requests, limits))
+        answers = dict(self._settled_by_sorting(requests, limits, on_wide))
         for batch in _batches(requests, set(answers)):
             values = max(len(requests[number].values) for number in batch)
             tags = max(len(requests[number].tags) for number in batch)
@@ -149,7 +161,7 @@ class ValueCounter:
         )
 
     def _settled_by_sorting(
-        self, requests: Sequence[CountRequest], limits: Sequence[int]
+        self, requests: Sequence[CountRequest], limits: Sequence[int], on_wide: _OnWide
     ) -> Iterator[tuple[int, ValueCells | None]]:
         """The short numbers that are wide, and the reals that a GROUP BY would hardly shorten."""
         size = self.strata.rows.sum()
@@ -159,9 +171,11 @@ class ValueCounter:
             if each.column.kind == "real" and not each.values[1:] and size > FEW_CELLS
         }
         tried = [n for n, limit in enumerate(limits) if limit < size or n in reals]
+        tried = [number for number in tried if not requests[number].is_binned]
         for number, rows in self._short_columns(requests, tried):
             distinct = short_columns.distinct_values(rows.values)
             if distinct > limits[number]:
+                on_wide(number, rows)
                 yield number, None
             elif number in reals and distinct > FEW_CELLS and len(rows.stratum) <= limits[number]:
                 codes, values = ranked(rows.values.combine_chunks())

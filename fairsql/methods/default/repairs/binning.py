@@ -9,7 +9,7 @@ import numpy as np
 from fairsql.core.arrays import Ints
 from fairsql.metrics.coding import NULL
 from fairsql.metrics.proxies.counts import Counts, bins_for
-from fairsql.metrics.proxies.strength import strength
+from fairsql.metrics.proxies.strength import passes
 from fairsql.metrics.proxies.text_bins import text_bins
 from fairsql.plan.interventions import Bin, Ranges
 from fairsql.sql.text_orders import BY_LETTERS
@@ -75,7 +75,7 @@ def _best(fine: Counts, ways: Sequence[Ints], threshold: float) -> list[Ints]:
     runs, firsts = fine.recoded(np.cumsum(is_first) - 1), np.flatnonzero(is_first)
     for codes in ways:
         coarse = runs.recoded(codes[firsts])
-        if coarse.information > kept + 1e-6 and strength(coarse) <= threshold:
+        if coarse.information > kept + 1e-6 and passes(coarse, threshold):
             best, kept = codes, coarse.information
     if best is None:
         return []
