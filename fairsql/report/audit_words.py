@@ -141,7 +141,8 @@ def audit_answers(summary: Summary) -> list[tuple[str, str, str, bool]]:
 def _gaps(summary: Summary) -> Iterator[tuple[str, str, str, bool]]:
     """A prediction's gaps, under the names that `wrangle` and the goals give them."""
     prediction = summary.get("prediction") or {}
-    for gap in GAPS if "intervals" in prediction else ():
+    # Without an erased group, a gap would look smaller than it is.
+    for gap in GAPS if "intervals" in prediction and not summary.get("erased") else ():
         value, ends = prediction.get(gap.key), prediction["intervals"].get(gap.key)
         term = gap.key.replace("_", " ")
         is_unmet = any(term in each or each.startswith(gap.option) for each in summary["unmet"])

@@ -98,7 +98,8 @@ def test_the_first_screen_agrees_with_the_rest_of_the_page_and_with_the_terminal
         said = numbers(span[0])
         assert [said[0], said[-1]] == figures(title)
         assert page.locator(".answers dt", has_text=title).inner_text().split()[-2] == str(said[-1])
-    rates = numbers(" ".join(re.findall(r"[\d.]+% of", answers["Selection gap"][0])))
+    now = answers["Selection gap"][0].partition("Before:")[0]
+    rates = numbers(" ".join(re.findall(r"[\d.]+% of", now)))
     assert max(rates) - min(rates) == pytest.approx(figures("Selection gap")[1], abs=0.11)
 
     cost = answers["Cost"][0]
@@ -217,3 +218,14 @@ def test_a_model_that_is_made_useless_is_called_so():
     for text in (wrangle_text(summary), text_of(report_html(summary))):
         assert "no longer more accurate than a guess" in text
         assert "Always guessing the commoner answer scores 80.0%." in text
+
+
+@pytest.mark.slow
+def test_the_groups_at_the_ends_are_named_again_where_they_were_others_before():
+    summary = kinds.summary("goal met")
+    before, after = (summary["model_check"][side]["rates"] for side in ("before", "after"))
+    after["selection_rate"] = {"0": 0.2, "1": 0.3, "2": 0.4, "3": 0.5}
+    before["selection_rate"] = {"0": 0.1, "1": 0.3, "2": 0.4, "3": 0.6}
+    assert "Before: between 10.0% and 60.0%." in wrangle_text(summary)
+    before["selection_rate"]["1"] = 0.7
+    assert "Before: between 10.0% of sex = 0 and 70.0% of sex = 1." in wrangle_text(summary)

@@ -134,7 +134,7 @@ def gap_sentences(summary: Summary, gap: GapWords) -> Iterator[str]:
     if after and (after := _measured(after)):
         yield f"{gap.sentence.format(_outcome(summary))} {_by_group(summary, after)}."
         if summary["interventions"] and before and (before := _measured(before)):
-            is_alike = before.keys() == after.keys()
+            is_alike = _told(before) == _told(after)
             yield f"Before: {_by_group(summary, before, is_named=not is_alike)}."
     if check["after"][gap.key] is None:
         yield f"Too few people stand behind the {gap.title.lower()} to measure it."
@@ -192,10 +192,15 @@ def _by_group(summary: Summary, rates: Mapping[str, float], is_named: bool = Tru
     def of(group: str) -> str:
         return share(rates[group]) + f" of {group_name(group, summary['sensitive'])}" * is_named
 
+    return "between " * (len(rates) > SPELLED_OUT) + in_words(map(of, _told(rates)))
+
+
+def _told(rates: Mapping[str, float]) -> list[str]:
+    """The groups that a sentence names: all of a few, or else the lowest and the highest."""
     if len(rates) <= SPELLED_OUT:
-        return in_words(map(of, in_order(rates)))
+        return in_order(rates)
     lowest, *_, highest = sorted(in_order(rates), key=rates.__getitem__)
-    return f"between {of(lowest)} and {of(highest)}"
+    return [lowest, highest]
 
 
 def _movement(summary: Summary, gap: GapWords) -> str:
