@@ -33,6 +33,12 @@ _T = TypeVar("_T")
 _MOST_WORKERS = 4
 # The writer holds a whole row group, which is by default 122,880 rows.
 _ROWS_OF_LONG_TEXT = 8_192
+# DuckDB's own sizes.
+_ROW_GROUP, _USUAL_TASK_BYTES = 122_880, 8_000_000
+# The first lines only estimate the length of the rest.
+_LINE_ALLOWANCE = 1.1
+# The reader holds about eight times this.
+_MOST_TASK_BYTES = 32_000_000
 _PURE_FUNCTIONS = """
 SELECT function_name, bool_or(function_type = 'aggregate') FROM duckdb_functions()
 WHERE internal AND function_type IN ('scalar', 'aggregate', 'window', 'macro')
@@ -109,6 +115,7 @@ class DuckDBEngine(Engine):
             self.create(name, syntax.select([exp.Star()], view), replacing=True)
 
     def drop(self, name: str) -> None:
+        self.counted.pop(name, None)
         if name not in self._views:
             self.execute(syntax.fill("DROP TABLE IF EXISTS $name", name=syntax.table(name)))
         elif not any(name in read for read in self._views.values()):
@@ -217,9 +224,23 @@ class DuckDBEngine(Engine):
 
     def create(self, name: str, query: exp.Query, *, replacing: bool = False) -> int:
         """Make the table `name` from the query, and return its number of rows."""
+        self.counted.pop(name, None)
         table = syntax.table(name)
         statement = exp.Create(this=table, kind="TABLE", expression=query, replace=replacing)
         return int(self.execute(statement)[0][0])
+
+    def bytes_per_task(self, file_bytes: int, line_bytes: float) -> int | None:
+        """How much of a text file a thread should take at a time, where the default is too little.
+
+        To keep their order, DuckDB copies again the rows of each task that fills no row group.
+        """
+        least = _ROW_GROUP * line_bytes * _LINE_ALLOWANCE
+        if self._resources.memory_limit or not _USUAL_TASK_BYTES < least < file_bytes:
+            return None
+        threads = self._threads()
+        tasks = int(file_bytes / least) // threads * threads
+        size = file_bytes // tasks + 1 if tasks else None
+        return size if size and size <= _MOST_TASK_BYTES else None
 
     @contextmanager
     def registered(self, frame: object) -> Iterator[str]:

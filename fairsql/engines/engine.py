@@ -30,12 +30,14 @@ class Engine(ABC):
 
     Attributes:
         long_text: By table, the columns of long text that it holds. They are worth not copying.
+        counted: By table and column, the figures (`sql/column_figures.py`) that loading it gave.
     """
 
     dialect: Dialect
 
     def __init__(self) -> None:
         self.long_text: dict[str, frozenset[str]] = {}
+        self.counted: dict[str, Mapping[str, Row]] = {}
         self._numbers = itertools.count(1)
         self._open_scopes = 0
         self._turn = threading.RLock()

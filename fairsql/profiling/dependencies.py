@@ -1,9 +1,12 @@
 """Approximate functional dependencies between single columns, measured by g3."""
 
+import math
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+
+from sqlglot import exp
 
 from fairsql.core.names import name_key
 from fairsql.core.progress import stage
@@ -16,8 +19,15 @@ from fairsql.sql import syntax
 PAIRS_PER_TABLE = 200
 PAIRS_IN_ALL = 2000
 _PAIRS_PER_QUERY = 24
+# From this length, a scan costs more than planning it.
+_LONG = 50_000
 # Numbers are grouped several times faster than text, which repays coding a long column read often.
-_ROWS_TO_CODE, _USES_TO_CODE = 50_000, 4
+_USES_TO_CODE = 4
+# To copy a column costs about as much as coding saves in two pairs.
+_USES_PER_COPIED_COLUMN = 2
+
+# Counts by several columns stand in for the table where it has this many rows for each count.
+_ROWS_PER_CELL = 50
 
 _CODES = """
 SELECT v, CAST(row_number() OVER (ORDER BY v) AS INTEGER) AS code
@@ -29,7 +39,7 @@ FROM (SELECT DISTINCT $value AS v FROM $table) AS different
 _KEPT = """
 SELECT $n, backward, CAST(sum(kept) AS BIGINT) FROM (
     SELECT GROUPING(x) AS backward, max(n) AS kept
-    FROM (SELECT $x AS x, $y AS y, count(*) AS n FROM $table GROUP BY 1, 2) AS pairs
+    FROM (SELECT $x AS x, $y AS y, $rows AS n FROM $table GROUP BY 1, 2) AS pairs
     GROUP BY GROUPING SETS ((x), (y))
 ) AS commonest GROUP BY backward
 """
@@ -64,14 +74,54 @@ def dependencies(counts: KeyCounts, dependents: Sequence[str] = ()) -> list[Depe
 
 
 def _measure(engine: Engine, source: str, pairs: Sequence[_Pair]) -> Iterator[Dependency]:
-    table, queries = syntax.table(source), []
-    for number, pair in enumerate(pairs):
-        x, y = (syntax.column(each.column.name, source) for each in pair)
-        queries.append(syntax.fill_query(_KEPT, n=syntax.literal(number), table=table, x=x, y=y))
+    queries = (_kept_rows(source, bundle) for bundle in _bundles(pairs))
     for number, backward, kept in sorted(engine.fetch_many(queries, at_once=_PAIRS_PER_QUERY)):
         column, dependent = pairs[number][::-1] if backward else pairs[number]
         names = column.column.name, dependent.column.name
         yield Dependency(column.table, *names, kept / column.rows)
+
+
+def _bundles(pairs: Sequence[_Pair]) -> Iterator[dict[int, _Pair]]:
+    """Pairs, by number, whose columns have so few combinations that one scan can count them all."""
+    if not pairs or (rows := pairs[0][0].rows) < _LONG:
+        yield from ({number: pair} for number, pair in enumerate(pairs))
+        return
+    waiting = dict(sorted(enumerate(pairs), key=lambda each: -_cells(each[1])))
+    while waiting:
+        columns = set(next(iter(waiting.values())))
+        for pair in waiting.values():
+            if _cells(columns.union(pair)) * _ROWS_PER_CELL <= rows:
+                columns.update(pair)
+        held = [number for number, pair in waiting.items() if columns.issuperset(pair)]
+        yield {number: waiting.pop(number) for number in held}
+
+
+def _cells(columns: Iterable[ColumnStatistics]) -> int:
+    return math.prod(column.distinct + bool(column.nulls) for column in columns)
+
+
+def _kept_rows(source: str, bundle: Mapping[int, _Pair]) -> exp.Query:
+    if len(bundle) == 1:
+        ((number, pair),) = bundle.items()
+        return _kept(number, source, [each.column.name for each in pair], syntax.count_rows())
+    names = dict.fromkeys(each.column.name for pair in bundle.values() for each in pair)
+    aliases = {name: f"c{place}" for place, name in enumerate(names)}
+    values = [syntax.named(syntax.column(name, source), alias) for name, alias in aliases.items()]
+    counts = syntax.select([*values, syntax.named(syntax.count_rows(), "rows")], source)
+    counts.group_by(*(syntax.column(name, source) for name in names), copy=False)
+    cube, rows = f"{source} cube", exp.Sum(this=syntax.column("rows"))
+    union = syntax.union_all(
+        _kept(number, cube, [aliases[each.column.name] for each in pair], rows.copy())
+        for number, pair in bundle.items()
+    )
+    union.with_(exp.to_identifier(cube, quoted=True), counts, copy=False)
+    return syntax.select([exp.Star()], syntax.subquery(union, "bundle"))
+
+
+def _kept(number: int, table: str, names: Sequence[str], rows: exp.Expr) -> exp.Query:
+    x, y = (syntax.column(name, table) for name in names)
+    parts = {"n": syntax.literal(number), "table": syntax.table(table), "rows": rows}
+    return syntax.fill_query(_KEPT, x=x, y=y, **parts)
 
 
 @contextmanager
@@ -79,7 +129,8 @@ def _coded(engine: Engine, table: str, pairs: Sequence[_Pair]) -> Iterator[str]:
     """The table, with small numbers in place of the text that many pairs read."""
     uses = Counter(column for pair in pairs for column in pair)
     texts = [c for c, n in uses.items() if c.column.kind == "text" and n >= _USES_TO_CODE]
-    if not texts or texts[0].rows < _ROWS_TO_CODE:
+    is_worth_a_copy = sum(map(uses.__getitem__, texts)) >= _USES_PER_COPIED_COLUMN * len(uses)
+    if not texts or texts[0].rows < _LONG or not is_worth_a_copy:
         yield table
         return
     plain = [syntax.column(c.column.name, "source") for c in uses if c not in texts]
@@ -90,7 +141,7 @@ def _coded(engine: Engine, table: str, pairs: Sequence[_Pair]) -> Iterator[str]:
         found = syntax.equal(syntax.column(name, "source"), syntax.column("v", alias))
         query.join(syntax.subquery(codes, alias), on=found, join_type="left", copy=False)
         query.select(syntax.named(syntax.column("code", alias), name), copy=False)
-    scratch = engine.materialise(query, "codes")
+    scratch = engine.materialise(query, "codes", in_order=False)
     try:
         yield scratch
     finally:

@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 from fairsql.engines.engine import Engine, Row
 from fairsql.sources.catalog import Catalog, Table
 from fairsql.sql import syntax
+from fairsql.sql.column_figures import BY_VALUE, figures
 from fairsql.sql.columns import Column
 
 _WHOLE = re.compile(r"(-?[0-9]{1,40})(?:\.0*)?")
@@ -64,12 +65,6 @@ _FIGURES = (
     "CAST(min($value) AS VARCHAR)",
     "CAST(max($value) AS VARCHAR)",
 )
-# The least and greatest are sought among the distinct values, not among all rows.
-_BY_VALUE = """
-SELECT $number, CAST(sum(CASE WHEN v IS NULL THEN n ELSE 0 END) AS BIGINT), count(v),
-    CAST(min(v) AS VARCHAR), CAST(max(v) AS VARCHAR)
-FROM (SELECT $value AS v, count(*) AS n FROM $table GROUP BY 1) AS counted
-"""
 # Whole numbers are ticked off in words of 32 bits, so that an identifier makes few groups.
 _BY_WORD = """
 SELECT $number, CAST(sum(CASE WHEN word IS NULL THEN n ELSE 0 END) AS BIGINT),
@@ -110,19 +105,22 @@ def _measure(engine: Engine, table: Table) -> Iterator[ColumnStatistics]:
         if table.rows >= _LONG or table.name in engine.long_text
         else _measure_together
     )
-    for start in range(0, len(table.columns), _COLUMNS_PER_QUERY):
-        columns = table.columns[start : start + _COLUMNS_PER_QUERY]
-        for column, figures in zip(columns, measure(engine, table, columns), strict=True):
-            yield ColumnStatistics(table.name, column, table.rows, *figures)
+    found = dict(engine.counted.get(table.name, {}))
+    unknown = [column for column in table.columns if column.name not in found]
+    for start in range(0, len(unknown), _COLUMNS_PER_QUERY):
+        columns = unknown[start : start + _COLUMNS_PER_QUERY]
+        found.update(zip((c.name for c in columns), measure(engine, table, columns), strict=True))
+    for column in table.columns:
+        yield ColumnStatistics(table.name, column, table.rows, *found[column.name])
 
 
 def _measure_together(engine: Engine, table: Table, columns: Sequence[Column]) -> list[Row]:
-    figures = [
+    wanted = [
         syntax.fill(figure, value=syntax.column(column.name))
         for column in columns
         for figure in _FIGURES
     ]
-    (row,) = engine.fetch(syntax.select(figures, table.name))
+    (row,) = engine.fetch(syntax.select(wanted, table.name))
     return [row[start : start + len(_FIGURES)] for start in range(0, len(row), len(_FIGURES))]
 
 
@@ -130,15 +128,10 @@ def _measure_apart(engine: Engine, table: Table, columns: Sequence[Column]) -> l
     def pattern(column: Column) -> str:
         if column.name in engine.long_text.get(table.name, ()) and column.type == "VARCHAR":
             return _BY_HASH
-        return _BY_WORD if column.type in ("INTEGER", "BIGINT") else _BY_VALUE
+        return _BY_WORD if column.type in ("INTEGER", "BIGINT") else BY_VALUE
 
     query = syntax.union_all(
-        syntax.fill_query(
-            pattern(column),
-            number=syntax.literal(number),
-            value=syntax.column(column.name, table.name),
-            table=syntax.table(table.name),
-        )
+        figures(pattern(column), number, table.name, column.name)
         for number, column in enumerate(columns)
     )
     return [row[1:] for row in sorted(engine.fetch(query))]

@@ -1,5 +1,6 @@
 """The SQL that reads a file, with every decision spelled out."""
 
+import math
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from sqlglot import exp
 
+from fairsql.sources.limits import MAX_LINE_BYTES
 from fairsql.sources.text.column_parsers import ColumnParser
 from fairsql.sources.text.column_types import cell
 from fairsql.sql import syntax
@@ -68,6 +70,12 @@ class TextScan:
         options = {name: value for name, value in self.options.items() if name != "new_line"}
         options |= {"strict_mode": False, "null_padding": True, "parallel": False}
         return replace(self, options=options)
+
+    def in_tasks_of(self, size: int) -> "TextScan":
+        """DuckDB gives a thread four sixteenths of its buffer, and misreads any remainder."""
+        # Unless it is told, it takes the buffer's size for the limit on a line.
+        sizes = {"buffer_size": 16 * math.ceil(size / 4), "max_line_size": MAX_LINE_BYTES}
+        return replace(self, options={**self.options, **sizes})
 
     def cells(self) -> exp.Expr:
         return self._table({cell(i).name: "VARCHAR" for i in range(self.width)}, ())

@@ -15,6 +15,7 @@ from fairsql.engines.duckdb_engine import DuckDBEngine
 from fairsql.errors import EngineError
 from fairsql.options.source import Source
 from fairsql.sources.catalog import Table
+from fairsql.sources.checked_load import LoadedText, categories, checked_rows
 from fairsql.sources.long_text import LONG_BYTES, LongText, none_skipped
 from fairsql.sources.read_calls import TextScan
 from fairsql.sources.scan_order import in_scan_order
@@ -28,16 +29,17 @@ from fairsql.sources.text.column_parsers import (
     settled,
 )
 from fairsql.sources.text.column_rules import column_rules
-from fairsql.sources.text.column_types import cell, counterexample_tests, infer_parsers
+from fairsql.sources.text.column_types import infer_parsers
 from fairsql.sources.text.irregular import rewrite
 from fairsql.sources.text.layout import infer_layout, renamed_for_case
 from fairsql.sources.text.separators import is_uniform
 from fairsql.sources.text.stray_rows import StrayRows
 from fairsql.sources.text.text_file import TextFile, is_blank
 from fairsql.sql import syntax
-from fairsql.sql.syntax import function
 
 _DOCUMENT = re.compile(r"read.?me|licen[cs]e|copying|changelog|requirements", re.IGNORECASE)
+# From this size, the time to run a check outweighs the time to plan it.
+_LONG_FILE_BYTES = 2_000_000
 _NO_LONG_TEXT = LongText()
 _EXTRA_ROW = "SELECT 1 FROM (SELECT * FROM $a EXCEPT ALL SELECT * FROM $b) LIMIT 1"
 
@@ -73,6 +75,7 @@ class TextLoader:
         self._head = file.head()
         self.layout = infer_layout(self._head, source, file.origin)
         self.rules = column_rules(self.layout.names, source, name)
+        self._bytes = file.path.stat().st_size
         self._cells = engine.scratch_name("cells")
 
     def load(self, may_skip: Callable[[str], bool] = none_skipped) -> Table:
@@ -95,7 +98,7 @@ class TextLoader:
             rules.name: sum(len(cell.strip()) for cell in cells) / len(rows)
             for rules, cells in zip(self.rules, zip(*rows, strict=True), strict=True)
         }
-        return LongText.of(lengths, len(rows) * self._file.path.stat().st_size / head, may_skip)
+        return LongText.of(lengths, len(rows) * self._bytes / head, may_skip)
 
     def _scan(self) -> TextScan | None:
         """None for text that DuckDB cannot decode, and columns lined up with runs of spaces."""
@@ -122,30 +125,41 @@ class TextLoader:
             len(r) != scan.width or stray_rows.may_be_stray(r, layout) for r in rows
         ):
             return None
-        samples = (set(column) - {""} for column in zip(*rows, strict=True))
-        parsers = self._settled(list(map(infer_parser, self.rules, samples)))
+        samples = [set(column) - {""} for column in zip(*rows, strict=True)]
+
+        def guess() -> list[ColumnParser]:
+            return self._settled(list(map(infer_parser, self.rules, samples)))
+
+        parsers = guess()
         if any(p.doubt or (p.needs_all_values and not is_whole) for p in parsers):
             return None
-        reader = self._reader(scan, parsers, StrayRows())
-        is_proven = is_whole and not layout.spaced and not any(p.needs_engine for p in parsers)
-        typed = reader.copy() if is_proven else self._checked(scan, parsers)
+        later: list[int] = []
+        if is_whole and not layout.spaced and not any(p.needs_engine for p in parsers):
+            typed = self._reader(scan, parsers, StrayRows())
+        else:
+            kept, is_long = self._kept(parsers), self._bytes >= _LONG_FILE_BYTES
+            if is_long:
+                long = long_text.held | long_text.skipped
+                short = {i: p for i, p in kept.items() if p.rules.name not in long}
+                later = categories(short, samples, len(rows))
+            now = {i: parser for i, parser in enumerate(parsers) if i not in later}
+            stray = stray_rows.may_be_stray_sql(layout, parsers[0].type)
+            typed = checked_rows(self._paced(scan).cells(), kept, now, stray, is_long=is_long)
         size = self._rows(self._name, long_text.loaded(typed))
-        if size is not None and (size == len(rows) if is_whole else size >= len(rows)):
-            return self._table(scan, parsers, size, reader, StrayRows())
+        is_complete = size is not None and (size == len(rows) if is_whole else size >= len(rows))
+        loaded = LoadedText(self._engine, self._name, samples, guess)
+        if size and is_complete and (sure := loaded.confirmed(parsers, later)):
+            return self._table(scan, sure, size, self._reader(scan, sure, StrayRows()), StrayRows())
         self._engine.drop(self._name)
         return None
 
-    def _checked(self, scan: TextScan, parsers: Sequence[ColumnParser]) -> exp.Select:
-        """The typed rows, in a query that stops at the first counterexample or stray row."""
-        signs = [test for _, test in counterexample_tests(dict(enumerate(parsers)))]
-        checks = (
-            syntax.case([(sign, function("error", syntax.literal("unforeseen")))], exp.true())
-            for sign in (*signs, stray_rows.may_be_stray_sql(self.layout, parsers[0].type))
-        )
-        values = [
-            syntax.named(p.value(cell(i)), p.rules.name) for i, p in self._kept(parsers).items()
-        ]
-        return syntax.select(values, scan.cells()).where(*checks, copy=False)
+    def _paced(self, scan: TextScan) -> TextScan:
+        """The scan to load with. A script keeps the plain one."""
+        if self._bytes < _LONG_FILE_BYTES or self._file.compression or "encoding" in scan.options:
+            return scan
+        line = sum(map(len, self._head.lines)) / len(self._head.lines)
+        share = self._engine.bytes_per_task(self._bytes, line)
+        return scan.in_tasks_of(share) if share else scan
 
     def _parse(self, scan: TextScan) -> int | None:
         """Load the cells as text, and count the rows. None where DuckDB cannot find them."""

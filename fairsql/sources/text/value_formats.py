@@ -50,6 +50,11 @@ class ValueFormat:
         """Whether a file reader that is told the type needs no more."""
         return not (self.replacements or self.date_formats or self.zoned)
 
+    @property
+    def is_tried(self) -> bool:
+        """Whether `fitted` makes the cast, so that text which fits has a value."""
+        return self.fallible or self is INTEGER
+
     @cached_property
     def _regex(self) -> re.Pattern[str]:
         return re.compile(self.pattern, re.ASCII)
