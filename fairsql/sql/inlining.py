@@ -24,6 +24,9 @@ def with_few_steps(steps: Sequence[Step], final: exp.Query) -> list[Step]:
         return list(steps)
     uses = Counter(table.name for step in steps for table in _tables(step.query))
     needed = {table.name for table in _tables(final)}
+    # The busiest steps stay, but only so many: there may be a busy one for each file.
+    busiest = sorted((uses[step.name] for step in steps), reverse=True)
+    most_uses = max(_MOST_USES, busiest[_MOST_STEPS // 2])
     inlined: dict[str, Step] = {}
     # How many tables lie behind each step.
     sizes: dict[str, int] = {}
@@ -40,7 +43,7 @@ def with_few_steps(steps: Sequence[Step], final: exp.Query) -> list[Step]:
                 inlined[small.name] = replace(small, comments=())
         sizes[step.name] = size
         whole = replace(step, comments=tuple(comments))
-        is_small = size <= _MOST_TABLES and 0 < uses[step.name] <= _MOST_USES
+        is_small = size <= _MOST_TABLES and 0 < uses[step.name] <= most_uses
         if is_small and not step.materialised and step.name not in needed:
             inlined[step.name] = whole
         else:
@@ -50,7 +53,9 @@ def with_few_steps(steps: Sequence[Step], final: exp.Query) -> list[Step]:
 
 def as_one_query(steps: Sequence[Step], final: exp.Query) -> exp.Query:
     """`final`, with the steps in its WITH clause."""
-    return syntax.with_steps(((s.name, s.query) for s in with_few_steps(steps, final)), final)
+    # As one more step it takes in the small ones too: a check may read one for each file.
+    *kept, _ = with_few_steps([*steps, Step("", final, ())], exp.Select())
+    return syntax.with_steps(((step.name, step.query) for step in kept), final)
 
 
 def _tables(query: exp.Query) -> Iterator[exp.Table]:

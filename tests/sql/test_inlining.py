@@ -2,9 +2,11 @@
 
 import duckdb
 import pytest
+from sqlglot import exp
 
 import fairsql
-from fairsql.sql import inlining
+from fairsql.sql import inlining, syntax
+from fairsql.sql.script import Step
 from tests.support.replay import assert_replays, rows
 
 TARGET = ["sex", "age", "region"]
@@ -45,6 +47,16 @@ def test_small_steps_become_subqueries_and_keep_their_comments(tmp_path, monkeyp
     script = check_every_way(tmp_path, 6, keyed).sql
     assert '"site_0003" AS ' not in script
     assert script.count("-- Source site_0003") == script.count("towns.csv',") - 1 == 1
+
+
+@pytest.mark.parametrize("uses", [1, 5])
+def test_a_query_may_read_every_step_itself_and_often(monkeypatch, uses):
+    monkeypatch.setattr(inlining, "_MOST_STEPS", 5)
+    steps = [Step(f"s{n}", exp.select(syntax.literal(n)), ()) for n in range(20)]
+    final = syntax.union_all(syntax.select([exp.Star()], step.name) for step in steps * uses)
+    query = inlining.as_one_query(steps, final)
+    assert len(query.ctes) <= 5
+    assert duckdb.sql(query.sql("duckdb")).fetchall() == [(n,) for n in range(20)] * uses
 
 
 @pytest.mark.slow
