@@ -126,3 +126,21 @@ def test_a_cut_off_is_told_first():
     assert words in str(result)
     assert words in result.to_html().partition("</header>")[0]
     assert "as_of" not in str(fairsql.integrate(tables, target))
+
+
+@pytest.mark.slow
+def test_a_join_that_is_in_doubt_is_not_drawn_as_sure(data):
+    summary = fairsql.profile(data / "joins" / "sakila" / "tables").to_dict()
+    doubted = [
+        join
+        for join in summary["joins"]
+        if any(
+            each["message"].startswith(f"{join['table']}.{join['columns'][0]} may refer to")
+            for each in summary["doubts"]
+        )
+    ]
+    assert doubted == [join for join in summary["joins"] if join["in_doubt"]]
+    summary["joins"] = [join | {"in_doubt": n < 2} for n, join in enumerate(summary["joins"])]
+    html = report_html(summary | {"doubts": [{"tables": ["a", "b"], "message": "Which?"}]})
+    assert "(in doubt)" in section(html, "The schema")
+    assert "and 2 of these joins in doubt" in html

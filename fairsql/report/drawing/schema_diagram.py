@@ -20,6 +20,7 @@ def schema_diagram(summary: Summary) -> Diagram:
         sign = "=" if join["kind"] == "same" else "\N{RIGHTWARDS ARROW}"
         references[join["table"]].append(
             f"{' + '.join(join['columns'])} {sign} {join['ref_table']}"
+            + " (in doubt)" * join.get("in_doubt", False)
         )
     boxes = {
         name: Box(name, (_about(table), *references[name]), "table")
