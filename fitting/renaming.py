@@ -98,7 +98,7 @@ class Renamer:
         return [*tokens(name)[-1:], *tokens(name)[:-1]]
 
     def padded(self, name):
-        word = self.random.choice(["name", "label", "value", "text", "year", "patient", "person"])
+        word = self.random.choice(["name", "label", "value", "text", "years", "patient", "person"])
         return [word, *tokens(name)] if word in lexicon.SUBJECTS else [*tokens(name), word]
 
     def marked(self, name):

@@ -23,7 +23,7 @@ from fairsql.discovery.names.name_similarity import (
     meaning,
 )
 from fairsql.discovery.names.vocabulary import PEOPLE, STORAGE, SUBJECTS
-from fairsql.discovery.names.words import Words, tokens, words
+from fairsql.discovery.names.words import Words, folded, in_english, tokens, words
 from fairsql.discovery.scoring import Evidence
 from fairsql.options.target import Target
 from fairsql.profiling.domains import Place
@@ -41,6 +41,7 @@ BUT_FOR_THE_TABLE = "but for the table's name"
 BUT_FOR_A_PREFIX = "but for the columns' prefix"
 BUT_FOR_THE_TARGETS_PREFIX = "but for the example's prefix"
 OMISSIONS = GIVEN_THE_TABLE, BUT_FOR_THE_TABLE, BUT_FOR_A_PREFIX, BUT_FOR_THE_TARGETS_PREFIX
+_NAME_PARTS = frozenset({("first", "name"), ("last", "name")})
 SOMEBODY_ELSES = "it is somebody else's"
 OTHER_PEOPLES_TABLE = "its table is about other people"
 # What a questionnaire puts around a subject, as in "Q4. What is your age (in years)?"
@@ -158,6 +159,21 @@ def _readings(
 @lru_cache(1024)
 def _subject(table: str) -> Words:
     return tuple(word for word in meaning(table) if word.isalpha() and word not in STORAGE)
+
+
+def name_part(column: str, columns: Collection[str]) -> str:
+    """Where a language has one word for a name and a part of it, the other part says which.
+
+    >>> name_part("nom", ["nom", "prenom"]), name_part("nombre", ["nombre", "apellido"])
+    ('last name', 'first name')
+    """
+    if meaning(column) != ("name",):
+        return ""
+    # In English, a name beside a last_name is as often the whole name.
+    foreign = (c for c in columns if in_english(words(c)) != words(c) or folded(c) == "surname")
+    lacking = _NAME_PARTS.difference(map(meaning, columns))
+    is_half = len(lacking) == 1 and not _NAME_PARTS.isdisjoint(map(meaning, foreign))
+    return " ".join(*lacking) if is_half else ""
 
 
 def _after(prefix: Words, name: str) -> str:

@@ -15,6 +15,7 @@ from fairsql.discovery.matches.candidates import (
     common_prefix,
     listed_by_name,
     listed_by_values,
+    name_part,
     named_candidate,
     with_label,
 )
@@ -153,10 +154,15 @@ class OpenColumns:
     def _candidates(self, lists: Mapping[Place, Sequence[str]]) -> Iterator[Candidate]:
         for place, names in lists.items():
             prefixes = self._prefixes[place[0]], self._example_prefix
+            part = name_part(place[1], self.tables[place[0]])
             for name in names:
                 if self.roles.allows(place[0], name):
                     spellings = name, *self.target[name].aliases
-                    yield named_candidate(place, name, spellings, *prefixes)
+                    each = named_candidate(place, name, spellings, *prefixes)
+                    if part:
+                        read = named_candidate((place[0], part), name, spellings)
+                        each = replace(read, column=place[1]) if read.relation.is_plain else each
+                    yield each
 
     def _contenders(self, candidates: Sequence[Candidate]) -> Iterator[Candidate]:
         """The candidates that their tables need, after some hard checks."""

@@ -10,7 +10,7 @@ from rapidfuzz.distance import Indel, LCSseq
 
 from fairsql.discovery.names import vocabulary as lexicon
 from fairsql.discovery.names.shortening import misspelled, shortening
-from fairsql.discovery.names.words import Words, concepts, in_english, tokens, words
+from fairsql.discovery.names.words import Words, concepts, in_english, singular, tokens, words
 from fairsql.discovery.scoring import Evidence
 
 VAGUE_WORDS = lexicon.NAMING | lexicon.IDENTIFYING | lexicon.CLASSIFYING | lexicon.GRAMMAR
@@ -18,6 +18,7 @@ _HARMLESS = lexicon.NAMING | lexicon.SUBJECTS | lexicon.UNITS
 # These make another thing of a name: mother_age, non_smoker, first_name. A unit does not.
 CHANGING_WORDS = lexicon.DERIVING.union(lexicon.OTHERS, *lexicon.CONTRASTS) - lexicon.UNITS
 _MOMENTS = frozenset({"date", "time", "timestamp", "datetime", "year", "month", "day"})
+_NUMBER_WORDS = frozenset({"number", "num", "no", "nr", "nbr", "n", "numero"})
 _NO_WORD = re.compile(r"\b[^aeiouy ]{4,}\b|[bdfgj-npqv-xz]{3}|q[^u]|[jvx][^aeiouyptc ]")
 
 
@@ -112,6 +113,41 @@ def _relation(column: str, attribute: str) -> NameRelation:
         return NameRelation.UNRELATED
     if _is_reversed(*written):
         return NameRelation.SIBLINGS
+    counted = _counted(column), _counted(attribute)
+    if all(counted) and (found := _relation(*counted)).is_plain:
+        return found
+    names = column, attribute
+    if any(counted) and not all(counted) and _is_numbered(names[bool(counted[0])]):
+        return NameRelation.CHANGED
+    relation = _relation_as_read(column, attribute)
+    # The years of tenure_years are a unit, but a model_year is no model.
+    extra = set(written[0]) ^ set(written[1])
+    is_dated = extra <= _MOMENTS and "age" not in meaning(column)
+    return NameRelation.CLASSED if relation is NameRelation.PADDED and is_dated else relation
+
+
+@lru_cache(1 << 15)
+def _counted(name: str) -> str:
+    """What a name counts, if it clearly does.
+
+    >>> [_counted(name) for name in ("No of rooms", "num_rooms", "room_count", "room_number")]
+    ['rooms', 'rooms', 'room', '']
+    """
+    first, *rest = tokens(name)
+    if rest and first in lexicon.COUNTING:
+        return " ".join(rest[rest[0] in lexicon.GRAMMAR :])
+    if rest and rest[-1] in lexicon.COUNTING:
+        return " ".join([first, *rest[:-1]])
+    if first in _NUMBER_WORDS and rest and (rest[0] == "of" or singular(rest[-1]) != rest[-1]):
+        return " ".join(rest[rest[0] in lexicon.GRAMMAR :])
+    return ""
+
+
+def _is_numbered(name: str) -> bool:
+    return len(meaning(name)) > 1 and meaning(name)[-1] in lexicon.IDENTIFYING
+
+
+def _relation_as_read(column: str, attribute: str) -> NameRelation:
     own, wanted = words(column), words(attribute)
     readings = {
         NameRelation.SAME: (own, wanted),
@@ -125,10 +161,20 @@ def _relation(column: str, attribute: str) -> NameRelation:
     found = [_relation_of_words(*reading) for reading in dict.fromkeys(readings.values())]
     if NameRelation.SIBLINGS in found:
         return NameRelation.SIBLINGS
-    # A short form can spell another well-known one, so the letters are also tried as written.
-    if not misspelled(*map("".join, written)):
-        found += filter(None, [_short_form(*written, in_phrase=False)])
+    found += filter(None, [_short_form_as_written(tokens(column), tokens(attribute))])
     return min(found, key=lambda relation: (relation is NameRelation.UNRELATED, relation.rank))
+
+
+def _short_form_as_written(column: Words, attribute: Words) -> NameRelation | None:
+    """A short form can spell a well-known one by chance, as lname may be a location's name."""
+    if misspelled("".join(column), "".join(attribute)):
+        return None
+    shared = set(column) & set(attribute)
+    own, wanted = _without(column, shared), _without(attribute, shared)
+    found = _short_form(own, wanted, in_phrase=bool(shared))
+    short = min(own, wanted, key=lambda some: len("".join(some)))
+    is_known = all(word in lexicon.ABBREVIATIONS for word in short)
+    return NameRelation.INITIALS if found and is_known else found
 
 
 def _is_reversed(one: Words, other: Words) -> bool:

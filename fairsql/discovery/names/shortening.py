@@ -6,8 +6,8 @@ from typing import Literal
 
 from rapidfuzz.distance import OSA, LCSseq
 
-from fairsql.discovery.names.vocabulary import GRAMMAR, WHOLE_WORDS
-from fairsql.discovery.names.words import Words
+from fairsql.discovery.names.vocabulary import GRAMMAR, PLAIN_WORDS, WHOLE_WORDS
+from fairsql.discovery.names.words import Words, singular
 
 # A shorter word is one letter away from too many others.
 _SHORTEST_MISSPELLING = 5
@@ -35,14 +35,16 @@ def shortening(short: Words, long: Words, *, in_phrase: bool) -> Literal["clear"
     lacks_vowels = _consonants(form) == _consonants(full)
     if not lacks_vowels and not _has_a_part_of_each(form, long):
         return None
-    if len(form) < 3 or all(word in WHOLE_WORDS for word in short):
+    if len(form) < 3 or all(singular(word) in PLAIN_WORDS for word in short):
         return "faint"
     if lacks_vowels:
         is_clear = len(full) - len(form) > 1 or not _VOWELS.search(form[1:-1])
     elif len(long) > 1:
         is_clear = len(long) > 2 or len(form) > 4 - in_phrase
     else:
-        is_clear = full.startswith(form) and 4 - in_phrase <= len(form) <= len(full) - 3
+        # Where a whole word is cut off, as from encounterclass, the rest is another thing.
+        is_clip = full.startswith(form) and full[len(form) :] not in PLAIN_WORDS
+        is_clear = is_clip and 4 - in_phrase <= len(form) <= len(full) - 3
     return "clear" if is_clear else "faint"
 
 

@@ -43,6 +43,7 @@ SUBJECTS = _set("subjects")
 UNITS = _set("units")
 IDENTIFYING = _set("identifying")
 CLASSIFYING = _set("classifying")
+COUNTING = _set("counting")
 DERIVING = _set("deriving")
 OTHERS = _set("others")
 STORAGE = _set("storage")
@@ -51,3 +52,4 @@ COMMON_VALUES = frozenset(map(" ".join, _entries("common_values")))
 WHOLE_WORDS = _set("whole_words").union(
     ABBREVIATIONS.values(), SYNONYMS, TRANSLATIONS, *CONTRASTS, NAMING, IDENTIFYING, CLASSIFYING
 )
+PLAIN_WORDS = _set("plain_words").union(WHOLE_WORDS, PEOPLE)

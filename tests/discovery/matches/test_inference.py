@@ -230,3 +230,52 @@ def test_telling_values_under_an_opaque_name_are_offered_but_not_taken(attribute
     with pytest.raises(fairsql.MatchError, match="typical of the attribute") as stop:
         fairsql.integrate({"t": pa.table(source)}, [attribute])
     assert stop.value.advice[0] == {"matches": [("t", column, attribute)]}
+
+
+@pytest.mark.parametrize(
+    ("column", "attribute"),
+    [
+        ("number_of_rooms", "room_number"),
+        ("num_products", "product_id"),
+        ("model_year", "model"),
+        ("base_cost", "base_encounter_cost"),
+        ("units", "units_in_stock"),
+        ("lname", "location_name"),
+        ("SSN", "season"),
+        ("head", "headquarters"),
+        ("stars", "street_address"),
+        ("ENCOUNTER", "ENCOUNTERCLASS"),
+    ],
+)
+def test_letters_that_fit_by_chance_make_no_match(column, attribute):
+    assert not matched({column: [3, 4, 4]}, [attribute])
+
+
+def test_a_count_is_known_however_it_is_worded():
+    names = {"No of kids": "child_count", "room_cnt": "num_rooms", "Anzahl_Kunden": "n_customers"}
+    assert matched({name: [3, 4, 4] for name in names}, list(names.values())) == names
+
+
+@pytest.mark.parametrize(
+    "columns", ["prénom nom", "nombre apellido", "nome cognome", "Vorname Name", "name surname"]
+)
+def test_one_part_of_a_name_says_which_the_other_is(columns):
+    found = matched({name: ["a", "b"] for name in columns.split()}, ["first_name", "last_name"])
+    assert [found[name] for name in columns.split()] == ["first_name", "last_name"]
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        "Płeć DataUrodzenia Dochód",
+        "Cinsiyet Doğum_Tarihi Gelir",
+        "Пол Дата_рождения Доход",
+        "性别 出生日期 收入",
+        "性別 生年月日 収入",
+        "성별 생년월일 소득",
+    ],
+)
+def test_the_commonest_words_about_people_are_known_in_more_languages(columns):
+    wanted = ["gender", "dob", "income"]
+    found = matched({name: ["a", "b"] for name in columns.split()}, wanted)
+    assert [found[name] for name in columns.split()] == wanted
