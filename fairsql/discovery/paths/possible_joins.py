@@ -5,6 +5,7 @@ from itertools import combinations, islice, product
 
 from rapidfuzz import fuzz
 
+from fairsql.discovery.names.key_names import column_name
 from fairsql.discovery.names.words import folded
 from fairsql.discovery.relations import Join, as_typed
 from fairsql.errors import Advice
@@ -102,6 +103,17 @@ class PossibleJoins:
             if self.overlap(key, ref) >= _LEAST_OVERLAP
         ]
         return max(found, key=lambda each: counts.distinct(each[1]), default=None)
+
+    def disjoint_key(self) -> tuple[Key, Key] | None:
+        """Columns of one name that marks a key, with no value in common. The last is unique."""
+        counts = self._counts
+        for pair in self._pairs[:_PAIRS_TRIED]:
+            for each in self._namesakes(*pair):
+                key, ref = sorted(each, key=counts.repeats, reverse=True)
+                is_key = column_name(ref.columns[0]).is_telling and not counts.repeats(ref)
+                if is_key and not self.overlap(key, ref):
+                    return key, ref
+        return None
 
     def _namesakes(self, table: str, other: str) -> Iterator[tuple[Key, Key]]:
         statistics = self._counts.statistics

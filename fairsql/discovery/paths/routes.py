@@ -17,6 +17,8 @@ from fairsql.sql import syntax
 # Shorter words in a key's name, such as `id` and the `c` of `c_nationkey`, name no role.
 _SHORTEST_ROLE = 3
 _KEY_WORDS = {"key", "code", "number", "num", "ref"}
+# A parent's value that was copied to its children differs among them for at most this share.
+_STALE_COPIES = 0.1
 
 
 class Reading(NamedTuple):
@@ -59,9 +61,16 @@ def names_key(attribute: str, one: Reading, other: Reading) -> bool:
     return in_full == [True, False]
 
 
+def says_role(attribute: str, join: Join) -> bool:
+    """Whether the attribute spells out a role of the join: `mentor_hours` that of `mentor_id`."""
+    return set() < (_role(join) or _role_of_table(join)) <= telling_words([attribute])
+
+
 def names_role(attribute: str, rival: Join, join: Join, is_text: bool) -> bool:
     """Whether the attribute says the role of another column, and not that of the join's own key."""
     said, own, other = telling_words([attribute]), _role(join), _role(rival)
+    if is_text and not other:
+        other = _role_of_table(rival)
     if len(join.columns) > 1 or not set() < (other - own or other) <= said:
         return False
     if own and own <= said:
@@ -106,6 +115,19 @@ def agreeing(engine: Engine, readings: Sequence[Reading]) -> Reading | None:
     return next((reading for reading, has_all in zip(readings, row, strict=True) if has_all), None)
 
 
+def varies(engine: Engine, path: Path, column: str) -> bool:
+    """Whether rows that lead to one row differ in a column of their own, beyond stale copies."""
+    joined = Joined(path[0].table)
+    value, keys = joined.column((), column), joined.foreign_key(path)
+    differ = syntax.fill("CASE WHEN min($v) = max($v) THEN 0 ELSE 1 END", v=value)
+    groups = joined.select([syntax.named(differ, "differ")]).group_by(*keys)
+    groups = groups.where(*(syntax.not_null(each.copy()) for each in (value, *keys)))
+    groups = groups.having(syntax.count_rows() > 1)
+    share = syntax.call("avg", syntax.column("differ"))
+    ((found,),) = engine.fetch(syntax.select([share], syntax.subquery(groups, "parents")))
+    return bool(found and found > _STALE_COPIES)
+
+
 def telling_keys(own: Iterable[Join], rivals: Iterable[Iterable[Join]]) -> str:
     """The `via` that picks these joins: as few of their foreign keys as no rival has all of."""
     keys = [column for columns in route(tuple(own)) for column in columns]
@@ -124,6 +146,11 @@ def _role(join: Join) -> set[str]:
     return telling_words(join.columns) - telling_words(
         [join.table, join.ref_table, *join.ref_columns]
     )
+
+
+def _role_of_table(join: Join) -> set[str]:
+    """A role that its table is named for too, as in `mentors(pupil, mentor)`."""
+    return telling_words(join.columns) - telling_words([join.ref_table, *join.ref_columns])
 
 
 def telling_words(names: Iterable[str]) -> set[str]:

@@ -155,7 +155,7 @@ class SourceChooser:
         """Raise where the attribute names a column from which no join was found, beside these."""
         lookups = (j for path in paths for j in path if j.kind == "lookup")
         for join in () if self.target[name].via else dict.fromkeys(lookups):
-            for other in self._unjoined_roles(name, join):
+            for other in self.unjoined_roles(name, join):
                 # A given join displaces those that were inferred between the same tables.
                 ends = {join.table, join.ref_table}
                 others = (
@@ -167,7 +167,7 @@ class SourceChooser:
                     [giving(other, *others), self.with_via(name, join.columns[0])],
                 )
 
-    def _unjoined_roles(self, name: str, join: Join) -> Iterator[Join]:
+    def unjoined_roles(self, name: str, join: Join) -> Iterator[Join]:
         """By the key that `join` refers to, or by a second one, as `recipient_email` may be."""
         own, theirs = self.statistics[join.table], self.statistics[join.ref_table]
         lookups, said = self.graph.outgoing(join.table), telling_words([name])
@@ -175,8 +175,8 @@ class SourceChooser:
         for column in (column for column in own if said & telling_words([column])):
             is_text = own[column].column.kind == "text" and not own[column].span
             seconds = [(c,) for c, each in theirs.items() if is_text and not each.repeats]
-            for key in dict.fromkeys([join.ref_columns, *seconds]):
-                other = replace(join, columns=(column,), ref_columns=key)
+            for key in dict.fromkeys([join.ref_columns, *(seconds if route((join,)) else ())]):
+                other = replace(join, columns=(column,), ref_columns=key, kind="lookup")
                 if other.key in joined or not names_role(name, other, join, is_text):
                     continue
                 # Any counter has small numbers, but a text is seldom among keys by chance.

@@ -3,13 +3,14 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import permutations
+from itertools import pairwise, permutations
 
 from fairsql.core.clusters import grouped
 from fairsql.core.names import find_name
+from fairsql.core.text import listing
 from fairsql.discovery.discover import Schema
 from fairsql.discovery.names.key_names import column_name
-from fairsql.discovery.paths.possible_joins import giving
+from fairsql.discovery.paths.possible_joins import PossibleJoins, giving
 from fairsql.discovery.paths.routes import Reading, agreeing
 from fairsql.discovery.relations import Doubt, IndirectJoin, Join
 from fairsql.errors import JoinError
@@ -62,16 +63,26 @@ def _doubt_error(doubt: Doubt, followed: Sequence[Join]) -> JoinError:
     return JoinError(message, advice=[*readings, without])
 
 
-def check_named_keys(chooser: SourceChooser, branches: Sequence[Branch]) -> None:
-    """`origin_town` is not filled through `destination` because only that join was found."""
-    aggregates = chooser.schema.formulas.aggregates
-    ways = [
-        (chooser.user_of(s.attribute), s.path) for b in branches for s in b.column_sources if s.path
-    ]
-    for made in (aggregation for branch in branches for aggregation in branch.aggregations):
-        ways += [(aggregates[f].attribute, c.path) for f in made.fields for c in made.inputs]
-    for name, path in ways:
-        chooser.check_role(name, [path])
+def check_half_pairs(chooser: SourceChooser, branches: Sequence[Branch]) -> None:
+    """Two tables with several parents in common are not paired unasked by just one of them."""
+    graph, forward = chooser.graph, set(chooser.graph.lookups)
+    for source in (source for branch in branches for source in branch.column_sources):
+        for up, down in pairwise(source.path):
+            if up not in forward or down in forward or down.kind != "lookup":
+                continue
+            near, far = up.table, down.ref_table
+            theirs = {(join.columns, join.ref) for join in graph.outgoing(far)}
+            shared = [j for j in graph.outgoing(near) if (j.columns, j.ref) in theirs]
+            if others := sorted({join.ref_table for join in shared} - {up.ref_table}):
+                keys = {column: column for join in shared for column in join.columns}
+                keys |= zip(up.columns, down.ref_columns, strict=False)
+                whole = (near, list(keys), far, list(keys.values()), "lookup")
+                named = PossibleJoins(chooser.catalog, chooser.statistics, [near], [far]).by_name()
+                raise stop(
+                    f"{near!r} and {far!r} would be paired by their row of {up.ref_table!r} alone, "
+                    f"but both also refer to {listing(others)}. They may be joined directly.",
+                    [{"joins": [whole]}, *map(giving, named), {"grain": source.table}],
+                )
 
 
 def check_unused_keys(chooser: SourceChooser, branches: Sequence[Branch]) -> None:

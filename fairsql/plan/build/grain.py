@@ -6,6 +6,7 @@ from fairsql.core.clusters import grouped
 from fairsql.core.text import listing
 from fairsql.discovery.matching import Match
 from fairsql.discovery.paths.join_graph import JoinGraph
+from fairsql.discovery.paths.routes import varies
 from fairsql.discovery.relations import EntitySet
 from fairsql.errors import OptionError
 from fairsql.options.advice import stop
@@ -164,7 +165,7 @@ def _adds_to(
     """
     # A column of the very name is not given up for a similar one that the parent looks up.
     named = child.exact.intersection(child.own).difference(parent.exact, parent.own)
-    if named or not child.covered <= parent.covered:
+    if named or not child.covered <= parent.covered or _has_its_own(chooser, child, parent):
         return True
     if any(child.own.get(name, 0) < score for name, score in parent.own.items()):
         return False
@@ -180,6 +181,19 @@ def _adds_to(
     if keys and (has_rows or next(iter(chooser.target)) in keys):
         return False
     return None if (keys or has_rows) and child.own else True
+
+
+def _has_its_own(chooser: SourceChooser, child: GrainCandidate, parent: GrainCandidate) -> bool:
+    """Whether a child's column of the very name is no copy of its parent's similar one."""
+    similar = parent.own.keys() - parent.exact
+    return any(
+        varies(chooser.catalog.engine, path, match.column)
+        for table in sorted(child.tables)
+        for match in chooser.by_table.get(table, ())
+        if match.score >= 1 and match.attribute in similar
+        for end in sorted(parent.tables)
+        for path in chooser.graph.paths(table).get(end, ())[:1]
+    )
 
 
 def _check_one_level(chosen: list[GrainCandidate]) -> None:

@@ -22,11 +22,12 @@ from fairsql.plan.build.checks import (
 )
 from fairsql.plan.build.column_sources import SourceChooser, with_fallbacks
 from fairsql.plan.build.doubtful_joins import (
+    check_half_pairs,
     check_missed_parts,
-    check_named_keys,
     check_unused_keys,
 )
 from fairsql.plan.build.grain import choose_entities
+from fairsql.plan.build.named_roles import check_named_keys, check_own_values
 from fairsql.plan.build.unreached import through_unique_links
 from fairsql.plan.events.cutoff import at_cutoff
 from fairsql.plan.model import Branch, Plan
@@ -55,10 +56,13 @@ def build_plan(catalog: Catalog, schema: Schema, target: Wanted, hints: Hints) -
     branches = [b for each in roots for b in entity_branches(chooser, each, formulas, grain=grain)]
     if hints.infer_joins:
         check_named_keys(chooser, branches)
+        check_own_values(chooser, branches)
     check_reach(chooser, branches)
     if hints.infer_joins:
         check_unused_keys(chooser, branches)
         check_missed_parts(chooser, branches)
+    if hints.infer_joins and not grain:
+        check_half_pairs(chooser, branches)
     if not grain:
         check_side_by_side(chooser, branches, hints.infer_joins)
     if hints.conflicts == "prefer":

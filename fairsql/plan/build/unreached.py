@@ -107,11 +107,22 @@ def unreached_aggregate(
         )
     coarser = [j.ref_table for t in grain for j in graph.outgoing(t) if j.ref_table not in grain]
     others = tables if aggregate.fields else [t for t in graph.set_of if t not in reached]
+    own = [
+        (j,)
+        for t in grain
+        for j in graph.outgoing(t)
+        if graph.set_of[t] is graph.set_of[j.ref_table]
+    ]
+    advice = [
+        *_other_vias(chooser, name, own),
+        *join_advice(chooser, grain, others or ([] if own else grain[:1])),
+        *({"grain": table} for table in coarser),
+    ]
     return stop(
         f"{name!r} is an aggregate, but no table with its columns has many rows for each row of "
         f"{listing(grain)}.",
-        [*join_advice(chooser, grain, others), *({"grain": table} for table in coarser)],
-        "Otherwise drop the aggregate." if others or coarser else "Drop the aggregate.",
+        advice,
+        "Otherwise drop the aggregate." if advice else "Drop the aggregate.",
     )
 
 
@@ -223,6 +234,8 @@ def _no_join_path(
         advice += [
             {**way, "joins": [(*ends, "lookup")]} for way in without_repeats(chooser.catalog, ref)
         ]
+    elif pair := possible.disjoint_key():
+        cause += f" {pair[0]} has none of the values of {pair[1]}: see if they are written alike."
     if not advice:
         return stop(
             f"{cause} No column of either has the values of a unique column of the other. "

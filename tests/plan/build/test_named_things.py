@@ -162,3 +162,41 @@ def test_one_similar_name_does_not_add_the_rows_of_a_small_table_of_other_things
     }
     result = fairsql.integrate(sources, ["request_cost", "town"])
     assert bag(result) == Counter([(5, "Ely"), (6, "Ely"), (7, "Rye")])
+
+
+STAFF = table("staff_id sex", [(10, "F"), (50, "M"), (90, "F")])
+POSTS = table("staff_id mentor_id hours", [(10, 90, 1), (50, 90, 2), (90, None, 4)])
+MENTORS = [("posts", "mentor_id", "posts", "staff_id", "lookup")]
+MERGED = [("posts", "mentor_id", "staff", "staff_id"), ("posts", "staff_id", "staff", "staff_id")]
+
+
+@pytest.mark.parametrize(("joins", "first"), [(MENTORS, "hours"), (MERGED, "sex")])
+def test_an_aggregate_named_for_a_role_runs_over_those_who_name_the_entity(joins, first):
+    target = {first: None, "mentor_hours": "sum(hours)"}
+    result = fairsql.integrate({"staff": STAFF, "posts": POSTS}, target, joins=joins)
+    assert result.to_arrow()["mentor_hours"].to_pylist() == [None, None, 3]
+
+
+def test_a_merged_table_with_a_role_needs_a_choice_between_that_and_the_own_row(ways_out):
+    target = {"sex": None, "pupils": "count(mentor_id)"}
+    found = ways_out({"staff": STAFF, "posts": POSTS}, target, "own row", joins=MERGED)
+    assert found == [
+        Counter([("F", 0), ("M", 0), ("F", 2)]),
+        Counter([("F", 1), ("M", 1), ("F", 0)]),
+    ]
+
+
+def test_a_lone_table_is_offered_the_key_by_which_its_rows_name_each_other(ways_out):
+    target = {"hours": None, "pupils": "count(mentor_id)"}
+    found = ways_out({"posts": POSTS}, target, "is an aggregate", joins=MENTORS)
+    assert found == [Counter([(1, 0), (2, 0), (4, 2)])]
+
+
+@pytest.mark.parametrize(("sexes", "rows"), [("FFMMMF", 3), ("FMMFMF", 6)])
+def test_a_childs_column_of_the_very_name_gives_the_rows_unless_it_is_a_copy(sexes, rows):
+    homes = [1, 1, 2, 2, 2, 3]
+    sources = {
+        "homes": table("home_id gender rent", [(1, "F", 5), (2, "M", 6), (3, "F", 7)]),
+        "callers": table("home_id sex hour", list(zip(homes, sexes, range(9, 27, 3), strict=True))),
+    }
+    assert fairsql.integrate(sources, ["sex", "rent"]).to_arrow().num_rows == rows

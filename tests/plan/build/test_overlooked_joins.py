@@ -119,3 +119,66 @@ def test_a_role_may_refer_to_a_second_key(inferring, ways_out):
     with inferring(("gifts", "owner_id", "owners", "owner_id")):
         found = ways_out(sources, {"price": None, "recipient": "sex"}, "values of owners.email")
     assert found == [Counter([(5, "M"), (6, "F")]), Counter([(5, "F"), (6, "F")])]
+
+
+def test_a_role_in_the_entitys_own_table_does_not_give_its_own_value(inferring, ways_out):
+    staff = table("staff_id mentor_id age", [(10, 50, 31), (50, 90, 42), (90, None, 53)])
+    with inferring():
+        found = ways_out({"staff": staff}, {"age": None, "mentor_age": "age"}, "entity's own")
+    assert found == [
+        Counter([(31, 42), (42, 53), (53, None)]),
+        Counter([(31, 31), (42, 42), (53, 53)]),
+    ]
+
+
+def test_small_numbers_that_a_name_mentions_are_no_role(inferring):
+    sales = table("sale_id shop_id fee", [(1, 2, 5), (2, 2, 6), (3, 1, 7)])
+    with inferring():
+        result = fairsql.integrate({"sales": sales}, {"shop_income": "fee"})
+    assert bag(result) == Counter([(5,), (6,), (7,)])
+
+
+def test_a_named_table_that_may_have_its_own_join_is_not_read_through_a_link(inferring, ways_out):
+    sources = {
+        "owners": OWNERS,
+        "clubs": table("club_id head dues", [(7, 3, 100), (8, 3, 200)]),
+        "members": table("owner_id club_id", [(1, 7), (1, 8), (2, 7)]),
+    }
+    links = (
+        ("members", "owner_id", "owners", "owner_id"),
+        ("members", "club_id", "clubs", "club_id"),
+    )
+    with inferring(*links):
+        found = ways_out(sources, {"licence_no": None, "due": "sum(clubs.dues)"}, "'members'")
+    assert found == [
+        Counter([(30, 300), (10, 100), (20, None)]),
+        Counter([(30, None), (10, None), (20, 300)]),
+    ]
+
+
+def test_two_children_are_not_paired_unasked_by_one_of_two_parents(inferring, ways_out):
+    sources = {
+        "owners": OWNERS,
+        "plans": table("plan_id kind", [(1, "a"), (2, "b"), (3, "a")]),
+        "covers": table(
+            "cover_id owner_id plan_id premium", [(5, 1, 1, 50), (6, 1, 2, 60), (7, 2, 1, 70)]
+        ),
+        "claims": table("claim_id owner_id plan_id loss", [(8, 1, 1, 500), (9, 1, 2, 800)]),
+    }
+    joins = [
+        (child, f"{parent}_id", f"{parent}s", f"{parent}_id")
+        for child in ("covers", "claims")
+        for parent in ("owner", "plan")
+    ]
+    with inferring(*joins):
+        found = ways_out(sources, ["premium", "loss"], "joined directly")
+    assert Counter([(50, 500), (60, 800), (70, None)]) in found
+
+
+def test_keys_of_one_name_with_no_value_in_common_are_named():
+    sources = {
+        "owners": table("owner_id sex", [("P-1", "F"), ("P-2", "M")]),
+        "fees": table("owner_id fee", [("Q/1", 5), ("Q/1", 6)]),
+    }
+    with pytest.raises(fairsql.JoinError, match=r"fees\.owner_id has none of the values of owners"):
+        fairsql.integrate(sources, {"sex": None, "paid": "sum(fee)"})

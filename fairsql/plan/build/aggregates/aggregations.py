@@ -14,6 +14,7 @@ from fairsql.discovery.paths.routes import (
     agreeing,
     is_detour,
     names_key,
+    says_role,
     telling_keys,
     words_named,
 )
@@ -25,7 +26,7 @@ from fairsql.plan.build.aggregates.aggregated_tables import AggregatedTables
 from fairsql.plan.build.aggregates.linked_rows import through_links
 from fairsql.plan.build.aggregates.shared_parents import through_parents
 from fairsql.plan.build.column_sources import SourceChooser
-from fairsql.plan.build.missed_joins import join_advice, unmade_joins
+from fairsql.plan.build.missed_joins import join_advice, may_join_directly, unmade_joins
 from fairsql.plan.describe import alternatives, describe_path
 from fairsql.plan.model import AggregateInput, Aggregation, ColumnSource
 from fairsql.sql import syntax
@@ -90,15 +91,11 @@ def _children(
 def _over_children(
     tables: AggregatedTables, children: Mapping[str, list[Path]]
 ) -> Aggregation | None:
-    entities, aggregate = tables.entities, tables.aggregate
-    routes = {}
+    entities, routes = tables.entities, {}
     for table, paths in children.items():
         paths = [path for path in paths if not tables.keys_left(table, [path])]
         if table in entities.keys and not tables.via_keys:
-            # The entities' rows count for each other only on request, and a merged table's only
-            # where the aggregate reads it.
-            asked = aggregate.fields or table in tables.via_tables
-            paths = [path for path in paths if asked and not route(path)]
+            paths = _of_own_table(tables, table, paths)
         if paths:
             routes[table] = paths
     nearest = tables.nearest(routes)
@@ -108,9 +105,40 @@ def _over_children(
     inputs = []
     for table in nearest:
         path = _one_route(tables, table, routes[table])
+        if not route(path) and table not in tables.via_tables:
+            _check_own_row_is_meant(tables, table, children[table])
         key = entities.keys[path[-1].ref_table]
         inputs.append(AggregateInput(table, path, key, tables.sources(table, [path])))
     return Aggregation(tuple(inputs), ())
+
+
+def _of_own_table(tables: AggregatedTables, table: str, paths: Sequence[Path]) -> list[Path]:
+    """The entities' rows count for each other only if the attribute is named for their role.
+
+    A merged table's row counts for its own entity only where the aggregate reads that table.
+    """
+    name = tables.aggregate.attribute
+    if not tables.aggregate.fields and table not in tables.via_tables:
+        return []
+    named = [
+        path
+        for path in paths
+        if len(route(path)) == 1 and says_role(name, path[-1])
+        if not _counts_own_key(tables, Reading(table, path, ()))
+    ]
+    return named or [path for path in paths if not route(path)]
+
+
+def _check_own_row_is_meant(tables: AggregatedTables, table: str, paths: Sequence[Path]) -> None:
+    """`count(manager_id)` in a table with one row for each person need not be 1 for everyone."""
+    name = tables.aggregate.attribute
+    keys = sorted({path[0].columns[0] for path in paths if len(path) == len(route(path)) == 1})
+    if keys:
+        raise stop(
+            f"The aggregate for {name!r} could run over an entity's own row of {table!r}, or over "
+            f"those that name it in {listing(keys)}.",
+            (tables.chooser.with_via(name, via) for via in [*keys, table]),
+        )
 
 
 def _one_route(tables: AggregatedTables, table: str, paths: Sequence[Path]) -> Path:
@@ -193,8 +221,13 @@ def _check_own_rows(
         if not all(route(each.path) for each in child.column_sources):
             return
         # Its own join to the entities may be the one that is meant, and have been missed.
-        missed = unmade_joins(chooser.schema, [holder], tables.entities.keys)
-        if missed or child.to_parents or (is_named and is_far):
+        ends = [holder], tables.entities.keys
+        missed = unmade_joins(chooser.schema, *ends)
+        if (
+            missed
+            or child.to_parents
+            or (is_named and (is_far or may_join_directly(chooser, *ends)))
+        ):
             raise _through_another_table(tables, child, source)
     repeat_proof = isinstance(call, _REPEAT_PROOF) or call.find(exp.Distinct)
     if (

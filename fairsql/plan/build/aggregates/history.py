@@ -53,7 +53,7 @@ def check_history(chooser: SourceChooser, plan: Plan, as_of: str, hints: Hints) 
 
 def _rows_seen(chooser: SourceChooser, plan: Plan, as_of: str, hints: Hints) -> tuple[int, int]:
     """How many of the rows of a plan's one aggregation are before the cut-off, and of how many."""
-    names = syntax.Names([column.name for column in (*plan.fields, *plan.outputs)])
+    names = syntax.Names([*(f.name for f in plan.fields), *(o.name for o in plan.outputs)])
     counts = [Column(names.new(name), "BIGINT") for name in ("seen", "rows")]
 
     def counting(branch: Branch, name: str, *, keep: bool) -> tuple[Branch]:
