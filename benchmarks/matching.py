@@ -24,7 +24,7 @@ AER/PSID7682 Ecdat/Wages, AER/DoctorVisits Ecdat/DoctorAUS, AER/NMES1988 Ecdat/O
 AER/Journals Ecdat/Journals, AER/RecreationDemand Ecdat/Somerville, AER/MASchools Ecdat/MCAS,
 AER/SwissLabor Ecdat/Participation, Ecdat/Schooling wooldridge/card,
 mosaicData/Gestation openintro/babies, AER/ResumeNames openintro/resume, survival/veteran MASS/VA"""
-# More such studies. Keep these for the final score, and do not read their misses.
+# More such studies. Nothing has been tuned on these, so keep them for the final score.
 _UNSEEN_TWINS = """
 mlmRev/Hsb82 nlme/MathAchieve, MASS/nlschools mlmRev/bdf, AER/TravelMode Ecdat/ModeChoice,
 AER/PhDPublications pscl/bioChemists, AER/Electricity1955 Ecdat/Nerlove,
