@@ -1,5 +1,6 @@
 """Known answers on public data, with no hints unless a test gives them."""
 
+import duckdb
 import pytest
 
 import fairsql
@@ -81,3 +82,22 @@ def test_listings_of_unlike_agencies_are_unioned_with_no_hints(data):
 
 def test_schools_keeps_each_version(data):
     assert schools(hints=True).f1 >= 0.95
+
+
+@pytest.mark.slow
+def test_one_year_of_oulad_joins_on_the_whole_key_though_a_part_is_nearly_unique(data):
+    read = {
+        name: duckdb.read_csv(str(data / "oulad" / f"{name}.csv"), na_values=["", "?"])
+        for name in ("studentInfo", "assessments", "studentAssessment")
+    }
+    in_2013 = "code_presentation LIKE '2013%'"
+    tasks = read["assessments"].filter(in_2013)
+    scores = read["studentAssessment"].join(tasks, "id_assessment", how="semi")
+    sources = {
+        "studentInfo": read["studentInfo"].filter(in_2013).to_arrow_table(),
+        "assessments": tasks.to_arrow_table(),
+        "studentAssessment": scores.to_arrow_table(),
+    }
+    result = fairsql.integrate(sources, {"disability": None, "total": "sum(score)"})
+    assert len(rows(result)) == 13_529
+    assert sum(total or 0 for _, total in rows(result)) == scores.sum("score").fetchone()[0]

@@ -100,7 +100,8 @@ class PossibleJoins:
             (key, ref)
             for key, ref in ordered
             if counts.repeats(ref) and uniqueness(ref) >= _MOSTLY_UNIQUE
-            if self.overlap(key, ref) >= _LEAST_OVERLAP
+            if (overlap := self.overlap(key, ref)) >= _LEAST_OVERLAP
+            if column_name(ref.columns[0]).marked or overlap * counts.distinct(key) > 1
         ]
         return max(found, key=lambda each: counts.distinct(each[1]), default=None)
 

@@ -38,6 +38,9 @@ def check_doubts(schema: Schema, branches: Sequence[Branch], involved: set[str])
             return False
         if doubt.key is not None:
             return doubt.key in keys and any(tables == {j.table, j.ref_table} for j in followed)
+        # Part of a key repeats, but the plan has the rest of it from a lookup.
+        if any(isinstance(j, IndirectJoin) and tables == {j.table, j.ref_table} for j in followed):
+            return False
         return bool(tables & involved) and tables <= involved | read_tables
 
     if doubts := list(filter(matters, schema.relations.doubts)):
@@ -73,7 +76,7 @@ def check_half_pairs(chooser: SourceChooser, branches: Sequence[Branch]) -> None
             near, far = up.table, down.ref_table
             theirs = {(join.columns, join.ref) for join in graph.outgoing(far)}
             shared = [j for j in graph.outgoing(near) if (j.columns, j.ref) in theirs]
-            if others := sorted({join.ref_table for join in shared} - {up.ref_table}):
+            if others := sorted({j.ref_table for j in shared if j.columns != up.columns}):
                 keys = {column: column for join in shared for column in join.columns}
                 keys |= zip(up.columns, down.ref_columns, strict=False)
                 whole = (near, list(keys), far, list(keys.values()), "lookup")

@@ -37,6 +37,12 @@ def test_own_rows_that_are_never_seen_are_a_choice_against_the_parents(ways_out)
     assert found == [EARLIER, Counter((day, 0) for *_, day in HIRES)]
 
 
+def test_so_are_rows_of_one_time_of_which_a_few_come_just_before(ways_out):
+    fees = table("hire_id paid_on", [(11, 0), (11, 0), (12, 4), (12, 4), (13, 8), (14, 5)])
+    found = ways_out(sources(0) | {"fees": fees}, TARGET, "only 2 of the 6 rows", **OPTIONS)
+    assert found[0] == Counter([(1, 2), (4, 2), (8, 4), (5, 0)])
+
+
 def test_own_rows_that_are_seen_are_meant():
     result = fairsql.integrate(sources(-1, 1), TARGET, **OPTIONS)
     assert bag(result) == Counter((day, 1) for *_, day in HIRES)

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from sqlglot import exp
+
 from fairsql.core.text import in_words
 from fairsql.discovery.paths.join_graph import route
 from fairsql.options.advice import stop
@@ -11,12 +13,15 @@ from fairsql.plan.build.aggregates.shared_parents import ways_to_parents
 from fairsql.plan.build.column_sources import SourceChooser
 from fairsql.plan.compile import compiler
 from fairsql.plan.events.cutoff import at_cutoff
-from fairsql.plan.model import Aggregation, Branch, Output, Plan
+from fairsql.plan.model import Output, Plan
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
 
 # An aggregate that sees a smaller share of its rows is empty for nearly every entity.
 _NEARLY_NONE = 0.01
+# Rows that have one time for each entity are parts of that event, and no history. Rounding and time
+# zones put some of them before it.
+_NEARLY_ALL, _MOST = 0.9, 0.5
 
 
 def check_history(chooser: SourceChooser, plan: Plan, as_of: str, hints: Hints) -> None:
@@ -39,8 +44,8 @@ def check_history(chooser: SourceChooser, plan: Plan, as_of: str, hints: Hints) 
             if not ways:
                 continue
             alone = replace(plan, branches=(replace(branch, aggregations=(made,)),))
-            seen, rows = _rows_seen(chooser, alone, as_of, hints)
-            if seen < _NEARLY_NONE * rows:
+            seen, rows, at_once = _rows_seen(chooser, alone, as_of, hints)
+            if seen < rows * (_MOST if at_once >= _NEARLY_ALL * rows else _NEARLY_NONE):
                 name, own = unasked[0].attribute, route(child.path)[-1][0]
                 parents = in_words(dict.fromkeys(repr(way[-1].ref_table) for way in ways))
                 raise stop(
@@ -51,27 +56,34 @@ def check_history(chooser: SourceChooser, plan: Plan, as_of: str, hints: Hints) 
                 )
 
 
-def _rows_seen(chooser: SourceChooser, plan: Plan, as_of: str, hints: Hints) -> tuple[int, int]:
-    """How many of the rows of a plan's one aggregation are before the cut-off, and of how many."""
-    names = syntax.Names([*(f.name for f in plan.fields), *(o.name for o in plan.outputs)])
-    counts = [Column(names.new(name), "BIGINT") for name in ("seen", "rows")]
-
-    def counting(branch: Branch, name: str, *, keep: bool) -> tuple[Branch]:
-        made: Aggregation = branch.aggregations[0]
-        calls = (*(made.aggregates if keep else ()), (name, syntax.count_rows()))
-        return (replace(branch, aggregations=(replace(made, aggregates=calls),)),)
-
-    cutoff = [output for output in plan.outputs if output.name == as_of]
-    aggregates = chooser.schema.formulas.aggregates
+def _rows_seen(chooser: SourceChooser, plan: Plan, as_of: str, hints: Hints) -> tuple[int, ...]:
+    """Of the rows of a plan's one aggregation: those before the cut-off, all of them, and those of
+    entities whose rows all have one time.
+    """
+    taken = [*(each.name for each in plan.fields), *(each.name for each in plan.outputs)]
+    counts = seen, rows, times = list(map(syntax.Names(taken).new, ("seen", "rows", "times")))
+    columns = [Column(name, "BIGINT") for name in counts]
+    (branch,), aggregates = plan.branches, chooser.schema.formulas.aggregates
+    untimed = replace(branch.aggregations[0], aggregates=((seen, syntax.count_rows()),))
     probe = Plan(
-        outputs=(*cutoff, *map(Output, counts)),
-        fields=(*(field for field in plan.fields if field.name not in aggregates), *counts),
-        branches=counting(plan.branches[0], counts[0].name, keep=False),
+        outputs=(
+            *(output for output in plan.outputs if output.name == as_of),
+            *map(Output, columns),
+        ),
+        fields=(*(field for field in plan.fields if field.name not in aggregates), *columns),
+        branches=(replace(branch, aggregations=(untimed,)),),
         where=plan.where,
     )
     probe = at_cutoff(probe, chooser.catalog, chooser.graph, as_of, hints)
-    probe = replace(probe, branches=counting(probe.branches[0], counts[1].name, keep=True))
-    sums = [syntax.fill("coalesce(sum($n), 0)", n=syntax.column(each.name)) for each in counts]
+    (timed,) = probe.branches[0].aggregations
+    added = timed.inputs[0].column_sources[len(untimed.inputs[0].column_sources) :]
+    time = syntax.column(added[0].attribute) if added else exp.Null()
+    calls = (rows, syntax.count_rows()), (times, syntax.fill("count(DISTINCT $time)", time=time))
+    timed = replace(timed, aggregates=(*timed.aggregates, *calls))
+    probe = replace(probe, branches=(replace(branch, aggregations=(timed,)),))
+    at_once = syntax.fill(
+        "CASE WHEN $n = 1 THEN $rows END", n=syntax.column(times), rows=syntax.column(rows)
+    )
+    sums = [syntax.call("sum", n) for n in (syntax.column(seen), syntax.column(rows), at_once)]
     query = syntax.select(sums, syntax.subquery(compiler.query(probe), "entities"))
-    ((seen, rows),) = chooser.catalog.engine.fetch(query)
-    return int(seen), int(rows)
+    return tuple(int(count or 0) for count in chooser.catalog.engine.fetch(query)[0])
