@@ -1,5 +1,6 @@
 """One line on a terminal that says what long work is doing. Anywhere else nothing is written."""
 
+import shutil
 import sys
 import threading
 from collections import Counter
@@ -9,6 +10,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 
 _SECONDS_BETWEEN_DRAWS = 0.2
+_FORMAT = "[{elapsed}] {desc}"
 
 
 @dataclass
@@ -34,7 +36,11 @@ class _Line:
 
         self.stage = first
         self.turns = Counter([first.text])
-        self._bar = tqdm(desc=str(first), bar_format="[{elapsed}] {desc}", leave=False)
+        # Asked for its size, a container's terminal may say 0, and tqdm would then show nothing.
+        width, height = shutil.get_terminal_size()
+        self._bar = tqdm(
+            desc=str(first), bar_format=_FORMAT, leave=False, ncols=width - 1, nrows=height
+        )
         self._closed = threading.Event()
         self._clock = threading.Thread(target=self._keep_drawing, daemon=True)
         self._clock.start()

@@ -12,6 +12,7 @@ from pathlib import Path
 from sqlglot import exp
 
 from fairsql.core.names import find_name, repeated_names
+from fairsql.core.progress import stage
 from fairsql.core.text import listing, suggestion
 from fairsql.engines.duckdb_engine import DuckDBEngine
 from fairsql.engines.engine import Engine
@@ -48,6 +49,7 @@ class _Entry:
         return local and len(self.tables) == 1
 
 
+@stage("Reading the sources")
 def load(
     sources: object,
     resources: Resources | None = None,

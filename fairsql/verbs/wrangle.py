@@ -8,8 +8,8 @@ from operator import attrgetter
 from typing import Any, Literal
 
 from sqlglot import exp
-from tqdm import tqdm
 
+from fairsql.core import progress
 from fairsql.core.masking import Mask
 from fairsql.core.summary import Summary
 from fairsql.discovery.discover import Schema, discover
@@ -58,8 +58,6 @@ from fairsql.summaries.plan_summary import (
     wrangle_verdict,
 )
 from fairsql.verbs.unused_text import planned, seems_unused
-
-_BAR = "{desc}: {n_fmt} of at most {total_fmt} plans |{bar:20}| {elapsed}"
 
 
 def wrangle(
@@ -171,8 +169,7 @@ def wrangle(
     goals, hints, settings = options.goals, options.hints, options.published
     searcher: SearchMethod = DefaultMethod() if settings is None else PublishedMethod(settings)
 
-    # With disable=None, the bar shows only on a terminal.
-    with tqdm(desc="Reading", total=max_plans, bar_format=_BAR, leave=False, disable=None) as bar:
+    with progress.stage("Preparing"):
         roles = [*goals.sensitive, *([goals.weight] if goals.weight else [])]
         conditions = [holdout] if isinstance(holdout, str) else []
         needed = needed_columns(target, hints, roles, conditions, with_ids=True)
@@ -181,7 +178,6 @@ def wrangle(
         may_skip = none_skipped if reads_all else seems_unused(target, hints, [*roles, *conditions])
 
         def baseline_over(catalog: Catalog) -> tuple[Schema, Plan, exp.Expr | None]:
-            bar.set_description_str("Mapping")
             wanted = read_target(
                 catalog, target, sensitive=goals.sensitive, require=hints.require, as_of=hints.as_of
             )
@@ -197,9 +193,8 @@ def wrangle(
         with planned(loading, may_skip, baseline_over, hints) as (catalog, schema, baseline, held):
             baseline, goals = assign_roles(catalog, baseline, options, held)
             problem = Problem(catalog, schema, baseline, goals, options.budget, options.model)
-            bar.set_description_str("Searching")
-            found = searcher.search(problem, bar.update)
-            bar.set_description_str("Running the best plan")
+            with progress.stage(f"Searching: {{done}} of at most {max_plans} plans") as shown:
+                found = searcher.search(problem, shown.advance)
             if found.execution is None:
                 found = replace(found, execution=execute(catalog.engine, found.best.plan))
             plans = [each.plan for each in found.front]

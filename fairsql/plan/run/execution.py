@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from sqlglot import exp
 
 from fairsql.core.groups import labelled_totals
+from fairsql.core.progress import stage
 from fairsql.engines.engine import Engine, Row
 from fairsql.errors import EngineError, OptionError
 from fairsql.plan.compile.aligned import Provenance
@@ -79,6 +80,7 @@ class Untouched:
         return syntax.select(values, self.table).where(self.is_complete.copy(), copy=False)
 
 
+@stage("Running the plan")
 def execute(engine: Engine, plan: Plan) -> Execution:
     helpers = HelperColumns(identity=plan.draws_rows, trace=True)
     compiler = Compiler(plan, helpers)

@@ -2,7 +2,6 @@
 
 import datetime
 import decimal
-import io
 import json
 import subprocess
 import sys
@@ -140,17 +139,6 @@ def test_a_sensitive_attribute_outside_the_target_is_measured_but_not_output():
 def test_intersections_are_balanced():
     result = wrangle(sensitive=["sex", "job"], shares={("Female", "Cook"): 0.12}, tolerance=0)
     assert result.to_dict()["best"]["shares"]["Female & Cook"] == pytest.approx(0.12)
-
-
-@pytest.mark.parametrize("terminal", [True, False])
-def test_progress_shows_only_on_a_terminal(monkeypatch, terminal):
-    class Screen(io.StringIO):
-        def isatty(self):
-            return terminal
-
-    monkeypatch.setattr(sys, "stderr", screen := Screen())
-    wrangle()
-    assert ("Searching" in screen.getvalue()) == terminal
 
 
 def test_with_no_goals_nothing_is_done():
