@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from fairsql.core.clusters import grouped
 from fairsql.core.names import name_key
 from fairsql.core.progress import stage
 from fairsql.engines.engine import Engine
@@ -18,7 +19,8 @@ from fairsql.sql import syntax
 # Pairs are quadratic in a table's width. Past these, fewer columns are tried as the dependent.
 PAIRS_PER_TABLE = 200
 PAIRS_IN_ALL = 2000
-_PAIRS_PER_QUERY = 24
+# Planning a longer union costs more than linear time.
+_AT_ONCE, _STACKED = 12, 48
 # From this length, a scan costs more than planning it.
 _LONG = 50_000
 # Numbers are grouped several times faster than text, which repays coding a long column read often.
@@ -34,14 +36,14 @@ SELECT v, CAST(row_number() OVER (ORDER BY v) AS INTEGER) AS code
 FROM (SELECT DISTINCT $value AS v FROM $table) AS different
 """
 
+_COUNTS = "SELECT $n AS pair, $x AS x, $y AS y, $rows AS n FROM $table GROUP BY 2, 3"
 # For each value of one column, the rows with the commonest value of the other are kept. One count
 # of the pairs of values gives both directions.
 _KEPT = """
-SELECT $n, backward, CAST(sum(kept) AS BIGINT) FROM (
-    SELECT GROUPING(x) AS backward, max(n) AS kept
-    FROM (SELECT $x AS x, $y AS y, $rows AS n FROM $table GROUP BY 1, 2) AS pairs
-    GROUP BY GROUPING SETS ((x), (y))
-) AS commonest GROUP BY backward
+SELECT pair, backward, CAST(sum(kept) AS BIGINT) FROM (
+    SELECT pair, GROUPING(x) AS backward, max(n) AS kept
+    FROM $counts GROUP BY GROUPING SETS ((pair, x), (pair, y))
+) AS commonest GROUP BY pair, backward
 """
 
 _Pair = tuple[ColumnStatistics, ColumnStatistics]
@@ -69,23 +71,34 @@ def dependencies(counts: KeyCounts, dependents: Sequence[str] = ()) -> list[Depe
     for table, columns in counts.statistics.items():
         pairs = list(_pairs(columns.values(), wanted, budget))
         with _coded(counts.engine, table, pairs) as source:
-            found += _measure(counts.engine, source, pairs)
+            found += _measure(counts, source, pairs)
     return [each for each in found if not wanted or name_key(each.dependent) in wanted]
 
 
-def _measure(engine: Engine, source: str, pairs: Sequence[_Pair]) -> Iterator[Dependency]:
-    queries = (_kept_rows(source, bundle) for bundle in _bundles(pairs))
-    for number, backward, kept in sorted(engine.fetch_many(queries, at_once=_PAIRS_PER_QUERY)):
+def _measure(counts: KeyCounts, source: str, pairs: Sequence[_Pair]) -> Iterator[Dependency]:
+    if not pairs:
+        return
+    table = counts.catalog.tables[pairs[0][0].table]
+    if table.rows >= _LONG or table.collations:
+        queries = (_by_one_scan(source, bundle) for bundle in _bundles(pairs, table.rows))
+    else:
+        queries = (_kept(_counts(source, *each) for each in like) for like in _of_like_types(pairs))
+    for number, backward, kept in sorted(counts.engine.fetch_many(queries, at_once=_AT_ONCE)):
         column, dependent = pairs[number][::-1] if backward else pairs[number]
         names = column.column.name, dependent.column.name
         yield Dependency(column.table, *names, kept / column.rows)
 
 
-def _bundles(pairs: Sequence[_Pair]) -> Iterator[dict[int, _Pair]]:
+def _of_like_types(pairs: Sequence[_Pair]) -> Iterator[list[tuple[int, list[str]]]]:
+    """Numbers and names of pairs whose counts can be stacked, so that less need be planned."""
+    by_types = grouped(enumerate(pairs), lambda each: tuple(c.column.type for c in each[1]))
+    for like in by_types.values():
+        named = [(number, [c.column.name for c in pair]) for number, pair in like]
+        yield from (named[start : start + _STACKED] for start in range(0, len(named), _STACKED))
+
+
+def _bundles(pairs: Sequence[_Pair], rows: int) -> Iterator[dict[int, _Pair]]:
     """Pairs, by number, whose columns have so few combinations that one scan can count them all."""
-    if not pairs or (rows := pairs[0][0].rows) < _LONG:
-        yield from ({number: pair} for number, pair in enumerate(pairs))
-        return
     waiting = dict(sorted(enumerate(pairs), key=lambda each: -_cells(each[1])))
     while waiting:
         columns = set(next(iter(waiting.values())))
@@ -100,10 +113,10 @@ def _cells(columns: Iterable[ColumnStatistics]) -> int:
     return math.prod(column.distinct + bool(column.nulls) for column in columns)
 
 
-def _kept_rows(source: str, bundle: Mapping[int, _Pair]) -> exp.Query:
+def _by_one_scan(source: str, bundle: Mapping[int, _Pair]) -> exp.Query:
     if len(bundle) == 1:
         ((number, pair),) = bundle.items()
-        return _kept(number, source, [each.column.name for each in pair], syntax.count_rows())
+        return _kept([_counts(source, number, [each.column.name for each in pair])])
     names = dict.fromkeys(each.column.name for pair in bundle.values() for each in pair)
     aliases = {name: f"c{place}" for place, name in enumerate(names)}
     values = [syntax.named(syntax.column(name, source), alias) for name, alias in aliases.items()]
@@ -111,17 +124,23 @@ def _kept_rows(source: str, bundle: Mapping[int, _Pair]) -> exp.Query:
     counts.group_by(*(syntax.column(name, source) for name in names), copy=False)
     cube, rows = f"{source} cube", exp.Sum(this=syntax.column("rows"))
     union = syntax.union_all(
-        _kept(number, cube, [aliases[each.column.name] for each in pair], rows.copy())
+        _kept([_counts(cube, number, [aliases[each.column.name] for each in pair], rows.copy())])
         for number, pair in bundle.items()
     )
     union.with_(exp.to_identifier(cube, quoted=True), counts, copy=False)
     return syntax.select([exp.Star()], syntax.subquery(union, "bundle"))
 
 
-def _kept(number: int, table: str, names: Sequence[str], rows: exp.Expr) -> exp.Query:
+def _counts(
+    table: str, number: int, names: Sequence[str], rows: exp.Expr | None = None
+) -> exp.Query:
     x, y = (syntax.column(name, table) for name in names)
-    parts = {"n": syntax.literal(number), "table": syntax.table(table), "rows": rows}
-    return syntax.fill_query(_KEPT, x=x, y=y, **parts)
+    parts = {"n": syntax.literal(number), "table": syntax.table(table)}
+    return syntax.fill_query(_COUNTS, x=x, y=y, rows=rows or syntax.count_rows(), **parts)
+
+
+def _kept(counts: Iterable[exp.Query]) -> exp.Query:
+    return syntax.fill_query(_KEPT, counts=syntax.subquery(syntax.union_all(counts), "pairs"))
 
 
 @contextmanager

@@ -27,8 +27,7 @@ def checked_rows(
 ) -> exp.Select:
     """The typed rows, in a query that stops at the first counterexample or stray row."""
     values = {i: parser.value(cell(i)) for i, parser in kept.items()}
-    # Sharing the cast takes a test for each column, which is slower to plan and faster to run.
-    shared = {i: p for i, p in checked.items() if is_long and p.format and p.format.is_tried}
+    shared = {i: parser for i, parser in checked.items() if _is_worth_sharing(parser, is_long)}
     others = {i: parser for i, parser in checked.items() if i not in shared}
     signs = [stray, *(test for _, test in counterexample_tests(others))]
     casts = []
@@ -42,6 +41,11 @@ def checked_rows(
     checks = (syntax.case([(sign, stop.copy())], exp.true()) for sign in signs)
     named = [syntax.named(values[i], parser.rules.name) for i, parser in kept.items()]
     return syntax.select(named, cells).where(*checks, copy=False)
+
+
+def _is_worth_sharing(parser: ColumnParser, is_long: bool) -> bool:
+    """To compute a value just once takes a test for its column alone, which is slower to plan."""
+    return is_long and parser.format.is_tried if parser.format else parser.padded
 
 
 def _with(tree: exp.Expr, old: exp.Expr, new: exp.Expr) -> exp.Expr:
