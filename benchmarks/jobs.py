@@ -19,8 +19,6 @@ from tests.support.jobs.job_outcomes import Outcome, outcome
 from tests.support.jobs.known_jobs import DISTURBANCES, KnownJob, disturbed, jobs_of
 
 COLUMNS = ("Right", "Stopped, and the advice works", "Stopped, and it does not", "Silently wrong")
-# Of each disturbed database's jobs, one in so many is run.
-EVERY = 3
 
 
 def column(found: Outcome) -> str:
@@ -29,28 +27,31 @@ def column(found: Outcome) -> str:
     return COLUMNS[0] if found.verdict == "right" else COLUMNS[3]
 
 
-def trials(name: str, disturb: bool) -> Iterator[tuple[str, Database, list[KnownJob]]]:
+def trials(name: str, seed: int | None) -> Iterator[tuple[str, Database, list[KnownJob]]]:
+    """Without a seed, the database is left as it is."""
     original = database(name)
-    if not disturb:
+    if seed is None:
         group = "Spider, the third set aside" if name in set_aside() else "Spider, the rest"
         yield name if name in SCHEMAS else group, original, jobs_of(original)
         return
-    for start, how in enumerate(DISTURBANCES):
-        changed, jobs = disturbed(original, how, seed=0)
-        yield how, changed, jobs[start % EVERY :: EVERY]
-    german = in_german(original)
-    yield "in German", german, jobs_of(german)[::EVERY]
+    for how in DISTURBANCES:
+        yield how, *disturbed(original, how, seed)
+    if name not in SCHEMAS:
+        german = in_german(original)
+        yield "in German", german, jobs_of(german)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("databases", nargs="*", help="run only these")
-    parser.add_argument("--disturbed", action="store_true", help="disturb Spider's databases")
+    parser.add_argument(
+        "--disturbed", nargs="?", const=0, type=int, metavar="SEED", help="disturb the databases"
+    )
     parser.add_argument("--cache", type=Path, help="a folder in which the fit keeps its counts")
     parser.add_argument("--mistakes", action="store_true", help="list the jobs that are not right")
     options = parser.parse_args()
     models, counts = left_out_models(options.cache), defaultdict(Counter)
-    for name in options.databases or [*(() if options.disturbed else SCHEMAS), *spider_names()]:
+    for name in options.databases or [*SCHEMAS, *spider_names()]:
         try:
             found = list(trials(name, options.disturbed))
         except Unavailable as reason:

@@ -100,4 +100,4 @@ def test_one_year_of_oulad_joins_on_the_whole_key_though_a_part_is_nearly_unique
     }
     result = fairsql.integrate(sources, {"disability": None, "total": "sum(score)"})
     assert len(rows(result)) == 13_529
-    assert sum(total or 0 for _, total in rows(result)) == scores.sum("score").fetchone()[0]
+    assert sum(total or 0 for _, total in rows(result)) == scores.sum("score").fetchall()[0][0]

@@ -15,6 +15,12 @@ def _each_table(old: Database, change: Callable[[pa.Table], pa.Table]) -> Databa
     return replace(old, tables={name: change(table) for name, table in old.tables.items()})
 
 
+def _taken(table: pa.Table, rows: np.ndarray) -> pa.Table:
+    """Arrow cannot pick from a column of string views."""
+    fields = (f.with_type(pa.string()) if f.type == pa.string_view() else f for f in table.schema)
+    return table.cast(pa.schema(fields)).take(rows)
+
+
 def with_row_numbers(old: Database, random: np.random.Generator) -> Database:
     """Every table counts its own rows, in a column of one name."""
     taken = {column.lower() for table in old.tables.values() for column in table.column_names}
@@ -47,7 +53,7 @@ def with_unrelated_table(old: Database, random: np.random.Generator) -> Database
 
 def shuffled(old: Database, random: np.random.Generator) -> Database:
     """The tables and their rows in another order."""
-    mixed = _each_table(old, lambda table: table.take(random.permutation(table.num_rows)))
+    mixed = _each_table(old, lambda table: _taken(table, random.permutation(table.num_rows)))
     return replace(old, tables={str(n): mixed.tables[n] for n in random.permutation([*old.tables])})
 
 
@@ -56,7 +62,7 @@ def sampled(old: Database, random: np.random.Generator, share: float = 0.7) -> D
 
     def some(table: pa.Table) -> pa.Table:
         rows = random.permutation(table.num_rows)[: max(round(share * table.num_rows), 3)]
-        return table.take(np.sort(rows))
+        return _taken(table, np.sort(rows))
 
     return _each_table(old, some)
 
