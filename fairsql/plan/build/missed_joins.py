@@ -1,8 +1,9 @@
 """Joins that inference did not make, and that a job may need."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from itertools import islice, product
 
-from fairsql.core.clusters import Clusters
+from fairsql.core.clusters import Clusters, grouped
 from fairsql.discovery.discover import Schema
 from fairsql.discovery.joins.verdicts import SURE
 from fairsql.discovery.names.key_names import column_name
@@ -11,11 +12,15 @@ from fairsql.discovery.relations import Join
 from fairsql.errors import Advice
 from fairsql.plan.build.column_sources import SourceChooser
 from fairsql.plan.build.pooling import is_counter
-from fairsql.profiling.keys import Key
+from fairsql.profiling.key_forms import key_forms
+from fairsql.profiling.keys import Key, KeyCounts
 
 _OFFERED = 4
+_PAIRS_TRIED = 12
 # So few rows show little of whether their values are another table's by chance.
 TOO_FEW_TO_TELL = 30
+# Unlike small numbers, so many of a column's texts are not among a key's by chance.
+_MOST_CODES = 0.5
 
 
 def unmade_joins(schema: Schema, near: Collection[str], far: Collection[str]) -> list[Join]:
@@ -25,6 +30,7 @@ def unmade_joins(schema: Schema, near: Collection[str], far: Collection[str]) ->
         join
         for join in schema.relations.rejected
         if join.table != join.ref_table and join.key not in spoken_for
+        if not all(column_name(name).numbers_rows for name in (*join.columns, *join.ref_columns))
         if any(
             a in near and b in far
             for a, b in [(join.table, join.ref_table), (join.ref_table, join.table)]
@@ -64,13 +70,35 @@ def may_join_directly(chooser: SourceChooser, near: Collection[str], far: Collec
         is_own_key = join.columns == chooser.graph.set_of[join.table].keys[join.table]
         is_small = chooser.catalog.tables[join.table].rows < TOO_FEW_TO_TELL
         is_marked = column_name(join.columns[0]).marked
-        return (is_small or (is_marked and join.overlap == 1)) and not is_own_key
+        column = chooser.statistics[join.table][join.columns[0]]
+        is_code = column.column.kind == "text" and not column.span and join.overlap > _MOST_CODES
+        return (is_small or is_code or (is_marked and join.overlap == 1)) and not is_own_key
 
     if not chooser.infers:
         return False
     return bool(unmade_joins(chooser.schema, near, far)) or any(
         map(is_possible, possible_joins(chooser, near, far, connected=True))
     )
+
+
+def _by_their_parents(
+    chooser: SourceChooser, near: Collection[str], far: Collection[str]
+) -> Iterator[Join]:
+    """On the keys of several parents that two tables share, if one table never repeats those."""
+    counts = KeyCounts(chooser.catalog, chooser.statistics)
+    for pair in islice(product(near, far), _PAIRS_TRIED):
+        own, theirs = (grouped(chooser.graph.outgoing(t), lambda join: join.ref) for t in pair)
+        shared = [ref for ref in own if len(own[ref]) == len(theirs.get(ref, ())) == 1]
+        keys = [
+            Key(table, tuple(column for ref in shared for column in joins[ref][0].columns))
+            for table, joins in zip(pair, (own, theirs), strict=True)
+        ]
+        is_composite = len(shared) > 1 and all(len({*k.columns}) == len(k.columns) for k in keys)
+        if is_composite and pair[0] != pair[1]:
+            key, ref = sorted(keys, key=counts.repeats, reverse=True)
+            if not counts.repeats(ref) and (overlap := chooser.overlap(key, ref)):
+                forms = key_forms(counts, [key, ref])
+                yield Join(key.table, key.columns, ref.table, ref.columns, overlap, "lookup", forms)
 
 
 def join_advice(
@@ -85,7 +113,7 @@ def join_advice(
     around = [{t for table in side for t in clusters.members(table)} for side in (near, far)]
     connected = not around[0].isdisjoint(around[1])
     by_values = possible_joins(chooser, near, far, connected=connected)
-    weighed = unmade_joins(schema, near, far)
+    weighed = [*_by_their_parents(chooser, near, far), *unmade_joins(schema, near, far)]
     farther = [] if connected else unmade_joins(schema, *around)
     if not (connected or weighed or by_values or farther):
         farther = possible_joins(chooser, sorted(around[0]), sorted(around[1]), connected=True)

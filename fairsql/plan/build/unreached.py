@@ -87,7 +87,9 @@ def unreached_aggregate(
     by_field = [[m for m in holders if m.attribute == field] for field in aggregate.fields]
     for matches in by_field:
         if joined.isdisjoint(match.table for match in matches):
-            return _no_join_path(chooser, matches, grain)
+            # The rows to aggregate may lack a lookup, as well as the entities a child.
+            read = [match.table for match in holders if match.table in children]
+            return _no_join_path(chooser, matches, [*dict.fromkeys([*read, *grain])])
     tables = list(dict.fromkeys(match.table for match in holders if match.table not in grain))
     if aggregate.via:
         ways = [

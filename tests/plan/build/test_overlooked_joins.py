@@ -182,3 +182,42 @@ def test_keys_of_one_name_with_no_value_in_common_are_named():
     }
     with pytest.raises(fairsql.JoinError, match=r"fees\.owner_id has none of the values of owners"):
         fairsql.integrate(sources, {"sex": None, "paid": "sum(fee)"})
+
+
+def test_a_column_of_a_keys_codes_may_be_a_direct_join_however_long_its_table(inferring, ways_out):
+    funds = ["k7", "q2"]
+    sources = {
+        "funds": table("code title", [("k7", "North"), ("q2", "South")]),
+        "stays": table("stay_id bearer nights", [(n, funds[n % 2], n % 5) for n in range(40)]),
+        "doses": table("stay_id code", [(1, "k7"), (1, "k7"), (2, "q2"), (3, "q2")]),
+    }
+    with inferring(("doses", "stay_id", "stays", "stay_id"), ("doses", "code", "funds", "code")):
+        found = ways_out(sources, ["nights", "title"], "may also be joined directly")
+    assert Counter((n % 5, "South" if n % 2 else "North") for n in range(40)) in found
+
+
+def test_an_aggregates_rows_are_offered_the_lookup_that_they_lack(inferring):
+    sources = {
+        "owners": OWNERS,
+        "fills": table("owner_id grade litres", [(1, "x", 2), (1, "y", 3), (2, "x", 4)]),
+        "fuels": table("grade price", [("x", 10), ("y", 100)]),
+    }
+    to_owners = ("fills", "owner_id", "owners", "owner_id")
+    with inferring(to_owners), pytest.raises(fairsql.JoinError) as stopped:
+        fairsql.integrate(sources, {"sex": None, "cost": "sum(litres * price)"})
+    assert stopped.value.advice[0] == {"joins": [("fills", "grade", "fuels", "grade", "lookup")]}
+
+
+def test_two_children_are_offered_a_join_on_their_parents_keys_under_any_names(inferring):
+    sources = {
+        "owners": OWNERS,
+        "plans": table("plan_id kind", [(1, "a"), (2, "b")]),
+        "rates": table("who what rate", [(1, 1, 5), (1, 2, 6), (2, 1, 7)]),
+        "uses": table("user item hours", [(1, 1, 50), (1, 1, 60), (2, 1, 70)]),
+    }
+    joins = [(t, c, "owners", "owner_id") for t, c in [("rates", "who"), ("uses", "user")]]
+    joins += [(t, c, "plans", "plan_id") for t, c in [("rates", "what"), ("uses", "item")]]
+    with inferring(*joins), pytest.raises(fairsql.JoinError) as stopped:
+        fairsql.integrate(sources, {"sex": None, "cost": "sum(hours * rate)"})
+    whole = ("uses", ["user", "item"], "rates", ["who", "what"], "lookup")
+    assert stopped.value.advice[0] == {"joins": [whole]}
