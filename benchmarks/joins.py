@@ -13,16 +13,17 @@ from fairsql.discovery.joins.infer_relations import relations_of
 from fairsql.discovery.joins.verdicts import LIKELY, POSSIBLE, SURE
 from fairsql.discovery.relations import Join
 from fairsql.options.hints import Hints
-from fitting.joins import Example, left_out_models, using
-from tests.support.databases import database, in_german, set_aside, spider_names
+from fitting.exports import schemas
+from fitting.joins import Example, known_database, left_out_models, using
+from tests.support.databases import in_german, set_aside, spider_names
 from tests.support.known_joins import links, scores
 
 
 def left_out(cache: Path | None) -> Iterator[tuple[str, Example, Sequence[Join], Sequence[Join]]]:
     """Each database's group, and the joins made and rejected by weights fitted without it."""
     for name, models in left_out_models(cache).items():
-        original = database(name)
-        twins = {name: original}
+        original = known_database(name)
+        twins = {"Made-up exports" if name in schemas() else name: original}
         if name in spider_names():
             twins = {"Spider": original, "Spider in German": in_german(original)}
         for group, twin in twins.items():

@@ -30,10 +30,11 @@ from fairsql.profiling.statistics import catalog_statistics
 from fairsql.sources.catalog import Catalog, Table
 from fairsql.sources.loading import load
 from fitting.drawn_columns import MADE_UP
+from fitting.exports import export, schemas
 from fitting.lookalikes import lookalike
 from fitting.made_up import made_up
 from fitting.regression import Choice, fit, save_models
-from fitting.variations import VARIATIONS
+from fitting.variations import EXPORT_VARIATIONS, VARIATIONS, without_parents
 from tests.support.databases import (
     SAMPLES,
     SCHEMAS,
@@ -168,26 +169,30 @@ class Example:
         return self._reach[key]
 
 
-def examples(names: Iterable[str], cache: Path | None) -> list[Example]:
-    """Each database, its German twin if it has one, and some variations of each kind in turn."""
-    found = []
-    for name in names:
-        seed = zlib.crc32(name.encode())
-        original, random = database(name), np.random.default_rng(seed)
-        twins = [original] if name in SAMPLES + SCHEMAS else [original, in_german(original)]
-        found += [Example(twin, 1, cache) for twin in twins]
-        kinds = [VARIATIONS[(seed + n) % len(VARIATIONS)] for n in range(_VARIATIONS_EACH)]
-        for number, vary in enumerate(kinds if len(twins) > 1 else VARIATIONS[:3]):
-            varied = vary(twins[number % 3 // 2 % len(twins)], random)
-            found.append(Example(varied, _VARIATION_WEIGHT, cache))
-    return found
+def known_database(name: str) -> Database:
+    return export(name, schemas()[name]) if name in schemas() else database(name)
+
+
+def examples(name: str, cache: Path | None) -> list[Example]:
+    """A database, its German twin if it has one, and some variations of each kind in turn."""
+    seed = zlib.crc32(name.encode())
+    original, random = known_database(name), np.random.default_rng(seed)
+    twins = [original, in_german(original)] if name in spider_names() else [original]
+    kinds = [VARIATIONS[(seed + n) % len(VARIATIONS)] for n in range(_VARIATIONS_EACH)]
+    if name in schemas():
+        kinds = [*kinds[:2], *EXPORT_VARIATIONS]
+    else:
+        kinds = VARIATIONS[:3] if name in SAMPLES + SCHEMAS else [*kinds, without_parents]
+    varied = [vary(twins[n % 3 // 2 % len(twins)], random) for n, vary in enumerate(kinds)]
+    found = [Example(twin, 1, cache) for twin in twins]
+    return found + [Example(each, _VARIATION_WEIGHT, cache) for each in varied]
 
 
 def labelled_examples(cache: Path | None) -> dict[str, list[Example]]:
     found = {}
-    for name in [*spider_names(), *SAMPLES, *SCHEMAS]:
+    for name in [*spider_names(), *SAMPLES, *SCHEMAS, *schemas()]:
         try:
-            found[name] = examples([name], cache)
+            found[name] = examples(name, cache)
         except Unavailable as reason:
             print(f"Skipped {name}. {reason}")
     return found

@@ -1,4 +1,4 @@
-"""Made-up tables that are each unique on one key, and may or may not be the same entities."""
+"""Made-up tables with keys in common, whose relation is easily taken for another."""
 
 import numpy as np
 
@@ -123,8 +123,41 @@ def calendars(random: Random) -> Database:
     return Database(MADE_UP, tables, (link,), {"weather": (key,), "takings": ()})
 
 
+def facts(random: Random) -> Database:
+    """Facts about people and units by year, which refer to those and not to each other."""
+    person, unit = one_of(random, _SUBJECTS), one_of(random, ("ward", "store", "branch"))
+    year, size = one_of(random, ("year", "year_id", "period")), one_of(random, (40, 150))
+    who, where, units = f"{person}_id", f"{unit}_id", np.char.add("U", np.arange(9).astype(str))
+    years, places = np.indices((8, len(units))).reshape(2, -1)
+    keys = key_values(random, size)
+    homes = {year: years + 2001, where: units[places]}
+    tables = {
+        f"{person}s": table_of({who: keys} | traits(random, ["sex", "age"], size)),
+        f"{unit}s": table_of(homes | traits(random, ["town"], len(years))),
+    }
+    people, cells = np.divmod(random.permutation(size * len(years))[: 4 * size], len(years))
+    every = {who: keys[people]} | {name: values[cells] for name, values in homes.items()}
+    links = []
+    for name in ("hours", "score", "salary", "grade", "height")[: random.integers(3, 6)]:
+        some = np.arange(int(len(people) * one_of(random, (1, 0.6, 0.2))))
+        rows = random.choice(some, 2 * len(some)) if links else np.arange(len(people))
+        tables[f"{name}_log"] = table_of(every | traits(random, [name], len(people)), rows)
+        links.append(Link(f"{name}_log", (who,), f"{person}s", (who,)))
+        links.append(Link(f"{name}_log", (year, where), f"{unit}s", (year, where)))
+    moves = {year: random.integers(2001, 2009, 14)}
+    for role in (f"from_{where}", f"{where}_to"):
+        moves[role] = random.choice(units, 14)
+        links.append(Link("moves", (year, role), f"{unit}s", (year, where)))
+    own = {f"{person}s": (who,), f"{unit}s": (year, where), "hours_log": (who, year, where)}
+    return Database(MADE_UP, tables | {"moves": table_of(moves)}, tuple(links), own)
+
+
 def lookalike(seed: int) -> Database:
-    kinds = short_children, like_tables, short_children, like_tables, waves
-    if seed % 15 == 3:
-        return calendars(np.random.default_rng([1, seed]))
-    return kinds[seed % len(kinds)](np.random.default_rng([1, seed]))
+    return KINDS[seed % len(KINDS)](np.random.default_rng([1, seed]))
+
+
+KINDS = (
+    *(short_children, like_tables, short_children, calendars, waves),
+    *(short_children, like_tables, short_children, like_tables, waves),
+    *(short_children, like_tables, facts, like_tables, waves),
+)

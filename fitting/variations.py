@@ -148,7 +148,8 @@ def at_two_sites(old: Database, random: Random) -> Database:
         for each in old.links:
             if {each.table, each.ref_table} <= {link.table, link.ref_table}:
                 ends = {"table": f"{site}_{each.table}", "ref_table": f"{site}_{each.ref_table}"}
-                links += [each._replace(**ends)] if set(each.columns) <= kept else []
+                is_intact = len(each.columns) == 1 or set(each.columns) <= kept
+                links += [each._replace(**ends)] if is_intact else []
     return Database(old.name, tables, tuple(links), keys)
 
 
@@ -211,6 +212,34 @@ def with_roles(old: Database, random: Random) -> Database:
     return replace(new, tables={**new.tables, link.table: child}, links=tuple(links))
 
 
+def with_role_names(old: Database, random: Random) -> Database:
+    """Some foreign keys are named for a role that says nothing of their table."""
+    roles = ["holder_id", "referrer_id", "handler", "target_id", "sponsor_no", "lead"]
+    single = [link for link in old.links if link.columns != old.primary_keys.get(link.table)]
+    chosen = [link for link in single if len(link.columns) == 1 and random.random() < 0.4]
+    return _renaming(old, {(k.table, k.columns[0]): str(random.choice(roles)) for k in chosen})
+
+
+def with_deleted_rows(old: Database, random: Random) -> Database:
+    """Every table's key is `id`, and has lost some of its count."""
+    return disturbances.sampled(with_plain_ids(old, random), random, random.uniform(0.5, 0.9))
+
+
+def without_parents(old: Database, random: Random) -> Database:
+    """Some of the tables that others refer to were not exported, so their keys lead nowhere."""
+    parents = {link.ref_table for link in old.links}
+    # Without such a parent, tables about the same entities would pass for unrelated ones.
+    parents -= {k.ref_table for k in old.links if k.columns == old.primary_keys.get(k.table)}
+    count = min(max(len(parents) // 3, 1), len(old.tables) - 2)
+    gone = set(random.permutation(sorted(parents))[: max(count, 0)])
+    return Database(
+        old.name,
+        {name: table for name, table in old.tables.items() if name not in gone},
+        tuple(link for link in old.links if gone.isdisjoint(link[::2])),
+        {name: key for name, key in old.primary_keys.items() if name not in gone},
+    )
+
+
 def partly_sampled_with_row_numbers(old: Database, random: Random) -> Database:
     """One table has lost rows since all were numbered."""
     new, name = disturbances.with_row_numbers(old, random), str(random.choice(list(old.tables)))
@@ -241,3 +270,5 @@ VARIATIONS = (
     with_roles,
     disturbances.sampled,
 )
+# What befalls an export most often. The made-up ones are long enough to show it.
+EXPORT_VARIATIONS = without_parents, without_parents, with_role_names, with_deleted_rows

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Set
+from dataclasses import replace
 
 from fairsql.discovery.names.key_names import Name, column_name, column_names, mention, table_words
 from fairsql.discovery.names.words import stems
@@ -10,7 +11,7 @@ from fairsql.options.hints import GivenMatch
 from fairsql.profiling.candidate_keys import candidate_keys
 from fairsql.profiling.keys import Key, KeyCounts
 from fairsql.profiling.statistics import ColumnStatistics, Statistics
-from fairsql.sources.catalog import Catalog
+from fairsql.sources.catalog import Catalog, Table
 
 # An identifier may be missing from some rows, and a sloppy export may repeat a few.
 LEAST_FILLED = 0.5
@@ -27,7 +28,7 @@ class ProfileIndex(KeyCounts):
     ) -> None:
         super().__init__(catalog, statistics)
         self.subjects = {table: table_words(table) for table in self.tables}
-        self.names = {t.name: column_names(t.column_names) for t in catalog.tables.values()}
+        self.names = {t.name: self._names(t) for t in catalog.tables.values()}
         self._rename(matches)
         self._common: dict[tuple[str, str], set[str]] = {}
         # The tables of databases that declare foreign keys.
@@ -40,6 +41,16 @@ class ProfileIndex(KeyCounts):
             for column, name in names.items():
                 if self.labels[table].setdefault(name.label, column) == column:
                     self.holders[name.label].append(statistics[table][column])
+
+    def _names(self, table: Table) -> dict[str, Name]:
+        """An `entity_id` that may be the table's own count says no more than `id` does."""
+        names = column_names(table.column_names)
+        for name, column in self.statistics[table.name].items():
+            if names[name].fits_any_table and column.is_unique and column.span:
+                is_low = 0 <= column.span[0] < column.rows
+                if is_low and names[name].stem not in self.subjects.values():
+                    names[name] = replace(names[name], stem=())
+        return names
 
     def _rename(self, matches: Iterable[GivenMatch]) -> None:
         """Give the columns of one attribute one name, which their namesakes take too."""
@@ -117,9 +128,14 @@ class ProfileIndex(KeyCounts):
             self._common[table, other] = self.labels[table].keys() & self.labels[other].keys()
         return self._common[table, other]
 
+    def varying_in_common(self, table: str, other: str) -> set[str]:
+        """Those that vary in the first. A constant, such as a tenant, makes no tables alike."""
+        columns, labels = self.statistics[table], self.labels[table]
+        return {each for each in self.common(table, other) if columns[labels[each]].distinct > 1}
+
     def affinity(self, table: str, other: str) -> int:
         """How many words the tables' names share, as `north_labs` and `north_visits` do."""
-        return len({word for word in stems(table) if len(word) > 1} & set(stems(other)))
+        return len(set(stems(table)) & set(stems(other)))
 
 
 def has_few_repeats(repeats: int, rows: int) -> bool:

@@ -1,7 +1,7 @@
 """Composite keys, among the columns whose names, place or values make them parts of keys."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import combinations
 
 from fairsql.discovery.profile_index import FEW_REPEATS, LEAST_FILLED, ProfileIndex, has_few_repeats
@@ -15,6 +15,8 @@ _MOST_PARTS = 6
 _MOST_FOUND = 4
 # Plain columns that fill this much of their grid, as (state, year) do, are always worth a count.
 _FULL_GRID = 0.5
+# Where chance would give this many repeats, it gives none once in 20,000 times.
+LUCK_RULED_OUT = 10
 
 
 def composite_keys(index: ProfileIndex, keyed: Collection[str]) -> list[Key]:
@@ -27,12 +29,11 @@ def composite_keys(index: ProfileIndex, keyed: Collection[str]) -> list[Key]:
     for width in range(2, _WIDEST_KEY + 1):
         tried = []
         for table, known in found.items():
-            narrower = [set(key.columns) for key in known if not index.repeats(key)]
+            narrower = [key for key in known if not index.repeats(key)]
             keys = [
                 key
                 for key in options[table]
-                if len(key.columns) == width
-                and (is_all_marked(index, key) or not any(n < set(key.columns) for n in narrower))
+                if len(key.columns) == width and _adds_to(index, key, narrower)
             ]
             is_long = index.catalog.tables[table].rows > FIRST_ROWS
             hopeful = unique_at_first(index, table, keys, FEW_REPEATS) if is_long else keys
@@ -51,6 +52,18 @@ def is_all_marked(index: ProfileIndex, key: Key) -> bool:
     names = index.names[key.table]
     shared = {c for c, name in names.items() if name.marked and len(index.holders[name.label]) > 1}
     return {c for c in shared if index.statistics[key.table][c].repeats} == set(key.columns)
+
+
+def expected_repeats(rows: int, room: float) -> float:
+    """How many pairs of rows would have one value, if each drew from `room` values at random."""
+    return math.comb(rows, 2) / max(room, 1)
+
+
+def _adds_to(index: ProfileIndex, key: Key, narrower: Iterable[Key]) -> bool:
+    """A key has no smaller key in it, unless that may be luck and these are all its keys."""
+    within = [each for each in narrower if set(each.columns) < set(key.columns)]
+    repeats = (expected_repeats(index.distinct(k), grid(index.columns(k))) for k in within)
+    return not within or (is_all_marked(index, key) and max(repeats) < LUCK_RULED_OUT)
 
 
 def grid(columns: Sequence[ColumnStatistics]) -> int:

@@ -4,9 +4,16 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import dropwhile
 
 from fairsql.core.clusters import grouped
-from fairsql.discovery.joins.composites import composite_keys, grid, is_all_marked
+from fairsql.discovery.joins.composites import (
+    LUCK_RULED_OUT,
+    composite_keys,
+    expected_repeats,
+    grid,
+    is_all_marked,
+)
 from fairsql.discovery.joins.verdicts import LIKELY, POSSIBLE, SURE, up_to
 from fairsql.discovery.names.key_names import mention
 from fairsql.discovery.profile_index import LEAST_FILLED, ProfileIndex, has_few_repeats
@@ -19,8 +26,6 @@ from fairsql.profiling.statistics import ColumnStatistics
 # Of hundreds of tables with a column, a few tell as much as all.
 _TABLES_COMPARED = 12
 _THIN = 2 / 3
-# Where chance would give this many repeats, it gives none once in 20,000 times.
-LUCK_RULED_OUT = 10
 _SAME_VALUES = "other tables have its values under its name"
 _ONE_COUNT = "every table has a part of one count, or all of it"
 _OWN_COUNTS = "but each table counts its own rows"
@@ -108,11 +113,6 @@ def _may_identify(index: ProfileIndex, column: ColumnStatistics) -> bool:
     return not column.repeats or sloppy or (is_own and column.repeats <= column.distinct)
 
 
-def expected_repeats(rows: int, room: float) -> float:
-    """How many pairs of rows would have one value, if each drew from `room` values at random."""
-    return math.comb(rows, 2) / max(room, 1)
-
-
 def is_accident(index: ProfileIndex, key: Key) -> bool:
     """Whether tables of the same shape repeat the column, so that it is unique here by luck."""
     holders = index.holders.get(index.key_name(key).label, ())
@@ -139,6 +139,15 @@ def is_one_numbering(index: ProfileIndex, keys: Sequence[Key], size: int = 0) ->
     if are_own_counts(index, keys) and len(set(spans.values())) > 1:
         return False
     low, high = min(low for low, _ in spans.values()), max(high for _, high in spans.values())
+    # Counts that have lost rows all start together. A part that stops early has one that goes on.
+    ends = [spans[key][1] for key in keys if stops_early(index, key, low, high)]
+    late = (
+        start
+        for key, (start, end) in spans.items()
+        if _is_beyond_luck(index.distinct(key), end - start + 1, end - low + 1)
+    )
+    if ends and 2 * max(late, default=0) < min(ends):
+        return False
     parts = [key for key in keys if index.distinct(key) <= high - low]
     # Where one table has the whole count, the others must make it up again between them.
     complete = sum(map(index.distinct, parts)) > high - low and any(
@@ -147,6 +156,17 @@ def is_one_numbering(index: ProfileIndex, keys: Sequence[Key], size: int = 0) ->
     # A table's own count is dense from its start, even with some rows left out. A part is not.
     thin = any(index.distinct(key) <= _THIN * (spans[key][1] - low + 1) for key in parts)
     return low in (0, 1) and size in (0, high - low + 1) and ((complete and thin) or not parts)
+
+
+def stops_early(index: ProfileIndex, key: Key, low: int, high: int) -> bool:
+    """Whether so many numbers, drawn from all of that range, would have come closer to its end."""
+    _, end = index.columns(key)[0].span or (low, high)
+    return _is_beyond_luck(index.distinct(key), end - low + 1, high - low + 1)
+
+
+def _is_beyond_luck(count: int, part: int, whole: int) -> bool:
+    """Whether so many numbers would not all fall into so small a part of a range."""
+    return count * math.log(whole / part) > LUCK_RULED_OUT
 
 
 def names_its_table_in_part(index: ProfileIndex, key: Key) -> bool:
@@ -264,7 +284,9 @@ class _KeyEvidence:
         foreign = [c for c, n in index.names[key.table].items() if n.is_telling]
         holders = index.holders[name.label][:_TABLES_COMPARED]
         repeating = [c for c in holders if c.repeats and c.table != key.table]
-        alike = max((len(index.common(key.table, c.table)) for c in repeating), default=0)
+        alike = max(
+            (len(index.varying_in_common(key.table, c.table)) for c in repeating), default=0
+        )
         is_measure = alike > 1 and column.column.is_number and not name.marked
         is_first = self._leading(key.table)[:1] == [*key.columns]
         # Of the tables that are unique on it, a longer one may be the parent of a shorter.
@@ -345,9 +367,10 @@ class _KeyEvidence:
         }
 
     def _leading(self, table: str) -> list[str]:
-        """The columns in order, after a row number that was put before them."""
+        """The columns in order, after any constants and a row number that were put before them."""
         index = self._index
-        first, *rest = index.names[table]
+        columns = index.statistics[table]
+        first, *rest = [*dropwhile(lambda c: columns[c].distinct == 1, columns)] or columns
         name = index.names[table][first]
         shared = self._of_labels.get((name.label,), {})
         added = (name.numbers_rows or shared.get(_OWN_COUNTS)) and not shared.get(_ONE_COUNT)

@@ -90,7 +90,8 @@ class LookupFinder:
         if join.score < LIKELY:
             lookups.rejected += [] if index.repeats(join.ref) else [join]
         elif index.repeats(join.ref) and not index.repeats_are_copies(join.ref):
-            lookups.doubts.append(repeat_doubt(index, join.ref, join.key, same=False))
+            if not self._is_part_of_shared_key(join.ref):
+                lookups.doubts.append(repeat_doubt(index, join.ref, join.key, same=False))
         elif is_second_key and ways.get(tables, join.ref) != join.ref:
             lookups.fallbacks += [join] if join.score >= SURE else []
         elif not is_second_key or not (
@@ -99,6 +100,14 @@ class LookupFinder:
         ):
             lookups.accepted.append(join)
             ways.setdefault(tables, join.ref)
+
+    def _is_part_of_shared_key(self, key: Key) -> bool:
+        """Its repeats are then no slips: other tables have the columns that tell them apart."""
+        index, own = self._index, self._keys.identifiers.get(key.table, key)
+        if index.repeats(own) or not set(key.columns) < set(own.columns):
+            return False
+        names = map(index.name, index.columns(own))
+        return all(name.marked and len(index.holders[name.label]) > 1 for name in names)
 
     def _weighed(self, rivals: Sequence[Reference]) -> dict[Reference, float]:
         """The parts of one table are no rivals: the likeliest stands for them all."""
@@ -162,8 +171,10 @@ class LookupFinder:
         for join in [*lookups.accepted, *lookups.rejected]:
             tables = join.table, join.ref_table
             only_way = index.key_name(join.key).is_telling and not connected.together(*tables)
+            is_own = index.counts_rows(join.key) and index.names_its_table(join.key)
+            least = _WORTH_ASKING if only_way and not is_own else POSSIBLE
             is_open = join.score >= LIKELY or not (tables in ways or tables[::-1] in ways)
-            if is_open and (_WORTH_ASKING if only_way else POSSIBLE) <= join.score < SURE:
+            if is_open and least <= join.score < SURE:
                 # A link among a table's own entities is followed only where the target names it.
                 within = join.table in own and join.ref in self._parts_of(own[join.table])
                 options[join.key] += [] if within else [join]

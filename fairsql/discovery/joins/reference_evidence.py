@@ -11,7 +11,7 @@ from fairsql.discovery.joins.identifiers import Keys, is_accident, names_its_tab
 from fairsql.discovery.joins.references import possible_references, subjects_of
 from fairsql.discovery.joins.shared_keys import Pair, SharedValues
 from fairsql.discovery.joins.verdicts import LIKELY, up_to
-from fairsql.discovery.names.key_names import Mention, holds_people, mention
+from fairsql.discovery.names.key_names import Mention, holds_people, mention, names_head
 from fairsql.discovery.profile_index import ProfileIndex
 from fairsql.discovery.scoring import Evidence, Model, shares
 from fairsql.profiling.keys import Key
@@ -20,13 +20,21 @@ from fairsql.profiling.statistics import ColumnStatistics
 OUTRIGHT = "it has the name of the key or of its table"
 ALL_FOUND = "all of its values are found"
 _ENDS_ALIKE = "it skips values, and ends where the key does"
+_COVERS = "it runs from one end of the key to the other"
+_LONG_TEXTS = "it shares many long texts with the key"
 _IN_ANY_COUNT = "but any count of rows would hold its values"
+_HALF_NAMED = "but it holds small numbers, and only a word of its name is like the table's"
+_MISSING_AS_BY_CHANCE = "but values are missing, as many as chance would miss"
 # Small whole numbers with no name to vouch for them stay at log-odds that only advice mentions.
 _BY_COUNT_AT_MOST = -1.5
-# With both ends in common they may be likely, but are never sure, so that a job stops and asks.
-_BY_ENDS_AT_MOST = 1.0
+# With both ends in common, or half a name, they are never sure, so that a job stops and asks.
+_UNSURE_AT_MOST = 1.0
 # A count that has lost a few rows has more of its range than this.
 _SKIPPING = 0.9
+# An export may lack a few of the rows that others refer to.
+_NEARLY_ALL = 0.98
+# Scales, months and small categories have up to so many values, and may end anywhere.
+_FEW_VALUES = 12
 # Of hundreds of tables that a column may refer to, a few tell as much as all.
 _RIVALS_COMPARED = 20
 _WITHIN = "count(CASE WHEN TRY_CAST($value AS BIGINT) BETWEEN $low AND $high THEN 1 END)"
@@ -55,8 +63,12 @@ def judge_references(
     """Each column's rivals, the likeliest first."""
 
     def log_odds(evidence: Evidence) -> float:
-        most = _BY_ENDS_AT_MOST if evidence.get(_ENDS_ALIKE) else _BY_COUNT_AT_MOST
-        return min(model.log_odds(evidence), most if evidence.get(_IN_ANY_COUNT) else math.inf)
+        most = math.inf
+        if any(map(evidence.get, (_IN_ANY_COUNT, _HALF_NAMED, _MISSING_AS_BY_CHANCE))):
+            most = _UNSURE_AT_MOST
+        if evidence.get(_IN_ANY_COUNT) and not any(map(evidence.get, (_ENDS_ALIKE, _COVERS))):
+            most = _BY_COUNT_AT_MOST
+        return min(model.log_odds(evidence), most)
 
     return {
         key: sorted(
@@ -134,6 +146,7 @@ class _ReferenceEvidence:
     def __init__(self, index: ProfileIndex, keys: Keys, found: Mapping[Pair, SharedValues]) -> None:
         self._index, self._keys, self._found = index, keys, found
         self.targets: dict[Key, list[Key]] = defaultdict(list)
+        self._subjects = {"".join(subject) for subject in index.subjects.values()}
         # The columns that name a table outright and find their values in it.
         self._naming: dict[str, set[Key]] = defaultdict(set)
         self._linked: dict[str, set[Key]] = defaultdict(set)
@@ -145,7 +158,6 @@ class _ReferenceEvidence:
                 self._naming[target.table].add(key)
                 self._linked[key.table].add(key)
         self._named_by = {t: {key.table for key in keys} for t, keys in self._naming.items()}
-        self._subjects = {"".join(subject) for subject in index.subjects.values()}
 
     def of(self, key: Key, target: Key) -> Evidence:
         index, overlap = self._index, self._found[key, target]
@@ -174,7 +186,11 @@ class _ReferenceEvidence:
         return features | more(key, target, overlap)
 
     def _mention(self, key: Key, target: Key) -> str | None:
-        stem = self._index.key_name(key).stem
+        name, own = self._index.key_name(key), self._index.subjects[target.table]
+        stem = name.stem
+        # Where no table is called `users`, `user_id` names `wp_users` as plainly as it can.
+        if name.marked and "".join(stem) not in self._subjects and names_head(stem, own):
+            return "whole"
         said = [mention(stem, subject) for subject in subjects_of(self._index, target)]
         return next((way for way in get_args(Mention) if way in said), None)
 
@@ -193,11 +209,25 @@ class _ReferenceEvidence:
         is_link = (is_self and name.is_superior) or to_people
         hinted = said or is_link
         elsewhere = key in self._linked[key.table] or "".join(name.stem) in self._subjects
-        common = index.common(key.table, target.table)
+        common = index.varying_in_common(key.table, target.table)
         common = common - {index.key_name(each).label for each in self._linked[key.table] - {key}}
         is_own, number = keys.identifies(key), index.columns(key)[0].span is not None
-        is_known = index.names_its_table(key) or bool(self._linked[key.table])
+        is_repeated = any(each.repeats for each in index.holders[name.label][:_RIVALS_COMPARED])
+        is_known = index.names_its_table(key) or bool(self._linked[key.table]) or is_repeated
         unusual = _unusual(index.columns(target)[0])
+        luck = 1 - luck_ruled_out(index, key, target, overlap.found)
+        is_low = number and 0 <= (index.columns(target)[0].span or (-1,))[0] < index.distinct(
+            target
+        )
+        subject = index.subjects[target.table]
+        is_head = said == "in part" and names_head(name.stem, subject)
+        is_faint = said in ("in part", "by its initial") and not (is_link or is_head)
+        # `order_item_id` is no key of `orders`, nor `customer_id` one of `customer_orders`.
+        is_half = (said == "among other words" and not (is_link or name.has_inner_mark)) or (
+            is_faint and max(len(name.stem), len(subject)) > 1
+        )
+        tables = {key.table, *(each.table for each in self.targets[key][:_RIVALS_COMPARED])}
+        values = self._of_values(key, target, overlap, outright or same or is_link)
         names = {
             "it has the name of a unique column": same and not name.marked,
             "it has the name of a table's only likely key": same
@@ -217,8 +247,22 @@ class _ReferenceEvidence:
             "it shortens the table's name": said == "in part"
             and name.marked
             and len(name.stem) == 1,
+            "it is named after the last word of the table's name": is_head,
             "it is named like the table": said == "in part" or (same and table_said == "in part"),
             "it is named by the table's initial": said == "by its initial" and name.marked,
+            "but its name is as much like another table's": is_faint
+            and number
+            and sum(bool(mention(name.stem, s)) for s in {index.subjects[t] for t in tables}) > 1,
+            _HALF_NAMED: is_low and is_half and luck,
+            "but it holds small numbers, and is named as the key of something else": is_low
+            and name.is_telling
+            and wanted.is_telling
+            and not (same or is_link or is_head or said in ("whole", "with a role"))
+            and not mention(name.stem, wanted.stem)
+            and luck,
+            "but it holds small numbers, and neither names the table nor is named as a key": is_low
+            and bool(hinted)
+            and not (outright or name.marked),
             "it is named as a link within its table": is_self and name.is_superior,
             "it is named as a person's role": to_people and not (outright or is_self),
             "it is named as a foreign key": name.is_telling and name.sure and not outright,
@@ -238,7 +282,10 @@ class _ReferenceEvidence:
             "but it is its own table's identifier": is_own
             and number
             and not outright
-            and (is_known or 1 - luck_ruled_out(index, key, target, overlap.found)),
+            and (is_known or luck),
+            "but it is an identifier that other tables refer to": is_own
+            and not outright
+            and bool(self._naming[key.table]),
             "but it would refer to its own table": is_self and not name.is_superior,
             "but the key is named as a row number": wanted.numbers_rows,
             "but the key is another table's": target in self._linked[target.table]
@@ -253,7 +300,7 @@ class _ReferenceEvidence:
             and len(common) > 1,
             "but another of its table's columns names that table": not (outright or same)
             and key.table in self._named_by.get(target.table, ())
-            and 1 - unusual,
+            and 1 - max(unusual, values.get(_LONG_TEXTS, 0)),
             "but it is as unique as the key, whose table links others": not index.repeats(key)
             and overlap.found == index.distinct(target)
             and bool(self._linked[target.table] - {target})
@@ -267,13 +314,21 @@ class _ReferenceEvidence:
             and not any(self._linked[t] or self._naming[t] for t in (key.table, target.table)),
             "but values are missing, and no name vouches for it": not (outright or same)
             and up_to(1 - overlap.share, 0.3),
+            _MISSING_AS_BY_CHANCE: not (outright or same or is_link or is_head)
+            and said != "with a role"
+            and number
+            and overlap.share < _NEARLY_ALL
+            and luck,
+            "it repeats, and keeps to the key's scattered values": not (outright or same)
+            and not elsewhere
+            and index.repeats(key) > 0
+            and overlap.share >= _NEARLY_ALL
+            and 1 - luck,
             "but only its values speak for it": not (same or hinted),
             "but it is not named as a key at all": not (same or hinted or name.marked) and number,
-            _IN_ANY_COUNT: not (same or hinted)
-            and number
-            and 0 <= (index.columns(target)[0].span or (-1,))[0] < index.distinct(target),
+            _IN_ANY_COUNT: is_low and not (same or hinted) and (luck > 0 or overlap.share < 1),
         }
-        return names | self._of_values(key, target, overlap, outright or same or is_link)
+        return names | values
 
     def _of_values(
         self, key: Key, ref: Key, overlap: SharedValues, named: bool
@@ -292,8 +347,7 @@ class _ReferenceEvidence:
             many = up_to(math.log(overlap.found), 2)
             return features | {
                 "its values are the key's codes": codes * many * overlap.share,
-                "it shares many long texts with the key": codes
-                and up_to(length - 4, 8) * up_to(math.log(overlap.found), 3),
+                _LONG_TEXTS: codes and up_to(length - 4, 8) * up_to(math.log(overlap.found), 3),
             }
         (low, high), (start, end) = column.span, target.span
         reach = max(min(high, end) - max(low, start) + 1, 1) / (end - start + 1)
@@ -305,7 +359,19 @@ class _ReferenceEvidence:
             overlap.size <= _SKIPPING * (high - low + 1),
         )
         ends_alike = skips and overlap.share == 1 and max(end - high, low - start) < 2 * step - 2
+        # A measure or a category seldom has the same largest value as a count of many rows.
+        covers = (
+            overlap.share == 1
+            and max(end - high, low - start) < 3 * step - 2
+            and not (named or name.is_ordinal or self._keys.identifies(key))
+            and key not in self._linked[key.table]
+            and column.repeats > 0
+            and up_to(math.log(overlap.size / _FEW_VALUES), 2)
+        )
         return features | {
+            _COVERS: covers,
+            "it is named as a key, and runs from one end of the key to the other": name.is_telling
+            and covers,
             "its values follow the gaps in the key": luck_ruled_out(
                 self._index, key, ref, overlap.found
             ),
@@ -322,10 +388,15 @@ class _ReferenceEvidence:
             "but it counts its own rows": self._index.counts_rows(key) and not named,
         }
 
+    def _tables_with(self, label: str) -> set[str]:
+        return {column.table for column in self._index.holders[label][:_RIVALS_COMPARED]}
+
     def _of_composite(self, key: Key, target: Key, overlap: SharedValues) -> dict[str, float]:
         index = self._index
         names = [index.name(column) for column in index.columns(target)]
         parts = [Key(target.table, (column,)) for column in target.columns]
+        is_home = names_its_table_in_part(index, target)
+        holders = set.intersection(*(self._tables_with(name.label) for name in names))
         chance = index.distinct(target) / grid(index.columns(target))
         surprise = _surprise(overlap.size, overlap.share, chance)
         return {
@@ -338,14 +409,18 @@ class _ReferenceEvidence:
             "they match combinations that chance would not": up_to(math.log1p(surprise), 4),
             "all of their combinations are found, in many rows each": overlap.share == 1
             and up_to(math.log(index.filled(key) / overlap.size), 1),
-            "the key's table is the home of one of them": names_its_table_in_part(index, target),
+            "the key's table is the home of one of them": is_home,
             "but the key's table is the home of none of them": all(
                 part in self._linked[target.table] or not name.marked or name.is_ordinal
                 for part, name in zip(parts, names, strict=True)
             )
             and not self._linked[target.table].isdisjoint(parts),
+            "but many tables have those columns, and it is the home of none": not is_home
+            and up_to(len(holders) - 2, 2),
             "but the key links other tables": len(self._linked[target.table] & {*parts})
             / len(parts),
+            "but one of them is unique by itself": any(c.is_unique for c in index.columns(key)),
+            "but they share hardly any combinations": 1 / overlap.found,
             "but they are a key of their own table too": key in self._keys.probabilities,
             "but the key has more than two columns": len(parts) > 2,
             "but they are not the table's identifier": not self._keys.identifies(target),

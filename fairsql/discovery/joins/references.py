@@ -9,7 +9,7 @@ import numpy as np
 from fairsql.discovery.joins.identifiers import Keys, are_own_counts, is_one_numbering
 from fairsql.discovery.joins.shared_keys import Pair, SharedValues, overlaps
 from fairsql.discovery.joins.verdicts import LIKELY, POSSIBLE
-from fairsql.discovery.names.key_names import Name, holds_people, mention
+from fairsql.discovery.names.key_names import Name, holds_people, mention, names_head
 from fairsql.discovery.names.words import Words
 from fairsql.discovery.profile_index import ProfileIndex
 from fairsql.profiling.keys import Key, key_of
@@ -91,9 +91,11 @@ class _Finder:
         return is_key and own != key and index.counts_rows(own) and index.key_name(own).numbers_rows
 
     def _is_count(self, name: Name) -> bool:
-        """Whether tables of different lengths each count their rows under this name."""
+        """Whether tables of different lengths each count their rows under this name, or did."""
         holders = self._index.holders[name.label][:_MOST_GUESSES]
-        counting = all(self._index.counts_rows(key_of(column)) for column in holders)
+        counting = all(column.is_unique for column in holders) and are_own_counts(
+            self._index, [key_of(column) for column in holders]
+        )
         return counting and not name.is_telling and len({column.rows for column in holders}) > 1
 
     def _are_one_kind(self, key: Key, target: Key) -> bool:
@@ -117,6 +119,9 @@ class _Finder:
         if self._keys.identifies(key := key_of(column)) or (name.is_bare and not column.repeats):
             namesakes = []
         mentioned = self._mentioned(name, ("whole",))
+        if name.marked:
+            partly = self._mentioned(name, ("in part",))[: 4 * _MOST_GUESSES]
+            mentioned += [k for k in partly if names_head(name.stem, self._index.subjects[k.table])]
         if self._keys.identifies(key) and name.is_telling:
             mentioned = [k for k in mentioned if self._index.key_name(k).label != name.label]
         found = self._allowed(column, [*namesakes, *mentioned])
@@ -179,7 +184,8 @@ class _Finder:
     def _allowed(self, column: ColumnStatistics, targets: Iterable[Key]) -> list[Key]:
         index, key, name = self._index, key_of(column), self._index.name(column)
         is_own = self._keys.identifies(key)
-        if index.counts_rows(key) and (name.numbers_rows or name.is_bare or self._is_count(name)):
+        is_count = index.counts_rows(key) and (name.numbers_rows or name.is_bare)
+        if is_count or (column.is_unique and self._is_count(name)):
             return []
 
         def allows(target: Key) -> bool:

@@ -7,7 +7,8 @@ import math
 from collections.abc import Collection, Mapping, Sequence, Set
 from dataclasses import replace
 
-from fairsql.discovery.joins.identifiers import LUCK_RULED_OUT, Keys, expected_repeats
+from fairsql.discovery.joins.composites import LUCK_RULED_OUT, expected_repeats
+from fairsql.discovery.joins.identifiers import Keys
 from fairsql.discovery.joins.reference_evidence import ALL_FOUND, Reference
 from fairsql.discovery.joins.verdicts import CERTAIN, LIKELY
 from fairsql.discovery.names.key_names import mention

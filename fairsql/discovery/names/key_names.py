@@ -24,18 +24,24 @@ _MARKS = _SURE_MARKS | _vocabulary("code cd cod codigo kod no nr nbr num number 
 _GLUED_MARK = re.compile(r"(.{3,}?|[^aiou](?=id$))(uuid|id|key|code|number|nummer|num|nbr|nr|no)")
 _ONLY_LOOKS_MARKED = re.compile(r".*(paid|valid|acid|oid|luid|quid|ino)")
 _TABLE_NOISE = _vocabulary("tbl table dim fact fct stg raw lkp lookup ref dbo public")
+# Last words of a table's name that leave it a table of what comes before them.
+_CONTAINERS = _vocabulary("master entity info information data dataset list export extract clean")
 # Columns that count off the rows of one entity, and so can complete a composite key.
 _ORDINALS = _vocabulary(
     "year yr month week day date quarter period time timestamp wave visit round term line seq "
     "sequence version"
 )
 _BOOKKEEPING = _vocabulary("modified updated update created inserted loaded exported")
-_ROW_WORDS = _vocabulary("row record index idx level unnamed line")
+_ROW_WORDS = _vocabulary("row record index idx level unnamed line sr sl")
+_ANY_THING = _vocabulary("entity object internal unique system sys surrogate auto")
 _MEASURES = _vocabulary(
     "n num number count total sum max min avg mean per has is qty quantity amount"
 )
 _SUPERIORS = _vocabulary("parent mother father manager mgr supervisor boss previous next")
-_ROLES = _vocabulary("manager supervisor author owner creator sender recipient buyer seller by")
+_ROLES = _vocabulary(
+    "manager supervisor author owner creator sender recipient buyer seller by assignee approver "
+    "reviewer editor rep representative"
+)
 _PEOPLE = _vocabulary("employee staff user person member")
 _SHORTEST_ABBREVIATION = 3
 _SHORTEST_WORD = 4
@@ -71,6 +77,16 @@ class Name:
     def is_telling(self) -> bool:
         """Like `customer_id`: it is a key, and says of what."""
         return self.marked and bool(self.stem) and not self.numbers_rows
+
+    @property
+    def fits_any_table(self) -> bool:
+        """Like `entity_id`, which some systems call the key of every table."""
+        return self.marked and _ANY_THING.issuperset(self.stem)
+
+    @property
+    def has_inner_mark(self) -> bool:
+        """Like `team_id_winner`, where the role comes last."""
+        return not _SURE_MARKS.isdisjoint(self.stem[1:-1])
 
     @property
     def is_ordinal(self) -> bool:
@@ -145,6 +161,16 @@ def table_words(table: str) -> Words:
 
 def without_numbers(name: Words) -> Words:
     return tuple(word for word in name if not word.isdigit())
+
+
+def names_head(stem: Words, subject: Words) -> bool:
+    """Whether it names what the table is a table of, and leaves out only what qualifies that.
+
+    >>> [names_head(("user",), name) for name in (("wp", "user"), ("user", "login"))]
+    [True, False]
+    """
+    words = tuple(word for word in subject if word not in _CONTAINERS)
+    return mention(stem, words[-len(stem) :]) == "whole"
 
 
 def holds_people(subject: Words) -> bool:

@@ -94,7 +94,7 @@ class _Merger:
         tested = [pair for pair in self._open if pair not in family.untested]
         children: dict[Key, Reference] = {}
         if len(tested) <= ALL_PAIRS_UP_TO or any(map(family.is_vetoed, family.agreements)):
-            children = self._children(p for p in tested if self._lookup(p) > self._probability(p))
+            children = self._children(p for p in tested if self._is_lookup(p, tested))
             entities.children += children.values()
             entities.opposed.update(frozenset(pair) for pair in tested if family.is_vetoed(pair))
             tested = [pair for pair in tested if children.keys().isdisjoint(pair)]
@@ -153,6 +153,14 @@ class _Merger:
         # What tells a lookup from a merge is no evidence that the tables belong together at all.
         most = min(family.at_most(pair), family.named_alike(pair, self._model))
         return min(same + lookup, most) if lookup else same
+
+    def _is_lookup(self, pair: Pair, tested: Iterable[Pair]) -> bool:
+        """A close call gives way where a third table surely has the same entities as both."""
+        if not self._probability(pair) < (lookup := self._lookup(pair)) < SURE:
+            return lookup > self._probability(pair)
+        sure = [{*each} for each in tested if self._probability(each) >= SURE]
+        one, other = ({k for each in sure if key in each for k in each} for key in pair)
+        return one.isdisjoint(other)
 
     def _is_merge(self, pair: Pair) -> bool:
         """With the very same keys, a merge and a lookup give the same rows."""

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from fairsql.core.clusters import Clusters
-from fairsql.discovery.joins.identifiers import Keys, is_one_numbering
+from fairsql.discovery.joins.identifiers import Keys, is_one_numbering, stops_early
 from fairsql.discovery.joins.merges.agreement import (
     Agreement,
     are_numbered_alike,
@@ -29,6 +29,8 @@ ALL_PAIRS_UP_TO = 120
 _PARTNERS = 3
 # Tables that share so many names are about the same things, whatever their columns are called.
 _MANY_NAMES = 20
+# A count that has lost rows still starts within this share of its range.
+_NEAR_START = 0.05
 IDENTIFYING = "each key identifies its table"
 _NAMES = "they share many names"
 
@@ -89,7 +91,10 @@ class Family:
         self.untested: set[Pair] = set()
         self._rivalry = RivalEvidence(index, found, links, self.shared)
         self._opposed: dict[Key, set[Key]] = defaultdict(set)
-        self._is_one_numbering = is_one_numbering(index, keys)
+        # What other tables call by different names are no parts of one table.
+        called = [links.called[key.table] for key in keys if links.called[key.table]]
+        is_one_thing = not any(names.isdisjoint(called[0]) for names in called)
+        self._is_one_numbering = is_one_thing and is_one_numbering(index, keys)
         self._are_parts = self._is_one_numbering and not all(map(index.counts_rows, keys))
         labels = {index.key_name(key).label for key in keys}
         self._passed_over = {
@@ -312,20 +317,34 @@ class Family:
         counting = index.counts_rows(key) and index.counts_rows(other)
         missing = 0 if one_count else 1 - shared / self.sizes[small]
         is_text = len(key.columns) == 1 and first.column.kind == "text" and not first.span
+        gaps = luck_ruled_out(index, small, large, shared, even=one_count)
         is_code = is_text and not self._holds_names(key)
         return {
             "they have the very same keys": identical,
             "one has all of the other's keys": shared == self.sizes[small],
             "they have parts of one count": self._are_parts,
             "that count is all that connects the tables": one_count and not self._taking_part,
-            "their keys have the same gaps": luck_ruled_out(
-                index, small, large, shared, even=one_count
-            ),
+            "their keys have the same gaps": gaps,
             "they share codes": is_code and up_to(len(first.minimum or ""), 5),
             _NAMES: is_text and not is_code and up_to(math.log(shared), 3),
             "but they share few of their keys": missing,
+            "but they are unnamed numbers, and each has many that the other lacks": name.is_bare
+            and not is_text
+            and up_to(missing, 0.3) * (1 - gaps),
             "but they share few combinations": len(key.columns) > 1 and missing,
             "but they share hardly a key": not one_count and 1 / shared,
             "but each may count its own rows": counting and not one_count and not name.is_telling,
+            "but both may be counts that lost rows, and one ends far sooner": not counting
+            and not (one_count or name.is_telling)
+            and self._end_apart(key, other),
             "but they are named as row numbers": name.numbers_rows and not one_count,
         }
+
+    def _end_apart(self, *pair: Key) -> bool:
+        """Whether both start about where a count does, and only one reaches the end."""
+        spans = [span for key in pair if (span := self._index.columns(key)[0].span)]
+        if len(spans) < len(pair) or len(pair[0].columns) > 1:
+            return False
+        if not all(0 <= start <= 1 + _NEAR_START * end for start, end in spans):
+            return False
+        return any(stops_early(self._index, key, 0, max(end for _, end in spans)) for key in pair)

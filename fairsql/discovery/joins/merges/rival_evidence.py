@@ -6,7 +6,8 @@ What is here is added to that, and says which of the two it is.
 
 from collections.abc import Sequence
 
-from fairsql.discovery.joins.identifiers import LUCK_RULED_OUT, Keys, expected_repeats
+from fairsql.discovery.joins.composites import LUCK_RULED_OUT, expected_repeats
+from fairsql.discovery.joins.identifiers import Keys
 from fairsql.discovery.joins.merges.agreement import Agreement, own_constants
 from fairsql.discovery.joins.merges.table_links import TableLinks
 from fairsql.discovery.joins.references import claim
