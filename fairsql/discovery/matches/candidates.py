@@ -143,8 +143,10 @@ def _readings(
         if rest or said == ("name",):
             yield column, " ".join(rest or said), (GIVEN_THE_TABLE,)
     elif subject and subject[-1] in said and subject[-1] not in asked:
-        rest = [word for word in said if word not in subject or word in asked]
-        yield " ".join(rest), attribute, (BUT_FOR_THE_TABLE,)
+        bare = " ".join(word for word in said if word not in subject or word in asked)
+        # The city_id of cities is their id, but that brings it no nearer to a customer_id.
+        if compare_names(bare, attribute).relation is not NameRelation.SHORTER:
+            yield bare, attribute, (BUT_FOR_THE_TABLE,)
 
     own, wanted = _after(prefix, column), _after(target_prefix, attribute)
     omitted = (BUT_FOR_A_PREFIX,) if len("".join(prefix)) > _LONGEST_TAG else ()

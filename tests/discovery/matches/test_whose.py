@@ -62,3 +62,9 @@ def test_the_error_says_whose_the_column_is_and_a_given_match_overrules_it():
         fairsql.integrate(sources, ["patient_gender"])
     rows = fairsql.integrate(sources, ["patient_gender"], **stop.value.advice[0]).to_arrow()
     assert set(rows["patient_gender"].to_pylist()) == {"F", "M"}
+
+
+def test_a_tables_own_key_is_not_offered_for_another_tables():
+    sources = {name: pa.table({f"{name}_id": range(1, 600)}) for name in ("customer", "city")}
+    found = fairsql.match(sources, ["customer_id"])
+    assert [each.table for each in (*found, *found.doubtful)] == ["customer"]
