@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +12,26 @@ from benchmarks.cliffs.apart import apart, row
 
 _BYTES = 2_000
 _SHORT = ["sex", "age", "hired"]
-_WRITERS = {"csv": csv.write_csv, "parquet": parquet.write_table}
+
+
+class _Case(NamedTuple):
+    files: list[str]
+    is_used: bool = True
+    fetches: bool = False
+    model_check: bool = False
+
+
+_CASES = {
+    "CSV, unused": _Case(["{}.csv"], is_used=False, fetches=True),
+    "CSV, used": _Case(["{}.csv"]),
+    "CSV, used and fetched": _Case(["{}.csv"], fetches=True),
+    "Parquet, unused": _Case(["{}.parquet"], is_used=False, fetches=True),
+    "Parquet, used": _Case(["{}.parquet"]),
+    "Parquet, used and fetched": _Case(["{}.parquet"], fetches=True),
+    "Parquet, used by models": _Case(["{}.parquet"], model_check=True),
+    "Parquet, used with no id": _Case(["{} keyless.parquet"]),
+    "Parquet, used through a join": _Case(["short.parquet", "{} apart.parquet"]),
+}
 
 
 def write_files(folder: str, rows: int) -> None:
@@ -23,16 +43,21 @@ def write_files(folder: str, rows: int) -> None:
         "hired": draw.integers(2, size=rows),
     }
     notes = [draw.bytes(_BYTES // 2).hex() for _ in range(rows)]
-    for kind, write in _WRITERS.items():
-        write(pa.table(columns), f"{folder}/short.{kind}")
-        write(pa.table(columns | {"notes": notes}), f"{folder}/long.{kind}")
+    for length, table in (
+        ("short", pa.table(columns)),
+        ("long", pa.table(columns | {"notes": notes})),
+    ):
+        csv.write_csv(table, f"{folder}/{length}.csv")
+        parquet.write_table(table, f"{folder}/{length}.parquet")
+        parquet.write_table(table.drop_columns("id"), f"{folder}/{length} keyless.parquet")
+        parquet.write_table(table.drop_columns(_SHORT), f"{folder}/{length} apart.parquet")
 
 
-def ours(path: str, target: list[str], fetches: bool) -> None:
+def ours(paths: list[str], target: list[str], fetches: bool, model_check: bool) -> None:
     import fairsql
 
-    job = {"sensitive": "sex", "label": "hired", "shares": "equal", "model_check": False}
-    result = fairsql.wrangle(path, target, **job)
+    job = {"sensitive": "sex", "label": "hired", "shares": "equal", "model_check": model_check}
+    result = fairsql.wrangle(paths, target, **job)
     assert result.fair
     if fetches:
         assert result.to_arrow().column_names == target
@@ -41,14 +66,11 @@ def ours(path: str, target: list[str], fetches: bool) -> None:
 def measure(folder: Path, quick: bool) -> Iterator[str]:
     rows, imports = 10_000 if quick else 200_000, ["fairsql.verbs.wrangle"]
     apart(write_files, folder, rows)
-    cases = {
-        "unused": (_SHORT, True),
-        "used": ([*_SHORT, "notes"], False),
-        "used and fetched": ([*_SHORT, "notes"], True),
-    }
-    for kind in _WRITERS:
-        plain = apart(ours, folder / f"short.{kind}", _SHORT, True, imports=imports)
-        for case, arguments in cases.items():
-            spent = apart(ours, folder / f"long.{kind}", *arguments, imports=imports)
-            job = f"{rows * _BYTES / 1e6:,.0f} MB of text in {rows:,} rows of .{kind}, {case}"
-            yield row(job, spent, "No such column", plain)
+    for name, case in _CASES.items():
+        spent = []
+        for length, text in (("long", ["notes"] * case.is_used), ("short", [])):
+            paths = [folder / each.format(length) for each in case.files]
+            arguments = paths, _SHORT + text, case.fetches, case.model_check
+            spent.append(apart(ours, *arguments, imports=imports))
+        job = f"{rows * _BYTES / 1e6:,.0f} MB of text in {rows:,} rows of {name}"
+        yield row(job, spent[0], "No such column", spent[1])

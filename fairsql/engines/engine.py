@@ -60,7 +60,7 @@ class Engine(ABC):
     def view(self, query: exp.Query, purpose: str) -> str:
         """`materialise`, for a query that is cheaper to run at each use than to keep.
 
-        It must only pick from one table, which must outlast it.
+        It must only pick from tables, which must outlast it.
         """
         return self.materialise(query, purpose, in_order=False)
 

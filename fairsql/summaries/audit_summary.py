@@ -16,13 +16,14 @@ from fairsql.ledger.query.traced_query import TracedQuery
 from fairsql.ledger.steps import LedgerStep, rows_of
 from fairsql.metrics.bands import edges_for_json
 from fairsql.metrics.group_sizes import check_weights, group_sizes
-from fairsql.metrics.measured_table import MeasuredTable, comparable
+from fairsql.metrics.measured_table import MeasuredTable
 from fairsql.metrics.measurement import Measurement, measure
 from fairsql.metrics.model_check import check_adversary, check_models
 from fairsql.metrics.outcomes import reweighed
 from fairsql.metrics.proxies.giveaways import giveaways
 from fairsql.metrics.proxies.label_giveaways import label_giveaways
 from fairsql.metrics.proxies.pairs import SAMPLE_ROWS, PairSearch, pair_proxies
+from fairsql.metrics.proxies.text_starts import to_rank
 from fairsql.options.auditing import AuditRequest
 from fairsql.options.goals import NAME_LISTS, Goals, ModelGoals
 from fairsql.sql import syntax
@@ -128,7 +129,7 @@ def _sampled(
     pairs, leaks = PairSearch(), {}
     if (features and is_positive is not None) or (len(judged) > 1 and threshold is not None):
         width, label = len(data.sensitive), syntax.cast((is_positive or exp.Null()).copy(), "INT")
-        values = [*map(text_of, data.sensitive), label, *map(comparable, features)]
+        values = [*map(text_of, data.sensitive), label, *(to_rank(data, c) for c in features)]
         sample = data.sample(values, SAMPLE_ROWS).columns
         columns = {c.name: each for c, each in zip(features, sample[width + 1 :], strict=True)}
         if threshold is not None:

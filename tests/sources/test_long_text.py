@@ -7,13 +7,17 @@ import numpy as np
 import pyarrow as pa
 import pytest
 from pyarrow import csv, parquet
+from sqlglot import exp
 
 import fairsql
+from fairsql.results.deferred import value_of
 from fairsql.sources import long_text
+from fairsql.sql import syntax
 from tests.support.replay import assert_replays, rows
 
 slow = pytest.mark.slow
 JOB = {"sensitive": "sex", "label": "hired", "model_check": False}
+VIEWS = "SELECT view_name FROM duckdb_views()"
 SHORT = ["sex", "age", "hired"]
 
 
@@ -177,3 +181,55 @@ def test_long_text_is_a_proxy_wherever_in_it_the_group_shows(unchanged, shared, 
     result = unchanged(lambda: fairsql.wrangle(table, [*SHORT, "essay"], **JOB))
     assert result.to_dict()["baseline"]["proxies"]["essay"] > 0.9
     assert "essay" in result.plan.coarsenings
+
+
+def is_view(result):
+    (table,) = value_of(result.rows).find_all(exp.Table)
+    return (table.name,) in result.engine.fetch(syntax.fill_query(VIEWS))
+
+
+@slow
+@pytest.mark.parametrize("copies", [0, 50])
+def test_rows_with_no_key_are_drawn_in_place_unless_they_repeat(unchanged, tmp_path, copies):
+    table = staff(essay=[None, *prose(398), None]).drop_columns("id")
+    table = pa.concat_tables([table, table[:copies]])
+    job, where = {"shares": "equal", **JOB}, {"data": "age IN (20, 21, 22, 23, 24) OR age > 30"}
+    result = unchanged(lambda: fairsql.wrangle(table, [*SHORT, "essay"], where=where, **job))
+    assert is_view(result) is not bool(copies)
+    assert_replays(result, tmp_path / "out")
+
+
+@slow
+def test_like_files_are_stacked_in_place(unchanged, tmp_path):
+    sources = written(tmp_path, "parquet", south=staff(first=1000), north=staff())
+    result = unchanged(lambda: fairsql.wrangle(sources, [*SHORT, "essay"], shares="equal", **JOB))
+    assert is_view(result)
+    assert_replays(result, tmp_path / "out")
+
+
+def with_form_letters(count=6_000):
+    """Most essays are one of two, and men more often have the one that helps."""
+    draw, (good, bad) = np.random.default_rng(1), prose(2, 1)
+    kind, table = draw.random(count) + 0.3 * (np.arange(count) % 3 > 0), staff(count)
+    essays = np.where(kind > 0.8, good, np.where(kind < 0.6, bad, prose(count)))
+    merit = (kind > 0.8) + table["age"].to_numpy() / 15 + draw.logistic(0, 0.7, count)
+    return staff(count, essay=essays, hired=(merit > 3.3).astype(int))
+
+
+@slow
+def test_a_scorecard_names_a_common_text_in_full(unchanged):
+    table, job = with_form_letters(), {"sensitive": "sex", "label": "hired", "keep": "essay"}
+    result = unchanged(
+        lambda: fairsql.wrangle(table, [*SHORT, "essay"], max_selection_gap=0.08, **job)
+    )
+    assert result.plan.tilt
+    assert all(text in result.sql for text in prose(2, 1))
+
+
+@slow
+def test_an_audit_finds_the_same_by_the_start_of_a_text(monkeypatch):
+    table, found = with_form_letters(), []
+    for least in (math.inf, 0):
+        monkeypatch.setattr(long_text, "_LEAST_TOTAL_BYTES", least)
+        found.append(fairsql.audit(table, sensitive="sex", label="hired").to_dict())
+    assert found[0] == found[1]

@@ -18,7 +18,7 @@ from fairsql.plan.compile.tilt_sql import drawn_rows, with_chances
 from fairsql.plan.interventions import Cap, Intervention, Tilt
 from fairsql.plan.model import ColumnSource, Plan, source_is_used
 from fairsql.plan.run.execution import Execution, Untouched, execute_aligned
-from fairsql.plan.run.in_place import is_read_in_place, view_in_order
+from fairsql.plan.run.in_place import aligned_in_place, is_read_in_place
 from fairsql.plan.run.staging import materialise_joined
 from fairsql.sql import syntax
 from fairsql.sql.columns import Column
@@ -65,13 +65,11 @@ class AlignedTable:
     def align(cls, engine: Engine, plan: Plan, seed: int | None) -> Self:
         """Run the joins and unions, once. Only with a seed can the rows be capped."""
         layout = aligned(plan, seed)
-        if in_place := is_read_in_place(engine, plan, identified=seed is not None):
-            table = view_in_order(engine, layout.query, "aligned")
-        else:
-            table = materialise_joined(
-                engine, layout.query, lambda unions: aligned(plan, seed, unions).query, "aligned"
-            )
-        whole = cls(plan, layout, table, table, engine, in_place)
+        view = aligned_in_place(engine, plan, layout)
+        table = view or materialise_joined(
+            engine, layout.query, lambda unions: aligned(plan, seed, unions).query, "aligned"
+        )
+        whole = cls(plan, layout, table, table, engine, in_place=view is not None)
         stays = whole._complete()
         if layout.held_out:
             stays.append(~syntax.column(layout.held_out))

@@ -46,7 +46,8 @@ def choose(
     features = problem.baseline.features(goals.label)
     label = (goals.label, outcome) if goals.label and outcome else None
     codes = list(filter(evaluator.counter.is_codes, features))
-    sample = Sample(evaluator.aligned, features, label, problem.budget.seed, codes)
+    seed, reads_text = problem.budget.seed, model.estimator is not None
+    sample = Sample(evaluator.aligned, features, label, seed, codes, reads_text=reads_text)
     adversary = Adversary(sample, model.max_adversary_auc)
     obstacle = _obstacle(sample.people, features) if label else "there is no label with two values"
     free = [name for name in features if name not in Guards(problem.baseline, goals).protected]

@@ -16,11 +16,13 @@ from fairsql.methods.default.attribute_variants import Variant
 from fairsql.methods.default.evaluator import Interventions
 from fairsql.methods.learning.levels import Feature
 from fairsql.metrics.coding import sortable
-from fairsql.metrics.intervals import Mass
+from fairsql.metrics.intervals import SMALL_GROUP, Mass
 from fairsql.metrics.measured_table import comparable
 from fairsql.metrics.models.learners import Features
 from fairsql.metrics.outcomes import Outcomes
 from fairsql.metrics.positives import Outcome
+from fairsql.metrics.proxies.text_starts import start_if_rare, telling_length
+from fairsql.plan.interventions import Merge
 from fairsql.sql import syntax
 from fairsql.sql.group_keys import totals_by
 
@@ -104,7 +106,10 @@ class People:
 
 
 class Sample:
-    """The features of any plan are fetched when first asked for, until `release`."""
+    """The features of any plan are fetched when first asked for, until `release`.
+
+    Long text is fetched by its start, unless a user's own learner `reads_text`.
+    """
 
     def __init__(
         self,
@@ -113,9 +118,12 @@ class Sample:
         label: tuple[str, Outcome] | None,
         seed: int,
         codes: Collection[str] = (),
+        *,
+        reads_text: bool = False,
     ) -> None:
         assert aligned.layout.sample_rank is not None
         self._aligned, self._names, self._codes = aligned, features, codes
+        self._reads_text = reads_text
         self._digest, self._tie = map(syntax.column, aligned.layout.sample_rank)
         self._group = syntax.column(aligned.layout.group)
         self._label = syntax.literal(0) if label is None else label[1].test(self._value(label[0]))
@@ -127,7 +135,10 @@ class Sample:
         sizes = {(group, y): rows for group, y, rows in counted}
         even, rates = _rates(sizes, min(SAMPLE_ROWS, _SAMPLE_CELLS // (len(features) + 1)))
         rows = syntax.select([exp.Star()], aligned.table).where(self._sampled(even, rates))
-        self._table = aligned.engine.materialise(rows, "sample", in_order=False)
+        if aligned.in_place:
+            self._table = aligned.engine.view(rows, "sample")
+        else:
+            self._table = aligned.engine.materialise(rows, "sample", in_order=False)
         self.people = self._people(sizes, even, rates, seed)
 
     def features(self, columns: Interventions) -> list[Feature]:
@@ -166,9 +177,16 @@ class Sample:
         """The attribute's value, and what a learner gets of it."""
         column = self._aligned.columns[variant.attribute]
         value = self._aligned.value(variant.attribute, variant.selection)
+        whole = value
+        is_named = self._reads_text or isinstance(variant.coarsening, Merge)
+        if not is_named and (
+            length := telling_length(self._aligned.engine, self._table, column, [value])
+        ):
+            # Only a common value can be a level, and so be named in a script.
+            value = start_if_rare(value, length, self._table, SMALL_GROUP)
         shown = value
         if variant.coarsening is not None:
-            shown = syntax.with_value(variant.coarsening.sql(column), value)
+            shown = syntax.with_value(variant.coarsening.sql(column), whole)
             column = variant.coarsening.output(column)
         usable = column.is_ordered or column.kind != "other"
         return value if usable else syntax.literal(0), syntax.with_value(comparable(column), shown)

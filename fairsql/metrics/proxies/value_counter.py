@@ -151,8 +151,7 @@ class ValueCounter:
 
     def length_to_count(self, column: Column, values: Sequence[exp.Expr]) -> int | None:
         """A `length` that changes no figure, though the values are then no longer the real ones."""
-        may_be_long = self.engine.long_text and column.type == "VARCHAR"
-        return telling_length(self.engine, self.table, values) if may_be_long else None
+        return telling_length(self.engine, self.table, column, values)
 
     def medians(self, request: CountRequest, edges: Sequence[object]) -> list[object]:
         """The lower median of the values between each edge and the next."""
