@@ -9,6 +9,7 @@ from fairsql.discovery.relations import with_key_joins
 from fairsql.fitted.any_batch import key_names
 from fairsql.fitted.saved_plan import Needs
 from fairsql.plan.compile import compiler
+from fairsql.plan.interventions import Coarsening
 from fairsql.plan.model import Aggregation, Branch, EntityTable, Output, Plan
 from fairsql.sources.catalog import Catalog
 from fairsql.sql.script import Script, Step
@@ -56,8 +57,10 @@ def reads_without(plan: Plan, catalog: Catalog, names: Collection[str]) -> Reads
     merged = {m.table for branch in narrowed if not branch.is_lone for m in branch.members}
     # With nothing left to merge, the rows without a key need no branch of their own.
     narrowed = [b for b in narrowed if b.members and _is_needed(b.members[0], merged)]
-    script = compiler.script(replace(plan, outputs=outputs, branches=tuple(narrowed)), catalog, ())
-    return columns_read(script)
+    # A coarsening reads no source, and a large merge is slow to write.
+    changes = tuple(each for each in plan.interventions if not isinstance(each, Coarsening))
+    left = replace(plan, outputs=outputs, branches=tuple(narrowed), interventions=changes)
+    return columns_read(compiler.script(left, catalog, ()))
 
 
 def _is_needed(member: EntityTable, merged: Collection[str]) -> bool:
