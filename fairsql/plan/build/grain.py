@@ -1,11 +1,13 @@
 """Choose the entities: the sets of tables whose rows become the output's rows."""
 
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 
 from fairsql.core.clusters import grouped
 from fairsql.core.text import listing
 from fairsql.discovery.matching import Match
 from fairsql.discovery.paths.join_graph import JoinGraph
+from fairsql.discovery.paths.possible_joins import giving
 from fairsql.discovery.paths.routes import varies
 from fairsql.discovery.relations import EntitySet
 from fairsql.errors import OptionError
@@ -15,6 +17,10 @@ from fairsql.plan.build.entity_kinds import SIBLING_SHARE, GrainCandidate, of_on
 from fairsql.plan.build.missed_joins import join_advice, may_join_directly
 from fairsql.plan.build.pooling import have_one_shape
 from fairsql.profiling.statistics import Statistics
+
+# Rows drawn at random from their parents would give this many pairs with one parent, and so a
+# foreign key that gives none is not unique by luck.
+_PAIRS_BY_LUCK = 10
 
 
 def lists_the_groups(match: Match, statistics: Statistics, graph: JoinGraph) -> bool:
@@ -47,6 +53,9 @@ def choose_entities(chooser: SourceChooser, attributes: Iterable[str]) -> list[E
         chosen += [each for each in everything if _is_sibling(each, chosen, fields)]
     else:
         chosen = _without_sensitive(chooser, everything, fields, aggregated)
+        if len(chosen) == 1:
+            chosen = [_extended(chooser, chosen[0], everything)]
+    chosen += [each for each in everything if _is_other_part(chooser, each, chosen)]
     _check_left_out(chooser, chosen, everything)
     # Rows that have the sensitive attribute are left out only for want of an identifier.
     keys = {m.attribute for m in matches if m.column in graph.set_of[m.table].keys[m.table]}
@@ -56,6 +65,48 @@ def choose_entities(chooser: SourceChooser, attributes: Iterable[str]) -> list[E
     chosen = of_one_kind(graph, chosen, {*keys, *sensitive} if holders else fields, children)
     _check_one_level(chosen)
     return [each.entities for each in everything if each in chosen]
+
+
+def _extended(
+    chooser: SourceChooser, child: GrainCandidate, everything: list[GrainCandidate]
+) -> GrainCandidate:
+    """The people, where `deaths` only has more columns for some of them. Otherwise the child."""
+    (table, key), *merged = child.entities.keys.items()
+    joins = [j for j in chooser.graph.outgoing(table) if j.columns == key and j.one_to_one]
+    if merged or len(joins) != 1 or (join := joins[0]).given:
+        return child
+    parent = next(each for each in everything if join.ref_table in each.tables)
+    rows, parents = (chooser.catalog.tables[name].rows for name in (table, join.ref_table))
+    by_luck, lacks_none = rows * rows < 2 * _PAIRS_BY_LUCK * parents, rows * join.overlap >= parents
+    if by_luck or lacks_none or parent.own.keys() <= child.own.keys():
+        return child
+    holders = grouped(chooser.schema.plain_matches, lambda match: match.attribute)
+    only_own = (m.table == table for name in child.covered - parent.covered for m in holders[name])
+    if join.overlap < 1 or not all(only_own) or child.own.keys() & parent.covered:
+        raise stop(
+            f"{table!r} has at most one row for each row of {join.ref_table!r}. Say if you want "
+            "the rows of both, or only its own.",
+            [giving(replace(join, kind="same")), {"grain": table}],
+        )
+    return parent
+
+
+def _is_other_part(
+    chooser: SourceChooser, other: GrainCandidate, chosen: list[GrainCandidate]
+) -> bool:
+    """`test` is more of `train` if they have like columns, and one column refers to both."""
+    lookups, tables = chooser.graph.lookups, {t for each in chosen for t in each.holders}
+    if other in chosen or not other.own or any(other.tables & each.reached for each in chosen):
+        return False
+    return any(
+        join.ref_table in tables
+        and not chooser.overlap(own.ref, join.ref)
+        and have_one_shape(chooser.statistics, [own.ref_table, join.ref_table])
+        for own in lookups
+        if own.ref_table in other.holders
+        for join in chooser.graph.outgoing(own.table)
+        if join.key == own.key
+    )
 
 
 def _check_left_out(

@@ -221,3 +221,29 @@ def test_two_children_are_offered_a_join_on_their_parents_keys_under_any_names(i
         fairsql.integrate(sources, {"sex": None, "cost": "sum(hours * rate)"})
     whole = ("uses", ["user", "item"], "rates", ["who", "what"], "lookup")
     assert stopped.value.advice[0] == {"joins": [whole]}
+
+
+@pytest.mark.parametrize("stranger", [[], [(999, 1)]])
+def test_more_columns_for_some_people_do_not_drop_the_others(inferring, stranger):
+    sources = {
+        "people": table("person_id age", [(n, 20 + n % 7) for n in range(100)]),
+        "deaths": table("person_id day", [*((n, n % 9) for n in range(0, 100, 2)), *stranger]),
+    }
+    with inferring(("deaths", "person_id", "people", "person_id")):
+        if stranger:
+            with pytest.raises(fairsql.JoinError, match="at most one row for each"):
+                fairsql.integrate(sources, ["age", "day"])
+        else:
+            found = bag(fairsql.integrate(sources, ["age", "day"]))
+            assert found == Counter((20 + n % 7, None if n % 2 else n % 9) for n in range(100))
+
+
+def test_a_part_of_the_table_that_lacks_the_label_keeps_its_rows(inferring):
+    sources = {
+        "train": table("owner_id sex age town label", [(1, "F", 3, "a", 0), (2, "M", 4, "a", 1)]),
+        "test": table("owner_id sex age town", [(3, "F", 5, "b"), (4, "M", 5, "b")]),
+        "fees": table("owner_id fee", [(1, 1), (1, 2), (3, 4)]),
+    }
+    with inferring(*(("fees", "owner_id", part, "owner_id") for part in ("train", "test"))):
+        result = fairsql.integrate(sources, ["sex", "label"])
+    assert bag(result) == Counter([("F", 0), ("M", 1), ("F", None), ("M", None)])
