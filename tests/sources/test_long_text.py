@@ -200,6 +200,15 @@ def test_rows_with_no_key_are_drawn_in_place_unless_they_repeat(unchanged, tmp_p
 
 
 @slow
+def test_text_that_is_the_key_is_digested_once(unchanged):
+    job = {"shares": "equal", "keys": {"data": "essay"}, **JOB}
+    result = unchanged(lambda: fairsql.wrangle(staff(), [*SHORT, "essay"], **job))
+    views = result.engine.fetch(syntax.fill_query("SELECT sql FROM duckdb_views()"))
+    assert is_view(result)
+    assert any("POSITIONAL JOIN" in sql for (sql,) in views)
+
+
+@slow
 def test_like_files_are_stacked_in_place(unchanged, tmp_path):
     sources = written(tmp_path, "parquet", south=staff(first=1000), north=staff())
     result = unchanged(lambda: fairsql.wrangle(sources, [*SHORT, "essay"], shares="equal", **JOB))

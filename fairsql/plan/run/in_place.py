@@ -18,9 +18,12 @@ _SIDE_BY_SIDE = "SELECT * FROM $rows POSITIONAL JOIN $ranks"
 def is_read_in_place(engine: Engine, plan: Plan, *, identified: bool) -> bool:
     """Whether its entities come in order, from a query that is quick and cannot fail.
 
-    `identified` rows need a sort, unless they have a key.
+    `identified` rows need a key that is quick to digest.
     """
-    has_keys = all(member.key for member in plan.members)
+    has_keys = all(
+        m.key and engine.long_text.get(m.table, frozenset()).isdisjoint(c.name for c in m.key)
+        for m in plan.members
+    )
     return _only_picks(engine, plan) and (has_keys or not (identified or plan.holdout))
 
 
@@ -30,6 +33,7 @@ def aligned_in_place(engine: Engine, plan: Plan, layout: Aligned) -> str | None:
         return view_in_order(engine, layout.query, "aligned")
     if layout.sample_rank is None or plan.branches[1:] or not _only_picks(engine, plan):
         return None
+    # The ranks are kept, since each is a digest of long text.
     # A row with no key is known by its values and its number among its copies. Numbering them
     # sorts the text, so each is taken for the first. That holds if no two ranks are then the same.
     query = in_scan_order(layout.query.copy())
