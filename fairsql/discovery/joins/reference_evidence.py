@@ -22,6 +22,7 @@ ALL_FOUND = "all of its values are found"
 _ENDS_ALIKE = "it skips values, and ends where the key does"
 _COVERS = "it runs from one end of the key to the other"
 _LONG_TEXTS = "it shares many long texts with the key"
+_SUBSET = "it is an identifier, and all of its values are among another's scattered ones"
 _IN_ANY_COUNT = "but any count of rows would hold its values"
 _HALF_NAMED = "but it holds small numbers, and only a word of its name is like the table's"
 _MISSING_AS_BY_CHANCE = "but values are missing, as many as chance would miss"
@@ -29,6 +30,8 @@ _MISSING_AS_BY_CHANCE = "but values are missing, as many as chance would miss"
 _BY_COUNT_AT_MOST = -1.5
 # With both ends in common, or half a name, they are never sure, so that a job stops and asks.
 _UNSURE_AT_MOST = 1.0
+# Two counters can have the same gaps, but so has a subtype, which no weight may dismiss unasked.
+_OPEN_AT_LEAST = -1.0
 # A count that has lost a few rows has more of its range than this.
 _SKIPPING = 0.9
 # An export may lack a few of the rows that others refer to.
@@ -68,7 +71,8 @@ def judge_references(
             most = _UNSURE_AT_MOST
         if evidence.get(_IN_ANY_COUNT) and not any(map(evidence.get, (_ENDS_ALIKE, _COVERS))):
             most = _BY_COUNT_AT_MOST
-        return min(model.log_odds(evidence), most)
+        least = _OPEN_AT_LEAST if evidence.get(_SUBSET) else -math.inf
+        return min(max(model.log_odds(evidence), least), most)
 
     return {
         key: sorted(
@@ -273,6 +277,9 @@ class _ReferenceEvidence:
             and 1 - unusual,
             "but it is named as a period": name.is_ordinal and not (same or outright),
             "but it is named after another table": elsewhere and not outright,
+            "but it is named after another table, and this one lacks some of its values": elsewhere
+            and not (outright or same)
+            and up_to(1 - overlap.share, 0.1),
             "but it names another table more plainly": any(
                 self._plainness(key, each) > self._plainness(key, target)
                 for each in self.targets[key][:_RIVALS_COMPARED]
@@ -324,6 +331,11 @@ class _ReferenceEvidence:
             and index.repeats(key) > 0
             and overlap.share >= _NEARLY_ALL
             and 1 - luck,
+            _SUBSET: is_own
+            and keys.identifies(target)
+            and not (outright or same or name.is_bare)
+            and overlap.share == 1
+            and not luck,
             "but only its values speak for it": not (same or hinted),
             "but it is not named as a key at all": not (same or hinted or name.marked) and number,
             _IN_ANY_COUNT: is_low and not (same or hinted) and (luck > 0 or overlap.share < 1),
@@ -352,7 +364,9 @@ class _ReferenceEvidence:
         (low, high), (start, end) = column.span, target.span
         reach = max(min(high, end) - max(low, start) + 1, 1) / (end - start + 1)
         unusual, name = _unusual(target), self._index.key_name(key)
-        part = not named and up_to(-math.log(reach) * overlap.size, 12)
+        # `gender_concept_id` may well use only a few neighbours among all the concepts.
+        has_role = name.sure and self._mention(key, ref) == "with a role"
+        part = not (named or has_role) and up_to(-math.log(reach) * overlap.size, 12)
         # The last of so many values drawn from the key falls within about a step of its end.
         step, skips = (
             (high - low) / max(overlap.size - 1, 1),

@@ -161,14 +161,10 @@ class _Finder:
         """The likely identifiers whose range holds the column's, the snuggest first."""
         index, name = self._index, self._index.name(column)
         if column.span is None:
-            for key in self._codes if column.column.kind == "text" else ():
-                (target,) = index.columns(key)
-                low, high, start, end = (
-                    str(each) for c in (column, target) for each in (c.minimum, c.maximum)
-                )
-                fits = LIKELY * column.distinct <= target.distinct and low <= end and start <= high
-                if fits and LIKELY <= len(low + high) / len(start + end or "?") <= 1 / LIKELY:
-                    yield key
+            codes = self._codes if column.column.kind == "text" else ()
+            fitting = ((key, _misfit(column, index.columns(key)[0])) for key in codes)
+            misfits = dict(islice(((k, m) for k, m in fitting if m), 8 * _MOST_GUESSES))
+            yield from sorted(misfits, key=misfits.__getitem__)
         elif self._numbers and (name.marked or column.column.kind != "real"):
             (first, last), (starts, ends, sizes) = map(float, column.span), self._ranges.T
             inside = np.minimum(last, ends) - np.maximum(first, starts) + 1
@@ -239,6 +235,16 @@ class _Finder:
             found = [c for c, n in names if n.stem[: len(stem)] == stem or n.label == name.label]
             found += [c for c, n in names if n.marked and n.stem[1:] == stem]
         return [c for c in found if _could_share_values(index.statistics[table][c], part)]
+
+
+def _misfit(column: ColumnStatistics, target: ColumnStatistics) -> tuple[bool, int] | None:
+    """Least for the smallest key whose range holds all of the texts. None if they cannot fit."""
+    low, high, start, end = (str(each) for c in (column, target) for each in (c.minimum, c.maximum))
+    fits = LIKELY * column.distinct <= target.distinct and low <= end and start <= high
+    if not fits or not LIKELY <= len(low + high) / len(start + end or "?") <= 1 / LIKELY:
+        return None
+    holds = start <= low and high <= end and column.distinct <= target.distinct
+    return not holds, target.distinct
 
 
 def _letters(name: Words) -> set[str]:

@@ -211,6 +211,10 @@ class Family:
         index, agreement = self._index, self.agreements.get(pair, Agreement({}, 0))
         if not index.are_alike(pair[0].table, pair[1].table) or agreement.showing("proves"):
             return False
+        # Row numbers that make up one count between them were given before the table was cut.
+        name = index.key_name(pair[0])
+        if self._are_parts and (name.numbers_rows or not name.marked):
+            return False
         is_clear = agreement.is_clear and not own_constants(index, *pair)
         return not is_clear and not self._holds_names(pair[0])
 
