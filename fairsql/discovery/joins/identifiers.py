@@ -125,7 +125,12 @@ def are_own_counts(index: ProfileIndex, keys: Sequence[Key]) -> bool:
     """Whether each counts its table's rows, or most do and the rest may have lost rows since."""
     lengths = {index.distinct(key) for key in keys if index.counts_rows(key)}
     counting = sum(map(index.counts_rows, keys))
-    return counting == len(keys) or (len(lengths) > 1 and counting >= _THIN * len(keys))
+    if counting == len(keys) or len(lengths) < 2 or counting < _THIN * len(keys):
+        return counting == len(keys)
+    # One that starts just where a count stops is the rest of that count.
+    spans = [span for key in keys if (span := index.columns(key)[0].span)]
+    ends = {end for start, end in spans if start <= 1}
+    return not any(start > 1 and start - 1 in ends for start, _ in spans)
 
 
 def is_one_numbering(index: ProfileIndex, keys: Sequence[Key], size: int = 0) -> bool:

@@ -144,6 +144,9 @@ def column_name(text: str) -> Name:
 def column_names(columns: Sequence[str]) -> dict[str, Name]:
     """A table's names, without a short prefix that they all have, as in `o_orderkey`."""
     heads = {column.partition("_")[0].lower() for column in columns}
+    if len(heads) == 2 and column_name(columns[0]).numbers_rows:
+        # A row number that an export put first does not have it.
+        return {columns[0]: column_name(columns[0])} | column_names(columns[1:])
     tails = [column.partition("_")[2] for column in columns]
     head = min(heads, default="")
     prefixed = len(columns) > 1 and len(heads) == 1 and all(tails) and head not in _MARKS

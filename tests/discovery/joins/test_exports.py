@@ -117,3 +117,16 @@ def test_random_codes_find_their_key_among_many_tables_of_them(infer, draw):
     tables["y"] = {"y_key": codes(25)}
     tables["z"] = {"payer": draw(tables["y"]["y_key"], 200), "sum": draw(range(9), 200)}
     assert sure(infer(tables)) == {"z.payer -> y.y_key"}
+
+
+def test_a_row_number_hides_no_key_among_prefixed_columns(infer, draw):
+    pairs = random.Random(4).sample([(a, b) for a in ids(40) for b in ids(9)], 120)
+    sold = draw(pairs, 700)
+
+    def table(prefix, rows):
+        parts, makers = map(list, zip(*rows, strict=True))
+        return {"row_id": ids(len(rows)), f"{prefix}_partkey": parts, f"{prefix}_makerkey": makers}
+
+    offers = table("of", pairs) | {"of_cost": draw(range(9), 120)}
+    found = infer({"offers": offers, "sales": table("s", sold) | {"s_tax": draw(range(9), 700)}})
+    assert found.lookups == {"sales.(s_makerkey, s_partkey) -> offers.(of_makerkey, of_partkey)"}

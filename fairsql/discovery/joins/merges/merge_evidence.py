@@ -213,7 +213,7 @@ class Family:
             return False
         # Row numbers that make up one count between them were given before the table was cut.
         name = index.key_name(pair[0])
-        if self._are_parts and (name.numbers_rows or not name.marked):
+        if self._are_parts and (name.numbers_rows or not (name.sure or name.is_telling)):
             return False
         is_clear = agreement.is_clear and not own_constants(index, *pair)
         return not is_clear and not self._holds_names(pair[0])
