@@ -89,7 +89,10 @@ def is_detour(longer: Reading, shorter: Reading) -> bool:
         return False
     if other[: len(own)] == own or len(set(longer.tables)) < len(longer.tables):
         return True
-    return other[: len(own) - 1] == own[:-1] and not _role(shorter.lookups[-1])
+    last, rival = shorter.lookups[-1], longer.lookups[len(own) - 1]
+    # A column that finds more rows as part of another key may only look like this table's key.
+    is_part = set(last.columns) < set(rival.columns) and last.overlap < rival.overlap
+    return other[: len(own) - 1] == own[:-1] and not _role(last) and not is_part
 
 
 def is_plain(reading: Reading) -> bool:

@@ -247,3 +247,15 @@ def test_a_part_of_the_table_that_lacks_the_label_keeps_its_rows(inferring):
     with inferring(*(("fees", "owner_id", part, "owner_id") for part in ("train", "test"))):
         result = fairsql.integrate(sources, ["sex", "label"])
     assert bag(result) == Counter([("F", 0), ("M", 1), ("F", None), ("M", None)])
+
+
+def test_part_of_a_key_is_no_plain_reference_where_the_whole_finds_more(inferring, ways_out):
+    sources = {
+        "clubs": table("code title", [("A", "Ash"), ("B", "Birch")]),
+        "sides": table("club year code", [("A", 1, "A"), ("X", 1, "B"), ("B", 2, "A")]),
+        "wages": table("club year wage", [("A", 1, 5), ("X", 1, 6), ("B", 2, 7), ("B", 2, 8)]),
+    }
+    whole = ("wages", ["club", "year"], "sides", ["club", "year"])
+    with inferring(whole, ("wages", "club", "clubs", "code"), ("sides", "code", "clubs", "code")):
+        found = ways_out(sources, ["wage", "title"], "'title' could be")
+    assert Counter([(5, "Ash"), (6, "Birch"), (7, "Ash"), (8, "Ash")]) in found
