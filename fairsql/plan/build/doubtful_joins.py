@@ -9,13 +9,14 @@ from fairsql.core.clusters import grouped
 from fairsql.core.names import find_name
 from fairsql.core.text import listing
 from fairsql.discovery.discover import Schema
-from fairsql.discovery.names.key_names import column_name
+from fairsql.discovery.names.key_names import column_name, table_words
 from fairsql.discovery.paths.possible_joins import PossibleJoins, giving
 from fairsql.discovery.paths.routes import Reading, agreeing
 from fairsql.discovery.relations import Doubt, IndirectJoin, Join
 from fairsql.errors import JoinError
 from fairsql.options.advice import as_typed, stop
 from fairsql.plan.build.column_sources import SourceChooser
+from fairsql.plan.build.pooling import is_counter
 from fairsql.plan.model import Branch, Plan
 from fairsql.profiling.keys import Key
 
@@ -64,6 +65,28 @@ def _doubt_error(doubt: Doubt, followed: Sequence[Join]) -> JoinError:
         message += f" This job's other joins are {as_typed([giving(*others)])}."
     readings = [choice for choice in doubt.choices if "infer_joins" not in choice]
     return JoinError(message, advice=[*readings, without])
+
+
+def check_row_numbers(chooser: SourceChooser, branches: Sequence[Branch]) -> None:
+    """Two tables that each count their rows are not paired by that if a key joins them too."""
+    for join in _followed(branches):
+        if join.given or join.kind != "lookup" or not _pairs_counters(chooser, join):
+            continue
+        ends = {join.table, join.ref_table}
+        between = (j for j in chooser.graph.lookups if {j.table, j.ref_table} == ends)
+        if keys := [each for each in between if not _pairs_counters(chooser, each)]:
+            raise stop(
+                f"{join.key} and {join.ref} may each only number their table's rows, and "
+                f"{keys[0].key} joins those tables too.",
+                [giving(*keys), giving(join)],
+            )
+
+
+def _pairs_counters(chooser: SourceChooser, join: Join) -> bool:
+    if join.columns != join.ref_columns or column_name(name := join.columns[0]).is_telling:
+        return False
+    columns = (chooser.statistics[table].get(name) for table in (join.table, join.ref_table))
+    return all(column and is_counter(column) for column in columns)
 
 
 def check_half_pairs(chooser: SourceChooser, branches: Sequence[Branch]) -> None:
@@ -178,7 +201,7 @@ def _unused(chooser: SourceChooser, table: str, other: str) -> Iterator[tuple[Ke
     # A second key that inference is sure of is kept as a fallback, and so was not overlooked.
     spare = (join for join in chooser.schema.relations.fallbacks if join.table == table)
     joins = [*graph.outgoing(table), *spare]
-    taken = [graph.set_of[table].keys[table], *(join.columns for join in joins)]
+    taken = [join.columns for join in joins]
     named = [(key, key) for key in ([*keys, identifier] if len(identifier) > 1 else keys)]
     if not any(join.ref_table == other for join in joins):
         # The key also goes by the names under which the tables on the way refer to it.
@@ -186,8 +209,13 @@ def _unused(chooser: SourceChooser, table: str, other: str) -> Iterator[tuple[Ke
         named += sorted(
             (j.columns, j.ref_columns) for j in on_the_way if j.columns != j.ref_columns
         )
-    for names, key in named:
+        if len(identifier) == 1:
+            after = (c for c in statistics[table] if column_name(c).stem == table_words(other))
+            named += [((name,), identifier) for name in after]
+    for names, key in dict.fromkeys(named):
         own = tuple(filter(None, (find_name(name, statistics[table]) for name in names)))
+        if len(own) > 1 and set(own) <= set(graph.set_of[table].keys[table]):
+            continue
         if len(own) == len(key) and not any(set(own) <= set(columns) for columns in taken):
             yield Key(table, own), Key(other, key)
 

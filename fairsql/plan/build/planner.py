@@ -24,6 +24,7 @@ from fairsql.plan.build.column_sources import SourceChooser, with_fallbacks
 from fairsql.plan.build.doubtful_joins import (
     check_half_pairs,
     check_missed_parts,
+    check_row_numbers,
     check_unused_keys,
 )
 from fairsql.plan.build.grain import choose_entities
@@ -59,6 +60,7 @@ def build_plan(catalog: Catalog, schema: Schema, target: Wanted, hints: Hints) -
         check_own_values(chooser, branches)
     check_reach(chooser, branches)
     if hints.infer_joins:
+        check_row_numbers(chooser, branches)
         check_unused_keys(chooser, branches)
         check_missed_parts(chooser, branches)
     if hints.infer_joins and not grain:

@@ -259,3 +259,31 @@ def test_part_of_a_key_is_no_plain_reference_where_the_whole_finds_more(inferrin
     with inferring(whole, ("wages", "club", "clubs", "code"), ("sides", "code", "clubs", "code")):
         found = ways_out(sources, ["wage", "title"], "'title' could be")
     assert Counter([(5, "Ash"), (6, "Birch"), (7, "Ash"), (8, "Ash")]) in found
+
+
+def test_row_numbers_do_not_pair_tables_that_a_key_joins(inferring, ways_out):
+    sources = {
+        "owners": table("zeile owner_id sex", [(1, 7, "F"), (2, 8, "M")]),
+        "boats": table("zeile owner_id metres", [(1, 8, 5), (2, 8, 6)]),
+    }
+    by_rows = ("owners", "zeile", "boats", "zeile")
+    joins = by_rows, ("boats", "owner_id", "owners", "owner_id")
+    with inferring(*joins), pytest.raises(fairsql.JoinError, match="only number") as stopped:
+        fairsql.integrate(sources, ["metres", "sex"], grain="owners")
+    result = fairsql.integrate(sources, ["metres", "sex"], **stopped.value.advice[0])
+    assert bag(result) == Counter([(5, "M"), (6, "M")])
+
+
+@pytest.mark.parametrize("column", ["owner_id", "owner"])
+def test_a_key_in_the_tables_identifier_or_named_after_its_table_is_not_passed_over(
+    inferring, ways_out, column
+):
+    sources = {
+        "owners": OWNERS,
+        "trips": table("trip_id owner_id", [(7, 1), (8, 2)]),
+        "fines": table(f"trip_id {column} fine", [(7, 1, 50), (7, 3, 60), (8, 3, 60)]),
+    }
+    by_trip = ("fines", "trip_id", "trips", "trip_id"), ("trips", "owner_id", "owners", "owner_id")
+    with inferring(*by_trip):
+        found = ways_out(sources, {"licence_no": None, "fined": "sum(fine)"}, "pair their rows")
+    assert found[0] == Counter([(30, 50), (10, None), (20, 120)])
