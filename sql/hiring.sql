@@ -187,11 +187,11 @@ WITH
 ),
 
 -- spring and autumn share no key value, so their rows are stacked.
--- - Look up spring(region_id) = regions(region_id): it has the name of the key or of its table, the
---   key identifies its table; 4 of its 4 values are among the 4 of a unique key.
--- - Look up autumn(region_id) = regions(region_id): it has the name of the key or of its table, the
---   key identifies its table; 4 of its 4 values are among the 4 of a unique key.
--- - sex is autumn.gender: synonyms; values spelled alike; the same set of values.
+-- - Look up spring(region_id) = regions(region_id): the key identifies its table, it has the name
+--   of the key or of its table; 4 of its 4 values are among the 4 of a unique key.
+-- - Look up autumn(region_id) = regions(region_id): the key identifies its table, it has the name
+--   of the key or of its table; 4 of its 4 values are among the 4 of a unique key.
+-- - sex is autumn.gender: synonyms; the same set of values; values spelled alike.
 -- - autumn.gender: Read 'F' as 'Female' (the same value).
 -- - autumn.gender: Read 'M' as 'Male' (the same value).
 "spring stacked" AS (
@@ -228,9 +228,9 @@ WITH
 
 -- One row for each applicant_id in tests, spring and autumn.
 -- - autumn(applicant_id) = tests(applicant_id): both identify their rows, and share 7,240 of 8,000
---   values; they have parts of one count, no other column speaks against it.
+--   values; their keys have one telling name, no other column speaks against it.
 -- - spring(applicant_id) = tests(applicant_id): both identify their rows, and share 10,798 of
---   12,000 values; they have parts of one count, no other column speaks against it.
+--   12,000 values; their keys have one telling name, no other column speaks against it.
 "entities" AS (
   SELECT
     "applicant_id",

@@ -238,8 +238,8 @@ WITH
 ),
 
 -- The rows of studentAssessment, each with the key of its entity.
--- - Follow studentAssessment(id_assessment) = assessments(id_assessment): it has the name of the
---   key or of its table, the key identifies its table; 188 of its 188 values are among the 206 of a
+-- - Follow studentAssessment(id_assessment) = assessments(id_assessment): the key identifies its
+--   table, it has the name of the key or of its table; 188 of its 188 values are among the 206 of a
 --   unique key.
 -- - Follow studentAssessment(code_module, code_presentation, id_student) = studentInfo(code_module,
 --   code_presentation, id_student): same names as the key, with code_module from assessments and
