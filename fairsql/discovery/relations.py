@@ -16,6 +16,7 @@ class Join(Inclusion):
     `forms` has one entry for each pair of columns, and applies to both sides. A lookup is
     `one_to_one` where `columns` never repeat either, so that it can be followed both ways. With
     `ref_copies`, some rows referred to have exact copies, which the join must first remove.
+    `in_doubt` is set only in the joins that `profile` lists.
     """
 
     kind: JoinKind = field(compare=False)
@@ -25,6 +26,7 @@ class Join(Inclusion):
     given: bool = field(default=False, compare=False)
     one_to_one: bool = field(default=False, compare=False)
     ref_copies: bool = field(default=False, compare=False)
+    in_doubt: bool = field(default=False, compare=False)
 
     def as_option(self) -> tuple[str, list[str], str, list[str], JoinKind]:
         """The entry of `joins` that gives it."""

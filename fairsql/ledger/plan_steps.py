@@ -100,6 +100,6 @@ def _branch_steps(
             note = f"{join.describe()}; rows that find nothing are kept."
             yield LedgerStep.after(groups, f"look up {join.ref_table}", "join", groups, note=note)
     for aggregation in branch.aggregations:
-        name = f"aggregate {in_words(child.table for child in aggregation.inputs)}"
+        name = f"aggregate {in_words(dict.fromkeys(each.table for each in aggregation.inputs))}"
         note = "Entities with no rows there are kept."
         yield LedgerStep.after(groups, name, "aggregate", groups, note=note)

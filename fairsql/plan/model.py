@@ -96,6 +96,7 @@ class AggregateInput:
         ref_key: The key of the table at which `path` ends.
         column_sources: The fields that the aggregates read.
         to_parents: In place of `path`: the joins to each parent that it shares with the entity.
+        unless: The paths of earlier inputs of this table, to which a row that follows one is left.
     """
 
     table: str
@@ -103,6 +104,7 @@ class AggregateInput:
     ref_key: tuple[str, ...]
     column_sources: tuple[ColumnSource, ...]
     to_parents: tuple[Path, ...] = ()
+    unless: tuple[Path, ...] = ()
 
     @property
     def joins(self) -> Path:
@@ -117,7 +119,8 @@ class Aggregation:
         aggregates: Each field that it fills, with its SQL over fields. A field that no input
             holds is the entity's own, such as a cut-off date.
         to_parents: Where the rows only share parents with the entity, as a household's members
-            do: for each of the entities' tables, its joins to each of those parents.
+            do: for each of the entities' tables, its joins to each of those parents. A table
+            has an entry for each file that those joins may pass through.
     """
 
     inputs: tuple[AggregateInput, ...]

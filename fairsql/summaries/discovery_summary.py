@@ -17,7 +17,6 @@ _INCLUSIONS_IN_SUMMARY = 5000
 
 def profile_outline(index: ProfileIndex, relations: Relations, joins: Sequence[Join]) -> Summary:
     identifiers = {t: key for each in relations.entity_sets for t, key in each.keys.items()}
-    doubted = {doubt.key for doubt in relations.doubts}
     return {
         "tables": [
             {
@@ -37,7 +36,7 @@ def profile_outline(index: ProfileIndex, relations: Relations, joins: Sequence[J
         "joins": [
             j.ends()
             | {"overlap": j.overlap, "kind": j.kind, "score": j.score, "evidence": j.evidence}
-            | {"in_doubt": j.key in doubted}
+            | {"in_doubt": j.in_doubt}
             for j in joins
         ],
         "doubts": [

@@ -25,6 +25,8 @@ def foreign_keys(index: ProfileIndex, relations: Relations) -> tuple[Join, ...]:
     for join in (_to_true_parent(index, options) for options in parts.values()):
         is_parent = join.one_to_one and index.distinct(join.key) > index.distinct(join.ref)
         joins.append(_turned(index, join) if is_parent and join.score < 1 else join)
+    doubted = {doubt.key for doubt in relations.doubts}
+    joins = [replace(join, in_doubt=join.key in doubted) for join in joins]
     place = {table: number for number, table in enumerate(index.tables)}
     return tuple(sorted(joins, key=lambda join: (place[join.table], join.columns)))
 

@@ -90,7 +90,9 @@ class LookupFinder:
         if join.score < LIKELY:
             lookups.rejected += [] if index.repeats(join.ref) else [join]
         elif index.repeats(join.ref) and not index.repeats_are_copies(join.ref):
-            if not self._is_part_of_shared_key(join.ref):
+            # A name that was copied beside the identifier need not be unique.
+            is_copy = tables in ways and index.key_labels(join.key) == index.key_labels(join.ref)
+            if not ((is_second_key and is_copy) or self._is_part_of_shared_key(join.ref)):
                 lookups.doubts.append(repeat_doubt(index, join.ref, join.key, same=False))
         elif is_second_key and ways.get(tables, join.ref) != join.ref:
             lookups.fallbacks += [join] if join.score >= SURE else []

@@ -28,6 +28,13 @@ def follows(path: Path, via: str) -> bool:
     return passes(path, via) or all(passes(path, column) for column in via.split("+"))
 
 
+def _is_by_other_part(path: Path, known: Iterable[Path]) -> bool:
+    """Whether it is a known route through another file of a table, which no limit leaves out."""
+    way = route(path)
+    is_plain = len(set(way)) == len(path)
+    return is_plain and any(len(each) == len(way) and route(each) == way for each in known)
+
+
 class JoinGraph:
     """`two_way` are one-to-one lookups that may also be followed backwards."""
 
@@ -99,10 +106,11 @@ class JoinGraph:
             for join in (*self.outgoing(table), *(self._siblings[table] if may_step_aside else ())):
                 known, longer = found.setdefault(join.ref_table, []), (*path, join)
                 is_shortest = bool(known) and len(longer) == len(known[0])
-                if join in path or len(known) >= (_SHORTEST_PATHS if is_shortest else _PATHS):
+                is_full = len(known) >= (_SHORTEST_PATHS if is_shortest else _PATHS)
+                if join in path or (is_full and not _is_by_other_part(longer, known)):
                     continue
                 # A second path on one route is needed only where it passes through another part.
-                if any(route(p) == route(longer) and len(p) < len(longer) for p in known):
+                if any(len(p) < len(longer) and route(p) == route(longer) for p in known):
                     continue
                 known.append(longer)
                 queue.append((join.ref_table, longer))

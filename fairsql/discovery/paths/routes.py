@@ -82,7 +82,8 @@ def names_role(attribute: str, rival: Join, join: Join, is_text: bool) -> bool:
 def is_detour(longer: Reading, shorter: Reading) -> bool:
     """Whether `longer` leads away from a row that has the value, or that plainly refers to it.
 
-    A client's `town_id` gives the client's town, whatever town their agent lives in.
+    A client's `town_id` gives the client's town, whatever town their agent lives in. So does their
+    `birth_town_id` where the longer route ends in the agent's.
     """
     own, other = route(shorter.path), route(longer.path)
     if len(own) >= len(other):
@@ -92,7 +93,8 @@ def is_detour(longer: Reading, shorter: Reading) -> bool:
     last, rival = shorter.lookups[-1], longer.lookups[len(own) - 1]
     # A column that finds more rows as part of another key may only look like this table's key.
     is_part = set(last.columns) < set(rival.columns) and last.overlap < rival.overlap
-    return other[: len(own) - 1] == own[:-1] and not _role(last) and not is_part
+    is_own = own[-1] == other[-1] or not _role(last)
+    return other[: len(own) - 1] == own[:-1] and is_own and not is_part
 
 
 def is_plain(reading: Reading) -> bool:

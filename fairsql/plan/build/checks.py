@@ -11,7 +11,7 @@ from fairsql.discovery.paths.possible_joins import PossibleJoins, giving
 from fairsql.engines.engine import Engine
 from fairsql.options.advice import stop
 from fairsql.plan.build.column_sources import SourceChooser
-from fairsql.plan.build.doubtful_joins import check_doubts
+from fairsql.plan.build.doubtful_joins import ChangesPlan, check_doubts
 from fairsql.plan.build.missed_joins import join_advice
 from fairsql.plan.build.unreached import (
     unreached_aggregate,
@@ -25,7 +25,9 @@ from fairsql.sql import syntax
 _MOST_KEYS = 0.5
 
 
-def check_reach(chooser: SourceChooser, branches: Sequence[Branch]) -> None:
+def check_reach(
+    chooser: SourceChooser, branches: Sequence[Branch], changes_plan: ChangesPlan
+) -> None:
     """Raise unless every field is filled, by joins that are beyond doubt."""
     formulas, matches = chooser.schema.formulas, chooser.schema.matches
     filled = {source.attribute for branch in branches for source in branch.column_sources}
@@ -36,7 +38,8 @@ def check_reach(chooser: SourceChooser, branches: Sequence[Branch]) -> None:
     stranded = [match for match in matches if match.attribute in lacking]
     grain = list(dict.fromkeys(member.table for branch in branches for member in branch.members))
 
-    check_doubts(chooser.schema, branches, {*grain, *(match.table for match in stranded)})
+    involved = {*grain, *(match.table for match in stranded)}
+    check_doubts(chooser.schema, branches, involved, changes_plan)
     if missing:
         raise unreached_column(chooser, [m for m in stranded if m.attribute == missing[0]], grain)
     if unmade:

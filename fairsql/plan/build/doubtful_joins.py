@@ -1,6 +1,6 @@
 """Errors for a plan that rests on a join which may be wrong, or on the lack of one."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import pairwise, permutations
@@ -24,8 +24,13 @@ _JOINS_LISTED = 12
 # The shares of a key's values that its parts hold add up to 1, but for rounding.
 _ALL = 1 - 1e-9
 
+# Whether the plan would be another, or none, if inference had made these lookups too.
+ChangesPlan = Callable[[Sequence[Join]], bool]
 
-def check_doubts(schema: Schema, branches: Sequence[Branch], involved: set[str]) -> None:
+
+def check_doubts(
+    schema: Schema, branches: Sequence[Branch], involved: set[str], changes_plan: ChangesPlan
+) -> None:
     """A doubtful lookup matters if the plan follows it; any other doubt, if it uses both tables."""
     followed = _followed(branches)
     keys = {key for join in followed if join.kind == "lookup" for key in (join.key, join.ref)}
@@ -44,10 +49,27 @@ def check_doubts(schema: Schema, branches: Sequence[Branch], involved: set[str])
             return False
         return bool(tables & involved) and tables <= involved | read_tables
 
-    if doubts := list(filter(matters, schema.relations.doubts)):
+    doubts = list(filter(matters, schema.relations.doubts))
+    if doubts := _deciding(doubts, schema.relations.rejected, changes_plan):
         # Without the join in doubt, the plan may go another way through the same tables.
         between = (j for j in schema.relations.lookups if {j.table, j.ref_table} <= involved)
         raise _doubt_error(doubts[0], [*dict.fromkeys([*followed, *between])])
+
+
+def _deciding(
+    doubts: list[Doubt], rejected: Sequence[Join], changes_plan: ChangesPlan
+) -> list[Doubt]:
+    """Without the doubts about unmade lookups, if the plan is the same whatever the answers."""
+    unmade = {
+        doubt: [join for join in rejected if giving(join) in doubt.choices]
+        for doubt in doubts
+        if doubt.key is None and doubt.rows_of is None
+    }
+    deciding = (d for d in doubts if not unmade.get(d) or any(changes_plan([j]) for j in unmade[d]))
+    if first := next(deciding, None):
+        return [first]
+    every = list(dict.fromkeys(join for joins in unmade.values() for join in joins))
+    return doubts if len(every) > 1 and changes_plan(every) else []
 
 
 def _doubt_error(doubt: Doubt, followed: Sequence[Join]) -> JoinError:
@@ -129,7 +151,10 @@ def check_unused_keys(chooser: SourceChooser, branches: Sequence[Branch]) -> Non
 
 
 def check_missed_parts(chooser: SourceChooser, branches: Sequence[Branch]) -> None:
-    """Raise where the keys that a lookup does not find are in a table with the same attributes."""
+    """Raise where the keys that a lookup does not find are in another table that the job needs.
+
+    That is a part with the same attributes, or a second kind of thing that the column may name.
+    """
     graph, statistics = chooser.graph, chooser.statistics
 
     def held(table: str) -> set[str]:
@@ -146,12 +171,26 @@ def check_missed_parts(chooser: SourceChooser, branches: Sequence[Branch]) -> No
         return [key for key in unique if held(key.table) & held(ref.table)]
 
     followed = set(_followed(branches))
+    used = sorted(members.union(join.ref_table for join in followed))
+    identifiers = [Key(t, names) for t in used if len(names := graph.set_of[t].keys[t]) == 1]
+
+    def other_kinds(key: Key, found: float) -> Iterator[Key]:
+        """A number is among other keys by chance, so those must have all that were not found."""
+        own = statistics[key.table][key.columns[0]]
+        for ref in identifiers:
+            theirs = statistics[ref.table][ref.columns[0]]
+            fits = own.column.kind == theirs.column.kind and not theirs.repeats
+            if fits and (not own.span or found + chooser.overlap(key, ref) >= _ALL):
+                yield ref
+
     for key, joins in grouped(graph.lookups, lambda join: join.key).items():
         join = next((each for each in joins if each in followed and not each.given), None)
-        if not join or len(key.columns) > 1 or sum(each.overlap for each in joins) >= _ALL:
+        found = sum(each.overlap for each in joins)
+        if not join or len(key.columns) > 1 or found >= _ALL:
             continue
         reached = {key.table, *(each.ref_table for each in joins)}
-        for ref in (each for each in others(join.ref) if each.table not in reached):
+        refs = dict.fromkeys([*others(join.ref), *other_kinds(key, found)])
+        for ref in (each for each in refs if each.table not in reached):
             if chooser.overlap(key, ref) and not chooser.overlap(ref, join.ref):
                 part = replace(join, ref_table=ref.table, ref_columns=ref.columns)
                 raise stop(

@@ -8,6 +8,7 @@ from itertools import combinations
 from fairsql.core.text import listing
 from fairsql.discovery.names.words import is_identifier, words
 from fairsql.discovery.paths.join_graph import JoinGraph
+from fairsql.discovery.paths.routes import telling_words
 from fairsql.discovery.relations import EntitySet
 from fairsql.options.advice import stop
 from fairsql.plan.build.pooling import named_apart
@@ -42,6 +43,11 @@ class GrainCandidate:
         # The key is taken to correspond too, but one similar name alone makes no likeness.
         shared = max(named, matched + (named > 0 or matched > 1))
         return shared >= SIBLING_SHARE * min(len(self.columns), len(other.columns))
+
+    def is_named_for_more(self, other: "GrainCandidate") -> bool:
+        """A `salary` table is about its `salary`, so one without that column is no part of it."""
+        named_for = telling_words(self.holders) - telling_words([*other.holders, *other.columns])
+        return self.covered != other.covered and bool(named_for & telling_words(self.columns))
 
 
 def of_one_kind(
@@ -84,7 +90,8 @@ def of_one_kind(
         if not (own or theirs or in_one_database(one, other)):
             return False
         unlike = not one.resembles(other) and not (one.meant and other.meant)
-        return unlike or named_apart([one.holders[0], other.holders[0]])
+        about_more = one.is_named_for_more(other) or other.is_named_for_more(one)
+        return unlike or about_more or named_apart([one.holders[0], other.holders[0]])
 
     def is_named_better(one: GrainCandidate, other: GrainCandidate) -> bool:
         """`name` is the storm's `name`, and not the `region_name` of another kind of thing."""

@@ -11,6 +11,7 @@ from fairsql.discovery.paths.join_graph import JoinGraph
 from fairsql.discovery.relations import EntitySet, Join
 from fairsql.discovery.target.wanted import Wanted
 from fairsql.discovery.target.where import narrowed
+from fairsql.errors import JoinError
 from fairsql.options.hints import Hints
 from fairsql.plan.build.aggregates.history import check_history
 from fairsql.plan.build.assembly import assemble
@@ -40,25 +41,27 @@ from fairsql.sources.catalog import Catalog
 def build_plan(catalog: Catalog, schema: Schema, target: Wanted, hints: Hints) -> Plan:
     """Choose the entities, give each a source for every field, check, and align the values."""
     catalog = narrowed(catalog, schema.where)
-    statistics, formulas, graph = catalog_statistics(catalog), schema.formulas, schema.graph()
-    grain = [catalog.table(name).name for name in hints.grain]
-    roots = list(dict.fromkeys(graph.set_of[name] for name in grain))
+    formulas, grain = schema.formulas, [catalog.table(name).name for name in hints.grain]
     by_table = grouped(schema.matches, lambda match: match.table)
-    chooser = SourceChooser(
+    statistics, graph = catalog_statistics(catalog), schema.graph()
+    first = SourceChooser(
         catalog, statistics, schema, target.attributes, graph, by_table, hints.infer_joins
     )
-    roots = roots or choose_entities(chooser, target.sensitive)
-    roots.sort(key=lambda each: min((catalog.tables[t].listed, t) for t in each.keys))
+    chooser, roots, branches = _drafted(first, grain, target.sensitive)
+    graph = chooser.graph
 
-    graph = graph.reaching(roots, schema.plain_matches)
-    if grain or target.sensitive:
-        graph = through_unique_links(schema, graph, roots)
-    chooser = replace(chooser, graph=graph)
-    branches = [b for each in roots for b in entity_branches(chooser, each, formulas, grain=grain)]
+    def changes_plan(joins: Sequence[Join]) -> bool:
+        wider = replace(schema, lookups=(*schema.lookups, *joins))
+        other = replace(first, schema=wider, graph=wider.graph())
+        try:
+            return _drafted(other, grain, target.sensitive)[2] != branches
+        except JoinError:
+            return True
+
     if hints.infer_joins:
         check_named_keys(chooser, branches)
         check_own_values(chooser, branches)
-    check_reach(chooser, branches)
+    check_reach(chooser, branches, changes_plan)
     if hints.infer_joins:
         check_row_numbers(chooser, branches)
         check_unused_keys(chooser, branches)
@@ -80,6 +83,23 @@ def build_plan(catalog: Catalog, schema: Schema, target: Wanted, hints: Hints) -
     if target.as_of is not None:
         check_history(chooser, plan, target.as_of, hints)
     return timed
+
+
+def _drafted(
+    chooser: SourceChooser, grain: Sequence[str], sensitive: Sequence[str]
+) -> tuple[SourceChooser, list[EntitySet], list[Branch]]:
+    """The chooser with the ways back that the entities need, those entities, and their branches."""
+    schema, graph, tables = chooser.schema, chooser.graph, chooser.catalog.tables
+    roots = list(dict.fromkeys(graph.set_of[name] for name in grain))
+    roots = roots or choose_entities(chooser, sensitive)
+    roots.sort(key=lambda each: min((tables[t].listed, t) for t in each.keys))
+
+    graph = graph.reaching(roots, schema.plain_matches)
+    if grain or sensitive:
+        graph = through_unique_links(schema, graph, roots)
+    chooser, formulas = replace(chooser, graph=graph), schema.formulas
+    branches = [b for each in roots for b in entity_branches(chooser, each, formulas, grain=grain)]
+    return chooser, roots, branches
 
 
 def _looked_up(

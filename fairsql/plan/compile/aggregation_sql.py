@@ -64,7 +64,7 @@ def _keyed(
     steps: Steps, made: Aggregation, branch: Branch, entities: NamedRows
 ) -> tuple[NamedRows, dict[Cell, exp.Expr]]:
     """The rows to aggregate, and an entity's value of each cell that ties them to it."""
-    tables = [child.table for child in made.inputs]
+    tables = list(dict.fromkeys(child.table for child in made.inputs))
     if not made.to_parents:
         forms = _forms(made.inputs[0], branch.forms)
         about = f"The rows of {in_words(tables)}, each with the key of its entity."
@@ -166,7 +166,9 @@ def _with_values(child: AggregateInput, joined: Joined, cells: dict[Cell, exp.Ex
         values = [s.recoding.apply(joined.column(s.path, s.match.column)) for s in sources]
         cells[Cell("value", name)] = syntax.coalesce(values)
     route = [f"- Follow {join_with_evidence(join)}" for join in with_key_joins(child.joins)]
-    return Rows(cells, joined.select([]), [*route, *source_notes(child.column_sources)])
+    unclaimed = [syntax.is_null(joined.foreign_key(path)[0]) for path in child.unless]
+    query = joined.select([]).where(*unclaimed, copy=False)
+    return Rows(cells, query, [*route, *source_notes(child.column_sources)])
 
 
 def parent_cells(joined: Joined, made: Aggregation, paths: Sequence[Path]) -> dict[Cell, exp.Expr]:

@@ -62,9 +62,12 @@ def member_rows(
         cells[Cell("value", source.attribute, choices[source])] = value
         if source.attribute == person_field and (path := source.path_to_person):
             cells.setdefault(Cell("person"), key_text(joined.foreign_key(path)))
+    parents: dict[Cell, list[exp.Expr]] = {}
     for aggregation, paths in shared:
         if paths[0][0].table == member.table:
-            cells |= parent_cells(joined, aggregation, paths)
+            for cell, key in parent_cells(joined, aggregation, paths).items():
+                parents.setdefault(cell, []).append(key)
+    cells |= {cell: syntax.coalesce(keys) for cell, keys in parents.items()}
     query = joined.select([], numbered).where(*conditions, copy=False)
     query.distinct(distinct=member.repeats, copy=False)
     return Rows(cells, query, list(source_notes(sources)))

@@ -23,6 +23,7 @@ from fairsql.discovery.target.formulas import Aggregate
 from fairsql.errors import JoinError
 from fairsql.options.advice import stop
 from fairsql.plan.build.aggregates.aggregated_tables import AggregatedTables
+from fairsql.plan.build.aggregates.every_part import through_every_part
 from fairsql.plan.build.aggregates.linked_rows import through_links
 from fairsql.plan.build.aggregates.shared_parents import through_parents
 from fairsql.plan.build.column_sources import SourceChooser
@@ -102,13 +103,14 @@ def _over_children(
     if not nearest or tables.lacking(nearest[0]):
         return None
     nearest = tables.pooled(nearest)
-    inputs = []
+    inputs: list[AggregateInput] = []
     for table in nearest:
         path = _one_route(tables, table, routes[table])
         if not route(path) and table not in tables.via_tables:
             _check_own_row_is_meant(tables, table, children[table])
         key = entities.keys[path[-1].ref_table]
-        inputs.append(AggregateInput(table, path, key, tables.sources(table, [path])))
+        child = AggregateInput(table, path, key, tables.sources(table, [path]))
+        inputs += through_every_part(tables.chooser, child, routes[table])
     return Aggregation(tuple(inputs), ())
 
 

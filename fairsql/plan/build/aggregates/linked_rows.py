@@ -6,12 +6,13 @@ from dataclasses import replace
 from fairsql.core.clusters import grouped
 from fairsql.core.text import in_words, listing
 from fairsql.discovery.paths.join_graph import route
-from fairsql.discovery.paths.links import before_link, link_of, linked_paths
+from fairsql.discovery.paths.links import IntoLinks, before_link, link_of, linked_paths
 from fairsql.discovery.paths.routes import telling_keys
 from fairsql.discovery.relations import Path
 from fairsql.errors import Advice, JoinError
 from fairsql.options.advice import stop
 from fairsql.plan.build.aggregates.aggregated_tables import AggregatedTables
+from fairsql.plan.build.aggregates.every_part import through_every_part
 from fairsql.plan.build.aggregates.shared_parents import ways_to_parents
 from fairsql.plan.build.missed_joins import join_advice, may_join_directly
 from fairsql.plan.model import AggregateInput, Aggregation
@@ -38,11 +39,18 @@ def through_links(tables: AggregatedTables, describing: Collection[str]) -> Aggr
     if not nearest or not routes.keys() >= set(nearest):
         return None
     nearest = tables.pooled(nearest)
-    inputs = []
+    inputs: list[AggregateInput] = []
     for table in nearest:
         path = _one_link(tables, table, routes[table], shared.get(table, ()))
         key = keys[path[-1].ref_table]
-        inputs.append(AggregateInput(table, path, key, tables.sources(table, [path])))
+        child = AggregateInput(table, path, key, tables.sources(table, [path]))
+        link = link_of(path)
+        ways = (
+            tuple(replace(j, onward=link.onward) if isinstance(j, IntoLinks) else j for j in way)
+            for way in routes[table]
+            if link_of(way).ref_table == link.ref_table
+        )
+        inputs += through_every_part(chooser, child, ways)
     return Aggregation(tuple(inputs), ())
 
 

@@ -1,6 +1,7 @@
 """Aggregates over rows that share a parent with the entity, as a household's people do."""
 
 from collections.abc import Collection, Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from sqlglot import exp
@@ -15,6 +16,7 @@ from fairsql.discovery.relations import Path
 from fairsql.errors import JoinError
 from fairsql.options.advice import stop
 from fairsql.plan.build.aggregates.aggregated_tables import AggregatedTables
+from fairsql.plan.build.aggregates.every_part import to_parents_by_every_part, ways_like
 from fairsql.plan.build.missed_joins import TOO_FEW_TO_TELL, join_advice, unmade_joins
 from fairsql.plan.model import AggregateInput, Aggregation
 from fairsql.sql import syntax
@@ -54,17 +56,33 @@ def through_parents(tables: AggregatedTables, describing: Collection[str]) -> Ag
     if not nearest:
         return None
     nearest = tables.pooled(nearest)
-    chosen = {table: _chosen(tables, table, found[table]) for table in nearest}
-    first = chosen[nearest[0]]
-    if any([m.parent for m in each] != [m.parent for m in first] for each in chosen.values()):
+    lead = max(nearest, key=lambda table: len({each.parent for each in found[table]}))
+    first = _chosen(tables, lead, found[lead])
+    chosen = {
+        table: _chosen(tables, table, found[table])
+        for table in nearest
+        if not any(_is_of_other_parts(tables, table, each) for each in first)
+    }
+    if not all(
+        len(each) == len(first) and all(map(_is_like, each, first)) for each in chosen.values()
+    ):
         return None
     inputs = (
-        AggregateInput(table, (), (), tables.sources(table, paths + own), paths)
+        AggregateInput(table, (), (), tables.sources(table, paths + ours), paths)
         for table, meetings in chosen.items()
-        for own, paths in [zip(*meetings, strict=True)]
+        for ours, paths in [zip(*meetings, strict=True)]
     )
     ways = (tuple(_way_from(tables, member, each) for each in first) for member in members)
-    return Aggregation(tuple(inputs), (), tuple(paths for paths in ways if all(paths)))
+    chooser = tables.chooser
+    own = (product(*(ways_like(chooser, p) for p in paths)) for paths in ways if all(paths))
+    parts = (part for child in inputs for part in to_parents_by_every_part(chooser, child))
+    return Aggregation(tuple(parts), (), tuple(paths for each in own for paths in each))
+
+
+def _is_like(one: _Meeting, other: _Meeting) -> bool:
+    """In one parent, or in two of its files whose key all write alike, so that none is read."""
+    keys = {(path[-1].ref_columns, path[-1].forms) for path in (*one, *other)}
+    return one.parent == other.parent or (route(one.own) == route(other.own) and len(keys) == 1)
 
 
 def ways_to_parents(tables: AggregatedTables, describing: Collection[str]) -> dict[str, list[Path]]:
@@ -105,6 +123,14 @@ def _meetings(tables: AggregatedTables, members: Sequence[str], table: str) -> I
                     if routes not in seen and (table not in keys or len(set(routes)) == 1):
                         seen.add(routes)
                         yield _Meeting(own, theirs)
+
+
+def _is_of_other_parts(tables: AggregatedTables, table: str, meeting: _Meeting) -> bool:
+    """Whether the same keys lead only to other files of the parent, as to another year's homes."""
+    graph = tables.chooser.graph
+    paths = graph.paths(table, siblings=True)
+    ends = {end for end in paths if route(meeting.theirs) in map(route, paths[end])}
+    return bool(ends) and ends.isdisjoint(graph.reached(tables.entities))
 
 
 def _way_from(tables: AggregatedTables, member: str, meeting: _Meeting) -> Path:

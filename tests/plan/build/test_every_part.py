@@ -1,0 +1,79 @@
+"""Aggregates whose rows reach the entities through a table that is cut into files."""
+
+from collections import Counter
+
+import pytest
+
+import fairsql
+from fairsql import Attribute
+from tests.support.jobs.exports.drawing import table
+from tests.support.replay import assert_replays, bag
+
+YEARS = (2018, 2019)
+HOMES = {y: [(f"{y}H{n}", 1 + n % 2, n) for n in range(12)] for y in YEARS}
+MEMBERS = {y: [(home, n + k) for home, _, n in HOMES[y] for k in range(1 + n % 3)] for y in YEARS}
+EVERYONE = [*MEMBERS[2018], *MEMBERS[2019]]
+WARD = {home: ward for year in YEARS for home, ward, _ in HOMES[year]}
+YEARLY = {
+    "wards": table("ward_id ward", [(1, "east"), (2, "west")]),
+    **{f"homes_{y}": table("home_id ward_id rooms", HOMES[y]) for y in YEARS},
+}
+
+
+def ages_in(group, own):
+    return sum(age for home, age in EVERYONE if group(home) == group(own))
+
+
+@pytest.mark.parametrize("via", [None, "home_id", "ward_id"])
+@pytest.mark.parametrize("is_cut", [True, False])
+def test_shared_parents_may_be_in_yearly_files(via, is_cut):
+    files = {f"members_{y}": MEMBERS[y] for y in YEARS} if is_cut else {"members": EVERYONE}
+    sources = YEARLY | {name: table("home_id age", rows) for name, rows in files.items()}
+    result = fairsql.integrate(sources, {"age": None, "all": Attribute("sum(age)", via=via)})
+    group = WARD.get if via == "ward_id" else str
+    assert bag(result) == Counter((age, ages_in(group, home)) for home, age in EVERYONE)
+
+
+def test_yearly_rows_meet_one_table_of_entities_in_yearly_parents():
+    sources = YEARLY | {"members": table("home_id age", EVERYONE)}
+    sources |= {f"bills_{y}": table("home_id fee", MEMBERS[y]) for y in YEARS}
+    result = fairsql.integrate(sources, {"age": None, "fees": "sum(fee)"})
+    assert bag(result) == Counter((age, ages_in(str, home)) for home, age in EVERYONE)
+
+
+@pytest.mark.parametrize("shared", [0, 3, 12])
+def test_rows_count_once_whichever_file_their_parent_is_in(shared, tmp_path):
+    later = table("home_id ward_id rooms", HOMES[2018][:shared] + HOMES[2019])
+    sources = YEARLY | {"homes_2019": later, "members": table("home_id age", EVERYONE)}
+    result = fairsql.integrate(sources, {"ward": None, "ages": "sum(age)", "n": "count(age)"})
+    ages = {ward: [age for home, age in EVERYONE if WARD[home] == ward] for ward in (1, 2)}
+    wards = [("east", ages[1]), ("west", ages[2])]
+    assert bag(result) == Counter((name, sum(each), len(each)) for name, each in wards)
+    assert_replays(result, tmp_path)
+
+
+def test_linked_rows_pass_through_every_file():
+    sources = YEARLY | {
+        "members": table("home_id age", EVERYONE),
+        "nurses": table("nurse_id grade", [(71, 5), (72, 6)]),
+        "rounds": table("nurse_id ward_id", [(71, 1), (71, 2), (72, 2)]),
+    }
+    result = fairsql.integrate(
+        sources, {"grade": None, "ages": Attribute("sum(age)", via="rounds")}
+    )
+    west = sum(age for home, age in EVERYONE if WARD[home] == 2)
+    assert bag(result) == Counter([(5, sum(age for _, age in EVERYONE)), (6, west)])
+
+
+def test_no_limit_on_routes_leaves_out_a_file():
+    months = range(45)
+    sources = {
+        f"homes_{m}": table("home_id ward_id", [(f"{m}H{n}", 1 + n % 2) for n in range(4)])
+        for m in months
+    }
+    members = [(f"{m}H{n}", m) for m in months for n in range(4) for _ in "ab"]
+    sources |= {"wards": YEARLY["wards"], "members": table("home_id age", members)}
+    result = fairsql.integrate(sources, {"ward": None, "ages": "sum(age)"})
+    assert bag(result) == Counter([("east", 4 * sum(months)), ("west", 4 * sum(months))])
+    looked_up = fairsql.integrate(sources, ["age", "ward"])
+    assert bag(looked_up) == Counter({(m, ward): 4 for m in months for ward in ("east", "west")})
