@@ -16,6 +16,7 @@ from fairsql.discovery.relations import Doubt, IndirectJoin, Join
 from fairsql.errors import JoinError
 from fairsql.options.advice import as_typed, stop
 from fairsql.plan.build.column_sources import SourceChooser
+from fairsql.plan.build.missed_joins import unmade_joins
 from fairsql.plan.build.pooling import is_counter
 from fairsql.plan.model import Branch, Plan
 from fairsql.profiling.keys import Key
@@ -87,6 +88,24 @@ def _doubt_error(doubt: Doubt, followed: Sequence[Join]) -> JoinError:
         message += f" This job's other joins are {as_typed([giving(*others)])}."
     readings = [choice for choice in doubt.choices if "infer_joins" not in choice]
     return JoinError(message, advice=[*readings, without])
+
+
+def check_exact_names(chooser: SourceChooser, branches: Sequence[Branch]) -> None:
+    """A similar name does not stand in for the very name because a join to that was missed."""
+    sources = [source for branch in branches for source in branch.column_sources]
+    read = sorted({table for source in sources for table in (source.table, source.match.table)})
+    for name, own in grouped(sources, lambda source: source.attribute).items():
+        if name not in chooser.target or any(s.match.score >= 1 or s.match.role for s in own):
+            continue
+        exact = [m.table for m in chooser.schema.matches if m.attribute == name and m.score >= 1]
+        far = [table for table in exact if table not in read]
+        if missed := unmade_joins(chooser.schema, read, far):
+            similar = dict.fromkeys((s.match.table, s.match.column, name) for s in own)
+            raise stop(
+                f"{name!r} would be {own[0].match.table}.{own[0].match.column}, but "
+                f"{listing(far)} has a column of that very name, and may be joined.",
+                [*map(giving, missed[:2]), {"matches": list(similar)}],
+            )
 
 
 def check_row_numbers(chooser: SourceChooser, branches: Sequence[Branch]) -> None:

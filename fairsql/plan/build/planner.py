@@ -23,6 +23,7 @@ from fairsql.plan.build.checks import (
 )
 from fairsql.plan.build.column_sources import SourceChooser, with_fallbacks
 from fairsql.plan.build.doubtful_joins import (
+    check_exact_names,
     check_half_pairs,
     check_missed_parts,
     check_row_numbers,
@@ -63,6 +64,7 @@ def build_plan(catalog: Catalog, schema: Schema, target: Wanted, hints: Hints) -
         check_own_values(chooser, branches)
     check_reach(chooser, branches, changes_plan)
     if hints.infer_joins:
+        check_exact_names(chooser, branches)
         check_row_numbers(chooser, branches)
         check_unused_keys(chooser, branches)
         check_missed_parts(chooser, branches)

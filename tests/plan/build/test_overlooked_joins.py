@@ -16,9 +16,12 @@ from tests.support.replay import bag
 
 @pytest.fixture
 def inferring():
-    """Makes inference find just these lookups, until the user gives some."""
+    """Makes inference find just these lookups, until the user gives some.
 
-    def find(*joins):
+    The last `rejected` of them are weighed and left.
+    """
+
+    def find(*joins, rejected=0):
         stated = Hints.parse(joins=[(*join, "lookup") for join in joins], infer_joins=False)
 
         def found(index, hints):
@@ -26,7 +29,8 @@ def inferring():
                 return relations_of(index, replace(hints, infer_joins=False))
             relations = relations_of(index, stated)
             lookups = tuple(replace(join, given=False) for join in relations.lookups)
-            return replace(relations, lookups=lookups)
+            made = len(lookups) - rejected
+            return replace(relations, lookups=lookups[:made], rejected=lookups[made:])
 
         return patch.object(discover, "relations_of", found)
 
@@ -287,3 +291,18 @@ def test_a_key_in_the_tables_identifier_or_named_after_its_table_is_not_passed_o
     with inferring(*by_trip):
         found = ways_out(sources, {"licence_no": None, "fined": "sum(fine)"}, "pair their rows")
     assert found[0] == Counter([(30, 50), (10, None), (20, 120)])
+
+
+def test_a_similar_name_is_not_used_where_the_join_to_the_very_name_was_left(inferring, ways_out):
+    sources = {
+        "owners": table("owner_id gender", [(1, "F"), (2, "M")]),
+        "crew": table("badge sex", [(7, "M"), (8, "F")]),
+        "trips": table("owner_id aboard miles", [(1, 7, 5), (1, 8, 6), (2, 8, 9)]),
+    }
+    joins = ("trips", "owner_id", "owners", "owner_id"), ("trips", "aboard", "crew", "badge")
+    with inferring(*joins, rejected=1):
+        found = ways_out(sources, ["miles", "sex"], "that very name")
+    assert found == [
+        Counter([(5, "M"), (6, "F"), (9, "F")]),
+        Counter([(5, "F"), (6, "F"), (9, "M")]),
+    ]
