@@ -13,11 +13,12 @@ from fairsql.options.advice import stop
 from fairsql.plan.build.column_sources import SourceChooser
 from fairsql.plan.build.doubtful_joins import ChangesPlan, check_doubts
 from fairsql.plan.build.missed_joins import join_advice
+from fairsql.plan.build.typed_keys import check_typed_keys
 from fairsql.plan.build.unreached import (
     unreached_aggregate,
     unreached_column,
 )
-from fairsql.plan.model import Branch
+from fairsql.plan.model import Branch, Plan
 from fairsql.profiling.keys import Key, is_filled
 from fairsql.sql import syntax
 
@@ -38,7 +39,12 @@ def check_reach(
     stranded = [match for match in matches if match.attribute in lacking]
     grain = list(dict.fromkeys(member.table for branch in branches for member in branch.members))
 
-    involved = {*grain, *(match.table for match in stranded)}
+    lost = {match.table for match in stranded}
+    involved = {*grain, *lost}
+    if chooser.infers:
+        joins = Plan((), (), tuple(branches)).joins
+        used = involved.union(*((join.table, join.ref_table) for join in joins))
+        check_typed_keys(chooser, joins, used, lost)
     check_doubts(chooser.schema, branches, involved, changes_plan)
     if missing:
         raise unreached_column(chooser, [m for m in stranded if m.attribute == missing[0]], grain)
