@@ -139,17 +139,7 @@ class SourceChooser:
             return self.with_via(name, telling_keys(source.path, (other.path for other in others)))
 
         places = (f"{s.match.table}.{s.match.column} by {describe_path(s.path)}" for s in tied)
-        advice = [*map(choice, tied), *map(giving, self._shortcuts(tied))]
-        return stop(f"{name!r} could be {alternatives(places)}", advice)
-
-    def _shortcuts(self, tied: Sequence[ColumnSource]) -> list[Join]:
-        """The joins that may have been missed between tables that only longer routes connect."""
-        if not self.infers or any(len(route(source.path)) < 2 for source in tied):
-            return []
-        near, far = sorted({s.table for s in tied}), sorted({s.match.table for s in tied})
-        named = PossibleJoins(self.catalog, self.statistics, near, far).by_name()
-        joined = {(join.table, column) for join in self.graph.lookups for column in join.columns}
-        return [join for join in named if all((join.table, c) in joined for c in join.columns)]
+        return stop(f"{name!r} could be {alternatives(places)}", map(choice, tied))
 
     def check_role(self, name: str, paths: Iterable[Path]) -> None:
         """Raise where the attribute names a column from which no join was found, beside these."""

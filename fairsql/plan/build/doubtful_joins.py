@@ -116,10 +116,14 @@ def check_row_numbers(chooser: SourceChooser, branches: Sequence[Branch]) -> Non
         ends = {join.table, join.ref_table}
         between = (j for j in chooser.graph.lookups if {j.table, j.ref_table} == ends)
         if keys := [each for each in between if not _pairs_counters(chooser, each)]:
+            # Other tables' row numbers may have been joined too, and lead the same way round.
+            others = (j for j in _followed(branches) if not _pairs_counters(chooser, j))
+            stated = [j for j in others if not (j.given or isinstance(j, IndirectJoin))]
+            only_keys = {**giving(*dict.fromkeys([*keys, *stated])), "infer_joins": False}
             raise stop(
                 f"{join.key} and {join.ref} may each only number their table's rows, and "
                 f"{keys[0].key} joins those tables too.",
-                [giving(*keys), giving(join)],
+                [only_keys, giving(join)],
             )
 
 

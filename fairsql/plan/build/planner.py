@@ -13,7 +13,7 @@ from fairsql.discovery.target.wanted import Wanted
 from fairsql.discovery.target.where import narrowed
 from fairsql.errors import JoinError
 from fairsql.options.hints import Hints
-from fairsql.plan.build.aggregates.history import check_history
+from fairsql.plan.build.aggregates.unseen_rows import check_history
 from fairsql.plan.build.assembly import assemble
 from fairsql.plan.build.branches import entity_branches
 from fairsql.plan.build.checks import (

@@ -306,3 +306,17 @@ def test_a_similar_name_is_not_used_where_the_join_to_the_very_name_was_left(inf
         Counter([(5, "M"), (6, "F"), (9, "F")]),
         Counter([(5, "F"), (6, "F"), (9, "M")]),
     ]
+
+
+def test_a_join_is_offered_between_the_tables_that_the_two_are_joined_to(inferring):
+    sources = {
+        "owners": table("owner_id sex", [("k7", "F"), ("q2", "M")]),
+        "trips": table("trip_id skipper", [(70, "k7"), (85, "k7"), (90, "q2")]),
+        "fines": table("trip_id fine", [(70, 5), (70, 6), (90, 6)]),
+    }
+    to_trips = ("fines", "trip_id", "trips", "trip_id")
+    with inferring(to_trips), pytest.raises(fairsql.JoinError) as stopped:
+        fairsql.integrate(sources, {"sex": None, "fined": "sum(fine)"})
+    assert stopped.value.advice[0] == {
+        "joins": [("trips", "skipper", "owners", "owner_id", "lookup")]
+    }
