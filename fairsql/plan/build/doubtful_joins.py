@@ -9,6 +9,7 @@ from fairsql.core.clusters import grouped
 from fairsql.core.names import find_name
 from fairsql.core.text import listing
 from fairsql.discovery.discover import Schema
+from fairsql.discovery.joins.verdicts import POSSIBLE
 from fairsql.discovery.names.key_names import column_name, table_words
 from fairsql.discovery.paths.possible_joins import PossibleJoins, giving
 from fairsql.discovery.paths.routes import Reading, agreeing
@@ -16,7 +17,7 @@ from fairsql.discovery.relations import Doubt, IndirectJoin, Join
 from fairsql.errors import JoinError
 from fairsql.options.advice import as_typed, stop
 from fairsql.plan.build.column_sources import SourceChooser
-from fairsql.plan.build.missed_joins import unmade_joins
+from fairsql.plan.build.missed_joins import join_advice, unmade_joins
 from fairsql.plan.build.pooling import is_counter
 from fairsql.plan.model import Branch, Plan
 from fairsql.profiling.keys import Key
@@ -124,6 +125,18 @@ def check_row_numbers(chooser: SourceChooser, branches: Sequence[Branch]) -> Non
                 f"{join.key} and {join.ref} may each only number their table's rows, and "
                 f"{keys[0].key} joins those tables too.",
                 [only_keys, giving(join)],
+            )
+
+
+def check_chains(chooser: SourceChooser, branches: Sequence[Branch]) -> None:
+    """Tables keyed `id` are not paired just because each was merged with a third."""
+    for join in _followed(branches):
+        if join.kind == "same" and join.score < POSSIBLE and column_name(join.columns[0]).is_bare:
+            others = join_advice(chooser, [join.table], [join.ref_table])
+            raise stop(
+                f"{join.key} and {join.ref} are unlikely to identify the same entities, though "
+                "each fits a third table.",
+                [*others, giving(join)],
             )
 
 

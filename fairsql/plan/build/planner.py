@@ -23,6 +23,7 @@ from fairsql.plan.build.checks import (
 )
 from fairsql.plan.build.column_sources import SourceChooser, with_fallbacks
 from fairsql.plan.build.doubtful_joins import (
+    check_chains,
     check_exact_names,
     check_half_pairs,
     check_missed_parts,
@@ -66,6 +67,7 @@ def build_plan(catalog: Catalog, schema: Schema, target: Wanted, hints: Hints) -
     if hints.infer_joins:
         check_exact_names(chooser, branches)
         check_row_numbers(chooser, branches)
+        check_chains(chooser, branches)
         check_unused_keys(chooser, branches)
         check_missed_parts(chooser, branches)
     if hints.infer_joins and not grain:

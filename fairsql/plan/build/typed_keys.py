@@ -54,7 +54,7 @@ def _is_unsafe(join: Join, key: Key, kinds: int) -> bool:
 def _typed_keys(chooser: SourceChooser, table: str) -> Iterator[tuple[Key, str]]:
     """Each key, with a text column of few values that is named as it is but for the last word."""
     columns = chooser.statistics[table]
-    keys = {name.stem: column for column in columns if (name := column_name(column)).is_telling}
+    keys = {column_name(name).stem: name for name in columns if column_name(name).is_telling}
     for name, column in columns.items():
         key = keys.get(stems(name)[:-1], name)
         if key != name and column.column.kind == "text" and column.distinct <= _MOST_KINDS:

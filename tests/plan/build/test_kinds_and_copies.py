@@ -113,3 +113,19 @@ def test_profile_marks_the_joins_in_doubt():
 
     with patch.object(discover, "relations_of", found):
         assert [join.in_doubt for join in fairsql.profile(HISTORIES).joins] == [True, False]
+
+
+def test_an_unlikely_link_of_a_chain_of_merges_stops_the_job(ways_out):
+    def found(index, hints):
+        relations = relations_of(index, hints)
+        sets = (
+            replace(each, links=tuple(j if j.given else replace(j, score=0.1) for j in each.links))
+            for each in relations.entity_sets
+        )
+        return replace(relations, entity_sets=tuple(sets))
+
+    ages = [(n, n % 7) for n, _ in PEOPLE]
+    sources = {"sexes": table("id sex", PEOPLE), "ages": table("id age", ages)}
+    with patch.object(discover, "relations_of", found):
+        *_, merged = ways_out(sources, ["age", "sex"], "unlikely to identify")
+    assert merged == Counter((age, SEX[n]) for n, age in ages)

@@ -110,7 +110,7 @@ def _over_children(
             _check_own_row_is_meant(tables, table, children[table])
         key = entities.keys[path[-1].ref_table]
         child = AggregateInput(table, path, key, tables.sources(table, [path]))
-        inputs += through_every_part(tables.chooser, child, routes[table])
+        inputs += through_every_part(tables, child, routes[table])
     return Aggregation(tuple(inputs), ())
 
 

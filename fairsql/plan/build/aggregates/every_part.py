@@ -8,15 +8,16 @@ from fairsql.core.clusters import grouped
 from fairsql.discovery.paths.join_graph import JoinGraph, route
 from fairsql.discovery.paths.routes import Reading, agreeing
 from fairsql.discovery.relations import IndirectJoin, Path
+from fairsql.plan.build.aggregates.aggregated_tables import AggregatedTables
 from fairsql.plan.build.column_sources import SourceChooser
 from fairsql.plan.model import AggregateInput
 
 
 def through_every_part(
-    chooser: SourceChooser, child: AggregateInput, paths: Iterable[Path]
+    tables: AggregatedTables, child: AggregateInput, paths: Iterable[Path]
 ) -> Iterator[AggregateInput]:
     """An input for each of the `paths` that is on its route, as each year's orders are."""
-    keys = chooser.graph.set_of[child.path[-1].ref_table].keys
+    chooser, keys = tables.chooser, tables.entities.keys
     ways = _parts(chooser, child.path, paths)
     for at, way in enumerate(ways):
         earlier = _sharing_rows(chooser.graph, way, ways[:at])

@@ -1,6 +1,6 @@
 """Aggregates over rows that a linking table ties to the entity, as a client's payments are."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from fairsql.core.clusters import grouped
@@ -15,6 +15,7 @@ from fairsql.plan.build.aggregates.aggregated_tables import AggregatedTables
 from fairsql.plan.build.aggregates.every_part import through_every_part
 from fairsql.plan.build.aggregates.shared_parents import ways_to_parents
 from fairsql.plan.build.missed_joins import join_advice, may_join_directly
+from fairsql.plan.build.pooling import have_one_shape
 from fairsql.plan.model import AggregateInput, Aggregation
 from fairsql.profiling.keys import KeyCounts
 
@@ -41,17 +42,24 @@ def through_links(tables: AggregatedTables, describing: Collection[str]) -> Aggr
     nearest = tables.pooled(nearest)
     inputs: list[AggregateInput] = []
     for table in nearest:
-        path = _one_link(tables, table, routes[table], shared.get(table, ()))
-        key = keys[path[-1].ref_table]
-        child = AggregateInput(table, path, key, tables.sources(table, [path]))
-        link = link_of(path)
-        ways = (
-            tuple(replace(j, onward=link.onward) if isinstance(j, IntoLinks) else j for j in way)
-            for way in routes[table]
-            if link_of(way).ref_table == link.ref_table
-        )
-        inputs += through_every_part(chooser, child, ways)
+        by_link = grouped(routes[table], lambda path: link_of(path).ref_table)
+        are_all_named = tables.via_tables.issuperset(by_link)
+        for paths in by_link.values() if are_all_named else [routes[table]]:
+            inputs += _inputs(tables, _one_link(tables, table, paths, shared.get(table, ())), paths)
     return Aggregation(tuple(inputs), ())
+
+
+def _inputs(
+    tables: AggregatedTables, path: Path, paths: Sequence[Path]
+) -> Iterator[AggregateInput]:
+    table, link, key = path[0].table, link_of(path), tables.entities.keys[path[-1].ref_table]
+    ways = (
+        tuple(replace(j, onward=link.onward) if isinstance(j, IntoLinks) else j for j in way)
+        for way in paths
+        if link_of(way).ref_table == link.ref_table
+    )
+    child = AggregateInput(table, path, key, tables.sources(table, [path]))
+    return through_every_part(tables, child, ways)
 
 
 def _holds_a_field(tables: AggregatedTables, table: str) -> bool:
@@ -123,7 +131,10 @@ def _which_rows(
         for way in ways:
             others = [other for other in ways if other is not way]
             vias.append(f"{link}+{telling_keys(way, others)}" if others else link)
-    links = listing(dict.fromkeys(link_of(path).ref_table for path in paths))
+    names = list(dict.fromkeys(link_of(path).ref_table for path in paths))
+    if len(names) == len(vias) > 1 and have_one_shape(tables.chooser.statistics, names):
+        vias.append("+".join(names))
+    links = listing(names)
     parents = in_words(dict.fromkeys(repr(way[-1].ref_table) for way in to_parents))
     return stop(
         f"The aggregate for {name!r} reads {table!r}, whose rows are linked to those of "

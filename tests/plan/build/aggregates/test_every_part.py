@@ -77,3 +77,24 @@ def test_no_limit_on_routes_leaves_out_a_file():
     assert bag(result) == Counter([("east", 4 * sum(months)), ("west", 4 * sum(months))])
     looked_up = fairsql.integrate(sources, ["age", "ward"])
     assert bag(looked_up) == Counter({(m, ward): 4 for m in months for ward in ("east", "west")})
+
+
+def test_the_files_of_a_linking_table_are_offered_together(ways_out):
+    sources = {
+        "homes": table("home_id rooms", [(home, n) for home, _, n in HOMES[2018]]),
+        "members": table("home_id age", MEMBERS[2018]),
+        "nurses": table("nurse_id grade", [(71, 5), (72, 6)]),
+        "rounds_1": table("nurse_id home_id", [(71, "2018H1"), (71, "2018H2"), (72, "2018H2")]),
+        "rounds_2": table("nurse_id home_id", [(71, "2018H4"), (72, "2018H4"), (72, "2018H5")]),
+    }
+    ages = {n: ages_in(str, f"2018H{n}") for n in (1, 2, 4, 5)}
+    found = ways_out(sources, {"grade": None, "ages": "sum(age)"}, "linked to those of 'nurses'")
+    assert found[2] == Counter([(5, ages[1] + ages[2] + ages[4]), (6, ages[2] + ages[4] + ages[5])])
+
+
+def test_entities_with_no_identifier_are_reached_by_the_column_referred_to():
+    wards = table("share ward", [(0.5, "east"), (1.5, "west"), (None, "none"), (None, "none")])
+    sources = {"wards": wards, "fees": table("part fee", [(0.5, 1), (0.5, 2), (1.5, 4)])}
+    joins = [("fees", "part", "wards", "share", "lookup")]
+    result = fairsql.integrate(sources, {"ward": None, "fees": "sum(fee)"}, joins=joins)
+    assert bag(result) == Counter([("east", 3), ("west", 4), ("none", None), ("none", None)])
