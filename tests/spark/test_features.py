@@ -54,5 +54,6 @@ def test_sums_of_fractions_of_every_size_agree_to_the_last_digit(spark):
 def test_subsumption_among_scattered_nulls_agrees(spark):
     table = patchy_survey()
     expected = fairsql.wrangle({"survey": table}, table.column_names, **PUBLISHED)
-    spark.createDataFrame(table).createOrReplaceTempView("survey")
-    assert bag(spark.sql(expected.to_sql(dialect="spark").rstrip(";\n")).toArrow()) == bag(expected)
+    own = spark.newSession()
+    own.createDataFrame(table).createTempView("survey")
+    assert bag(own.sql(expected.to_sql(dialect="spark").rstrip(";\n")).toArrow()) == bag(expected)

@@ -1,6 +1,7 @@
 """Composite keys, among the columns whose names, place or values make them parts of keys."""
 
 import math
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import combinations
 
@@ -13,6 +14,7 @@ from fairsql.profiling.statistics import ColumnStatistics
 _WIDEST_KEY = 5
 _MOST_PARTS = 6
 _MOST_FOUND = 4
+_FEW_TABLES = 4
 # Plain columns that fill this much of their grid, as (state, year) do, are always worth a count.
 _FULL_GRID = 0.5
 # Where chance would give this many repeats, it gives none once in 20,000 times.
@@ -39,12 +41,23 @@ def composite_keys(index: ProfileIndex, keyed: Collection[str]) -> list[Key]:
             hopeful = unique_at_first(index, table, keys, FEW_REPEATS) if is_long else keys
             tried += hopeful[:_MOST_FOUND] if is_long else hopeful
         index.count(tried)
-        for key in tried:
-            filled = index.filled(key)
-            enough = filled >= max(LEAST_FILLED * index.catalog.tables[key.table].rows, 1)
-            if enough and has_few_repeats(index.repeats(key), filled):
+        for key in _holding(index, tried):
+            if index.filled(key) >= max(LEAST_FILLED * index.catalog.tables[key.table].rows, 1):
                 found[key.table].append(key)
     return [key for keys in found.values() for key in keys]
+
+
+def _holding(index: ProfileIndex, tried: Sequence[Key]) -> list[Key]:
+    """Those that hardly repeat. Plain columns that many like tables repeat do so by luck."""
+    kinds = {key: (frozenset(index.labels[key.table]), index.key_labels(key)) for key in tried}
+    holds = {key: has_few_repeats(index.repeats(key), index.filled(key)) for key in tried}
+    every, failed = Counter(kinds.values()), Counter(kinds[key] for key in tried if not holds[key])
+
+    def is_luck(key: Key) -> bool:
+        is_plain = not any(index.name(column).marked for column in index.columns(key))
+        return is_plain and failed[kinds[key]] >= max(_FEW_TABLES, every[kinds[key]] / 4)
+
+    return [key for key in tried if holds[key] and not is_luck(key)]
 
 
 def is_all_marked(index: ProfileIndex, key: Key) -> bool:

@@ -1,6 +1,7 @@
 """Keys that fit by chance join nothing, and the true keys beside them still do."""
 
 import random
+from itertools import product
 
 import pandas as pd
 import pytest
@@ -94,3 +95,21 @@ def test_two_kinds_of_event_with_one_shape_are_not_the_same_entities(infer, draw
         {"runners": {"runner_id": ids(9)}, "heats": heats(40, 50), "relays": heats(25, 20)}
     )
     assert found.sets == {"runners", "heats", "relays"}
+
+
+def test_plain_columns_that_most_like_files_repeat_are_no_key_of_the_others():
+    chance = random.Random(0)
+    kinds = list(product(range(30, 40), ["cook", "clerk", "nurse"], "FM"))
+    lucky = chance.sample(kinds, 29)
+    drawn = [
+        lucky[:20],
+        lucky[9:],
+        *(chance.choices(kinds[::2] + kinds[:9], k=20) for _ in ids(10)),
+    ]
+    hired = {kind: chance.randrange(2) for kind in kinds}
+    names = ["age", "role", "sex", "hired"]
+    files = {
+        f"site_{n}": pd.DataFrame([(*kind, hired[kind]) for kind in rows], columns=names)
+        for n, rows in enumerate(drawn)
+    }
+    assert fairsql.integrate(files, names).to_dict()["rows"] == 240
