@@ -1,11 +1,16 @@
 """Aggregates whose rows reach the entities through a table that is cut into files."""
 
 from collections import Counter
+from dataclasses import replace
+from unittest.mock import patch
 
 import pytest
 
 import fairsql
 from fairsql import Attribute
+from fairsql.discovery import discover
+from fairsql.discovery.joins.infer_relations import relations_of
+from fairsql.discovery.relations import EntitySet
 from tests.support.jobs.exports.drawing import table
 from tests.support.replay import assert_replays, bag
 
@@ -50,6 +55,7 @@ def test_rows_count_once_whichever_file_their_parent_is_in(shared, tmp_path):
     wards = [("east", ages[1]), ("west", ages[2])]
     assert bag(result) == Counter((name, sum(each), len(each)) for name, each in wards)
     assert_replays(result, tmp_path)
+    assert bag(fairsql.load_plan(tmp_path).transform(sources)) == bag(result)
 
 
 def test_linked_rows_pass_through_every_file():
@@ -96,5 +102,11 @@ def test_entities_with_no_identifier_are_reached_by_the_column_referred_to():
     wards = table("share ward", [(0.5, "east"), (1.5, "west"), (None, "none"), (None, "none")])
     sources = {"wards": wards, "fees": table("part fee", [(0.5, 1), (0.5, 2), (1.5, 4)])}
     joins = [("fees", "part", "wards", "share", "lookup")]
-    result = fairsql.integrate(sources, {"ward": None, "fees": "sum(fee)"}, joins=joins)
+
+    def keyless(index, hints):
+        sets = tuple(EntitySet({name: ()}) for name in sources)
+        return replace(relations_of(index, hints), entity_sets=sets)
+
+    with patch.object(discover, "relations_of", keyless):
+        result = fairsql.integrate(sources, {"ward": None, "fees": "sum(fee)"}, joins=joins)
     assert bag(result) == Counter([("east", 3), ("west", 4), ("none", None), ("none", None)])
