@@ -140,6 +140,42 @@ def check_chains(chooser: SourceChooser, branches: Sequence[Branch]) -> None:
             )
 
 
+def check_own_counts(chooser: SourceChooser, branches: Sequence[Branch]) -> None:
+    """Tables are not merged on `id` alone where one's numbers stop before half of the other's.
+
+    Some of the other's entities would be spread over its range. A table's own count is not.
+    """
+    for join in _followed(branches):
+        is_bare = len(join.columns) == 1 and column_name(join.columns[0]).is_bare
+        if join.kind == "same" and is_bare and not join.given and _ends_early(chooser, join):
+            others = join_advice(chooser, [join.table], [join.ref_table])
+            raise stop(
+                f"{join.key} and {join.ref} may each only count their table's rows: both start "
+                "at the bottom, one ends far sooner, and no other column confirms the pairs.",
+                [giving(join), *others],
+            )
+
+
+def _ends_early(chooser: SourceChooser, join: Join) -> bool:
+    statistics, keys = chooser.statistics, chooser.graph.set_of[join.table].keys
+    ids = {table: statistics[table][key[0]] for table, key in keys.items() if len(key) == 1}
+    spans = {table: column.span for table, column in ids.items() if column.span}
+    ends = join.table, join.ref_table
+    if not set(ends) <= set(spans):
+        return False
+    short, long = sorted(ends, key=lambda table: spans[table][1])
+    (start, end), (other_start, other_end) = spans[short], spans[long]
+    if 2 * end >= other_end or max(start, other_start) > end / 4:
+        return False
+
+    def shares_columns(table: str) -> bool:
+        names = (name for name in statistics[short] if name not in keys[short])
+        return any(find_name(name, statistics[table]) for name in names)
+
+    # A further part of the short table goes on with its count.
+    return not any(shares_columns(t) for t, span in spans.items() if span[1] > end)
+
+
 def _pairs_counters(chooser: SourceChooser, join: Join) -> bool:
     if join.columns != join.ref_columns or column_name(name := join.columns[0]).is_telling:
         return False

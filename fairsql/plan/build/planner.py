@@ -27,6 +27,7 @@ from fairsql.plan.build.doubtful_joins import (
     check_exact_names,
     check_half_pairs,
     check_missed_parts,
+    check_own_counts,
     check_row_numbers,
     check_unused_keys,
 )
@@ -68,6 +69,7 @@ def build_plan(catalog: Catalog, schema: Schema, target: Wanted, hints: Hints) -
         check_exact_names(chooser, branches)
         check_row_numbers(chooser, branches)
         check_chains(chooser, branches)
+        check_own_counts(chooser, branches)
         check_unused_keys(chooser, branches)
         check_missed_parts(chooser, branches)
     if hints.infer_joins and not grain:

@@ -96,8 +96,10 @@ def test_the_search_finds_the_best_of_all_plans(seed):
     table = people(1_500, seed)
     noisy = np.random.default_rng(seed).normal(table["height"].to_numpy(), 12).round()
     sources = partition(table, 3, seed, copies=SPOUSE)
+    # Row numbers whose only other shared column differs are a doubt.
+    joins = [(name, "row_id", "survey", "row_id", "same") for name in sources]
     sources["survey"] = pa.table({"row_id": np.arange(1, 1_501), "height": noisy})
-    planned = mapped(sources, table.column_names, GOALS)
+    planned = mapped(sources, table.column_names, GOALS, joins=joins)
     engine = planned.catalog.engine
     best, plans = optimum(Evaluator.of(engine, planned.baseline, GOALS))
     found = search(Evaluator.of(engine, planned.baseline, GOALS), Budget())

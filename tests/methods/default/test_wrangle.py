@@ -284,7 +284,9 @@ def test_an_excluded_join_falls_back_on_another_between_the_same_tables(tmp_path
     towns = np.repeat(["Lima", "Cusco"], 10)
     by_code = random.integers(20, size=len(male))
     customers = numbered(PEOPLE).append_column("store_code", [codes[by_code]])
-    customers = customers.append_column("store_id", [10 * male + random.integers(1, 11, len(male))])
+    # Both keys name the same store, but most women have no store_id.
+    by_id = pa.array(by_code + 1, mask=~male & (random.random(len(male)) < 0.9))
+    customers = customers.append_column("store_id", by_id)
     stores = pa.table({"store_id": np.arange(1, 21), "store_code": codes, "town": towns})
     result = wrangle({"people": customers, "stores": stores}, ["sex", "town"])
     assert [each["kind"] for each in result.to_dict()["interventions"]] == ["exclude_join"]

@@ -129,3 +129,27 @@ def test_an_unlikely_link_of_a_chain_of_merges_stops_the_job(ways_out):
     with patch.object(discover, "relations_of", found):
         *_, merged = ways_out(sources, ["age", "sex"], "unlikely to identify")
     assert merged == Counter((age, SEX[n]) for n, age in ages)
+
+
+@pytest.mark.parametrize("ids", [range(1, 41), [-1, *range(2, 60, 3), *range(3, 60, 3)]])
+def test_an_id_that_ends_far_sooner_than_another_may_be_its_tables_own_count(ids):
+    users = table("id karma", [(n, n * n % 11) for n in ids])
+    comments = table("id score", [(n, n * n % 13) for n in range(1, 301)])
+    with pytest.raises(fairsql.JoinError):
+        fairsql.integrate({"users": users, "comments": comments}, ["karma", "score"])
+    same = [("users", "id", "comments", "id", "same")]
+    given = fairsql.integrate(
+        {"users": users, "comments": comments}, ["karma", "score"], joins=same
+    )
+    assert given.to_dict()["rows"] == len({*ids, *range(1, 301)})
+
+
+def test_an_id_that_ends_early_is_merged_where_a_like_table_goes_on():
+    sources = {
+        "people": table("id age", [(n, n * n % 61) for n in range(1, 301)]),
+        "labs_spring": table("id level", [(n, n * n % 13) for n in range(1, 101)]),
+        "labs_autumn": table("id level", [(n, n * n % 13) for n in range(101, 301)]),
+    }
+    found = fairsql.integrate(sources, ["age", "level"]).to_arrow().to_pylist()
+    expected = [{"age": n * n % 61, "level": n * n % 13} for n in range(1, 301)]
+    assert sorted(found, key=str) == sorted(expected, key=str)
