@@ -99,7 +99,9 @@ class Roles:
 
     def _column(self, attribute: str, via: str) -> str:
         known = [name for columns in self._tables.values() for name in columns]
-        if (found := find_name(via, known)) is None:
+        if (found := find_name(via, known)) is None and "+" in via:
+            return "+".join(self._column(attribute, step) for step in via.split("+"))
+        if found is None:
             raise OptionError(
                 f"{attribute!r} has via={via!r}, but no table has such a column. "
                 f"{suggestion(via, self._referred or known)}"

@@ -320,3 +320,16 @@ def test_a_join_is_offered_between_the_tables_that_the_two_are_joined_to(inferri
     assert stopped.value.advice[0] == {
         "joins": [("trips", "skipper", "owners", "owner_id", "lookup")]
     }
+
+
+def test_a_plain_attribute_may_be_given_several_keys_to_follow():
+    sources = {
+        "owners": OWNERS,
+        "trips": table("trip_id skipper mate", [(7, 1, 2), (8, 2, 3)]),
+        "swaps": table("given taken fee", [(7, 8, 50), (8, 7, 60), (8, 7, 70)]),
+    }
+    joins = [("trips", key, "owners", "owner_id", "lookup") for key in ("skipper", "mate")]
+    joins += [("swaps", key, "trips", "trip_id", "lookup") for key in ("given", "taken")]
+    target = {"fee": None, "licence_no": fairsql.Attribute(via="taken+mate")}
+    result = fairsql.integrate(sources, target, joins=joins, infer_joins=False)
+    assert bag(result) == Counter([(50, 20), (60, 10), (70, 10)])
