@@ -194,7 +194,7 @@ def _relation_of_words(column: Words, attribute: Words) -> NameRelation:
     is_renumbered = all(numbers) and numbers[0] != numbers[1]
     if is_renumbered and _without(column, numbers[0]) == _without(attribute, numbers[1]):
         return NameRelation.SIBLINGS
-    if _sides(own) & _sides(wanted):
+    if _sides(own) & _sides(wanted) or (shared and _is_letter(own) and _is_letter(wanted)):
         return NameRelation.SIBLINGS
     if not _MOMENTS.isdisjoint(shared) and _are_apart(own, wanted, lexicon.EVENTS):
         return NameRelation.SIBLINGS
@@ -207,6 +207,11 @@ def _relation_of_words(column: Words, attribute: Words) -> NameRelation:
     if not any(word.isalpha() for word in shared):
         return NameRelation.UNRELATED
     return _relation_of_extras(bool(shared - VAGUE_WORDS), set(own), set(wanted))
+
+
+def _is_letter(some: Words) -> bool:
+    """A letter tells siblings apart as a number does: the waves a_income and b_income."""
+    return len(some) == 1 and re.fullmatch("[a-z]", some[0]) is not None
 
 
 def _short_form(own: Words, wanted: Words, *, in_phrase: bool) -> NameRelation | None:

@@ -120,6 +120,18 @@ def agreeing(engine: Engine, readings: Sequence[Reading]) -> Reading | None:
     return next((reading for reading, has_all in zip(readings, row, strict=True) if has_all), None)
 
 
+def differing(engine: Engine, join: Join, column: str, ref_column: str) -> float:
+    """Of the joined rows that have a value on both sides, the share for which the two differ."""
+    joined = Joined(join.table)
+    own, other = joined.column((), column), joined.column((join,), ref_column)
+    pattern = """avg(CASE
+        WHEN TRY_CAST($a AS DOUBLE) = TRY_CAST($b AS DOUBLE) OR $a = $b THEN 0
+        WHEN $a <> $b THEN 1 END)"""
+    share = syntax.fill(pattern, a=syntax.cast(own, "VARCHAR"), b=syntax.cast(other, "VARCHAR"))
+    ((found,),) = engine.fetch(joined.select([share]))
+    return float(found or 0)
+
+
 def varies(engine: Engine, path: Path, column: str) -> bool:
     """Whether rows that lead to one row differ in a column of their own, beyond stale copies."""
     joined = Joined(path[0].table)

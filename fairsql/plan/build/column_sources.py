@@ -111,11 +111,11 @@ class SourceChooser:
 
     def _agreed(self, tied: Sequence[ColumnSource], attribute: str) -> tuple[tuple[str, ...], ...]:
         """The route to take where it makes no difference, or the target leaves only a plain one."""
-        left = {route(s.path): _reading(s) for s in tied if not self._is_claimed(s)}
+        left = {route(s.path): reading_of(s) for s in tied if not self._is_claimed(s)}
         if len(left) == 1 and all(map(is_plain, left.values())):
             return next(iter(left))
         comparable = len({source.table for source in tied}) == 1
-        if comparable and (reading := agreeing(self.catalog.engine, list(map(_reading, tied)))):
+        if comparable and (reading := agreeing(self.catalog.engine, list(map(reading_of, tied)))):
             return route(reading.path)
         self.check_role(attribute, [source.path for source in tied])
         raise self._two_meanings(list({route(s.path): s for s in tied}.values()), attribute)
@@ -126,7 +126,7 @@ class SourceChooser:
         return any(
             other.column == own.column
             and other.attribute in self.target
-            and words_named(other.attribute, _reading(source))
+            and words_named(other.attribute, reading_of(source))
             for other in self.by_table.get(own.table, ())
             if other.attribute != own.attribute and own.attribute in self.target
         )
@@ -185,7 +185,7 @@ class SourceChooser:
         return {"target": {name: replace(attribute, via="+".join(steps))}}
 
 
-def _reading(source: ColumnSource) -> Reading:
+def reading_of(source: ColumnSource) -> Reading:
     return Reading(source.table, source.path, (source.match.column,))
 
 
@@ -197,20 +197,22 @@ def usable(table: str, paths: Sequence[Path], match: Match) -> list[ColumnSource
     found = [source for source in found if follows(source.path, match.role)]
     if match.evidence == BY_ITS_ROUTE:
         # Clients and accounts may both call their key district_id.
-        found = [source for source in found if words_named(match.attribute, _reading(source))]
+        found = [source for source in found if words_named(match.attribute, reading_of(source))]
     nearest = min((len(route(source.path)) for source in found), default=0)
     return [source for source in found if len(route(source.path)) == nearest]
 
 
 def _beats(one: ColumnSource, other: ColumnSource, attribute: str) -> bool:
     """An exact name wins, then a route that the attribute names, then one that is no detour."""
-    own, theirs = ((s.match.score >= 1, words_named(attribute, _reading(s))) for s in (one, other))
+    own, theirs = (
+        (s.match.score >= 1, words_named(attribute, reading_of(s))) for s in (one, other)
+    )
     if own != theirs:
         return own > theirs
     if one.match.score < 1 and one.match != other.match:
         own_merit, their_merit = ((-len(route(s.path)), s.match.score) for s in (one, other))
         return own_merit > their_merit
-    first, second = _reading(one), _reading(other)
+    first, second = reading_of(one), reading_of(other)
     return names_key(attribute, first, second) or is_detour(second, first)
 
 

@@ -233,6 +233,11 @@ def check_missed_parts(chooser: SourceChooser, branches: Sequence[Branch]) -> No
         columns = {column for join in graph.outgoing(table) for column in join.columns}
         return {m.attribute for m in chooser.by_table.get(table, ()) if m.column not in columns}
 
+    def is_part(table: str, of: str) -> bool:
+        """A table that the rows only pass through has no attributes, but leads the same way."""
+        own, theirs = ({join.ref for join in graph.outgoing(each)} for each in (table, of))
+        return bool(held(table) & held(of) or own & theirs)
+
     members = {member.table for branch in branches for member in branch.members}
 
     @cache
@@ -240,7 +245,7 @@ def check_missed_parts(chooser: SourceChooser, branches: Sequence[Branch]) -> No
         tables = members if ref.table in members else graph.set_of
         named = ((t, find_name(ref.columns[0], statistics[t])) for t in sorted(tables))
         unique = (Key(t, (c,)) for t, c in named if c and not statistics[t][c].repeats)
-        return [key for key in unique if held(key.table) & held(ref.table)]
+        return [key for key in unique if is_part(key.table, ref.table)]
 
     followed = set(_followed(branches))
     used = sorted(members.union(join.ref_table for join in followed))
@@ -262,14 +267,19 @@ def check_missed_parts(chooser: SourceChooser, branches: Sequence[Branch]) -> No
             continue
         reached = {key.table, *(each.ref_table for each in joins)}
         refs = dict.fromkeys([*others(join.ref), *other_kinds(key, found)])
+        missed: list[Key] = []
         for ref in (each for each in refs if each.table not in reached):
-            if chooser.overlap(key, ref) and not chooser.overlap(ref, join.ref):
-                part = replace(join, ref_table=ref.table, ref_columns=ref.columns)
-                raise stop(
-                    f"{key} refers to {join.ref}, but some of its other values are in {ref}, to "
-                    "which no join was found.",
-                    [giving(*joins, part), giving(*joins)],
-                )
+            known = (join.ref, *missed)
+            if chooser.overlap(key, ref) and not any(chooser.overlap(ref, k) for k in known):
+                missed.append(ref)
+        if missed:
+            # Given joins are not checked again, so the advice must have every part.
+            parts = (replace(join, ref_table=ref.table, ref_columns=ref.columns) for ref in missed)
+            raise stop(
+                f"{key} refers to {join.ref}, but some of its other values are in {missed[0]}, to "
+                "which no join was found.",
+                [giving(*joins, *parts), giving(*joins)],
+            )
 
 
 def _paired(branches: Sequence[Branch]) -> Iterator[set[str]]:

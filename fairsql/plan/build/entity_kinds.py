@@ -11,7 +11,7 @@ from fairsql.discovery.paths.join_graph import JoinGraph
 from fairsql.discovery.paths.routes import telling_words
 from fairsql.discovery.relations import EntitySet
 from fairsql.options.advice import stop
-from fairsql.plan.build.pooling import named_apart
+from fairsql.plan.build.pooling import are_numbered, named_apart
 
 # Tables are plainly of one kind where this share of one's columns also occur in the other.
 SIBLING_SHARE = 2 / 3
@@ -93,6 +93,13 @@ def of_one_kind(
         about_more = one.is_named_for_more(other) or other.is_named_for_more(one)
         return unlike or about_more or named_apart([one.holders[0], other.holders[0]])
 
+    def may_differ(one: GrainCandidate, other: GrainCandidate) -> bool:
+        """Stays and visits each have columns of their own, and the target wants one of those."""
+        if one.covered == other.covered or are_numbered([one.holders[0], other.holders[0]]):
+            return False
+        is_nested = one.columns <= other.columns or other.columns <= one.columns
+        return not is_nested and in_one_database(one, other)
+
     def is_named_better(one: GrainCandidate, other: GrainCandidate) -> bool:
         """`name` is the storm's `name`, and not the `region_name` of another kind of thing."""
         exact, theirs = (
@@ -115,6 +122,8 @@ def of_one_kind(
     pairs = [pair for pair in combinations(chosen, 2) if differ(*pair)]
     beaten = {b for pair in pairs for a, b in (pair, pair[::-1]) if outranks(a, b)}
     left = [each for each in chosen if each not in beaten]
+    # These may as well be sites, so neither is left out unasked.
+    pairs += [pair for pair in combinations(left, 2) if may_differ(*pair)]
     if any(beaten.isdisjoint(pair) for pair in pairs):
         left.sort(key=lambda each: -len(each.covered))
         tables = [table for each in left for table in each.holders]

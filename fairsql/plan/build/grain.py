@@ -9,7 +9,7 @@ from fairsql.discovery.matching import Match
 from fairsql.discovery.paths.join_graph import JoinGraph
 from fairsql.discovery.paths.possible_joins import giving
 from fairsql.discovery.paths.routes import varies
-from fairsql.discovery.relations import EntitySet
+from fairsql.discovery.relations import EntitySet, Join
 from fairsql.errors import OptionError
 from fairsql.options.advice import stop
 from fairsql.plan.build.column_sources import SourceChooser, usable
@@ -55,6 +55,7 @@ def choose_entities(chooser: SourceChooser, attributes: Iterable[str]) -> list[E
         chosen = _without_sensitive(chooser, everything, fields, aggregated)
         if len(chosen) == 1:
             chosen = [_extended(chooser, chosen[0], everything)]
+        _check_optional_rows(chooser, chosen)
     chosen += [each for each in everything if _is_other_part(chooser, each, chosen)]
     _check_left_out(chooser, chosen, everything)
     # Rows that have the sensitive attribute are left out only for want of an identifier.
@@ -76,9 +77,7 @@ def _extended(
     if merged or len(joins) != 1 or (join := joins[0]).given:
         return child
     parent = next(each for each in everything if join.ref_table in each.tables)
-    rows, parents = (chooser.catalog.tables[name].rows for name in (table, join.ref_table))
-    by_luck, lacks_none = rows * rows < 2 * _PAIRS_BY_LUCK * parents, rows * join.overlap >= parents
-    if by_luck or lacks_none or parent.own.keys() <= child.own.keys():
+    if not _is_for_some(chooser, joins) or parent.own.keys() <= child.own.keys():
         return child
     holders = grouped(chooser.schema.plain_matches, lambda match: match.attribute)
     only_own = (m.table == table for name in child.covered - parent.covered for m in holders[name])
@@ -89,6 +88,36 @@ def _extended(
             [giving(replace(join, kind="same")), {"grain": table}],
         )
     return parent
+
+
+def _is_for_some(chooser: SourceChooser, joins: list[Join]) -> bool:
+    """Whether some of one table's rows are referred to once and the others never, not by luck."""
+    tables = chooser.catalog.tables
+    rows, parents = sum(tables[join.table].rows for join in joins), tables[joins[0].ref_table].rows
+    by_luck = rows * rows < 2 * _PAIRS_BY_LUCK * parents
+    found = sum(tables[join.table].rows * join.overlap for join in joins)
+    return all(join.one_to_one for join in joins) and not by_luck and found < parents
+
+
+def _check_optional_rows(chooser: SourceChooser, chosen: list[GrainCandidate]) -> None:
+    """An `id` of their own does not make the offers the rows of a target about applications."""
+    graph, first = chooser.graph, next(iter(chooser.target))
+    leading = chooser.schema.formulas.fields_of(first)
+    holders = {m.table for m in chooser.schema.plain_matches if m.attribute in leading}
+    if any(not each.own.keys().isdisjoint(leading) for each in chosen):
+        return
+    keys = {table: key for each in chosen for table, key in each.entities.keys.items()}
+    joins = (j for table in keys for j in graph.outgoing(table) if j.ref_table not in keys)
+    # A lone table whose key is its parent's was judged as more columns of that.
+    joins = (j for j in joins if not j.given and (len(chosen) > 1 or j.columns != keys[j.table]))
+    for (_, parent), alike in grouped(joins, lambda join: (join.columns, join.ref_table)).items():
+        if _is_for_some(chooser, alike) and not holders.isdisjoint(graph.set_of[parent].keys):
+            tables = [join.table for join in alike]
+            raise stop(
+                f"Only some rows of {parent!r} have a row in {listing(tables)}, and none has two. "
+                "Say if you want them all, or only those.",
+                [{"grain": parent}, {"grain": tables if tables[1:] else tables[0]}],
+            )
 
 
 def _is_other_part(

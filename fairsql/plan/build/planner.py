@@ -33,6 +33,9 @@ from fairsql.plan.build.doubtful_joins import (
 )
 from fairsql.plan.build.grain import choose_entities
 from fairsql.plan.build.named_roles import check_named_keys, check_own_values
+from fairsql.plan.build.rivals.left_out_files import check_left_out_files
+from fairsql.plan.build.rivals.other_owners import check_owners
+from fairsql.plan.build.rivals.snapshots import check_snapshots
 from fairsql.plan.build.unreached import through_unique_links
 from fairsql.plan.events.cutoff import at_cutoff
 from fairsql.plan.model import Branch, Plan
@@ -72,12 +75,15 @@ def build_plan(catalog: Catalog, schema: Schema, target: Wanted, hints: Hints) -
         check_own_counts(chooser, branches)
         check_unused_keys(chooser, branches)
         check_missed_parts(chooser, branches)
+        check_owners(chooser, branches)
+        check_left_out_files(chooser, branches, grain)
     if hints.infer_joins and not grain:
         check_half_pairs(chooser, branches)
     if not grain:
         check_side_by_side(chooser, branches, hints.infer_joins)
     if hints.conflicts == "prefer":
         check_repeats(catalog.engine, branches)
+        check_snapshots(chooser, branches)
     if hints.keep_unmatched:
         for entities, joins in _looked_up(graph, branches, roots).items():
             branches += entity_branches(chooser, entities, formulas, unreferenced=joins)

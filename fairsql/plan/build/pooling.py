@@ -14,6 +14,13 @@ def have_one_shape(statistics: Statistics, tables: Sequence[str]) -> bool:
     return all(shape <= widest and len(shape) >= SAME_SHAPE * len(widest) for shape in shapes)
 
 
+def may_be_files(statistics: Statistics, one: str, other: str) -> bool:
+    """Whether the names begin alike, and most columns have outlasted the changes of an export."""
+    own, theirs = (set(map(str.lower, statistics[table])) for table in (one, other))
+    alike = len(own & theirs) >= SAME_SHAPE * min(len(own), len(theirs))
+    return alike and _words(one)[:1] == _words(other)[:1]
+
+
 def named_apart(tables: Sequence[str]) -> bool:
     """Whether the names are of different things, and not of times or places.
 
@@ -30,9 +37,14 @@ def named_apart(tables: Sequence[str]) -> bool:
     return False
 
 
+def are_numbered(tables: Sequence[str]) -> bool:
+    """Whether the names differ only in numbers and letters."""
+    return len({_words(table) for table in tables}) == 1
+
+
 def numbered_apart(statistics: Statistics, tables: Sequence[str]) -> bool:
     """Whether tables that are not numbered files each count their rows from the same start."""
-    if len({_words(table) for table in tables}) == 1:
+    if are_numbered(tables):
         return False
     starts = [
         (name.lower(), column.span[0])

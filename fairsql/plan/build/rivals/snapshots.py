@@ -1,0 +1,73 @@
+"""Stop where yearly files of the same entities would be blended into one row for each."""
+
+from collections.abc import Sequence
+
+from fairsql.core.clusters import grouped
+from fairsql.core.text import listing
+from fairsql.discovery.matching import Match
+from fairsql.discovery.paths.possible_joins import giving
+from fairsql.discovery.paths.routes import differing
+from fairsql.discovery.relations import IndirectJoin, Join, turned
+from fairsql.errors import Advice
+from fairsql.options.advice import stop
+from fairsql.plan.build.column_sources import SourceChooser
+from fairsql.plan.build.pooling import are_numbered, have_one_shape
+from fairsql.plan.model import AggregateInput, Branch, ColumnSource, Plan
+
+# Two exports of one state of affairs differ for at most this share of their common entities.
+_CORRECTED = 0.05
+_OFFERED = 6
+
+
+def check_snapshots(chooser: SourceChooser, branches: Sequence[Branch]) -> None:
+    """Yearly files of the same people are not blended, unless the user put them in an order."""
+    inputs = (child for branch in branches for child in branch.inputs)
+    holders: list[Branch | AggregateInput] = [*branches, *inputs]
+    for holder in holders:
+        by_field = grouped(holder.column_sources, lambda source: source.attribute)
+        changing = [each for each in by_field.values() if _changes(chooser, each)]
+        if not changing:
+            continue
+        matches = [*dict.fromkeys(source.match for each in changing for source in each)]
+        by_table = grouped(matches, lambda match: match.table)
+        tables, ways = sorted(by_table), list[Advice]()
+        links = [j for t in tables for j in chooser.graph.set_of[t].links if j.table == t]
+        if holder in branches and not any(source.path for source in changing[0]):
+            followed = Plan((), (), tuple(branches)).joins
+            others = [j for j in followed if not (j in links or isinstance(j, IndirectJoin))]
+            ways.append(
+                {"grain": tables, "infer_joins": False, **(giving(*others) if others else {})}
+            )
+        if all(match.attribute in chooser.schema.formulas.matched for match in matches):
+            ways += [_matching(by_table[table]) for table in tables[:_OFFERED]]
+        raise stop(
+            f"{listing(tables)} are about the same entities, and differ in "
+            f"{matches[0].column!r}, as the files of several periods do. Say which you mean. To "
+            "merge them all the same, give their joins, or list the preferred file first.",
+            [*ways, giving(*(j for j in links if j.ref_table in by_table))],
+        )
+
+
+def _changes(chooser: SourceChooser, sources: Sequence[ColumnSource]) -> bool:
+    """Whether a field's preferred source has a sibling file that often gives another value."""
+    first, tables = min(sources, key=lambda source: source.rank).match, chooser.catalog.tables
+    others = {s.match.table: s.match for s in sources if s.match.table != first.table}
+    if first.given or not others:
+        return False
+
+    def differs(link: Join, other: Match) -> bool:
+        pair = [first.table, other.table]
+        if link.given or tables[first.table].listed != tables[other.table].listed:
+            return False
+        if not (are_numbered(pair) and have_one_shape(chooser.statistics, pair)):
+            return False
+        return differing(chooser.catalog.engine, link, first.column, other.column) > _CORRECTED
+
+    links = chooser.graph.set_of[first.table].links
+    own = [j if j.table == first.table else turned(j) for j in links]
+    own = [j for j in own if j.table == first.table and j.ref_table in others]
+    return any(differs(link, others[link.ref_table]) for link in own[:_OFFERED])
+
+
+def _matching(matches: Sequence[Match]) -> Advice:
+    return {"matches": [(match.table, match.column, match.attribute) for match in matches]}
