@@ -18,7 +18,8 @@ def may_be_files(statistics: Statistics, one: str, other: str) -> bool:
     """Whether the names begin alike, and most columns have outlasted the changes of an export."""
     own, theirs = (set(map(str.lower, statistics[table])) for table in (one, other))
     alike = len(own & theirs) >= SAME_SHAPE * min(len(own), len(theirs))
-    return alike and _words(one)[:1] == _words(other)[:1]
+    is_lone_letter = one.isalpha() and not _words(one)
+    return alike and not is_lone_letter and _words(one)[:1] == _words(other)[:1]
 
 
 def named_apart(tables: Sequence[str]) -> bool:

@@ -7,7 +7,7 @@ from fairsql.core.names import find_name
 from fairsql.discovery.paths.possible_joins import giving
 from fairsql.options.advice import stop
 from fairsql.plan.build.column_sources import SourceChooser
-from fairsql.plan.build.pooling import may_be_files
+from fairsql.plan.build.pooling import are_numbered, may_be_files
 from fairsql.plan.model import Branch, Plan
 from fairsql.profiling.keys import Key
 
@@ -38,7 +38,7 @@ def check_left_out_files(
     apart = [other for other, table in left.items() if other not in graph.set_of[table].keys]
     if apart and not grain:
         named = {other: _same_key(chooser, other, left[other]) for other in apart}
-        keys = {t: list(key) for t, key in named.items() if key != graph.set_of[t].keys[t]}
+        keys = {t: list(key) for t, key in named.items() if key and key != graph.set_of[t].keys[t]}
         raise stop(
             f"{apart[0]!r} looks like more of {left[apart[0]]!r}, with other keys, but would be "
             "left out. Say whose rows you want.",
@@ -50,8 +50,10 @@ def _continues(chooser: SourceChooser, other: str, table: str) -> bool:
     """Whether it has the table's attributes and its key, for other entities."""
     own, theirs = ({m.attribute for m in chooser.by_table.get(t, ())} for t in (table, other))
     key = chooser.graph.set_of[table].keys[table]
-    if not (key and own and own <= theirs and may_be_files(chooser.statistics, table, other)):
+    if not (own and own <= theirs and may_be_files(chooser.statistics, table, other)):
         return False
+    if not key:
+        return are_numbered([table, other])
     named = _same_key(chooser, other, table)
     return len(named) == len(key) and not chooser.overlap(Key(other, named), Key(table, key))
 

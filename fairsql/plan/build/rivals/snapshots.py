@@ -11,11 +11,12 @@ from fairsql.discovery.relations import IndirectJoin, Join, turned
 from fairsql.errors import Advice
 from fairsql.options.advice import stop
 from fairsql.plan.build.column_sources import SourceChooser
-from fairsql.plan.build.pooling import are_numbered, have_one_shape
+from fairsql.plan.build.pooling import are_numbered, may_be_files
 from fairsql.plan.model import AggregateInput, Branch, ColumnSource, Plan
 
 # Two exports of one state of affairs differ for at most this share of their common entities.
 _CORRECTED = 0.05
+_MOST = 0.5
 _OFFERED = 6
 
 
@@ -49,24 +50,36 @@ def check_snapshots(chooser: SourceChooser, branches: Sequence[Branch]) -> None:
 
 
 def _changes(chooser: SourceChooser, sources: Sequence[ColumnSource]) -> bool:
-    """Whether a field's preferred source has a sibling file that often gives another value."""
-    first, tables = min(sources, key=lambda source: source.rank).match, chooser.catalog.tables
+    """Whether a field's preferred source has a rival that too often gives another value."""
+    first = min(sources, key=lambda source: source.rank).match
     others = {s.match.table: s.match for s in sources if s.match.table != first.table}
     if first.given or not others:
         return False
 
+    engine = chooser.catalog.engine
+
     def differs(link: Join, other: Match) -> bool:
-        pair = [first.table, other.table]
-        if link.given or tables[first.table].listed != tables[other.table].listed:
-            return False
-        if not (are_numbered(pair) and have_one_shape(chooser.statistics, pair)):
-            return False
-        return differing(chooser.catalog.engine, link, first.column, other.column) > _CORRECTED
+        allowed = _allowed_share(chooser, link, first, other)
+        return allowed < 1 and allowed < differing(engine, link, first.column, other.column)
 
     links = chooser.graph.set_of[first.table].links
     own = [j if j.table == first.table else turned(j) for j in links]
     own = [j for j in own if j.table == first.table and j.ref_table in others]
     return any(differs(link, others[link.ref_table]) for link in own[:_OFFERED])
+
+
+def _allowed_share(chooser: SourceChooser, link: Join, one: Match, other: Match) -> float:
+    """Of the common entities, how many may have two values before those are of two periods."""
+    statistics, tables = chooser.statistics, chooser.catalog.tables
+    if link.given or tables[one.table].listed != tables[other.table].listed:
+        return 1
+    are_files = may_be_files(statistics, one.table, other.table)
+    if are_files and are_numbered([one.table, other.table]):
+        return _CORRECTED
+    # Texts may differ only in a spelling, which is aligned later.
+    is_text = any(statistics[m.table][m.column].column.kind == "text" for m in (one, other))
+    is_inferred = (one.score < 1) != (other.score < 1)
+    return _MOST if (are_files or is_inferred) and not is_text else 1
 
 
 def _matching(matches: Sequence[Match]) -> Advice:

@@ -154,3 +154,19 @@ def test_a_small_file_of_a_merged_table_is_not_left_out(draw, ways_out):
     target = ["loan_id", "amount", "loss"]
     found = ways_out(sources, target, "was not merged")
     assert found[0] == rows(loans.merge(ended, how="left")[target])
+
+
+@pytest.mark.parametrize(
+    ("tables", "earlier"), [(("pay_jan", "pay_jun"), "age_followup"), (("first", "second"), "age")]
+)
+def test_another_period_is_not_taken_for_the_one_asked_for(
+    draw, tmp_path, ways_out, tables, earlier
+):
+    people = pd.DataFrame({"pid": 68_000_000 + 7 * np.arange(200)})
+    age = draw.integers(20, 80, 200)
+    people["sex"] = age % 2
+    later = people.assign(age_followup=age + 1)
+    people.assign(**{earlier: age}).to_csv(tmp_path / f"{tables[0]}.csv", index=False)
+    later.to_csv(tmp_path / f"{tables[1]}.csv", index=False)
+    target = ["pid", "age_followup"]
+    assert ways_out(tmp_path, target, "several periods")[2] == rows(later[target])
