@@ -1,11 +1,14 @@
 """Tell one table that was cut into files from tables of different things that look alike."""
 
+import re
 from collections.abc import Sequence
 from itertools import combinations
 
 from fairsql.discovery.names.words import singular, tokens
 from fairsql.discovery.profile_index import SAME_SHAPE
 from fairsql.profiling.statistics import ColumnStatistics, Statistics
+
+_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d")
 
 
 def have_one_shape(statistics: Statistics, tables: Sequence[str]) -> bool:
@@ -18,8 +21,9 @@ def may_be_files(statistics: Statistics, one: str, other: str) -> bool:
     """Whether the names begin alike, and most columns have outlasted the changes of an export."""
     own, theirs = (set(map(str.lower, statistics[table])) for table in (one, other))
     alike = len(own & theirs) >= SAME_SHAPE * min(len(own), len(theirs))
-    is_lone_letter = one.isalpha() and not _words(one)
-    return alike and not is_lone_letter and _words(one)[:1] == _words(other)[:1]
+    # Names such as `a` and `t001` say nothing of what the tables hold, or of when.
+    is_telling = bool(_words(one) or _YEAR.search(one))
+    return alike and is_telling and _words(one)[:1] == _words(other)[:1]
 
 
 def named_apart(tables: Sequence[str]) -> bool:
