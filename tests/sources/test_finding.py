@@ -91,7 +91,7 @@ def test_an_example_is_loaded_beside_the_catalog(tmp_path):
         ("a.csv", b"\n ,\n", "is empty"),
         ("a.csv", b"id,sex\n", "is empty"),
         ("a.csv", TABLE.encode("utf-16-le"), "encoding="),
-        ("a.csv", b"a\n" + b"x" * limits.MAX_LINE_BYTES, "limit"),
+        ("a.csv", b"a\n" + b"x" * (limits.MAX_LINE_BYTES + 1), "limit"),
         ("a.csv.gz", gzip.compress(TABLE.encode() * 9)[:-12], "whole"),
         ("a.csv.gz", gzip.compress(b"id,sex\n" + b"1,F\n" * 50_000)[:-12], "whole"),
         ("a.parquet", b"PAR1 and no more", "whole"),
