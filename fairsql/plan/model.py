@@ -380,3 +380,8 @@ def source_is_used(source: ColumnSource, interventions: frozenset[Intervention])
             return False
         ahead = ahead.fallback_for
     return True
+
+
+def joins_of(branches: Iterable[Branch]) -> tuple[Join, ...]:
+    """`Plan.joins`, for branches that are not yet a plan."""
+    return Plan((), (), tuple(branches)).joins

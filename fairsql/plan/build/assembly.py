@@ -11,7 +11,7 @@ from fairsql.discovery.target.formulas import Formulas
 from fairsql.discovery.target.wanted import Wanted
 from fairsql.discovery.values.alignment import align_all
 from fairsql.options.target import Attribute, Target
-from fairsql.plan.build.grain import lists_the_groups
+from fairsql.plan.build.grain.chosen_entities import lists_the_groups
 from fairsql.plan.build.outputs import settle_formulas
 from fairsql.plan.model import Branch, ColumnSource, Output, Plan
 from fairsql.profiling.statistics import catalog_statistics

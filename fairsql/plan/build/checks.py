@@ -11,14 +11,14 @@ from fairsql.discovery.paths.possible_joins import PossibleJoins, giving
 from fairsql.engines.engine import Engine
 from fairsql.options.advice import stop
 from fairsql.plan.build.column_sources import SourceChooser
-from fairsql.plan.build.doubtful_joins import ChangesPlan, check_doubts
+from fairsql.plan.build.doubts.open_doubts import ChangesPlan, check_doubts
 from fairsql.plan.build.missed_joins import join_advice
 from fairsql.plan.build.typed_keys import check_typed_keys
 from fairsql.plan.build.unreached import (
     unreached_aggregate,
     unreached_column,
 )
-from fairsql.plan.model import Branch, Plan
+from fairsql.plan.model import Branch, joins_of
 from fairsql.profiling.keys import Key, is_filled
 from fairsql.sql import syntax
 
@@ -42,7 +42,7 @@ def check_reach(
     lost = {match.table for match in stranded}
     involved = {*grain, *lost}
     if chooser.infers:
-        joins = Plan((), (), tuple(branches)).joins
+        joins = joins_of(branches)
         used = involved.union(*((join.table, join.ref_table) for join in joins))
         check_typed_keys(chooser, joins, used, lost)
     check_doubts(chooser.schema, branches, involved, changes_plan)

@@ -10,7 +10,7 @@ from fairsql.discovery.paths.routes import telling_words
 from fairsql.discovery.relations import IndirectJoin, Join, turned
 from fairsql.options.advice import stop
 from fairsql.plan.build.column_sources import SourceChooser
-from fairsql.plan.model import Branch, Plan
+from fairsql.plan.model import Branch, joins_of
 from fairsql.profiling.keys import AS_IS
 
 # A key is dense whose range is under this many times its values.
@@ -65,11 +65,7 @@ def _check_other_row(
         if column.lower() in read or (by_chance and not column_name(column).is_superior):
             continue
         kept = [merge] if merge.table != merge.ref_table else []
-        inferred = [
-            j
-            for j in Plan((), (), tuple(branches)).joins
-            if not (j.given or isinstance(j, IndirectJoin))
-        ]
+        inferred = [j for j in joins_of(branches) if not (j.given or isinstance(j, IndirectJoin))]
         raise stop(
             f"{name!r} would be the entity's own, but its name suggests {other.key}, which has "
             f"values of {other.ref}.",

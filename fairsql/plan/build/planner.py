@@ -22,16 +22,10 @@ from fairsql.plan.build.checks import (
     check_side_by_side,
 )
 from fairsql.plan.build.column_sources import SourceChooser, with_fallbacks
-from fairsql.plan.build.doubtful_joins import (
-    check_chains,
-    check_exact_names,
-    check_half_pairs,
-    check_missed_parts,
-    check_own_counts,
-    check_row_numbers,
-    check_unused_keys,
-)
-from fairsql.plan.build.grain import choose_entities
+from fairsql.plan.build.doubts.counted_rows import check_chains, check_own_counts, check_row_numbers
+from fairsql.plan.build.doubts.missed_tables import check_exact_names, check_missed_parts
+from fairsql.plan.build.doubts.unused_keys import check_half_pairs, check_unused_keys
+from fairsql.plan.build.grain.chosen_entities import choose_entities
 from fairsql.plan.build.named_roles import check_named_keys, check_own_values
 from fairsql.plan.build.rivals.left_out_files import check_left_out_files
 from fairsql.plan.build.rivals.other_owners import check_owners

@@ -8,7 +8,7 @@ from fairsql.discovery.paths.possible_joins import giving
 from fairsql.options.advice import stop
 from fairsql.plan.build.column_sources import SourceChooser
 from fairsql.plan.build.pooling import are_numbered, may_be_files
-from fairsql.plan.model import Branch, Plan
+from fairsql.plan.model import Branch, joins_of
 from fairsql.profiling.keys import Key
 
 
@@ -17,7 +17,7 @@ def check_left_out_files(
 ) -> None:
     graph = chooser.graph
     members = [*dict.fromkeys(member.table for b in branches for member in b.members)]
-    joins = Plan((), (), tuple(branches)).joins
+    joins = joins_of(branches)
     used = {*members, *(table for join in joins for table in (join.table, join.ref_table))}
     stated = {join.table for join in graph.lookups if join.given and join.ref_table in members}
     unused = sorted(chooser.by_table.keys() - used - stated)

@@ -12,7 +12,7 @@ from fairsql.errors import Advice
 from fairsql.options.advice import stop
 from fairsql.plan.build.column_sources import SourceChooser
 from fairsql.plan.build.pooling import are_numbered, may_be_files
-from fairsql.plan.model import AggregateInput, Branch, ColumnSource, Plan
+from fairsql.plan.model import AggregateInput, Branch, ColumnSource, joins_of
 
 # Two exports of one state of affairs differ for at most this share of their common entities.
 _CORRECTED = 0.05
@@ -34,7 +34,7 @@ def check_snapshots(chooser: SourceChooser, branches: Sequence[Branch]) -> None:
         tables, ways = sorted(by_table), list[Advice]()
         links = [j for t in tables for j in chooser.graph.set_of[t].links if j.table == t]
         if holder in branches and not any(source.path for source in changing[0]):
-            followed = Plan((), (), tuple(branches)).joins
+            followed = joins_of(branches)
             others = [j for j in followed if not (j in links or isinstance(j, IndirectJoin))]
             ways.append(
                 {"grain": tables, "infer_joins": False, **(giving(*others) if others else {})}

@@ -1,0 +1,1 @@
+"""What one row of the output stands for."""

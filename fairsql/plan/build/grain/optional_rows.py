@@ -1,0 +1,67 @@
+"""Tables that have a row for only some of their parent's, such as deaths or offers."""
+
+from dataclasses import replace
+
+from fairsql.core.clusters import grouped
+from fairsql.core.text import listing
+from fairsql.discovery.paths.possible_joins import giving
+from fairsql.discovery.relations import Join
+from fairsql.options.advice import stop
+from fairsql.plan.build.column_sources import SourceChooser
+from fairsql.plan.build.grain.entity_kinds import GrainCandidate
+
+# Rows drawn at random from their parents would give this many pairs with one parent, and so a
+# foreign key that gives none is not unique by luck.
+_PAIRS_BY_LUCK = 10
+
+
+def extended(
+    chooser: SourceChooser, child: GrainCandidate, everything: list[GrainCandidate]
+) -> GrainCandidate:
+    """The people, where `deaths` only has more columns for some of them. Otherwise the child."""
+    (table, key), *merged = child.entities.keys.items()
+    joins = [j for j in chooser.graph.outgoing(table) if j.columns == key and j.one_to_one]
+    if merged or len(joins) != 1 or (join := joins[0]).given:
+        return child
+    parent = next(each for each in everything if join.ref_table in each.tables)
+    if not _is_for_some(chooser, joins) or parent.own.keys() <= child.own.keys():
+        return child
+    holders = grouped(chooser.schema.plain_matches, lambda match: match.attribute)
+    only_own = (m.table == table for name in child.covered - parent.covered for m in holders[name])
+    if join.overlap < 1 or not all(only_own) or child.own.keys() & parent.covered:
+        raise stop(
+            f"{table!r} has at most one row for each row of {join.ref_table!r}. Say if you want "
+            "the rows of both, or only its own.",
+            [giving(replace(join, kind="same")), {"grain": table}],
+        )
+    return parent
+
+
+def _is_for_some(chooser: SourceChooser, joins: list[Join]) -> bool:
+    """Whether some of one table's rows are referred to once and the others never, not by luck."""
+    tables = chooser.catalog.tables
+    rows, parents = sum(tables[join.table].rows for join in joins), tables[joins[0].ref_table].rows
+    by_luck = rows * rows < 2 * _PAIRS_BY_LUCK * parents
+    found = sum(tables[join.table].rows * join.overlap for join in joins)
+    return all(join.one_to_one for join in joins) and not by_luck and found < parents
+
+
+def check_optional_rows(chooser: SourceChooser, chosen: list[GrainCandidate]) -> None:
+    """An `id` of their own does not make the offers the rows of a target about applications."""
+    graph, first = chooser.graph, next(iter(chooser.target))
+    leading = chooser.schema.formulas.fields_of(first)
+    holders = {m.table for m in chooser.schema.plain_matches if m.attribute in leading}
+    if any(not each.own.keys().isdisjoint(leading) for each in chosen):
+        return
+    keys = {table: key for each in chosen for table, key in each.entities.keys.items()}
+    joins = (j for table in keys for j in graph.outgoing(table) if j.ref_table not in keys)
+    # A lone table whose key is its parent's was judged as more columns of that.
+    joins = (j for j in joins if not j.given and (len(chosen) > 1 or j.columns != keys[j.table]))
+    for (_, parent), alike in grouped(joins, lambda join: (join.columns, join.ref_table)).items():
+        if _is_for_some(chooser, alike) and not holders.isdisjoint(graph.set_of[parent].keys):
+            tables = [join.table for join in alike]
+            raise stop(
+                f"Only some rows of {parent!r} have a row in {listing(tables)}, and none has two. "
+                "Say if you want them all, or only those.",
+                [{"grain": parent}, {"grain": tables if tables[1:] else tables[0]}],
+            )
