@@ -10,7 +10,7 @@ from fairsql.discovery.relations import Relations
 from fairsql.options.hints import GivenMatch
 from fairsql.profiling.candidate_keys import candidate_keys
 from fairsql.profiling.keys import Key, KeyCounts
-from fairsql.profiling.statistics import ColumnStatistics, Statistics
+from fairsql.profiling.statistics import ColumnStatistics, Statistics, column_statistics
 from fairsql.sources.catalog import Catalog, Table
 
 # An identifier may be missing from some rows, and a sloppy export may repeat a few.
@@ -76,6 +76,17 @@ class ProfileIndex(KeyCounts):
                 heirs = [n for n in successors.get(name.label, ()) if (table_name, n) not in taken]
                 inherited = heirs[0] if len(heirs) == 1 else name
                 names[column] = renamed.get((table_name, column), inherited)
+
+    def repeats_unfiltered(self, key: Key) -> bool:
+        """Whether `where` narrowed the key's table, in which it repeated."""
+        whole = self.catalog.unfiltered
+        if whole is None or (table := whole.tables[key.table]) is self.catalog.tables[key.table]:
+            return False
+
+        def answer() -> bool:
+            return KeyCounts(whole, column_statistics(whole.engine, [table])).repeats(key) > 0
+
+        return self.once(("repeats unfiltered", key), answer)
 
     def name(self, column: ColumnStatistics) -> Name:
         return self.names[column.table][column.column.name]

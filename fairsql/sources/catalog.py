@@ -89,10 +89,11 @@ class Table(SourceTable):
 
 @dataclass(frozen=True, eq=False)
 class Catalog:
-    """An engine and its tables, in the user's order."""
+    """An engine and its tables, in the user's order. `unfiltered` has them before any `where`."""
 
     engine: Engine
     tables: Mapping[str, Table]
+    unfiltered: "Catalog | None" = None
 
     @property
     def on_cluster(self) -> bool:

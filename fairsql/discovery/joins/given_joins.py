@@ -1,7 +1,9 @@
 """Check the keys and joins that the user gave, and work out what they leave unsaid."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from fairsql.core.clusters import Clusters
 from fairsql.discovery.joins.identifiers import Keys, is_accident
@@ -21,6 +23,7 @@ class Given:
     Attributes:
         same: Pairs of identifiers, with their columns in corresponding order.
         lookups: Pairs of a key and the unique key that it refers to.
+        connected: The tables that they link, in any direction.
     """
 
     same: tuple[Ends, ...]
@@ -29,9 +32,37 @@ class Given:
     infer: bool
 
     def connects(self, table: str, other: str) -> bool:
+        return self.connected.together(table, other)
+
+    def lead_between(self, table: str, other: str) -> bool:
+        """Whether one table's rows reach the other's. Two children of one parent do not."""
         if table == other:
             return any(key.table == ref.table == table for key, ref in self.lookups)
-        return self.connected.together(table, other)
+        if not self.connects(table, other):
+            return False
+        merged, parents = self._merged, self._parents
+
+        def reaches(start: str, end: str) -> bool:
+            reached = [merged.members(start)[0]]
+            for step in reached:
+                reached += parents.get(step, set()).difference(reached)
+            return merged.members(end)[0] in reached
+
+        return reaches(table, other) or reaches(other, table)
+
+    @cached_property
+    def _merged(self) -> Clusters[str]:
+        tables = (table for group in self.connected.groups() for table in group)
+        return Clusters(tables, ((key.table, ref.table) for key, ref in self.same))
+
+    @cached_property
+    def _parents(self) -> dict[str, set[str]]:
+        """Merged tables go by the first of them."""
+        parents = defaultdict(set)
+        for ends in self.lookups:
+            child, parent = (self._merged.members(end.table)[0] for end in ends)
+            parents[child].add(parent)
+        return parents
 
 
 def given_keys(index: ProfileIndex, hints: Hints) -> dict[str, Key]:

@@ -4,16 +4,19 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from fairsql.core.clusters import Clusters
+from fairsql.core.clusters import Clusters, grouped
 from fairsql.discovery.joins.given_joins import Given
 from fairsql.discovery.joins.identifiers import Keys
 from fairsql.discovery.joins.reference_evidence import Reference
 from fairsql.discovery.joins.repeated_keys import repeat_doubt
 from fairsql.discovery.joins.shared_keys import SharedValues, overlaps
 from fairsql.discovery.joins.verdicts import LIKELY, POSSIBLE, SURE, in_sentences
+from fairsql.discovery.paths.possible_joins import giving
 from fairsql.discovery.profile_index import ProfileIndex
-from fairsql.discovery.relations import Doubt, EntitySet, Join, choices, written
+from fairsql.discovery.relations import Doubt, EntitySet, Join
 from fairsql.discovery.scoring import Model
+from fairsql.errors import Advice
+from fairsql.options.advice import as_typed
 from fairsql.profiling.key_forms import key_forms
 from fairsql.profiling.keys import Key
 from fairsql.profiling.overlap import shared_values
@@ -53,7 +56,7 @@ class LookupFinder:
             for rivals in columns
             for reference, probability in self._weighed(rivals).items()
             if probability >= _WORTH_NAMING
-            and not given.connects(reference.key.table, reference.target.table)
+            and not given.lead_between(reference.key.table, reference.target.table)
         ]
         # A column that is part of a composite key needs a sure reason to be one alone.
         parts = {
@@ -77,7 +80,7 @@ class LookupFinder:
                 self._join(key, target, found[key, target], probability, reason)
                 for target in reached[reference]
                 if target != key and found[key, target].found
-                if not given.connects(key.table, target.table)
+                if not given.lead_between(key.table, target.table)
             ]
             for join in joins:
                 self._file(join, ways, lookups)
@@ -180,11 +183,21 @@ class LookupFinder:
                 # A link among a table's own entities is followed only where the target names it.
                 within = join.table in own and join.ref in self._parts_of(own[join.table])
                 options[join.key] += [] if within else [join]
-        return [_doubt(join, joins[:3]) for joins in options.values() for join in joins]
+        # The files of one table are asked about together.
+        files = grouped((j for joins in options.values() for j in joins), self._in_any_file)
+        return [
+            _doubt(join, joins[:3], ways)
+            for joins in options.values()
+            for ways in [[giving(*files[self._in_any_file(each)]) for each in joins[:3]]]
+            for join in joins
+        ]
+
+    def _in_any_file(self, join: Join) -> object:
+        return frozenset(self._index.labels[join.table]), join.columns, join.ref
 
 
-def _doubt(join: Join, best: Sequence[Join]) -> Doubt:
-    hints = " or ".join(f"joins=[{written(join.key, each.ref, 'lookup')}]" for each in best)
+def _doubt(join: Join, best: Sequence[Join], ways: Sequence[Advice]) -> Doubt:
+    hints = " or ".join(as_typed([way]) for way in ways)
     tied = ", which it fits equally well" if best[1:] and best[0].score == best[1].score else ""
     return Doubt(
         (join.table, join.ref_table),
@@ -192,5 +205,5 @@ def _doubt(join: Join, best: Sequence[Join]) -> Doubt:
         f"({best[0].evidence}). If it does, pass {hints}. If not, pass infer_joins=False, with the "
         "joins that do hold.",
         key=join.key if join.score >= LIKELY else None,
-        choices=choices(*((join.key, each.ref, "lookup") for each in best)),
+        choices=(*ways, {"infer_joins": False}),
     )

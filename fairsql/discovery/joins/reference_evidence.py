@@ -23,6 +23,7 @@ _ENDS_ALIKE = "it skips values, and ends where the key does"
 _COVERS = "it runs from one end of the key to the other"
 _LONG_TEXTS = "it shares many long texts with the key"
 _SUBSET = "it is an identifier, and all of its values are among another's scattered ones"
+_KEEPS_TO_GAPS = "it repeats, and keeps to the key's scattered values"
 _IN_ANY_COUNT = "but any count of rows would hold its values"
 _HALF_NAMED = "but it holds small numbers, and only a word of its name is like the table's"
 _MISSING_AS_BY_CHANCE = "but values are missing, as many as chance would miss"
@@ -32,6 +33,8 @@ _BY_COUNT_AT_MOST = -1.5
 _UNSURE_AT_MOST = 1.0
 # Two counters can have the same gaps, but so has a subtype, which no weight may dismiss unasked.
 _OPEN_AT_LEAST = -1.0
+# On the scale of `luck_ruled_out`, a chance of about one in a billion.
+_BEYOND_LUCK = 0.77
 # A count that has lost a few rows has more of its range than this.
 _SKIPPING = 0.9
 # An export may lack a few of the rows that others refer to.
@@ -67,9 +70,12 @@ def judge_references(
 
     def log_odds(evidence: Evidence) -> float:
         most = math.inf
-        if any(map(evidence.get, (_IN_ANY_COUNT, _HALF_NAMED, _MISSING_AS_BY_CHANCE))):
+        in_any_count = evidence.get(_IN_ANY_COUNT) and not (
+            evidence.get(ALL_FOUND) and evidence.get(_KEEPS_TO_GAPS, 0) >= _BEYOND_LUCK
+        )
+        if in_any_count or any(map(evidence.get, (_HALF_NAMED, _MISSING_AS_BY_CHANCE))):
             most = _UNSURE_AT_MOST
-        if evidence.get(_IN_ANY_COUNT) and not any(map(evidence.get, (_ENDS_ALIKE, _COVERS))):
+        if in_any_count and not any(map(evidence.get, (_ENDS_ALIKE, _COVERS))):
             most = _BY_COUNT_AT_MOST
         least = _OPEN_AT_LEAST if evidence.get(_SUBSET) else -math.inf
         return min(max(model.log_odds(evidence), least), most)
@@ -326,7 +332,7 @@ class _ReferenceEvidence:
             and number
             and overlap.share < _NEARLY_ALL
             and luck,
-            "it repeats, and keeps to the key's scattered values": not (outright or same)
+            _KEEPS_TO_GAPS: not (outright or same)
             and not elsewhere
             and index.repeats(key) > 0
             and overlap.share >= _NEARLY_ALL

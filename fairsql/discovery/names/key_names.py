@@ -159,7 +159,9 @@ def column_names(columns: Sequence[str]) -> dict[str, Name]:
 
 def table_words(table: str) -> Words:
     """What a table is a table of: `customer` for `dim_customers_2020`."""
-    return tuple(word for word in without_numbers(stems(table)) if word not in _TABLE_NOISE)
+    words = tuple(word for word in without_numbers(stems(table)) if word not in _TABLE_NOISE)
+    # A column's stem lacks its mark too, so `zip` and `zip_code` both name `zip_codes`.
+    return words[:-1] if words[1:] and words[-1] in _MARKS else words
 
 
 def without_numbers(name: Words) -> Words:

@@ -31,6 +31,10 @@ def giving(*joins: Join) -> Advice:
     return {"joins": [as_typed(join.key, join.ref, join.kind) for join in joins]}
 
 
+def gives(advice: Advice, join: Join) -> bool:
+    return as_typed(join.key, join.ref, join.kind) in advice.get("joins", ())
+
+
 def without_repeats(catalog: Catalog, key: Key) -> list[Advice]:
     """The advice to leave out the values that a key of one column repeats, if they are few."""
     name, *others = key.columns

@@ -84,6 +84,12 @@ class Formulas:
             return [attribute]
         return [node.name for node in self.expressions[attribute].find_all(exp.Column)]
 
+    def columns_read(self, attribute: str) -> Iterator[str]:
+        """The source columns that the attribute's expression names."""
+        for name in self.fields_of(attribute):
+            inner = self.aggregates[name].fields if name in self.aggregates else (name,)
+            yield from (self.references[each].column for each in inner if each in self.references)
+
 
 def parse_formulas(target: Target, engine: Engine, as_of: str | None = None) -> Formulas:
     """The attribute `as_of` has fields of its own, which no aggregate takes for its rows'."""

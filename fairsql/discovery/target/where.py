@@ -65,9 +65,8 @@ def narrowed(catalog: Catalog, where: Conditions) -> Catalog:
         for name, condition in where:
             stand_ins[name], rows = _kept(catalog.engine, name, condition)
             tables[name] = replace(tables[name], rows=rows)
-        known[where] = replace(
-            catalog, engine=WithStandIns(catalog.engine, stand_ins), tables=tables
-        )
+        # A copy, since an entry that referred to its own key would never be freed.
+        known[where] = Catalog(WithStandIns(catalog.engine, stand_ins), tables, replace(catalog))
     return known[where]
 
 

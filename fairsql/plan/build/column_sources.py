@@ -38,7 +38,7 @@ from fairsql.sources.catalog import Catalog
 
 Links = Collection[frozenset[str]]
 # A column may refer to a key that has this share of its values.
-_MOST_VALUES = 0.5
+MOST_VALUES = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,7 +162,8 @@ class SourceChooser:
         own, theirs = self.statistics[join.table], self.statistics[join.ref_table]
         lookups, said = self.graph.outgoing(join.table), telling_words([name])
         joined = {j.key for j in lookups if j.score >= SURE or j.ref_table == join.ref_table}
-        for column in (column for column in own if said & telling_words([column])):
+        read = {column.lower() for column in self.schema.formulas.columns_read(name)}
+        for column in (c for c in own if said & telling_words([c]) and c.lower() not in read):
             is_text = own[column].column.kind == "text" and not own[column].span
             seconds = [(c,) for c, each in theirs.items() if is_text and not each.repeats]
             for key in dict.fromkeys([join.ref_columns, *(seconds if route((join,)) else ())]):
@@ -171,7 +172,7 @@ class SourceChooser:
                     continue
                 # Any counter has small numbers, but a text is seldom among keys by chance.
                 overlap = self.overlap(other.key, other.ref)
-                if overlap >= _MOST_VALUES or (is_text and overlap):
+                if overlap >= MOST_VALUES or (is_text and overlap):
                     yield other
 
     def overlap(self, key: Key, ref: Key) -> float:

@@ -1,6 +1,7 @@
 """Joins that inference did not make, and that a job may need."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import islice, product
 
 from fairsql.core.clusters import Clusters, grouped
@@ -8,10 +9,11 @@ from fairsql.discovery.discover import Schema
 from fairsql.discovery.joins.verdicts import SURE
 from fairsql.discovery.names.key_names import column_name
 from fairsql.discovery.paths.possible_joins import PossibleJoins, giving
-from fairsql.discovery.relations import Join
+from fairsql.discovery.relations import IndirectJoin, Join
 from fairsql.errors import Advice
 from fairsql.plan.build.column_sources import SourceChooser
-from fairsql.plan.build.pooling import is_counter
+from fairsql.plan.build.pooling import have_one_shape, is_counter
+from fairsql.plan.model import Branch, joins_of
 from fairsql.profiling.key_forms import key_forms
 from fairsql.profiling.keys import Key, KeyCounts
 
@@ -120,4 +122,27 @@ def join_advice(
     joins = dict.fromkeys(
         [*weighed[:2], *by_values[:2], *farther[:1], *weighed, *by_values, *farther]
     )
-    return [giving(join) for join in joins if join not in graph.lookups][:_OFFERED]
+    ways: list[list[Join]] = []
+    for join in (join for join in joins if join not in graph.lookups):
+        if len(ways) < _OFFERED and not any(join in way for way in ways):
+            ways.append([join, *from_like_files(chooser, join, [*near, *far])])
+    return [giving(*way) for way in ways]
+
+
+def from_like_files(chooser: SourceChooser, join: Join, tables: Iterable[str]) -> Iterator[Join]:
+    """The same lookup from each other file of its table that has values for it, and lacks it."""
+    statistics, graph = chooser.statistics, chooser.graph
+    for table in dict.fromkeys(tables) if join.kind == "lookup" else ():
+        if table in (join.table, join.ref_table) or not {*join.columns} <= {*statistics[table]}:
+            continue
+        other = replace(join, table=table)
+        is_joined = any(each.key == other.key for each in graph.outgoing(table))
+        is_file = have_one_shape(statistics, [table, join.table])
+        if is_file and not is_joined and chooser.overlap(other.key, other.ref):
+            yield other
+
+
+def as_inferred(branches: Sequence[Branch]) -> Advice:
+    """The advice to keep the plan as it is."""
+    joins = [j for j in joins_of(branches) if not (j.given or isinstance(j, IndirectJoin))]
+    return {"infer_joins": False, **(giving(*joins) if joins else {})}

@@ -3,14 +3,18 @@
 from collections.abc import Iterator, Sequence
 from itertools import product
 
+from fairsql.core.clusters import grouped
+from fairsql.core.text import listing
 from fairsql.discovery.names.key_names import column_name
 from fairsql.discovery.paths.join_graph import route
 from fairsql.discovery.paths.possible_joins import giving
 from fairsql.discovery.paths.routes import telling_words
-from fairsql.discovery.relations import IndirectJoin, Join, turned
+from fairsql.discovery.relations import Join, turned
 from fairsql.options.advice import stop
-from fairsql.plan.build.column_sources import SourceChooser
-from fairsql.plan.model import Branch, joins_of
+from fairsql.options.target import Attribute
+from fairsql.plan.build.column_sources import MOST_VALUES, SourceChooser
+from fairsql.plan.build.missed_joins import as_inferred
+from fairsql.plan.model import Branch
 from fairsql.profiling.keys import AS_IS
 
 # A key is dense whose range is under this many times its values.
@@ -56,30 +60,56 @@ def check_own_values(chooser: SourceChooser, branches: Sequence[Branch]) -> None
 def _check_other_row(
     chooser: SourceChooser, branches: Sequence[Branch], name: str, merge: Join
 ) -> None:
-    said = chooser.target[name]
-    read = {c.lower() for c in _columns_read(chooser, name)}
-    for other in () if said.via else chooser.unjoined_roles(name, merge):
+    for other in () if chooser.target[name].via else chooser.unjoined_roles(name, merge):
         (column,), key = other.columns, chooser.statistics[other.ref_table][other.ref_columns[0]]
         # Whole numbers are among the key's by chance, if that has most of those in its range.
         by_chance = key.span and key.span[1] - key.span[0] < _DENSE * key.distinct
-        if column.lower() in read or (by_chance and not column_name(column).is_superior):
+        if by_chance and not (column_name(column).is_superior or _has_roots(chooser, other)):
             continue
         kept = [merge] if merge.table != merge.ref_table else []
-        inferred = [j for j in joins_of(branches) if not (j.given or isinstance(j, IndirectJoin))]
         raise stop(
             f"{name!r} would be the entity's own, but its name suggests {other.key}, which has "
             f"values of {other.ref}.",
-            [
-                giving(other, *kept),
-                {"infer_joins": False, **(giving(*inferred) if inferred else {})},
-            ],
+            [giving(other, *kept), as_inferred(branches)],
         )
 
 
-def _columns_read(chooser: SourceChooser, name: str) -> Iterator[str]:
+def _has_roots(chooser: SourceChooser, join: Join) -> bool:
+    """A key within one table is missing from some rows, as not everyone has a mentor."""
+    (name,) = join.columns
+    return column_name(name).marked and chooser.statistics[join.table][name].nulls > 0
+
+
+def check_copies(chooser: SourceChooser, branches: Sequence[Branch]) -> None:
+    """`sex` and `inviter_sex` are not both one's own, where a key may lead to another row."""
     formulas = chooser.schema.formulas
-    for field in formulas.fields_of(name):
-        inner = formulas.aggregates[field].fields if field in formulas.aggregates else (field,)
-        yield from (
-            formulas.references[each].column for each in inner if each in formulas.references
-        )
+    sources = (s for b in branches for s in b.column_sources if s.attribute in chooser.target)
+    own = (source for source in sources if not route(source.path))
+    for (table, column), same in grouped(own, lambda s: (s.match.table, s.match.column)).items():
+        # An attribute with a type or values of its own is another form of the column.
+        plain = [s.attribute for s in same if _is_bare(chooser.target[s.attribute])]
+        said = telling_words([table, column])
+        named = [n for n in plain if n in formulas.references and not telling_words([n]) <= said]
+        if len(set(plain)) > 1 and named and (keys := list(_keys_within(chooser, table))):
+            ways = ({**giving(j), **chooser.with_via(named[-1], j.columns[0])} for j in keys)
+            raise stop(
+                f"{listing([*dict.fromkeys(plain)])} would all be the entity's own {column!r}, "
+                f"but {keys[0].key} may refer to another of its rows.",
+                [*ways, as_inferred(branches)],
+            )
+
+
+def _is_bare(attribute: Attribute) -> bool:
+    return not (attribute.type or attribute.values or attribute.via)
+
+
+def _keys_within(chooser: SourceChooser, table: str) -> Iterator[Join]:
+    """The joins from a table to itself that were made, and those that its values allow."""
+    lookups, key = chooser.graph.outgoing(table), chooser.graph.set_of[table].keys[table]
+    yield from (join for join in lookups if join.ref_table == table)
+    taken = {*key, *(column for join in lookups for column in join.columns)}
+    for column in chooser.statistics[table] if len(key) == 1 else ():
+        name, join = column_name(column), Join(table, (column,), table, key, 1.0, "lookup", AS_IS)
+        is_key = name.is_telling or name.is_superior or name.is_role
+        if is_key and column not in taken and chooser.overlap(join.key, join.ref) >= MOST_VALUES:
+            yield join

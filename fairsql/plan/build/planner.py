@@ -26,8 +26,8 @@ from fairsql.plan.build.doubts.counted_rows import check_chains, check_own_count
 from fairsql.plan.build.doubts.missed_tables import check_exact_names, check_missed_parts
 from fairsql.plan.build.doubts.unused_keys import check_half_pairs, check_unused_keys
 from fairsql.plan.build.grain.chosen_entities import choose_entities
-from fairsql.plan.build.named_roles import check_named_keys, check_own_values
-from fairsql.plan.build.rivals.left_out_files import check_left_out_files
+from fairsql.plan.build.named_roles import check_copies, check_named_keys, check_own_values
+from fairsql.plan.build.rivals.left_out_files import check_left_out_files, check_unjoined_files
 from fairsql.plan.build.rivals.other_owners import check_owners
 from fairsql.plan.build.rivals.snapshots import check_snapshots
 from fairsql.plan.build.unreached import through_unique_links
@@ -61,6 +61,7 @@ def build_plan(catalog: Catalog, schema: Schema, target: Wanted, hints: Hints) -
     if hints.infer_joins:
         check_named_keys(chooser, branches)
         check_own_values(chooser, branches)
+        check_copies(chooser, branches)
     check_reach(chooser, branches, changes_plan)
     if hints.infer_joins:
         check_exact_names(chooser, branches)
@@ -71,6 +72,7 @@ def build_plan(catalog: Catalog, schema: Schema, target: Wanted, hints: Hints) -
         check_missed_parts(chooser, branches)
         check_owners(chooser, branches)
         check_left_out_files(chooser, branches, grain)
+        check_unjoined_files(chooser, branches)
     if hints.infer_joins and not grain:
         check_half_pairs(chooser, branches)
     if not grain:

@@ -29,9 +29,9 @@ from fairsql.sql import syntax
 
 # "proves": agrees on values too varied to match by luck. "equal" in every row, and "fits" in
 # many: but in so few rows that it might be luck. "ordered": alike as strangers' would be, since
-# the values follow from the row's number.
+# the values follow from the row's number. "unequal" in the one row that there is to compare.
 _Finding: TypeAlias = Literal[
-    "proves", "agrees", "equal", "fits", "ordered", "related", "differs", "silent"
+    "proves", "agrees", "equal", "fits", "ordered", "related", "differs", "unequal", "silent"
 ]
 
 # Enough rows to tell agreement from chance by many standard errors.
@@ -73,6 +73,12 @@ class Agreement:
         return differing > excuses and not self.showing("proves", "agrees")
 
     @property
+    def only_differs(self) -> bool:
+        """Whether all that the columns show is against the pairs, in too few rows for a veto."""
+        alike = self.showing("proves", "agrees", "equal", "fits", "related")
+        return bool(self.showing("differs", "unequal")) and not (alike or self.is_veto)
+
+    @property
     def at_least(self) -> float:
         """The probability of the same entities that these columns show, whatever else is known."""
         agreeing = len(self.showing("proves", "agrees"))
@@ -103,13 +109,17 @@ class Agreement:
 
     def __str__(self) -> str:
         agreeing = self.showing("proves", "agrees") or self.showing("equal", "fits")
-        said = {"differ": self.showing("differs", "related"), "agree": agreeing}
+        said = {"differ": self.showing("differs", "related", "unequal"), "agree": agreeing}
         return " but ".join(f"they {verb} on {listing(on)}" for verb, on in said.items() if on)
 
 
 def common_labels(index: ProfileIndex, key: Key, other: Key) -> list[str]:
     """The other columns that both tables have, and that could tell their entities apart."""
     own, others = index.labels[key.table], index.labels[other.table]
+    # The one row that `where` keeps of a person's several has columns of its own, such as a date.
+    is_child = any(map(index.repeats_unfiltered, (key, other)))
+    if is_child and not index.same_shape(key.table, other.table):
+        return []
     return [
         label
         for label in sorted(own.keys() & others.keys())
@@ -202,7 +212,7 @@ def _compared(rows: Sequence[Row], columns: Sequence[str], numbered: bool) -> Ag
     }
     findings = {c: _judge([(_plain(a), _plain(b)) for a, b, _ in cells[c]]) for c in columns}
     if numbered and "differs" in findings.values():
-        for column in (c for c in columns if findings[c] not in ("differs", "silent")):
+        for column in (c for c in columns if findings[c] not in ("differs", "unequal", "silent")):
             own, theirs, keys = zip(*cells[column], strict=True)
             numbers = range(len(keys)) if not all(map(str.isdigit, keys)) else [*map(int, keys)]
             if follows_row_order(numbers, own) and follows_row_order(numbers, theirs):
@@ -215,7 +225,9 @@ def _judge(pairs: Sequence[tuple[object, object]]) -> _Finding:
     n = len(pairs)
     left, right = Counter(a for a, _ in pairs), Counter(b for _, b in pairs)
     equal = sum(a == b for a, b in pairs)
-    if n == 0 or (len(left) == len(right) == 1 and (n > 1 or not equal)):
+    if n == 1:
+        return "equal" if equal else "unequal"
+    if n == 0 or len(left) == len(right) == 1:
         return "silent"
     chance = sum(count * right[value] for value, count in left.items()) / n**2
     kappa, certain = _beyond_chance(equal, n, chance)

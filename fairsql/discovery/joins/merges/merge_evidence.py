@@ -160,7 +160,7 @@ class Family:
     def at_most(self, pair: Pair) -> float:
         """Keys of different names are no likelier to be one than one is to refer to the other.
 
-        Nor are like tables surely one where a column differs, and little but their numbers agrees.
+        Nor are tables surely one where a column differs, and little but their numbers agrees.
         """
         index, agreement = self._index, self.agreements.get(pair, Agreement({}, 0))
         if self._are_of_two_periods(pair):
@@ -172,7 +172,8 @@ class Family:
         numbered = are_numbered_alike(index, *pair)
         is_split = index.same_shape(pair[0].table, pair[1].table) and agreement.at_least == LIKELY
         differs = agreement.showing("differs") and agreement.at_least < 1
-        return LIKELY if differs and (numbered or is_split) else 1.0
+        by_chance = agreement.only_differs and index.columns(pair[0])[0].span
+        return LIKELY if by_chance or (differs and (numbered or is_split)) else 1.0
 
     def named_alike(self, pair: Pair, model: Model) -> float:
         """The probability that the keys name the same things, whatever a row stands for."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from fairsql.discovery.discover import Schema
-from fairsql.discovery.paths.possible_joins import giving
+from fairsql.discovery.paths.possible_joins import gives, giving
 from fairsql.discovery.relations import Doubt, IndirectJoin, Join
 from fairsql.errors import JoinError
 from fairsql.options.advice import as_typed
@@ -47,7 +47,7 @@ def _deciding(
 ) -> list[Doubt]:
     """Without the doubts about unmade lookups, if the plan is the same whatever the answers."""
     unmade = {
-        doubt: [join for join in rejected if giving(join) in doubt.choices]
+        doubt: [join for join in rejected if any(gives(way, join) for way in doubt.choices)]
         for doubt in doubts
         if doubt.key is None and doubt.rows_of is None
     }

@@ -50,7 +50,7 @@ def choose_entities(chooser: SourceChooser, attributes: Iterable[str]) -> list[E
         chosen = _without_sensitive(chooser, everything, fields, aggregated)
         if len(chosen) == 1:
             chosen = [extended(chooser, chosen[0], everything)]
-        check_optional_rows(chooser, chosen)
+        check_optional_rows(chooser, chosen, everything)
     chosen += [each for each in everything if _is_other_part(chooser, each, chosen)]
     _check_left_out(chooser, chosen, everything)
     # Rows that have the sensitive attribute are left out only for want of an identifier.
@@ -177,7 +177,9 @@ def _without_sensitive(
     chosen = [max(remaining, key=lambda each: (len(each.covered), sum(each.own.values())))]
     own, covered = set(chosen[0].own), set(chosen[0].covered)
     while joining := [
-        each for each in remaining if each not in chosen and _belongs(each, own, covered, fields)
+        each
+        for each in remaining
+        if each not in chosen and _belongs(chooser, each, own, covered, fields)
     ]:
         chosen += joining
         own = own.union(*(each.own for each in joining))
@@ -221,8 +223,18 @@ def _is_aggregated(candidate: GrainCandidate, aggregated: Collection[str]) -> bo
     return all(table in aggregated for table in candidate.holders)
 
 
-def _belongs(other: GrainCandidate, own: set[str], covered: set[str], fields: set[str]) -> bool:
+def _belongs(
+    chooser: SourceChooser,
+    other: GrainCandidate,
+    own: set[str],
+    covered: set[str],
+    fields: set[str],
+) -> bool:
     """Whether a set's rows are more of the same, and not another kind that shares a name."""
     if own and own.isdisjoint(other.own):
         return False
-    return other.meant or not other.covered <= covered or 2 * len(other.covered) > len(fields)
+    # What both look up in one parent makes no two tables alike.
+    held = {match.attribute for table in other.tables for match in chooser.by_table.get(table, ())}
+    looked_up = other.covered - held - own
+    is_most = 2 * len(other.covered - looked_up) > len(fields - looked_up)
+    return other.meant or not other.covered <= covered or is_most

@@ -113,7 +113,7 @@ def of_one_kind(
     def outranks(one: GrainCandidate, other: GrainCandidate) -> bool:
         is_aggregated, other_is = (not each.tables.isdisjoint(parents) for each in (one, other))
         if is_aggregated != other_is:
-            return is_aggregated
+            return is_aggregated and not one.covered < other.covered
         if is_named_better(one, other):
             return True
         tells = in_two_roles(one, other) or not telling.isdisjoint(one.covered - other.covered)

@@ -9,6 +9,7 @@ from fairsql.discovery.relations import Join
 from fairsql.options.advice import stop
 from fairsql.plan.build.column_sources import SourceChooser
 from fairsql.plan.build.grain.entity_kinds import GrainCandidate
+from fairsql.plan.build.missed_joins import TOO_FEW_TO_TELL
 
 # Rows drawn at random from their parents would give this many pairs with one parent, and so a
 # foreign key that gives none is not unique by luck.
@@ -24,7 +25,9 @@ def extended(
     if merged or len(joins) != 1 or (join := joins[0]).given:
         return child
     parent = next(each for each in everything if join.ref_table in each.tables)
-    if not _is_for_some(chooser, joins) or parent.own.keys() <= child.own.keys():
+    if not _is_for_some(chooser, joins) or _may_be_luck(chooser, joins):
+        return child
+    if parent.own.keys() <= child.own.keys():
         return child
     holders = grouped(chooser.schema.plain_matches, lambda match: match.attribute)
     only_own = (m.table == table for name in child.covered - parent.covered for m in holders[name])
@@ -38,15 +41,22 @@ def extended(
 
 
 def _is_for_some(chooser: SourceChooser, joins: list[Join]) -> bool:
-    """Whether some of one table's rows are referred to once and the others never, not by luck."""
+    """Whether some of one table's rows are referred to once, and the others never."""
     tables = chooser.catalog.tables
-    rows, parents = sum(tables[join.table].rows for join in joins), tables[joins[0].ref_table].rows
-    by_luck = rows * rows < 2 * _PAIRS_BY_LUCK * parents
     found = sum(tables[join.table].rows * join.overlap for join in joins)
-    return all(join.one_to_one for join in joins) and not by_luck and found < parents
+    return all(join.one_to_one for join in joins) and found < tables[joins[0].ref_table].rows
 
 
-def check_optional_rows(chooser: SourceChooser, chosen: list[GrainCandidate]) -> None:
+def _may_be_luck(chooser: SourceChooser, joins: list[Join]) -> bool:
+    """Whether so few rows might have named no parent twice."""
+    tables = chooser.catalog.tables
+    rows = sum(tables[join.table].rows for join in joins)
+    return rows * rows < 2 * _PAIRS_BY_LUCK * tables[joins[0].ref_table].rows
+
+
+def check_optional_rows(
+    chooser: SourceChooser, chosen: list[GrainCandidate], everything: list[GrainCandidate]
+) -> None:
     """An `id` of their own does not make the offers the rows of a target about applications."""
     graph, first = chooser.graph, next(iter(chooser.target))
     leading = chooser.schema.formulas.fields_of(first)
@@ -54,11 +64,20 @@ def check_optional_rows(chooser: SourceChooser, chosen: list[GrainCandidate]) ->
     if any(not each.own.keys().isdisjoint(leading) for each in chosen):
         return
     keys = {table: key for each in chosen for table, key in each.entities.keys.items()}
-    joins = (j for table in keys for j in graph.outgoing(table) if j.ref_table not in keys)
-    # A lone table whose key is its parent's was judged as more columns of that.
-    joins = (j for j in joins if not j.given and (len(chosen) > 1 or j.columns != keys[j.table]))
+    joins = (j for t in keys for j in graph.outgoing(t) if not (j.given or j.ref_table in keys))
+
+    def is_open(alike: list[Join]) -> bool:
+        join, is_lucky = alike[0], _may_be_luck(chooser, alike)
+        if not is_lucky and (len(chosen) > 1 or join.columns != keys[join.table]):
+            return True
+        # A rare outcome has few rows too. A handful of parents shows nothing either way.
+        parent = next(each for each in everything if join.ref_table in each.tables)
+        adds = parent.own.keys() - {name for each in chosen for name in each.own}
+        return bool(adds) and chooser.catalog.tables[join.ref_table].rows >= TOO_FEW_TO_TELL
+
     for (_, parent), alike in grouped(joins, lambda join: (join.columns, join.ref_table)).items():
-        if _is_for_some(chooser, alike) and not holders.isdisjoint(graph.set_of[parent].keys):
+        leads = not holders.isdisjoint(graph.set_of[parent].keys)
+        if leads and _is_for_some(chooser, alike) and is_open(alike):
             tables = [join.table for join in alike]
             raise stop(
                 f"Only some rows of {parent!r} have a row in {listing(tables)}, and none has two. "

@@ -1,12 +1,14 @@
-"""Stop where one file of a table would be left out, because its joins were inferred otherwise."""
+"""Stop where one file of a table would lose rows or values, as it was joined otherwise."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
+from fairsql.core.clusters import grouped
 from fairsql.core.names import find_name
 from fairsql.discovery.paths.possible_joins import giving
 from fairsql.options.advice import stop
 from fairsql.plan.build.column_sources import SourceChooser
+from fairsql.plan.build.missed_joins import as_inferred, from_like_files
 from fairsql.plan.build.pooling import are_numbered, may_be_files
 from fairsql.plan.model import Branch, joins_of
 from fairsql.profiling.keys import Key
@@ -44,6 +46,23 @@ def check_left_out_files(
             "left out. Say whose rows you want.",
             [{"grain": [*members, *apart], **({"keys": keys} if keys else {})}, {"grain": members}],
         )
+
+
+def check_unjoined_files(chooser: SourceChooser, branches: Sequence[Branch]) -> None:
+    """One file's rows do not go without an attribute that a like file looks up by the same key."""
+    sources = [source for branch in branches for source in branch.column_sources]
+    members = [member.table for branch in branches for member in branch.members]
+    for name, own in grouped(sources, lambda source: source.attribute).items():
+        served = {chooser.graph.set_of[source.table] for source in own}
+        lacking = [table for table in members if chooser.graph.set_of[table] not in served]
+        firsts = (source.path[0] for source in own if lacking and source.path)
+        for join in {(join.columns, join.ref): join for join in firsts}.values():
+            if missed := list(from_like_files(chooser, join, lacking)):
+                raise stop(
+                    f"{name!r} would be missing for the rows of {missed[0].table!r}, though "
+                    f"{missed[0].key} has values of {join.ref}, as {join.key} has.",
+                    [giving(*missed), as_inferred(branches)],
+                )
 
 
 def _continues(chooser: SourceChooser, other: str, table: str) -> bool:
