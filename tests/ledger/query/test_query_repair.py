@@ -50,6 +50,10 @@ LEFT = "FROM people LEFT JOIN labs l USING (id)"
 NO_LOW_LEVEL = "id NOT IN (SELECT id FROM labs WHERE level < 3 OR level IS NULL)"
 ONE_VISIT = "(SELECT {} FROM visits v WHERE v.id = people.id)"
 HIGH = "CASE WHEN level > 5 THEN 1 ELSE 0 END"
+BY_VISIT = "FROM people JOIN labs USING (id) JOIN visits v USING (id)"
+IN_TOWN = "FILTER (cost IN (SELECT town FROM towns))"
+PICKED = f"SELECT id, {ONE_VISIT.format(f'count(*) {IN_TOWN}')}, "
+PICKED += f"{ONE_VISIT.format(f'sum(cost) {IN_TOWN}')} FROM people"
 
 # The user's query, and one written by hand that has the rows which its repair should give.
 REPAIRS = [
@@ -120,6 +124,30 @@ REPAIRS = [
      "(SELECT id, greatest(level, 4) AS g, concat('L', level) AS c FROM labs) USING (id)"),
     ("SELECT id, len(list(cost)) AS n FROM people JOIN labs USING (id) JOIN visits USING (id) "
      "GROUP BY id", f"SELECT id, {ONE_VISIT.format('len(list(cost))')} FROM people"),
+    ("SELECT id, (level > 5) IS TRUE, level IS DISTINCT FROM 3 FROM people JOIN labs USING (id)",
+     "SELECT id, a, b FROM people LEFT JOIN (SELECT id, coalesce(level > 5, false) AS a, "
+     "coalesce(level <> 3, true) AS b FROM labs) USING (id)"),
+    ("SELECT id, rank() OVER (PARTITION BY sick ORDER BY level) FROM people JOIN labs USING (id)",
+     "SELECT id, r FROM people LEFT JOIN (SELECT id, rank() OVER (PARTITION BY sick ORDER BY "
+     "level) AS r FROM labs JOIN people USING (id)) USING (id)"),
+    (f"WITH t AS (SELECT id, level {LEFT} WHERE level IS NOT NULL) "
+     "SELECT id, ntile(4) OVER (ORDER BY level, id) FROM t",
+     "SELECT id, q FROM people LEFT JOIN (SELECT id, ntile(4) OVER (ORDER BY level, id) AS q "
+     "FROM labs SEMI JOIN people USING (id) WHERE level IS NOT NULL) USING (id)"),
+    (f"SELECT id, count(*), sum(cost) {BY_VISIT} JOIN towns t ON t.town = cost GROUP BY id",
+     PICKED),
+    (f"SELECT id, count(*), sum(cost) {BY_VISIT}, towns t WHERE t.town = cost GROUP BY id", PICKED),
+    (f"SELECT id, count(*), sum(cost) {BY_VISIT} WHERE cost IN (SELECT town FROM towns) "
+     "GROUP BY id", PICKED),
+    (f"SELECT id, count(*), sum(cost) {BY_VISIT} "
+     "WHERE EXISTS (SELECT 1 FROM towns t WHERE t.town = v.cost) GROUP BY id", PICKED),
+    (f"SELECT id, count(cost), sum(cost) FROM (SELECT id, cost {BY_VISIT} "
+     "JOIN towns t ON t.town = cost) GROUP BY id", PICKED),
+    (f"SELECT id, visit {BY_VISIT} JOIN towns t ON t.town = cost",
+     "SELECT id, visit FROM people LEFT JOIN visits USING (id)"),
+    (f"SELECT id, visit {BY_VISIT} JOIN towns t ON t.town = cost AND t.town = people.town",
+     "SELECT id, visit FROM people LEFT JOIN (SELECT id, visit FROM visits JOIN people USING (id) "
+     "WHERE cost = town AND town IN (SELECT town FROM towns)) USING (id)"),
     ("SELECT id FROM people WHERE NOT (income IS NULL OR town IS NULL)", "SELECT id FROM people"),
     ("SELECT p.id FROM people p ASOF JOIN labs l ON p.id = l.id AND age >= level",
      "SELECT id FROM people"),

@@ -4,7 +4,8 @@ Left alone, `count(*)` would give one visit to a person who has none, and
 `CASE WHEN sugar > 6 THEN 1 ELSE 0 END` a negative label to one who was never tested.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any
 
 from sqlglot import exp
 
@@ -15,7 +16,7 @@ from fairsql.ledger.query.mending.mends import ColumnKey
 from fairsql.ledger.query.select_parts import conjuncts, is_aggregate, own_nodes
 from fairsql.sql import syntax
 
-_SKIPS_NULLS = (exp.Greatest, exp.Least, exp.Concat, exp.ConcatWs)
+_SKIPS_NULLS = (exp.Greatest, exp.Least, exp.Concat, exp.ConcatWs, exp.NullSafeEQ, exp.NullSafeNEQ)
 _QUANTILES = (exp.Ntile, exp.PercentRank, exp.CumeDist)
 _PLACES = (exp.RowNumber, exp.Rank, exp.DenseRank)
 
@@ -29,7 +30,7 @@ def inventing_nothing(
     """`value`, changed in place. `outer` are the joins that may now have no match."""
     tree = exp.Paren(this=value)
     for window in [node for node in own_nodes(tree) if isinstance(node, exp.Window)]:
-        _rank_only_matches(window, traced, outer)
+        _rank_only_matches(window, traced, outer, emptied)
     for listed in [node for node in own_nodes(tree) if isinstance(node, exp.ArrayAgg)]:
         _list_only_matches(listed, _markers(listed, traced, outer))
     for case, tested in list(_cases(tree, traced)):
@@ -61,19 +62,53 @@ def _markers(
 
 
 def _rank_only_matches(
-    window: exp.Window, traced: InstrumentedSelect, outer: Sequence[JoinedTable]
-) -> None:
+    window: exp.Window, traced: InstrumentedSelect, outer: Sequence[JoinedTable],
+    emptied: Collection[ColumnKey],
+) -> None:  # fmt: skip
     """Those with nothing to be ranked by get no rank, and move nobody else's."""
-    named = {each.name.lower(): each for each in traced.select.args.get("windows") or ()}
-    base = named.get(window.alias.lower(), window)
-    parts, order = (window.args.get(k) or base.args.get(k) for k in ("partition_by", "order"))
-    # A place within a partition is how a query picks one row for each person.
-    ranks = isinstance(window.this, _QUANTILES) or (isinstance(window.this, _PLACES) and not parts)
-    if ranks and order and (needed := _markers(order.expressions[0], traced, outer)):
+    if (value := _ranked_by(window, traced)) is None:
+        return
+    needed = _markers(value, traced, outer)
+    needed += [column for key, column in _columns([value], traced).items() if key in emptied]
+    if needed:
+        parts, order = _clauses(window, traced)
         apart = syntax.any_of(syntax.is_null(marker.copy()) for marker in needed)
         parts = [*(part.copy() for part in parts or ()), apart]
         ranked = exp.Window(this=window.this, partition_by=parts, order=order.copy(), over="OVER")
+        ranked.meta["guarded"] = True
         window.replace(_only_with(needed, ranked))
+
+
+def _clauses(window: exp.Window, traced: InstrumentedSelect) -> list[Any]:
+    """Its PARTITION BY and ORDER BY, which may stand in a named window."""
+    named = {each.name.lower(): each for each in traced.select.args.get("windows") or ()}
+    base = named.get(window.alias.lower(), window)
+    return [window.args.get(key) or base.args.get(key) for key in ("partition_by", "order")]
+
+
+def _ranked_by(window: exp.Window, traced: InstrumentedSelect) -> exp.Expr | None:
+    """None for a place among the rows of one key, by which a query picks a person's row."""
+    parts, order = _clauses(window, traced)
+    links = [link.condition for stage in traced.stages for link in stage.links]
+    for join in traced.space.query.find_all(exp.Join):
+        links += filter(None, [join.args.get("on"), *(join.args.get("using") or ())])
+    keys, within = (
+        {name.name.lower() for node in nodes for name in _column_names(node)}
+        for nodes in (links, parts or ())
+    )
+    is_place = isinstance(window.this, _PLACES) and keys.isdisjoint(within)
+    is_rank = is_place or isinstance(window.this, _QUANTILES)
+    return order.expressions[0] if order and is_rank else None
+
+
+def _column_names(node: exp.Expr) -> Iterator[exp.Identifier]:
+    return (name for name in node.find_all(exp.Identifier) if name.arg_key != "table")
+
+
+def _columns(parts: Iterable[exp.Expr], traced: InstrumentedSelect) -> dict[ColumnKey, exp.Column]:
+    found = (node for part in parts for node in own_nodes(part) if isinstance(node, exp.Column))
+    owned = ((column_owner(column, traced.items), column) for column in found)
+    return {(item.alias.lower(), c.name.lower()): c for item, c in owned if item}
 
 
 def _list_only_matches(listed: exp.Expr, markers: Sequence[exp.Column]) -> None:
@@ -90,9 +125,14 @@ def counts_rows(node: exp.Expr) -> bool:
 
 
 def nulls_in_cases(traced: InstrumentedSelect) -> dict[ColumnKey, int]:
-    """For each column that a CASE of the select list tests, the rows that fall to ELSE by it."""
+    """For each column that the select list tests in a CASE or ranks by, the rows that lack it."""
     cases = (case for value in traced.select.expressions for case in _cases(value, traced))
     columns = {key: column for _, tested in cases for key, column in tested.items()}
+    nodes = (node for value in traced.select.expressions for node in own_nodes(value))
+    windows = (
+        node for node in nodes if isinstance(node, exp.Window) and not node.meta.get("guarded")
+    )
+    columns |= _columns(filter(None, (_ranked_by(window, traced) for window in windows)), traced)
     if not columns:
         return {}
     rows = traced.rows(traced.items, conjuncts(traced.select.args.get("where")))
@@ -115,19 +155,20 @@ def _cases(
     """
 
     def is_one(node: exp.Expr) -> bool:
-        is_case = isinstance(node, (exp.Case, exp.If, *_SKIPS_NULLS)) and node.arg_key != "ifs"
-        return is_case and not any(map(is_aggregate, node.walk()))
-
-    def columns_of(parts: Iterator[exp.Expr]) -> dict[ColumnKey, exp.Column]:
-        found = (node for part in parts for node in own_nodes(part) if isinstance(node, exp.Column))
-        owned = ((column_owner(column, traced.items), column) for column in found)
-        return {(item.alias.lower(), c.name.lower()): c for item, c in owned if item}
+        is_case = isinstance(node, exp.Case | exp.If) and node.arg_key != "ifs"
+        return (is_case or _skips_nulls(node)) and not any(map(is_aggregate, node.walk()))
 
     for node in tree.walk(prune=lambda node: isinstance(node, exp.Query) or is_one(node)):
         if is_one(node) and not node.meta.get("guards"):
-            handled = columns_of(node.find_all(exp.Is, exp.Coalesce))
-            tested = columns_of(_tests_before_else(node))
+            rules = (x for x in node.find_all(exp.Is, exp.Coalesce) if not _skips_nulls(x))
+            handled = _columns(rules, traced)
+            tested = _columns(_tests_before_else(node), traced)
             yield node, {key: column for key, column in tested.items() if key not in handled}
+
+
+def _skips_nulls(node: exp.Expr) -> bool:
+    is_truth_test = isinstance(node, exp.Is) and isinstance(node.expression, exp.Boolean)
+    return is_truth_test or isinstance(node, _SKIPS_NULLS)
 
 
 def _tests_before_else(tree: exp.Expr) -> Iterator[exp.Expr]:
@@ -135,5 +176,5 @@ def _tests_before_else(tree: exp.Expr) -> Iterator[exp.Expr]:
         otherwise = node.args.get("default") or node.args.get("false")
         if isinstance(node, exp.Case | exp.If) and not isinstance(otherwise, exp.Null | None):
             yield from filter(None, [node.this, *(each.this for each in node.args.get("ifs", ()))])
-        elif isinstance(node, _SKIPS_NULLS):
+        elif _skips_nulls(node):
             yield node

@@ -1,6 +1,6 @@
 """What a repair must know of one join: its keys, and what an outer join would make of it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -130,10 +130,13 @@ class JoinedTable:
 
         If so, a condition on this table may pick among a person's rows. If not, it picks people.
         """
-        item = self.stage.added[-1]
-        if not self.keys or len(self.stage.added) > 1 or item.relation is None:
+        return self.repeats([own for own, _ in self.keys])
+
+    def repeats(self, values: Sequence[exp.Expr]) -> bool:
+        """Whether several rows here can have the same of these values, before any filter."""
+        item, keys = self.stage.added[-1], [value.copy() for value in values]
+        if not keys or len(self.stage.added) > 1 or item.relation is None:
             return True
-        keys = [own.copy() for own, _ in self.keys]
         source = self.traced.space.bound(self.unfiltered or aliased(item))
         query = syntax.select([syntax.literal(1)], source)
         query = query.where(*(syntax.not_null(key.copy()) for key in keys), copy=False)

@@ -8,7 +8,7 @@ from fairsql.core.text import in_words
 from fairsql.ledger.query.from_clause import Item, column_owner, filters_beside, owners
 from fairsql.ledger.query.mending.joined_table import JoinedTable
 from fairsql.ledger.query.mending.mended_joins import MendedJoins
-from fairsql.ledger.query.mending.mends import Tests, UnmendableError
+from fairsql.ledger.query.mending.mends import Tests
 from fairsql.ledger.query.mending.row_choices import asks_for_data, is_not_null
 from fairsql.ledger.query.select_parts import fills_gaps, is_aggregate, is_aggregating, own_nodes
 from fairsql.sql import syntax
@@ -57,13 +57,17 @@ def _mended(joins: MendedJoins, written: exp.Expr) -> exp.Expr | None:
         return None
     if place not in mends.losing:
         return condition
+    is_for_data = asks_for_data(written, joins.traced.space.query)
+    table = joins.picked.by_condition(written) if is_for_data else None
+    if table and table not in keeping:
+        return condition
     if len(outer) == 1 and _picks_among_rows(joins, condition, outer[0]):
-        if not (clause := joins.clauses[outer[0].written]).args.get("on"):
-            raise UnmendableError("a USING cannot hold another condition")
-        clause.on(joins.traced.spelt_out(condition).this, copy=False)
-        words[place] = f"Put it in the ON of {outer[0].name}, where it loses nobody."
+        table = outer[0]
+    if table:
+        joins.add_to_on(table, joins.traced.spelt_out(condition).this)
+        words[place] = f"Put it in the ON of {table.name}, where it loses nobody."
         return None
-    if asks_for_data(written, joins.traced.space.query):
+    if is_for_data:
         words[place] = "Leave it out, and let the model handle the gaps."
         return None
     if place in mends.gaps:

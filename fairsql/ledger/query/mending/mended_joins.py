@@ -9,6 +9,7 @@ from fairsql.ledger.query.from_clause import Item, Link, own_links
 from fairsql.ledger.query.instrumented_select import InstrumentedSelect
 from fairsql.ledger.query.mending.joined_table import JoinedTable, aliased
 from fairsql.ledger.query.mending.mends import Changes, Mends, Tests, UnmendableError
+from fairsql.ledger.query.mending.picked_rows import PickedRows
 from fairsql.ledger.query.mending.same_columns import KeySubstitutes
 from fairsql.ledger.query.select_parts import AFTER_WHERE, without
 from fairsql.sql import syntax
@@ -30,7 +31,16 @@ class MendedJoins:
         spells_out: bool,
     ) -> None:  # fmt: skip
         self.traced, self.joins, self.mends, self.spells_out = traced, joins, mends, spells_out
-        self.outer = [x for x in joins if x.stage.place in mends.joins and x.outer_side]
+        self.picked = PickedRows(traced, joins)
+        self.outer: list[JoinedTable] = []
+        # For each mended join that picks among an earlier table's rows, that table.
+        self._picking: dict[JoinedTable, JoinedTable] = {}
+        for join in reversed(joins):
+            is_asked = join.stage.place in mends.joins or join in self._picking.values()
+            if is_asked and join.outer_side:
+                self.outer.insert(0, join)
+                if not mends.lifts_all and (table := self.picked.by_join(join)):
+                    self._picking[join] = table
         self.keys = KeySubstitutes(traced, spells_out)
         self.changes = Changes()
         self.for_where: list[exp.Expr] = []
@@ -47,6 +57,11 @@ class MendedJoins:
             self._keep_from_repeating(branches)
 
     def write(self, select: exp.Select) -> None:
+        # The last first, so that each test takes in those of the tables after it.
+        for join, table in self._picking.items():
+            matches = syntax.select([syntax.literal(1)], aliased(join.written))
+            test = exp.Exists(this=matches.where(self._on(join).copy(), copy=False))
+            self.add_to_on(table, test)
         for item, clause in self.clauses.items():
             clause.set("this", aliased(item))
             if self.outer and not any(map(clause.args.get, ("on", "using", "method", "side"))):
@@ -54,6 +69,19 @@ class MendedJoins:
                 clause.set("kind", "CROSS")
         select.set("from_", exp.From(this=aliased(self.order[0])))
         select.set("joins", list(self.clauses.values()))
+
+    def add_to_on(self, join: JoinedTable, condition: exp.Expr) -> None:
+        self._on(join)
+        for copied in condition.find_all(exp.Select, exp.Union):
+            copied.meta.pop("place", None)
+        self.clauses[join.written].on(condition, copy=False)
+
+    def _on(self, join: JoinedTable) -> exp.Expr:
+        clause = self.clauses[join.written]
+        if clause.side != "LEFT" or clause.method or not clause.args.get("on"):
+            raise UnmendableError("only the ON of a left join can pick among a person's rows")
+        condition: exp.Expr = clause.args["on"]
+        return condition
 
     def _as_written(self, item: Item) -> exp.Join:
         clause = item.join.copy() if item.join else exp.Join()
@@ -72,7 +100,7 @@ class MendedJoins:
             test = self.keys.applied(join.has_match())
             test = exp.Not(this=test) if self.clauses.pop(join.written).kind == "ANTI" else test
             self.changes.lifted[place] = Tests(test, test, test)
-        elif place in self.mends.joins and join.only_asks_for_a_row:
+        elif place in self.mends.joins and self._is_needless(join):
             del self.clauses[join.written]
             self.changes.words[place] = f"Leave it out, to keep those with no row in {join.name}."
         elif join in self.outer or join in self._reordered:
@@ -85,9 +113,17 @@ class MendedJoins:
             self.keys.add(join)
             self._keep_filtered_out(join)
             words = f"A {join.outer_side} JOIN keeps the rows that have no match in {join.name}."
+            if table := self._picking.get(join):
+                words = (
+                    f"A LEFT JOIN keeps the people who have no match in {join.name}, and an EXISTS "
+                    f"keeps it picking the same rows of {table.name}."
+                )
             self.changes.words[place] = words
         if place in self.mends.keys:
             self._complete_key(place, self.traced.rest_of_key[place])
+
+    def _is_needless(self, join: JoinedTable) -> bool:
+        return join.only_asks_for_a_row and not self.picked.by_join(join)
 
     def _rebuilt(self, join: JoinedTable) -> exp.Join:
         side, moved = join.outer_side if join in self.outer else None, []

@@ -43,7 +43,7 @@ class KeySubstitutes:
     def applied(self, node: exp.Expr, aliases: Sequence[str] = ()) -> exp.Expr:
         """A copy. `aliases` are the names that mean a column of the result here."""
         tree = exp.Paren(this=node.copy())
-        for column in list(_outer_columns(tree)):
+        for column in list(outer_columns(tree)):
             name, item = column.name.lower(), column_owner(column, self._items)
             is_shared = not column.table and name in self._shared
             if item is None or (not column.table and name in aliases):
@@ -79,7 +79,7 @@ def without_stars(traced: InstrumentedSelect, value: exp.Expr) -> list[exp.Expr]
     return columns
 
 
-def _outer_columns(tree: exp.Expr) -> Iterator[exp.Column]:
+def outer_columns(tree: exp.Expr) -> Iterator[exp.Column]:
     """The columns of the SELECT's own tables, also where a nested query refers to them."""
     for column in tree.find_all(exp.Column):
         scope, is_own = column.parent_select, not column.is_star
