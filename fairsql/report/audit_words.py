@@ -53,6 +53,8 @@ class Measure:
     def of(self, group: str) -> str:
         if (value := self.figures["by_group"][group]) is not None:
             return self.shown(value)
+        if group in self.figures.get("few_unpaired", ()):
+            return "withheld"
         return _TOO_FEW if group in self.figures.get("few_people", ()) else UNMEASURED
 
     def interval(self, group: str) -> str:
@@ -114,6 +116,11 @@ def reading_lines(summary: Summary) -> Iterator[str]:
     few = {g: None for each in measures(summary) for g in each.figures.get("few_people", ())}
     if named := [group for group in few if group != UNKNOWN]:
         yield f"The gaps in means leave out {_names(summary, named)}, with {_TOO_FEW}."
+    if unpaired := list(prediction.get("mean", {}).get("few_unpaired", ())):
+        yield (
+            f"The mean prediction of {_names(summary, unpaired)} is withheld. It would give away "
+            "the few who have only a label or a prediction."
+        )
     if summary.get("erased") and measures(summary):
         yield f"The gaps leave out {_names(summary, summary['erased'])}, of which no row is left."
 

@@ -59,14 +59,17 @@ def without_means_of_few(summary: Summary) -> dict[str, Any]:
     shared = dict(summary)
     for role in filter(summary.get, ("label", "prediction")):
         shared[role] = {
-            key: _of_many(key, each) if isinstance(each, dict) and each.get("few_people") else each
+            key: _of_many(key, each) if isinstance(each, dict) else each
             for key, each in summary[role].items()
         }
     return shared
 
 
 def _of_many(name: str, mean: Summary) -> Summary:
-    few = mean["few_people"]
+    # Those who have only a label or a prediction are what the two means hold beyond the errors.
+    few = mean.get("few_people", {}) | mean.get("few_unpaired", {})
+    if not few:
+        return mean
     shared = {**mean, **{key: mean[key] | dict.fromkeys(few) for key in ("by_group", "intervals")}}
     if sum(few.values()) < MIN_PEOPLE:
         shared["overall"] = None

@@ -174,6 +174,17 @@ def test_what_is_shared_has_no_mean_of_a_few_people(people):
     assert "987654" not in result.to_html().replace(",", "")
 
 
+@pytest.mark.parametrize("lacking", ["pay", "offer"])
+def test_the_shared_means_do_not_give_away_one_who_lacks_a_label_or_prediction(people, lacking):
+    frame = people.assign(**{lacking: [np.nan, *people[lacking][1:]]})
+    result, own = audited(frame, label="pay", prediction="offer"), frame.race[0]
+    assert result.to_dict()["prediction"]["mean"]["by_group"][own] > 0
+    shared = json.loads(result.to_json())["prediction"]["mean"]
+    assert [group for group, mean in shared["by_group"].items() if mean is None] == [own]
+    assert (shared["overall"], shared["intervals"][own]) == (None, None)
+    assert f"The mean prediction of race = {own} is withheld" in str(result)
+
+
 @pytest.mark.parametrize("roles", [("y", "guess"), ("pay", "offer")])
 def test_an_erased_group_stays_at_zero_with_no_figure(people, roles):
     label, prediction = roles

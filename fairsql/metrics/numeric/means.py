@@ -64,6 +64,13 @@ def error_figures(
     return mean_figures(data, values, erased)
 
 
+def few_unpaired(data: MeasuredTable, label: exp.Expr, prediction: exp.Expr) -> dict[str, int]:
+    """The groups in which a few people have only one of the two, and how many."""
+    pattern = "CASE WHEN ($y IS NULL) <> ($p IS NULL) THEN CAST(1 AS DOUBLE) END"
+    lone = {"mean": syntax.fill(pattern, y=label, p=prediction)}
+    return dict(mean_figures(data, lone, ())["mean"]["few_people"])
+
+
 def mean_figures(
     data: MeasuredTable, values: Mapping[str, exp.Expr], erased: Iterable[str]
 ) -> dict[str, Any]:
