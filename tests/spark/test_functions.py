@@ -144,7 +144,8 @@ CASES = {
             arg_min(s, n); arg_max(i, n); string_agg(s, '-' ORDER BY s); quantile_cont(x, 0.9)
             percentile_cont(0.25) WITHIN GROUP (ORDER BY i); list(i ORDER BY i) FILTER (WHERE p)
             percentile_disc(0.5) WITHIN GROUP (ORDER BY s); sum(i > 0 ORDER BY i > 0)
-            string_agg(DISTINCT s, ',' ORDER BY s); median(x) FILTER (WHERE p)
+            string_agg(DISTINCT s, ',' ORDER BY s); sum(DISTINCT x ORDER BY x)
+            avg(DISTINCT x ORDER BY x); stddev(DISTINCT x ORDER BY x); median(x) FILTER (WHERE p)
         """),
     ],
 }

@@ -85,13 +85,14 @@ def _in_fixed_order(engine: Engine, call: exp.Expr, columns: Mapping[str, Column
     if isinstance(function, exp.Sum | exp.Avg) and isinstance(value, exp.Order):
         # The user's order may have ties, and means nothing to a sum.
         value = value.replace(value.this)
-    if not isinstance(value, exp.Expr) or isinstance(value, exp.Order | exp.Distinct):
+    if not isinstance(value, exp.Expr) or isinstance(value, exp.Order):
         return call
+    key = value.expressions[0] if isinstance(value, exp.Distinct) else value
     if len(list(function.iter_expressions())) > 1 and not isinstance(function, exp.GroupConcat):
         return call
-    if isinstance(function, exp.Sum | exp.Avg) and _adds_exactly(engine, value, columns):
+    if isinstance(function, exp.Sum | exp.Avg) and _adds_exactly(engine, key, columns):
         return call
-    function.set("this", exp.Order(this=value, expressions=[exp.Ordered(this=value.copy())]))
+    function.set("this", exp.Order(this=value, expressions=[exp.Ordered(this=key.copy())]))
     return call
 
 

@@ -28,7 +28,7 @@ def adds_fractions(call: exp.Expr, type_name: str) -> bool:
     function = call.find(exp.AggFunc)
     if not isinstance(function, exp.Sum | exp.Avg) or not isinstance(function.this, exp.Order):
         return False
-    return type_name == "DOUBLE"
+    return type_name == "DOUBLE" and not isinstance(function.this.this, exp.Distinct)
 
 
 class ExactSums:

@@ -194,8 +194,13 @@ def _in_order(call: exp.Expr, order: exp.Order, whole: exp.Expr) -> exp.Expr | N
         return values
 
     value = order.this
+    is_distinct = isinstance(value, exp.Distinct)
+    value = value.expressions[0] if is_distinct else value
     if isinstance(call, exp.Sum | exp.Avg) and is_binary(value):
-        values = function("SORT_ARRAY", collected(value))
+        values = collected(value)
+        values = function(
+            "SORT_ARRAY", function("ARRAY_DISTINCT", values) if is_distinct else values
+        )
         total = fill(_SUM_IN_ORDER, sorted=values)
         if isinstance(call, exp.Avg):
             return fill("(:total / NULLIF(SIZE(:sorted), 0))", total=total, sorted=values)
@@ -205,9 +210,8 @@ def _in_order(call: exp.Expr, order: exp.Order, whole: exp.Expr) -> exp.Expr | N
     falling = {bool(key.args.get("desc")) for key in order.expressions}
     if len(falling) > 1:
         return whole  # Spark refuses it, which is better than another answer.
-    is_distinct = isinstance(value, exp.Distinct)
     if isinstance(call, exp.GroupConcat):
-        value = _as_text(value.expressions[0] if is_distinct else value)
+        value = _as_text(value)
     fields = []
     for key in order.expressions:
         nulls_high = bool(key.args.get("nulls_first")) == bool(key.args.get("desc"))

@@ -2,6 +2,8 @@
 
 import math
 from decimal import Decimal
+from functools import reduce
+from operator import add
 
 import numpy as np
 import pyarrow as pa
@@ -82,3 +84,11 @@ def test_neither_the_threads_nor_the_rows_order_change_a_digit():
     shuffled = np.random.default_rng(1).permutation(len(tables["payments"]))
     tables["payments"] = tables["payments"].take(shuffled)
     assert rows(fairsql.integrate(tables, SUMS, joins=JOIN, threads=4)) == first
+
+
+def test_distinct_values_are_added_and_listed_in_order():
+    amounts = [[1e16, 0.5, 0.5, 3.0, -1e16], [0.3, 0.1, 0.2, 0.1]]
+    target = {"total": "sum(DISTINCT amount)", "listed": "list(DISTINCT amount)"}
+    found = of_accounts(amounts, target | {"text": "string_agg(DISTINCT day % 3, '')"})
+    in_order = [sorted(set(own)) for own in amounts]
+    assert found == [(reduce(add, own), own, "012") for own in in_order]
