@@ -117,6 +117,7 @@ def _drawn(
     baseline, tilt, columns = problem.baseline, choice.tilt, choice.columns
     changes: list[Intervention] = [*columns, *filter(None, [tilt])]
     if problem.model.balance == "weights":
+        desired = desired if choice.balanced else {}
         totals = aligned.weights_by_group(tilt, columns) if desired else {}
         weigh = Weigh(tuple(group_factors(totals, desired).items()), baseline.sensitive)
         return baseline.intervened(in_order([*changes, weigh])), None

@@ -208,15 +208,19 @@ def test_a_full_stop_stays_on_the_line_of_its_group(opened):
 
 
 @pytest.mark.slow
-def test_a_model_that_is_made_useless_is_called_so():
+@pytest.mark.parametrize(
+    ("before", "after"), [([0.85, 0.9], [0.76, 0.81]), ([0.79, 0.84], [0.74, 0.79])]
+)
+def test_a_model_that_is_made_useless_is_called_so(before, after):
     summary = kinds.summary("goal met")
     check, hired = summary["model_check"], kinds.applicants()["hired"].to_numpy().mean()
     assert check["base_rate"] == pytest.approx(hired, abs=0.03)
     assert "than a guess" not in wrangle_text(summary)
     check["base_rate"] = 0.2
-    check["after"]["intervals"]["accuracy"] = [0.76, 0.81]
+    check["after"]["intervals"]["accuracy"] = after
+    check["before"]["intervals"]["accuracy"] = before
     for text in (wrangle_text(summary), text_of(report_html(summary))):
-        assert "no longer more accurate than a guess" in text
+        assert "now no more accurate than a guess" in text
         assert "Always guessing the commoner answer scores 80.0%." in text
 
 

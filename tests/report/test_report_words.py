@@ -51,6 +51,14 @@ def test_bands_keep_their_order_and_one_that_is_erased_is_drawn_at_zero():
     )
 
 
+def test_a_ratio_without_an_erased_group_is_the_same_on_the_tile_and_says_so():
+    people = pa.table({"town": ["a", "b", "c"] * 100, "hired": [1, 1, 1, 1, 0, 0] * 50})
+    query = "FROM people WHERE town <> 'c'"
+    result = fairsql.audit({"people": people}, query=query, sensitive="town", label="hired")
+    text = " ".join(re.sub("<[^>]+>", " ", result.to_html()).split())
+    assert "Disparate impact ratio 0.500 only of the groups that were not erased" in text
+
+
 def test_a_profile_draws_its_joins_and_lists_chance_overlaps_apart():
     towns = pa.table({"town_id": range(1, 21), "name": [f"town {n}" for n in range(20)]})
     people = pa.table({"town_id": [*range(1, 21)] * 3, "children": [1, 2, 3] * 20})

@@ -23,6 +23,7 @@ class Choice:
     Attributes:
         tuned: What the tuning found of a model.
         rows: How many rows the sample says that the tilt leaves.
+        balanced: False where it is to leave `shares` unmet, as the untouched table does.
     """
 
     evaluation: Evaluation
@@ -30,6 +31,7 @@ class Choice:
     models: ModelFindings | None = None
     tuned: Summary | None = None
     rows: int | None = None
+    balanced: bool = True
 
     @property
     def columns(self) -> Interventions:

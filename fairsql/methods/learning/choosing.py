@@ -201,7 +201,7 @@ class _Chooser:
         }
         verdict = ModelVerdict(self._judges, trial.columns, trial.balanced, trial, is_best)
         rows = round(self._trials.rows(trial)) if trial.tilt else None
-        return Choice(search.evaluation(trial), trial.tilt, verdict, figures, rows)
+        return Choice(search.evaluation(trial), trial.tilt, verdict, figures, rows, trial.balanced)
 
     def _reported(self, columns: Interventions, balanced: bool) -> Choice:
         (evaluation,) = self._evaluator.evaluate([self._evaluator.capped(columns, balanced)])

@@ -97,7 +97,7 @@ def caveat(summary: Summary) -> str:
         return ""
     check = summary["model_check"]
     if lost_to_guessing(summary) is not None:
-        return "a model trained on it is no longer more accurate than a guess"
+        return "a model trained on it is now no more accurate than a guess"
     if check["less_fair"]:
         return "a model trained on it is in one way less fair than before"
     lows = (
@@ -120,12 +120,14 @@ def guess_to_beat(summary: Summary) -> float | None:
 
 
 def lost_to_guessing(summary: Summary) -> float | None:
-    """The accuracy of always giving the commoner answer, if the changes cost a model its lead."""
+    """The accuracy of always giving the commoner answer, if the changes cost a model its lead
+    over that, or put it behind."""
     if (guess := guess_to_beat(summary)) is None:
         return None
     check = summary["model_check"]
     has_fallen = check["changes"]["accuracy"]["interval"][1] < 0
-    return guess if has_fallen and guess < check["before"]["intervals"]["accuracy"][0] else None
+    before, after = (check[side]["intervals"]["accuracy"] for side in ("before", "after"))
+    return guess if has_fallen and (guess < before[0] or after[1] < guess) else None
 
 
 def gap_sentences(summary: Summary, gap: GapWords) -> Iterator[str]:

@@ -84,6 +84,10 @@ def test_weights_keep_every_row_and_meet_the_shares_too(tmp_path):
     assert spread(selected_under(result), UNSEEN["sex"]) < 0.05
     assert result.fair
     assert rows(replay(result, tmp_path)) == rows(result)
+    # The untouched table stays on the front, and is not given the others' weights for the shares.
+    plans = (each["interventions"] for each in result.to_dict()["alternatives"])
+    assert [{}] in [[change.get("factors") for change in plan] for plan in plans]
+    assert ">Before</text>" in result.to_html()
 
 
 def test_with_no_goal_nothing_is_dropped_and_the_text_says_what_to_type():
