@@ -10,6 +10,7 @@ from fairsql.core.clusters import grouped
 from fairsql.discovery.discover import Schema
 from fairsql.discovery.joins.verdicts import SURE
 from fairsql.discovery.matching import Match
+from fairsql.discovery.names.key_names import column_name
 from fairsql.discovery.paths.join_graph import JoinGraph, follows, route
 from fairsql.discovery.paths.possible_joins import PossibleJoins, giving
 from fairsql.discovery.paths.routes import (
@@ -162,8 +163,10 @@ class SourceChooser:
         own, theirs = self.statistics[join.table], self.statistics[join.ref_table]
         lookups, said = self.graph.outgoing(join.table), telling_words([name])
         joined = {j.key for j in lookups if j.score >= SURE or j.ref_table == join.ref_table}
-        read = {column.lower() for column in self.schema.formulas.columns_read(name)}
-        for column in (c for c in own if said & telling_words([c]) and c.lower() not in read):
+        # `total_hours` is named for the measure that it adds up.
+        read = self.schema.formulas.columns_read(name)
+        measures = {column.lower() for column in read if not column_name(column).marked}
+        for column in (c for c in own if said & telling_words([c]) and c.lower() not in measures):
             is_text = own[column].column.kind == "text" and not own[column].span
             seconds = [(c,) for c, each in theirs.items() if is_text and not each.repeats]
             for key in dict.fromkeys([join.ref_columns, *(seconds if route((join,)) else ())]):

@@ -60,11 +60,13 @@ def check_own_values(chooser: SourceChooser, branches: Sequence[Branch]) -> None
 def _check_other_row(
     chooser: SourceChooser, branches: Sequence[Branch], name: str, merge: Join
 ) -> None:
+    read = {column.lower() for column in chooser.schema.formulas.columns_read(name)}
     for other in () if chooser.target[name].via else chooser.unjoined_roles(name, merge):
         (column,), key = other.columns, chooser.statistics[other.ref_table][other.ref_columns[0]]
         # Whole numbers are among the key's by chance, if that has most of those in its range.
         by_chance = key.span and key.span[1] - key.span[0] < _DENSE * key.distinct
-        if by_chance and not (column_name(column).is_superior or _has_roots(chooser, other)):
+        is_within = column_name(column).is_superior or _has_roots(chooser, other)
+        if column.lower() in read or (by_chance and not is_within):
             continue
         kept = [merge] if merge.table != merge.ref_table else []
         raise stop(

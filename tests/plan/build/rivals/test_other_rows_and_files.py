@@ -24,7 +24,7 @@ def side_by_side(*columns):
     return Counter(zip(*(pa.array(each).to_pylist() for each in columns), strict=True))
 
 
-@pytest.mark.parametrize("fines", [[3, 4, 6, 7], [3, 4, 5, 7]], ids=["two in common", "one in common"])
+@pytest.mark.parametrize("fines", [[3, 6, 7, 8], [3, 4, 5, 7]])
 def test_tables_that_differ_for_their_few_common_keys_are_not_merged(fines):
     sources = {
         "accounts": pa.table({"account_id": ids(20) * 3, "branch": list("abcdefghijklmnopqrst")}),
