@@ -14,6 +14,7 @@ from typing import Self
 from rapidfuzz import fuzz, process
 
 from fairsql.discovery.matches.value_samples import ValueSample
+from fairsql.discovery.names.key_names import column_name
 from fairsql.discovery.names.name_similarity import (
     CHANGING_WORDS,
     NameRelation,
@@ -145,7 +146,10 @@ def _readings(
     elif subject and subject[-1] in said and subject[-1] not in asked:
         bare = " ".join(word for word in said if word not in subject or word in asked)
         # The city_id of cities is their id, but that brings it no nearer to a customer_id.
-        if compare_names(bare, attribute).relation is not NameRelation.SHORTER:
+        relation = compare_names(bare, attribute).relation
+        # Nor to a person_id, unless its table is one of people.
+        is_a_things = column_name(bare).is_bare and subject[-1] not in {*PEOPLE, *SUBJECTS}
+        if relation is not NameRelation.SHORTER and not (is_a_things and SUBJECTS & {*asked}):
             yield bare, attribute, (BUT_FOR_THE_TABLE,)
 
     own, wanted = _after(prefix, column), _after(target_prefix, attribute)

@@ -139,7 +139,10 @@ class SourceChooser:
                 return {"matches": [(match.table, match.column, name)]}
             return self.with_via(name, telling_keys(source.path, (other.path for other in others)))
 
-        places = (f"{s.match.table}.{s.match.column} by {describe_path(s.path)}" for s in tied)
+        ways = (f" by {describe_path(s.path)}" if s.path else "" for s in tied)
+        places = (
+            f"{s.match.table}.{s.match.column}{way}" for s, way in zip(tied, ways, strict=True)
+        )
         return stop(f"{name!r} could be {alternatives(places)}", map(choice, tied))
 
     def check_role(self, name: str, paths: Iterable[Path]) -> None:
@@ -214,6 +217,9 @@ def _beats(one: ColumnSource, other: ColumnSource, attribute: str) -> bool:
     if own != theirs:
         return own > theirs
     if one.match.score < 1 and one.match != other.match:
+        if all(column_name(each.match.column).is_bare for each in (one, other)):
+            # An order's `id` is no more the `person_id` for being nearer than its customer's.
+            return one.match.score > other.match.score
         own_merit, their_merit = ((-len(route(s.path)), s.match.score) for s in (one, other))
         return own_merit > their_merit
     first, second = reading_of(one), reading_of(other)

@@ -68,3 +68,10 @@ def test_a_tables_own_key_is_not_offered_for_another_tables():
     sources = {name: pa.table({f"{name}_id": range(1, 600)}) for name in ("customer", "city")}
     found = fairsql.match(sources, ["customer_id"])
     assert [each.table for each in (*found, *found.doubtful)] == ["customer"]
+
+
+@pytest.mark.parametrize(("kind", "is_matched"), [("order", False), ("patient", True)])
+def test_only_the_key_of_a_table_of_people_is_a_persons(kind, is_matched):
+    rows = pa.table({f"{kind}_id": range(1, 100), "cost": range(99)})
+    found = fairsql.match({f"{kind}s": rows}, ["person_id", "cost"])
+    assert ("person_id" in {match.attribute for match in found}) is is_matched

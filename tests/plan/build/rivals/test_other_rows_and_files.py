@@ -187,3 +187,13 @@ def test_numbers_that_miss_every_gap_of_a_key_refer_to_it(random):
         "stays": pa.table({"id": ids(3000), "lodger_id": guest, "price": guest / 7}),
     }
     assert bag(fairsql.integrate(sources, ["price", "tier"])) == side_by_side(guest / 7, guest % 3)
+
+
+def test_the_nearer_of_two_bare_ids_is_not_taken_for_the_persons(random, ways_out):
+    buyer, total = random.choice(ids(50), 200), random.random(200)
+    sources = {
+        "users": pa.table({"id": ids(50), "sex": ["F", "M"] * 25}),
+        "orders": pa.table({"id": ids(200), "user_id": buyer, "total": total}),
+    }
+    found = ways_out(sources, ["person_id", "total", "sex"], "could be")
+    assert side_by_side(buyer, total, np.where(buyer % 2, "F", "M")) in found
