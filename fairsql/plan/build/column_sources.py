@@ -40,6 +40,8 @@ from fairsql.sources.catalog import Catalog
 Links = Collection[frozenset[str]]
 # A column may refer to a key that has this share of its values.
 MOST_VALUES = 0.5
+# A key is dense whose range is under this many times its values.
+_DENSE = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -166,8 +168,8 @@ class SourceChooser:
         own, theirs = self.statistics[join.table], self.statistics[join.ref_table]
         lookups, said = self.graph.outgoing(join.table), telling_words([name])
         joined = {j.key for j in lookups if j.score >= SURE or j.ref_table == join.ref_table}
-        # `total_hours` is named for the measure that it adds up.
-        read = self.schema.formulas.columns_read(name)
+        # `total_hours` is named for the measure that it adds up, which any count would hold.
+        read = self.schema.formulas.columns_read(name) if self.is_dense(join.ref) else ()
         measures = {column.lower() for column in read if not column_name(column).marked}
         for column in (c for c in own if said & telling_words([c]) and c.lower() not in measures):
             is_text = own[column].column.kind == "text" and not own[column].span
@@ -180,6 +182,13 @@ class SourceChooser:
                 overlap = self.overlap(other.key, other.ref)
                 if overlap >= MOST_VALUES or (is_text and overlap):
                     yield other
+
+    def is_dense(self, key: Key) -> bool:
+        """Whether it has most whole numbers of its range, so that any are among them by chance."""
+        column = self.statistics[key.table][key.columns[0]]
+        return (
+            column.span is not None and column.span[1] - column.span[0] < _DENSE * column.distinct
+        )
 
     def overlap(self, key: Key, ref: Key) -> float:
         possible = PossibleJoins(self.catalog, self.statistics, [key.table], [ref.table])

@@ -17,9 +17,6 @@ from fairsql.plan.build.missed_joins import as_inferred
 from fairsql.plan.model import Branch
 from fairsql.profiling.keys import AS_IS
 
-# A key is dense whose range is under this many times its values.
-_DENSE = 3
-
 
 def check_named_keys(chooser: SourceChooser, branches: Sequence[Branch]) -> None:
     """`origin_town` is not filled through `destination` because only that join was found."""
@@ -62,11 +59,9 @@ def _check_other_row(
 ) -> None:
     read = {column.lower() for column in chooser.schema.formulas.columns_read(name)}
     for other in () if chooser.target[name].via else chooser.unjoined_roles(name, merge):
-        (column,), key = other.columns, chooser.statistics[other.ref_table][other.ref_columns[0]]
-        # Whole numbers are among the key's by chance, if that has most of those in its range.
-        by_chance = key.span and key.span[1] - key.span[0] < _DENSE * key.distinct
+        (column,) = other.columns
         is_within = column_name(column).is_superior or _has_roots(chooser, other)
-        if column.lower() in read or (by_chance and not is_within):
+        if column.lower() in read or (chooser.is_dense(other.ref) and not is_within):
             continue
         kept = [merge] if merge.table != merge.ref_table else []
         raise stop(
