@@ -18,6 +18,7 @@ from fairsql.profiling.keys import Key
 from fairsql.profiling.statistics import ColumnStatistics
 
 OUTRIGHT = "it has the name of the key or of its table"
+ONLY_BY_VALUES = "but only its values speak for it"
 ALL_FOUND = "all of its values are found"
 _ENDS_ALIKE = "it skips values, and ends where the key does"
 _COVERS = "it runs from one end of the key to the other"
@@ -342,7 +343,7 @@ class _ReferenceEvidence:
             and not (outright or same or name.is_bare)
             and overlap.share == 1
             and not luck,
-            "but only its values speak for it": not (same or hinted),
+            ONLY_BY_VALUES: not (same or hinted),
             "but it is not named as a key at all": not (same or hinted or name.marked) and number,
             _IN_ANY_COUNT: is_low and not (same or hinted) and (luck > 0 or overlap.share < 1),
         }

@@ -9,7 +9,12 @@ from dataclasses import replace
 
 from fairsql.discovery.joins.composites import LUCK_RULED_OUT, expected_repeats
 from fairsql.discovery.joins.identifiers import Keys
-from fairsql.discovery.joins.reference_evidence import ALL_FOUND, Reference
+from fairsql.discovery.joins.reference_evidence import (
+    ALL_FOUND,
+    ONLY_BY_VALUES,
+    OUTRIGHT,
+    Reference,
+)
 from fairsql.discovery.joins.verdicts import CERTAIN, LIKELY
 from fairsql.discovery.names.key_names import mention
 from fairsql.discovery.profile_index import ProfileIndex
@@ -34,20 +39,27 @@ def past_relays(
         return lucky and not is_own and not index.names_its_table(key)
 
     likely = [r[0] for r in columns if r[0].probability([*r]) >= LIKELY]
-    parents = {each.key: each.target for each in likely}
+    parents = {each.key: each for each in likely}
     relays = {each.key for each in (*filter(is_relay, likely), *children)}
     return [_redirected(index, rivals, parents, relays) for rivals in columns]
 
 
 def _redirected(
-    index: ProfileIndex, rivals: Sequence[Reference], parents: Mapping[Key, Key], relays: Set[Key]
+    index: ProfileIndex,
+    rivals: Sequence[Reference],
+    parents: Mapping[Key, Reference],
+    relays: Set[Key],
 ) -> list[Reference]:
     moves: dict[Key, Key] = {}
     for each in (each for each in rivals if each.target in parents and each.log_odds != CERTAIN):
-        key, target, parent = each.key, each.target, parents[each.target]
+        key, target, parent = each.key, each.target, parents[each.target].target
         subject = index.subjects[target.table]
         keeps_to_it = _keeps_to(index, each, parent)
         is_named = mention(index.key_name(key).stem, subject) == "whole"
+        # A key of the very name, with every value, is not passed over for a guess about that key.
+        is_named |= all(map(each.evidence.get, (OUTRIGHT, ALL_FOUND))) and bool(
+            parents[target].evidence.get(ONLY_BY_VALUES)
+        )
         if keeps_to_it and mention(index.subjects[key.table], subject) in _NAMED_AFTER:
             # As a history of pay refers to employees, who are some of a table of persons.
             moves[parent] = target

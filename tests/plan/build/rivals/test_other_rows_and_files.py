@@ -197,3 +197,15 @@ def test_the_nearer_of_two_bare_ids_is_not_taken_for_the_persons(random, ways_ou
     }
     found = ways_out(sources, ["person_id", "total", "sex"], "could be")
     assert side_by_side(buyer, total, np.where(buyer % 2, "F", "M")) in found
+
+
+def test_a_key_of_the_very_name_is_not_passed_over_for_one_that_holds_its_values(random):
+    clerk, client = random.choice(ids(7) + 510, 14), random.choice(ids(8) + 509, 14)
+    sources = {
+        "staff": pa.table({"clerk_id": ids(7) + 510, "desk": list("abcdefg")}),
+        "clients": pa.table({"client_id": ids(8) + 509, "town": list("stuvwxyz")}),
+        "calls": pa.table({"call_id": ids(14), "clerk_id": clerk, "client_id": client}),
+    }
+    joins = {(str(join.key), str(join.ref)) for join in fairsql.profile(sources).joins}
+    assert ("calls.clerk_id", "staff.clerk_id") in joins
+    assert ("calls.clerk_id", "clients.client_id") not in joins
