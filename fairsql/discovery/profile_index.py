@@ -1,7 +1,7 @@
 """The tables as join inference sees them: names, statistics, and counts that it asks for."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Set
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import replace
 
 from fairsql.discovery.names.key_names import Name, column_name, column_names, mention, table_words
@@ -9,7 +9,7 @@ from fairsql.discovery.names.words import stems
 from fairsql.discovery.relations import Relations
 from fairsql.options.hints import GivenMatch
 from fairsql.profiling.candidate_keys import candidate_keys
-from fairsql.profiling.keys import Key, KeyCounts
+from fairsql.profiling.keys import Key, KeyCounts, key_of
 from fairsql.profiling.statistics import ColumnStatistics, Statistics, column_statistics
 from fairsql.sources.catalog import Catalog, Table
 
@@ -41,6 +41,20 @@ class ProfileIndex(KeyCounts):
             for column, name in names.items():
                 if self.labels[table].setdefault(name.label, column) == column:
                     self.holders[name.label].append(statistics[table][column])
+        for holders in filter(self._are_referred_to, self.holders.values()):
+            for each in holders:
+                self.names[each.table][each.column.name] = replace(
+                    self.name(each), is_referred_to=True
+                )
+
+    def _are_referred_to(self, holders: Sequence[ColumnStatistics]) -> bool:
+        """A study's `record_id` repeats in its visits, and no two tables count their own by it."""
+        name = self.name(holders[0])
+        if not (name.numbers_rows and name.marked) or name.is_ordinal:
+            return False
+        lengths = {column.rows for column in holders if self.counts_rows(key_of(column))}
+        repeating = [column.repeats > FEW_REPEATS * column.filled for column in holders]
+        return any(repeating) and not all(repeating) and len(lengths) <= 1
 
     def _names(self, table: Table) -> dict[str, Name]:
         """An `entity_id` that may be the table's own count says no more than `id` does."""

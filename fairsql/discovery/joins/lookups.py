@@ -145,7 +145,9 @@ class LookupFinder:
             every = sorted((key for keys in (first, *others) for key in keys), key=str)
             shared = shared_values(index, every, key_forms(index, every)) if others else {}
             for keys in others:
-                if not any((one, two) in shared for one in first for two in keys):
+                # A side table that was merged with one part may well have keys of the next.
+                parts = (one for one in first if one == target or one.table in alike)
+                if not any((one, two) in shared for one in parts for two in keys):
                     first += keys
             self._parts[target] = first
         return self._parts[target]
@@ -185,15 +187,15 @@ class LookupFinder:
                 options[join.key] += [] if within else [join]
         # The files of one table are asked about together.
         files = grouped((j for joins in options.values() for j in joins), self._in_any_file)
-        return [
-            _doubt(join, joins[:3], ways)
-            for joins in options.values()
-            for ways in [[giving(*files[self._in_any_file(each)]) for each in joins[:3]]]
-            for join in joins
-        ]
+        doubts = []
+        for joins in options.values():
+            advice = [giving(*files[x]) for x in dict.fromkeys(map(self._in_any_file, joins[:3]))]
+            doubts += [_doubt(join, joins[:3], advice) for join in joins]
+        return doubts
 
     def _in_any_file(self, join: Join) -> object:
-        return frozenset(self._index.labels[join.table]), join.columns, join.ref
+        parts = self._parts_of(join.ref) if join.score >= LIKELY else [join.ref]
+        return frozenset(self._index.labels[join.table]), join.columns, frozenset(parts)
 
 
 def _doubt(join: Join, best: Sequence[Join], ways: Sequence[Advice]) -> Doubt:

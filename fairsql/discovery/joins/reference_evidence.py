@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import get_args
 
 from fairsql.discovery.joins.composites import grid
@@ -102,8 +103,14 @@ def _with_parts_as_one(
     """Where a table is cut into files, the fullest stands for all, with what they have together."""
     groups: dict[object, list[Pair]] = defaultdict(list)
     shapes = {table: frozenset(labels) for table, labels in index.labels.items()}
+    firsts: dict[object, dict[frozenset[str], str]] = defaultdict(dict)
     for key, target in found:
-        groups[key, index.key_labels(target), shapes[target.table]].append((key, target))
+        labels, shape = index.key_labels(target), shapes[target.table]
+        seen = firsts[key, labels]
+        # A test file lacks the label, and is a part all the same.
+        earlier = islice(seen.values(), _RIVALS_COMPARED)
+        like = (table for table in earlier if index.same_shape(table, target.table))
+        groups[key, labels, seen.setdefault(shape, next(like, target.table))].append((key, target))
     kept: dict[Pair, SharedValues] = {}
     for pairs in groups.values():
         best = max(pairs, key=lambda pair: found[pair].found)

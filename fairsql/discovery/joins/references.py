@@ -194,6 +194,11 @@ class _Finder:
                 return False
             if is_own and not self._keys.identifies(target):
                 return False
+            # Lines that have a `product_id` are not what a product's own `product_id` counts.
+            has_namesake = name.label in index.labels[target.table] and name.is_telling
+            is_another = index.key_name(target).label != name.label and index.counts_rows(target)
+            if is_own and has_namesake and is_another and not (name.is_role or name.is_superior):
+                return False
             if not self._are_one_kind(key, target):
                 return True
             named = mention(name.stem, index.subjects[target.table]) in ("whole", "with a role")

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from fairsql.core.names import find_name
 from fairsql.core.text import suggestion
 from fairsql.discovery.matching import Match
+from fairsql.discovery.names.key_names import column_name
 from fairsql.discovery.names.name_similarity import meaning
 from fairsql.discovery.names.vocabulary import IDENTIFYING
 from fairsql.discovery.names.words import Words
@@ -80,6 +81,8 @@ class Roles:
         """The match with the role that `via` forces, or that a given match's attribute names."""
         if match.attribute in self._via:
             return replace(match, role=self._via[match.attribute])
+        if match.role and self._is_the_key_itself(match, match.role):
+            return replace(match, role=None)
         if match.given:
             keys = [
                 role.key
@@ -89,6 +92,14 @@ class Roles:
             if len(keys) == 1:
                 return replace(match, role=keys[0])
         return match
+
+    def _is_the_key_itself(self, match: Match, role: str) -> bool:
+        """Where all that refers to `accounts.id` calls it `user_id`, it is the `user_id`."""
+        name, keys = column_name(role), self._keys.get(match.table, ())
+        is_only_name = {column_name(key).label for key in keys} == {name.label}
+        is_within = role in self._tables[match.table] or name.is_role or name.is_superior
+        is_asked = column_name(match.attribute).label == name.label
+        return is_asked and is_only_name and column_name(match.column).is_bare and not is_within
 
     def _reach(self, key: str) -> tuple[str, ...]:
         reached = list(self._referred[key])

@@ -60,6 +60,7 @@ class Name:
         marked: It has such a mark.
         sure: The mark is one that only identifiers have.
         plural: Its last word is.
+        is_referred_to: Some table repeats it, so it is no row number, whatever it is called.
     """
 
     label: str
@@ -67,6 +68,7 @@ class Name:
     marked: bool
     sure: bool
     plural: bool = False
+    is_referred_to: bool = False
 
     @property
     def is_bare(self) -> bool:
@@ -100,7 +102,8 @@ class Name:
     @property
     def numbers_rows(self) -> bool:
         """Like `row_id`, or the names that an index gets when a data frame is saved."""
-        return _ROW_WORDS.issuperset(without_numbers(self.stem) or [""])
+        words = without_numbers(self.stem) or [""]
+        return _ROW_WORDS.issuperset(words) and not self.is_referred_to
 
     @property
     def is_blank(self) -> bool:

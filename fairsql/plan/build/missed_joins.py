@@ -32,12 +32,16 @@ def unmade_joins(schema: Schema, near: Collection[str], far: Collection[str]) ->
         join
         for join in schema.relations.rejected
         if join.table != join.ref_table and join.key not in spoken_for
-        if not all(column_name(name).numbers_rows for name in (*join.columns, *join.ref_columns))
+        if not (join.one_to_one and all(map(_numbers_rows, (*join.columns, *join.ref_columns))))
         if any(
             a in near and b in far
             for a, b in [(join.table, join.ref_table), (join.ref_table, join.table)]
         )
     ]
+
+
+def _numbers_rows(column: str) -> bool:
+    return column_name(column).numbers_rows
 
 
 def _spoken_for(schema: Schema) -> set[Key]:
@@ -55,7 +59,8 @@ def possible_joins(
         column, name = statistics[join.table][join.columns[0]], column_name(join.columns[0])
         ref = statistics[join.ref_table][join.ref_columns[0]]
         numbers_rows = name.numbers_rows or column_name(join.ref_columns[0]).numbers_rows
-        if (connected and join.key in spoken_for) or numbers_rows:
+        is_namesake = join.columns == join.ref_columns and column.repeats
+        if (connected and join.key in spoken_for) or (numbers_rows and not is_namesake):
             return False
         is_a_measure = not name.marked and join.overlap < 1 and column.rows >= TOO_FEW_TO_TELL
         by_chance = is_counter(column) or (is_counter(ref) and is_a_measure)
@@ -122,11 +127,30 @@ def join_advice(
     joins = dict.fromkeys(
         [*weighed[:2], *by_values[:2], *farther[:1], *weighed, *by_values, *farther]
     )
-    ways: list[list[Join]] = []
+    ways, tables = list[list[Join]](), [*dict.fromkeys([*near, *far])]
     for join in (join for join in joins if join not in graph.lookups):
         if len(ways) < _OFFERED and not any(join in way for way in ways):
-            ways.append([join, *from_like_files(chooser, join, [*near, *far])])
+            others = (
+                *from_like_files(chooser, join, tables),
+                *_to_like_files(chooser, join, tables),
+            )
+            ways.append([join, *others])
     return [giving(*way) for way in ways]
+
+
+def _to_like_files(chooser: SourceChooser, join: Join, tables: Iterable[str]) -> Iterator[Join]:
+    """The same join to each other file of the table that it leads to, which has other keys."""
+    for table in tables if join.overlap < 1 else ():
+        other, keys = replace(join, ref_table=table), chooser.graph.set_of[table].keys
+        if table == join.table or keys[table] != join.ref_columns:
+            continue
+        is_file = have_one_shape(chooser.statistics, [table, join.ref_table])
+        if (
+            is_file
+            and not chooser.overlap(other.ref, join.ref)
+            and chooser.overlap(join.key, other.ref)
+        ):
+            yield other
 
 
 def from_like_files(chooser: SourceChooser, join: Join, tables: Iterable[str]) -> Iterator[Join]:

@@ -42,6 +42,16 @@ def named_apart(tables: Sequence[str]) -> bool:
     return False
 
 
+def are_sites(one: str, other: str) -> bool:
+    """Whether the names are of one kind of thing in two places.
+
+    >>> are_sites("leeds_patients", "york_patients"), are_sites("patients", "former_patients")
+    (True, False)
+    """
+    own, theirs = _words(one), _words(other)
+    return own[-1:] == theirs[-1:] and len(own) == len(theirs) > 1
+
+
 def are_numbered(tables: Sequence[str]) -> bool:
     """Whether the names differ only in numbers and letters."""
     return len({_words(table) for table in tables}) == 1

@@ -6,7 +6,6 @@ import pytest
 import fairsql
 from fairsql import Attribute, OptionError
 from fairsql.discovery.matches.match_columns import match_columns
-from fairsql.discovery.matches.unmatched import unmatched_error
 from fairsql.options.hints import GivenMatch
 from fairsql.options.target import parse_target
 from fairsql.profiling.statistics import column_statistics
@@ -184,14 +183,16 @@ def test_a_tie_is_doubtful_and_the_error_shows_the_match_to_write():
     job = Job(t={"job": ["a"], "profession": ["b"]})
     found = job.match(["occupation"])
     assert found.accepted == ()
-    message = str(unmatched_error("occupation", job.catalog, found))
+    with pytest.raises(fairsql.MatchError) as stopped:
+        fairsql.integrate({"t": pa.table({"job": ["a"], "profession": ["b"]})}, ["occupation"])
+    message = str(stopped.value)
     assert "'profession'" in message
     assert "matches=[('t', 'job', 'occupation')]" in message
 
 
 def test_the_error_offers_a_near_column():
-    job = Job(t={"gender": ["a"], "age": [1]})
-    assert "'gender'" in str(unmatched_error("gendr", job.catalog, job.match(["gendr"])))
+    with pytest.raises(fairsql.MatchError, match="'gender'"):
+        fairsql.integrate(pa.table({"gender": ["a"], "age": [1]}), ["gendr"])
 
 
 def test_the_table_name_is_context():

@@ -111,6 +111,8 @@ class _Merger:
                 clusters.merge(*pair)
             else:
                 undecided.append(pair)
+        for pair in filter(self._goes_with_other_part, undecided):
+            clusters.merge(*pair)
         undecided = [pair for pair in undecided if not clusters.together(*pair)]
         close = self._children(pair for pair in undecided if not self._is_barred(pair))
         close = {key: each for key, each in close.items() if len(clusters.members(key)) == 1}
@@ -168,6 +170,17 @@ class _Merger:
         identical = family.shared[pair] == max(family.sizes[key] for key in pair)
         return self._probability(pair) >= SURE or (
             identical and not family.rivals(pair) and self._linked(pair) >= SURE
+        )
+
+    def _goes_with_other_part(self, pair: Pair) -> bool:
+        """A table that has more columns for some of `train` has them for some of `test` too."""
+        family, clusters = self._family, self._clusters
+        if self._is_barred(pair) or self._probability(pair) < POSSIBLE or clusters.together(*pair):
+            return False
+        return any(
+            merged != side and family.are_parts(merged, part)
+            for side, part in (pair, pair[::-1])
+            for merged in clusters.members(side)
         )
 
     def _children(self, pairs: Iterable[Pair]) -> dict[Key, Reference]:

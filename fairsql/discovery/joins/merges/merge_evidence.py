@@ -175,6 +175,10 @@ class Family:
         by_chance = agreement.only_differs and index.columns(pair[0])[0].span
         return LIKELY if by_chance or (differs and (numbered or is_split)) else 1.0
 
+    def are_parts(self, key: Key, other: Key) -> bool:
+        """Whether they are the keys of like files, with no value in common."""
+        return (key, other) not in self.shared and self._index.same_shape(key.table, other.table)
+
     def named_alike(self, pair: Pair, model: Model) -> float:
         """The probability that the keys name the same things, whatever a row stands for."""
         bridge = self._links.bridges.get(frozenset(pair), 0)

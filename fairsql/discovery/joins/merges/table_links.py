@@ -51,12 +51,22 @@ class TableLinks:
         self.share_taking_part = sum(map(self.takes_part, index.tables)) / len(index.tables)
         for key in filter(keys.identifies, references):
             best, *rivals = references[key]
-            labels, ends = index.key_labels(best.target), frozenset((key, best.target))
+            labels = index.key_labels(best.target)
             # A lookup by another column is a rival explanation of how the two tables belong.
             others = [each for each in rivals if index.key_labels(each.target) != labels]
             likely = best.probability(others + between[frozenset((key.table, best.target.table))])
             if likely >= POSSIBLE and keys.identifies(best.target):
-                self.bridges[ends] = max(self.bridges.get(ends, 0), likely)
+                files = _with_like_files(index, keys, best.target)
+                for ends in (frozenset((key, file)) for file in files if file != key):
+                    self.bridges[ends] = max(self.bridges.get(ends, 0), likely)
 
     def takes_part(self, table: str) -> bool:
         return bool(self.referred[table] or self.called[table])
+
+
+def _with_like_files(index: ProfileIndex, keys: Keys, target: Key) -> list[Key]:
+    """The key, and that of each table that may hold more of the same entities."""
+    labels = index.key_labels(target)
+    others = () if index.counts_rows(target) else keys.identifiers.values()
+    like = (key for key in others if key != target and index.key_labels(key) == labels)
+    return [target, *(key for key in like if index.same_shape(key.table, target.table))]

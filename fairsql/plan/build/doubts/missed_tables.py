@@ -8,9 +8,10 @@ from fairsql.core.clusters import grouped
 from fairsql.core.names import find_name
 from fairsql.core.text import listing
 from fairsql.discovery.paths.possible_joins import giving
+from fairsql.discovery.relations import Join
 from fairsql.options.advice import stop
 from fairsql.plan.build.column_sources import SourceChooser
-from fairsql.plan.build.missed_joins import unmade_joins
+from fairsql.plan.build.missed_joins import as_inferred, unmade_joins
 from fairsql.plan.model import Branch, joins_of
 from fairsql.profiling.keys import Key
 
@@ -25,8 +26,13 @@ def check_exact_names(chooser: SourceChooser, branches: Sequence[Branch]) -> Non
     for name, own in grouped(sources, lambda source: source.attribute).items():
         if name not in chooser.target or any(s.match.score >= 1 or s.match.role for s in own):
             continue
-        exact = [m.table for m in chooser.schema.matches if m.attribute == name and m.score >= 1]
-        far = [table for table in exact if table not in read]
+        exact = [m for m in chooser.schema.matches if m.attribute == name and m.score >= 1]
+        # A column that refers to the similar one has its values already.
+        used = {Key(source.match.table, (source.match.column,)) for source in own}
+        same = {join.key for join in chooser.graph.lookups if join.ref in used}
+        far = [
+            m.table for m in exact if m.table not in read and Key(m.table, (m.column,)) not in same
+        ]
         if missed := unmade_joins(chooser.schema, read, far):
             similar = dict.fromkeys((s.match.table, s.match.column, name) for s in own)
             raise stop(
@@ -43,6 +49,7 @@ def check_missed_parts(chooser: SourceChooser, branches: Sequence[Branch]) -> No
     """
     graph, statistics = chooser.graph, chooser.statistics
 
+    @cache
     def held(table: str) -> set[str]:
         columns = {column for join in graph.outgoing(table) for column in join.columns}
         return {m.attribute for m in chooser.by_table.get(table, ()) if m.column not in columns}
@@ -63,34 +70,41 @@ def check_missed_parts(chooser: SourceChooser, branches: Sequence[Branch]) -> No
 
     followed = set(joins_of(branches))
     used = sorted(members.union(join.ref_table for join in followed))
-    identifiers = [Key(t, names) for t in used if len(names := graph.set_of[t].keys[t]) == 1]
+    identifiers = [
+        Key(t, k) for t, each in sorted(graph.set_of.items()) if len(k := each.keys[t]) == 1
+    ]
 
-    def other_kinds(key: Key, found: float) -> Iterator[Key]:
+    def other_kinds(join: Join, found: float) -> Iterator[Key]:
         """A number is among other keys by chance, so those must have all that were not found."""
-        own = statistics[key.table][key.columns[0]]
-        for ref in identifiers:
+        key, own = join.key, statistics[join.table][join.columns[0]]
+        # Another site's table may call its key by another name, and be left out so far.
+        for ref in (
+            k for k in identifiers if k.table in used or held(k.table) & held(join.ref_table)
+        ):
             theirs = statistics[ref.table][ref.columns[0]]
             fits = own.column.kind == theirs.column.kind and not theirs.repeats
             if fits and (not own.span or found + chooser.overlap(key, ref) >= _ALL):
                 yield ref
 
     for key, joins in grouped(graph.lookups, lambda join: join.key).items():
-        join = next((each for each in joins if each in followed and not each.given), None)
+        join = next((each for each in joins if each in followed), None)
         found = sum(each.overlap for each in joins)
         if not join or len(key.columns) > 1 or found >= _ALL:
             continue
         reached = {key.table, *(each.ref_table for each in joins)}
-        refs = dict.fromkeys([*others(join.ref), *other_kinds(key, found)])
+        refs = dict.fromkeys([*others(join.ref), *other_kinds(join, found)])
+        if join.given:
+            # It may have been given for one site's table, as an error's advice gives it.
+            refs = dict.fromkeys(ref for ref in refs if held(ref.table) & held(join.ref_table))
         missed: list[Key] = []
         for ref in (each for each in refs if each.table not in reached):
             known = (join.ref, *missed)
             if chooser.overlap(key, ref) and not any(chooser.overlap(ref, k) for k in known):
                 missed.append(ref)
         if missed:
-            # Given joins are not checked again, so the advice must have every part.
             parts = (replace(join, ref_table=ref.table, ref_columns=ref.columns) for ref in missed)
             raise stop(
                 f"{key} refers to {join.ref}, but some of its other values are in {missed[0]}, to "
                 "which no join was found.",
-                [giving(*joins, *parts), giving(*joins)],
+                [giving(*joins, *parts), as_inferred(branches)],
             )

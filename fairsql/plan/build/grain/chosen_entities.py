@@ -14,7 +14,7 @@ from fairsql.plan.build.grain.child_or_parent import check_one_level, coarsest_o
 from fairsql.plan.build.grain.entity_kinds import SIBLING_SHARE, GrainCandidate, of_one_kind
 from fairsql.plan.build.grain.optional_rows import check_optional_rows, extended
 from fairsql.plan.build.missed_joins import join_advice, may_join_directly
-from fairsql.plan.build.pooling import have_one_shape
+from fairsql.plan.build.pooling import are_sites, have_one_shape
 from fairsql.profiling.statistics import Statistics
 
 
@@ -70,10 +70,15 @@ def _is_other_part(
     lookups, tables = chooser.graph.lookups, {t for each in chosen for t in each.holders}
     if other in chosen or not other.own or any(other.tables & each.reached for each in chosen):
         return False
+
+    def are_alike(pair: list[str]) -> bool:
+        shares = any(each.own.keys() & other.own.keys() for each in chosen)
+        return have_one_shape(chooser.statistics, pair) or (shares and are_sites(*pair))
+
     return any(
         join.ref_table in tables
         and not chooser.overlap(own.ref, join.ref)
-        and have_one_shape(chooser.statistics, [own.ref_table, join.ref_table])
+        and are_alike([own.ref_table, join.ref_table])
         for own in lookups
         if own.ref_table in other.holders
         for join in chooser.graph.outgoing(own.table)

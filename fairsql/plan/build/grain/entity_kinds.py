@@ -11,7 +11,7 @@ from fairsql.discovery.paths.join_graph import JoinGraph
 from fairsql.discovery.paths.routes import telling_words
 from fairsql.discovery.relations import EntitySet
 from fairsql.options.advice import stop
-from fairsql.plan.build.pooling import are_numbered, named_apart
+from fairsql.plan.build.pooling import are_numbered, are_sites, named_apart
 
 # Tables are plainly of one kind where this share of one's columns also occur in the other.
 SIBLING_SHARE = 2 / 3
@@ -110,7 +110,13 @@ def of_one_kind(
         unlike = 2 * len(one.columns & other.columns) < min(len(one.columns), len(other.columns))
         return only_similar and other.covered <= one.covered and related and unlike
 
+    def may_be_sites(one: GrainCandidate, other: GrainCandidate) -> bool:
+        shared = one.own.keys() & other.own.keys()
+        return len(shared) > 1 and are_sites(one.holders[0], other.holders[0])
+
     def outranks(one: GrainCandidate, other: GrainCandidate) -> bool:
+        if may_be_sites(one, other):
+            return False
         is_aggregated, other_is = (not each.tables.isdisjoint(parents) for each in (one, other))
         if is_aggregated != other_is:
             return is_aggregated and not one.covered < other.covered

@@ -60,7 +60,7 @@ def check_optional_rows(
     """An `id` of their own does not make the offers the rows of a target about applications."""
     graph, first = chooser.graph, next(iter(chooser.target))
     leading = chooser.schema.formulas.fields_of(first)
-    holders = {m.table for m in chooser.schema.plain_matches if m.attribute in leading}
+    matches = [match for match in chooser.schema.plain_matches if match.attribute in leading]
     if any(not each.own.keys().isdisjoint(leading) for each in chosen):
         return
     keys = {table: key for each in chosen for table, key in each.entities.keys.items()}
@@ -72,13 +72,17 @@ def check_optional_rows(
             return True
         # A rare outcome has few rows too. A handful of parents shows nothing either way.
         parent = next(each for each in everything if join.ref_table in each.tables)
-        adds = parent.own.keys() - {name for each in chosen for name in each.own}
+        adds = parent.covered.difference(leading, *(each.own for each in chosen))
         return bool(adds) and chooser.catalog.tables[join.ref_table].rows >= TOO_FEW_TO_TELL
 
     for (_, parent), alike in grouped(joins, lambda join: (join.columns, join.ref_table)).items():
-        leads = not holders.isdisjoint(graph.set_of[parent].keys)
+        merged = graph.set_of[parent].keys
+        # The key to a parent stands for the parent's own.
+        columns = {(join.table, column) for join in alike for column in join.columns}
+        leads = any(m.table in merged or (m.table, m.column) in columns for m in matches)
         if leads and _is_for_some(chooser, alike) and is_open(alike):
             tables = [join.table for join in alike]
+            parent = max([parent, *merged], key=lambda table: chooser.catalog.tables[table].rows)
             raise stop(
                 f"Only some rows of {parent!r} have a row in {listing(tables)}, and none has two. "
                 "Say if you want them all, or only those.",

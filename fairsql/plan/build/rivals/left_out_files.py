@@ -9,7 +9,7 @@ from fairsql.discovery.paths.possible_joins import giving
 from fairsql.options.advice import stop
 from fairsql.plan.build.column_sources import SourceChooser
 from fairsql.plan.build.missed_joins import as_inferred, from_like_files
-from fairsql.plan.build.pooling import are_numbered, may_be_files
+from fairsql.plan.build.pooling import are_numbered, have_one_shape, may_be_files, named_apart
 from fairsql.plan.model import Branch, joins_of
 from fairsql.profiling.keys import Key
 
@@ -69,7 +69,9 @@ def _continues(chooser: SourceChooser, other: str, table: str) -> bool:
     """Whether it has the table's attributes and its key, for other entities."""
     own, theirs = ({m.attribute for m in chooser.by_table.get(t, ())} for t in (table, other))
     key = chooser.graph.set_of[table].keys[table]
-    if not (own and own <= theirs and may_be_files(chooser.statistics, table, other)):
+    is_file = own <= theirs and may_be_files(chooser.statistics, table, other)
+    is_twin = have_one_shape(chooser.statistics, [table, other]) and not named_apart([table, other])
+    if not (own & theirs and (is_file or (key and is_twin))):
         return False
     if not key:
         return are_numbered([table, other])

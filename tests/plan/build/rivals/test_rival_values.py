@@ -131,10 +131,9 @@ def test_a_file_that_no_aggregated_row_was_joined_to_is_not_left_out(draw):
     }
     sources["claims_2022"] = claims[200:].rename(columns={"incurred": "incurred_amt"})
     options = {"target": {"claim_no": None, "cause": None, "total": "sum(amount)"}}
-    for cause in ("looks like more of", "no join was found"):
-        with pytest.raises(fairsql.JoinError, match=cause) as stopped:
-            fairsql.integrate(sources, **options)
-        options = followed(options, stopped.value.advice[0])
+    with pytest.raises(fairsql.JoinError, match="no join was found") as stopped:
+        fairsql.integrate(sources, **options)
+    options = followed(options, stopped.value.advice[0])
     sums = paid.groupby("claim_no", as_index=False).sum()
     expected = claims[["claim_no", "cause"]].merge(sums, how="left")
     assert bag(fairsql.integrate(sources, **options)) == rows(expected)
