@@ -228,9 +228,9 @@ WITH
 
 -- One row for each applicant_id in tests, spring and autumn.
 -- - autumn(applicant_id) = tests(applicant_id): both identify their rows, and share 7,240 of 8,000
---   values; their keys have one telling name, no other column speaks against it.
+--   values; no other column speaks against it, their keys have one telling name.
 -- - spring(applicant_id) = tests(applicant_id): both identify their rows, and share 10,798 of
---   12,000 values; their keys have one telling name, no other column speaks against it.
+--   12,000 values; no other column speaks against it, their keys have one telling name.
 "entities" AS (
   SELECT
     "applicant_id",
