@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator, Set
 from contextlib import contextmanager
 from dataclasses import replace
 
+from sqlglot import exp
+
 from fairsql.errors import JoinError
 from fairsql.fitted.apply.applying import Run, batch_sql, explained, unbinned_names
 from fairsql.fitted.apply.batch_sql import BatchSQL
@@ -11,8 +13,10 @@ from fairsql.fitted.assumptions import known_to_hold
 from fairsql.fitted.saved_plan import Assumption, SavedPlan
 from fairsql.plan.compile.compiler import Compiler, final_rows
 from fairsql.plan.compile.entity_sql import HelperColumns
+from fairsql.plan.compile.query_parts import UNIONS_PER_STEP
 from fairsql.plan.model import Plan
 from fairsql.plan.run.in_place import is_read_in_place
+from fairsql.plan.run.staging import materialise_joined
 from fairsql.sources.catalog import Catalog
 from fairsql.sql import syntax
 
@@ -30,19 +34,23 @@ def training_run(
         _with_held_assumptions(saved, catalog, known_to_hold(plan, catalog)),
     )
     unbinned = unbinned_names(sql)
-    if result is not None and not unbinned:
-        table, is_own = result(), False
-    else:
-        compiler = Compiler(plan, HelperColumns())
+
+    def query(unions_per_step: int = UNIONS_PER_STEP) -> exp.Query:
+        compiler = Compiler(plan, HelperColumns(), unions_per_step)
         rows = final_rows(plan, plan.attributes, compiler.source, ())
         rows.set("order", None)
         for name, own in unbinned.items():
             rows.append("expressions", syntax.named(syntax.column(name, compiler.source), own))
+        return compiler.whole(rows)
+
+    if result is not None and not unbinned:
+        table, is_own = result(), False
+    else:
         with explained(engine, sql):
             if is_read_in_place(engine, plan, identified=False):
-                table = engine.view(compiler.whole(rows), "training rows")
+                table = engine.view(query(), "training rows")
             else:
-                table = engine.materialise(compiler.whole(rows), "training rows", in_order=False)
+                table = materialise_joined(engine, query(), query, "training rows")
         is_own = True
     try:
         ((size,),) = engine.fetch(syntax.select([syntax.count_rows()], table))

@@ -76,7 +76,7 @@ def test_rows_and_script_do_not_depend_on_the_number_of_threads(tmp_path):
 
 
 @pytest.mark.parametrize("verb", ["integrate", "wrangle"])
-def test_joins_that_run_out_of_memory_together_are_made_in_stages(verb, monkeypatch):
+def test_joins_that_run_out_of_memory_together_are_made_in_stages(verb, monkeypatch, tmp_path):
     ids = list(range(200))
     parts = {
         f"p{n}": pa.table({"row_id": ids, f"v{n}": [i % (n + 2) for i in ids]}) for n in range(7)
@@ -93,3 +93,7 @@ def test_joins_that_run_out_of_memory_together_are_made_in_stages(verb, monkeypa
     monkeypatch.setattr(DuckDBEngine, "materialise", short_of_memory)
     assert rows(job()) == expected
     assert len(refused) == 1
+    if verb == "wrangle":
+        # Saving runs the joins again, for the figures of the rows that balancing dropped.
+        assert job(shares={0: 0.7}).save(tmp_path).joinpath("plan.json").exists()
+        assert refused[-1] == "training rows"

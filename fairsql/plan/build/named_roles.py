@@ -34,7 +34,6 @@ def check_own_values(chooser: SourceChooser, branches: Sequence[Branch]) -> None
     """`{"mentor_age": "age"}` is not one's own age because no join from `mentor_id` was found."""
     references = chooser.schema.formulas.references
     for branch in branches:
-        links = [*branch.links, *map(turned, branch.links)]
         ways = [
             (chooser.schema.formulas.aggregates[field].attribute, child.path[0])
             for made in branch.aggregations
@@ -47,7 +46,8 @@ def check_own_values(chooser: SourceChooser, branches: Sequence[Branch]) -> None
             name, table = chooser.user_of(source.attribute), source.table
             if telling_words([name]) <= telling_words([source.match.column, table]):
                 continue
-            ways += [(name, link) for link in links if link.ref_table == table]
+            ways += [(name, link) for link in branch.links if link.ref_table == table]
+            ways += [(name, turned(link)) for link in branch.links if link.table == table]
             key = chooser.graph.set_of[table].keys[table]
             ways += [(name, Join(table, key, table, key, 1.0, "same", AS_IS))] if key else []
         for name, join in dict.fromkeys(ways):

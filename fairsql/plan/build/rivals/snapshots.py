@@ -1,6 +1,7 @@
 """Stop where yearly files of the same entities would be blended into one row for each."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from fairsql.core.clusters import grouped
 from fairsql.core.text import listing
@@ -62,10 +63,14 @@ def _changes(chooser: SourceChooser, sources: Sequence[ColumnSource]) -> bool:
         allowed = _allowed_share(chooser, link, first, other)
         return allowed < 1 and allowed < differing(engine, link, first.column, other.column)
 
-    links = chooser.graph.set_of[first.table].links
-    own = [j if j.table == first.table else turned(j) for j in links]
-    own = [j for j in own if j.table == first.table and j.ref_table in others]
-    return any(differs(link, others[link.ref_table]) for link in own[:_OFFERED])
+    own = (j for j in _links_from(chooser, first.table) if j.ref_table in others)
+    return any(differs(link, others[link.ref_table]) for link in islice(own, _OFFERED))
+
+
+def _links_from(chooser: SourceChooser, table: str) -> Iterator[Join]:
+    for join in chooser.graph.set_of[table].links:
+        if table in (join.table, join.ref_table):
+            yield join if join.table == table else turned(join)
 
 
 def _allowed_share(chooser: SourceChooser, link: Join, one: Match, other: Match) -> float:
