@@ -38,8 +38,8 @@ from fairsql.sources.text.text_file import TextFile, is_blank
 from fairsql.sql import syntax
 
 _DOCUMENT = re.compile(r"read.?me|licen[cs]e|copying|changelog|requirements", re.IGNORECASE)
-# From this size, the time to run a check outweighs the time to plan it.
-_LONG_FILE_BYTES = 2_000_000
+# From this size, the time to run a check outweighs the time to plan it, for up to so many columns.
+_LONG_FILE_BYTES, _USUAL_COLUMNS = 2_000_000, 20
 _NO_LONG_TEXT = LongText()
 _EXTRA_ROW = "SELECT 1 FROM (SELECT * FROM $a EXCEPT ALL SELECT * FROM $b) LIMIT 1"
 
@@ -137,7 +137,8 @@ class TextLoader:
         if is_whole and not layout.spaced and not any(p.needs_engine for p in parsers):
             typed = self._reader(scan, parsers, StrayRows())
         else:
-            kept, is_long = self._kept(parsers), self._bytes >= _LONG_FILE_BYTES
+            kept, width = self._kept(parsers), max(1, len(parsers) / _USUAL_COLUMNS)
+            is_long = self._bytes >= _LONG_FILE_BYTES * width
             if is_long:
                 long = long_text.held | long_text.skipped
                 short = {i: p for i, p in kept.items() if p.rules.name not in long}
