@@ -26,6 +26,8 @@ _COVERS = "it runs from one end of the key to the other"
 _LONG_TEXTS = "it shares many long texts with the key"
 _SUBSET = "it is an identifier, and all of its values are among another's scattered ones"
 _KEEPS_TO_GAPS = "it repeats, and keeps to the key's scattered values"
+_A_ROLE = "it is named as a person's role"
+_SOME_MISSING = "but some of its values are not found"
 _IN_ANY_COUNT = "but any count of rows would hold its values"
 _HALF_NAMED = "but it holds small numbers, and only a word of its name is like the table's"
 _MISSING_AS_BY_CHANCE = "but values are missing, as many as chance would miss"
@@ -76,6 +78,9 @@ def judge_references(
             evidence.get(ALL_FOUND) and evidence.get(_KEEPS_TO_GAPS, 0) >= _BEYOND_LUCK
         )
         if in_any_count or any(map(evidence.get, (_HALF_NAMED, _MISSING_AS_BY_CHANCE))):
+            most = _UNSURE_AT_MOST
+        if evidence.get(_A_ROLE) and evidence.get(_SOME_MISSING) == 1:
+            # A `creator` of which a fifth are missing may well be in a table that is not here.
             most = _UNSURE_AT_MOST
         if in_any_count and not any(map(evidence.get, (_ENDS_ALIKE, _COVERS))):
             most = _BY_COUNT_AT_MOST
@@ -190,7 +195,7 @@ class _ReferenceEvidence:
         closest = max((index.affinity(own, table) for table in alike), default=0)
         features = {
             ALL_FOUND: not missing,
-            "but some of its values are not found": up_to(missing, 0.2),
+            _SOME_MISSING: up_to(missing, 0.2),
             "but most of its values are not found": up_to(missing - 0.4, 0.6),
             "the key identifies its table": self._keys.probabilities[target],
             "but the key repeats": bool(repeats),
@@ -282,7 +287,7 @@ class _ReferenceEvidence:
             and bool(hinted)
             and not (outright or name.marked),
             "it is named as a link within its table": is_self and name.is_superior,
-            "it is named as a person's role": to_people and not (outright or is_self),
+            _A_ROLE: to_people and not (outright or is_self),
             "it is named as a foreign key": name.is_telling and name.sure and not outright,
             "but it is named as a measure": name.is_measure and number and not same,
             "but it is named in the plural": name.plural

@@ -142,7 +142,7 @@ def _to_like_files(chooser: SourceChooser, join: Join, tables: Iterable[str]) ->
     """The same join to each other file of the table that it leads to, which has other keys."""
     for table in tables if join.overlap < 1 else ():
         other, keys = replace(join, ref_table=table), chooser.graph.set_of[table].keys
-        if table == join.table or keys[table] != join.ref_columns:
+        if table in (join.table, join.ref_table) or keys[table] != join.ref_columns:
             continue
         is_file = have_one_shape(chooser.statistics, [table, join.ref_table])
         if (

@@ -21,6 +21,7 @@ from fairsql.core.clusters import grouped
 from fairsql.core.text import listing
 from fairsql.discovery.joins.merges.row_order import follows_row_order
 from fairsql.discovery.joins.verdicts import LIKELY, up_to
+from fairsql.discovery.names.key_names import column_name
 from fairsql.discovery.profile_index import ProfileIndex
 from fairsql.engines.engine import Row
 from fairsql.profiling.keys import Key, KeyForm, comparable, key_of
@@ -76,7 +77,9 @@ class Agreement:
     def only_differs(self) -> bool:
         """Whether all that the columns show is against the pairs, in too few rows for a veto."""
         alike = self.showing("proves", "agrees", "equal", "fits", "related")
-        return bool(self.showing("differs", "unequal")) and not (alike or self.is_veto)
+        # One row may differ by a recoding, but not in a key.
+        keys = [name for name in self.showing("unequal") if column_name(name).marked]
+        return bool(self.showing("differs") or keys) and not (alike or self.is_veto)
 
     @property
     def at_least(self) -> float:

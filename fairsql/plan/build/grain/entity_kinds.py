@@ -40,9 +40,10 @@ class GrainCandidate:
 
     def resembles(self, other: "GrainCandidate") -> bool:
         named, matched = len(self.columns & other.columns), len(self.own.keys() & other.own.keys())
-        # The key is taken to correspond too, but one similar name alone makes no likeness.
-        shared = max(named, matched + (named > 0 or matched > 1))
-        return shared >= SIBLING_SHARE * min(len(self.columns), len(other.columns))
+        fewest = min(len(self.columns), len(other.columns))
+        # The key is taken to correspond too, but one name makes no likeness where there are more.
+        shared = max(named, matched + (matched > 1 or (named > 0 and fewest <= 2)))
+        return shared >= SIBLING_SHARE * fewest
 
     def is_named_for_more(self, other: "GrainCandidate") -> bool:
         """A `salary` table is about its `salary`, so one without that column is no part of it."""

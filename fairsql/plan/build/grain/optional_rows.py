@@ -10,6 +10,7 @@ from fairsql.options.advice import stop
 from fairsql.plan.build.column_sources import SourceChooser
 from fairsql.plan.build.grain.entity_kinds import GrainCandidate
 from fairsql.plan.build.missed_joins import TOO_FEW_TO_TELL
+from fairsql.plan.build.pooling import have_one_shape
 
 # Rows drawn at random from their parents would give this many pairs with one parent, and so a
 # foreign key that gives none is not unique by luck.
@@ -72,7 +73,7 @@ def check_optional_rows(
             return True
         # A rare outcome has few rows too. A handful of parents shows nothing either way.
         parent = next(each for each in everything if join.ref_table in each.tables)
-        adds = parent.covered.difference(leading, *(each.own for each in chosen))
+        adds = parent.covered - {m.attribute for t in keys for m in chooser.by_table.get(t, ())}
         return bool(adds) and chooser.catalog.tables[join.ref_table].rows >= TOO_FEW_TO_TELL
 
     for (_, parent), alike in grouped(joins, lambda join: (join.columns, join.ref_table)).items():
@@ -82,9 +83,21 @@ def check_optional_rows(
         leads = any(m.table in merged or (m.table, m.column) in columns for m in matches)
         if leads and _is_for_some(chooser, alike) and is_open(alike):
             tables = [join.table for join in alike]
-            parent = max([parent, *merged], key=lambda table: chooser.catalog.tables[table].rows)
+            wholes = _parent_files(chooser, alike[0])
             raise stop(
-                f"Only some rows of {parent!r} have a row in {listing(tables)}, and none has two. "
-                "Say if you want them all, or only those.",
-                [{"grain": parent}, {"grain": tables if tables[1:] else tables[0]}],
+                f"Only some rows of {listing(wholes)} have a row in {listing(tables)}, and none "
+                "has two. Say if you want them all, or only those.",
+                [{"grain": each if each[1:] else each[0]} for each in (wholes, tables)],
             )
+
+
+def _parent_files(chooser: SourceChooser, join: Join) -> list[str]:
+    """Each file that the key leads to, or the longest table that is merged with it."""
+    graph, tables = chooser.graph, chooser.catalog.tables
+    ends = (each.ref_table for each in graph.outgoing(join.table) if each.key == join.key)
+    sets = {graph.set_of[end]: end for end in ends}
+    found = []
+    for entities, end in sets.items():
+        longest = max([end, *entities.keys], key=lambda table: tables[table].rows)
+        found += [t for t in entities.keys if have_one_shape(chooser.statistics, [t, longest])]
+    return found

@@ -209,3 +209,26 @@ def test_a_key_of_the_very_name_is_not_passed_over_for_one_that_holds_its_values
     joins = {(str(join.key), str(join.ref)) for join in fairsql.profile(sources).joins}
     assert ("calls.clerk_id", "staff.clerk_id") in joins
     assert ("calls.clerk_id", "clients.client_id") not in joins
+
+
+def test_a_role_with_many_values_missing_makes_no_sure_join(random):
+    people = np.r_[1, 2, 4, np.sort(random.choice(np.arange(6, 600), 400, replace=False))]
+    sources = {
+        "person": pa.table({"person_id": people, "sex": people % 2}),
+        "notes": pa.table({"note_id": ids(900), "creator": random.choice(ids(5), 900)}),
+    }
+    with pytest.raises(fairsql.JoinError, match="creator may refer to"):
+        fairsql.integrate(sources, ["note_id", "sex"])
+
+
+def test_one_column_in_common_does_not_make_staff_more_applicants(random):
+    keys = ids(200) + 5000
+    sources = {
+        "applicant": pa.table({"ApplicantID": keys, "sex": ["F", "M"] * 100, "mark": keys % 9}),
+        "staff": pa.table({"StaffID": ids(20), "sex": ["F", "M"] * 10, "room": ids(20) % 3}),
+        "tests": pa.table({"ApplicantID": random.choice(keys, 500), "score": ids(500)}),
+    }
+    result = fairsql.integrate(
+        sources, {"sex": None, "mark": None, "best": "max(score)"}, sensitive="sex"
+    )
+    assert result.to_arrow().num_rows == 200

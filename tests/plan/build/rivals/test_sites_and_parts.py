@@ -140,3 +140,17 @@ def test_a_target_that_begins_with_the_key_to_a_parent_may_want_all_its_rows(ran
     }
     result = as_advised(sources, ["application_id", "sex", "title"])
     assert result.to_arrow()["application_id"].to_pylist() == keys.tolist()
+
+
+def test_the_grain_that_keeps_every_parent_has_each_of_its_files(random):
+    keys = np.array([f"ch_{n:05}" for n in random.choice(90_000, 900, replace=False)])
+    charges, some = pa.table({"id": keys, "cents": np.arange(900) % 50}), keys[::15]
+    sources = {
+        "charges_2022": charges[:400],
+        "charges_2023": charges[400:],
+        "disputes": pa.table(
+            {"id": [f"dp_{n}" for n in range(60)], "charge": some, "why": ["x"] * 60}
+        ),
+    }
+    rows = as_advised(sources, ["cents", "why"]).to_arrow()
+    assert (rows.num_rows, rows["why"].null_count) == (900, 840)
