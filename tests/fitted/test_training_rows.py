@@ -15,6 +15,8 @@ from tests.support import scenarios
 from tests.support.people import numbered, people, shoppers
 from tests.support.replay import assert_replays, bag, rows
 
+pytestmark = pytest.mark.slow
+
 TARGET = ["sex", "relationship", "height", "job", "income"]
 JOB = {"sensitive": "sex", "label": "income", "model_check": False}
 
@@ -124,7 +126,6 @@ def test_the_result_saves_a_script_and_a_job_that_give_its_rows_again(tmp_path):
     assert fairsql.open_summary(tmp_path / "out") == result.to_dict()
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("balance", ["rows", "weights"])
 def test_what_a_goal_about_a_model_does_to_rows_is_left_out(balance):
     table = people(4_000)

@@ -8,6 +8,8 @@ from tests.support.data import ADULT_COLUMNS, HEART_COLUMNS, heart_sources
 from tests.support.known_rows import realestate, schools
 from tests.support.replay import assert_replays, rows
 
+pytestmark = pytest.mark.slow
+
 
 def test_nhanes_keeps_every_child(data, tmp_path):
     target = ["RIAGENDR", "RIDAGEYR", "BMXBMI", "BPXSY1", "LBXTC", "LBXGH"]
@@ -31,7 +33,6 @@ def test_required_attributes_show_in_the_ledger(data):
     assert (last["rows"], last["groups"]["0"], len(rows(result))) == (299, 96, 299)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("sensitive", [None, "gender"])
 def test_oulad_averages_scores_for_each_enrolment(data, tmp_path, sensitive):
     target = {"gender": None, "date_registration": None, "score": "avg(score)"}
@@ -84,7 +85,6 @@ def test_schools_keeps_each_version(data):
     assert schools(hints=True).f1 >= 0.95
 
 
-@pytest.mark.slow
 def test_one_year_of_oulad_joins_on_the_whole_key_though_a_part_is_nearly_unique(data):
     read = {
         name: duckdb.read_csv(str(data / "oulad" / f"{name}.csv"), na_values=["", "?"])

@@ -16,6 +16,8 @@ from fairsql.engines.duckdb_engine import DuckDBEngine
 from fairsql.results.deferred import Deferred
 from tests.support.replay import assert_replays, rows
 
+pytestmark = pytest.mark.slow
+
 PEOPLE = pa.table(
     {
         "sex": ["F", "M", "M"] * 100,
@@ -58,7 +60,6 @@ def test_a_result_of_a_closed_connection_pickles_whole(name, tmp_path):
     assert everything(again, tmp_path / "again") == everything(result, tmp_path / "first")
 
 
-@pytest.mark.slow
 def test_a_new_process_reads_results_whose_sources_are_gone(tmp_path, request):
     file = tmp_path / "people.csv"
     csv.write_csv(PEOPLE, file)

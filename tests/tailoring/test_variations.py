@@ -9,6 +9,8 @@ import pytest
 
 import fairsql
 
+pytestmark = pytest.mark.slow
+
 MARGINS = {"sex": {"F": 40, "M": 40}, "race": {"W": 40, "NW": 40}}
 
 

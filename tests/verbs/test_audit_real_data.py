@@ -12,6 +12,8 @@ from fairsql.ledger.query.traced_query import traced_query
 from fairsql.options.auditing import AuditRequest
 from fairsql.sources.loading import load
 
+pytestmark = pytest.mark.slow
+
 EXAMINED = ("BMX_I", "BPX_I", "TCHOL_I", "GHB_I")
 NHANES = "SELECT BMXWT, LBXGH FROM DEMO_I " + " ".join(f"JOIN {t} USING (SEQN)" for t in EXAMINED)
 ENROLMENT = "id_student, code_module, code_presentation"
@@ -70,7 +72,6 @@ def test_the_repair_keeps_every_child_when_the_worst_join_hides_the_others(nhane
     )
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("first", ["DEMO_I", *EXAMINED])
 def test_the_repair_keeps_every_child_with_the_tables_in_any_order(nhanes, first):
     others = [name for name in ("DEMO_I", *EXAMINED) if name != first]
@@ -133,7 +134,6 @@ def test_oulad_on_the_student_alone_is_a_fan_out(data):
     assert summary["most_harmful"]["rewritten"]["rows"] == 32593
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     "tables",
     [
@@ -173,7 +173,6 @@ def test_weight_with_bmi_gives_sex_away(adults):
     assert max(strongest["alone"]) < 0.1 < 0.4 < strongest["strength"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_shuffled_groups_have_no_proxy_and_no_pair(adults, seed):
     rows = adults.to_arrow()

@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 from fairsql.errors import FairSQLError
 from fairsql.sources.text import column_types, text_file
 
+pytestmark = pytest.mark.slow
+
 HOSTILE = ["'", '"', ";", ",", "\n", "\r\n", "--", "*/", "\\", "$1", "{", "select", "名", "é", " x"]
 WORDS = st.lists(st.sampled_from(HOSTILE), max_size=3).map(lambda parts: f"w{''.join(parts)}")
 VALUES = [
@@ -48,7 +50,6 @@ def test_any_table_comes_back_as_it_was_written(read, table, delimiter, end, quo
     assert (people.table.column_names, people.rows) == (names, rows)
 
 
-@pytest.mark.slow
 @settings(max_examples=40)
 @given(st.lists(st.sampled_from(CELLS), min_size=2, max_size=4), st.sampled_from(",;"))
 def test_the_size_of_the_sample_decides_nothing(read, cells, delimiter):
