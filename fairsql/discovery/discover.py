@@ -108,12 +108,14 @@ def _check_matched(
 ) -> None:
     found = {match.attribute for match in matching.accepted}
     missing = [name for name in target.matched if name not in found]
-    for name in missing:
-        hint = suggestion(name, target.visible)
-        if name not in target.visible and "Did you mean" in hint:
-            raise MatchError(f"No attribute {name!r} in the target or the sources. {hint}")
-        check_unjoined_role(catalog, name, relations.lookups)
-        raise unmatched_error(missing, catalog, matching, relations)
+    if not missing:
+        return
+    name = missing[0]
+    hint = suggestion(name, target.visible)
+    if name not in target.visible and "Did you mean" in hint:
+        raise MatchError(f"No attribute {name!r} in the target or the sources. {hint}")
+    check_unjoined_role(catalog, name, relations.lookups)
+    raise unmatched_error(missing, catalog, matching, relations)
 
 
 def _given_as_same(catalog: Catalog, lookups: Iterable[Join], hints: Hints) -> Iterator[Join]:

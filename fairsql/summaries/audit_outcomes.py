@@ -11,7 +11,7 @@ from fairsql.core.text import listing
 from fairsql.errors import OptionError
 from fairsql.ledger.query.traced_query import TracedQuery
 from fairsql.metrics.measured_table import comparable
-from fairsql.metrics.numeric.means import error_figures, few_unpaired, mean_figures
+from fairsql.metrics.numeric.means import error_figures, mean_figures
 from fairsql.metrics.numeric.score_cut import ScoreCut, cut_for_share
 from fairsql.metrics.outcomes import Outcomes
 from fairsql.metrics.positives import (
@@ -70,9 +70,9 @@ def audited_outcomes(
         if selected is None or request.cuts_scores:
             prediction |= mean_figures(data, {"mean": comparable(guess)}, erased)
             if truth and truth.is_number and not reading:
-                pair = comparable(truth), comparable(guess)
-                prediction |= error_figures(data, *pair, erased)
-                prediction["mean"]["few_unpaired"] = few_unpaired(data, *pair)
+                errors, few = error_figures(data, comparable(truth), comparable(guess), erased)
+                prediction |= errors
+                prediction["mean"]["few_unpaired"] = few
     return AuditedOutcomes(label, prediction, is_positive, outcomes)
 
 

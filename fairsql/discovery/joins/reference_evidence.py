@@ -112,10 +112,12 @@ def _with_parts_as_one(
     for key, target in found:
         labels, shape = index.key_labels(target), shapes[target.table]
         seen = firsts[key, labels]
-        # A test file lacks the label, and is a part all the same.
-        earlier = islice(seen.values(), _RIVALS_COMPARED)
-        like = (table for table in earlier if index.same_shape(table, target.table))
-        groups[key, labels, seen.setdefault(shape, next(like, target.table))].append((key, target))
+        if shape not in seen:
+            # A test file lacks the label, and is a part all the same.
+            earlier = islice(seen.values(), _RIVALS_COMPARED)
+            like = (table for table in earlier if index.same_shape(table, target.table))
+            seen[shape] = next(like, target.table)
+        groups[key, labels, seen[shape]].append((key, target))
     kept: dict[Pair, SharedValues] = {}
     for pairs in groups.values():
         best = max(pairs, key=lambda pair: found[pair].found)

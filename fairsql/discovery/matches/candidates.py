@@ -42,6 +42,7 @@ BUT_FOR_THE_TABLE = "but for the table's name"
 BUT_FOR_A_PREFIX = "but for the columns' prefix"
 BUT_FOR_THE_TARGETS_PREFIX = "but for the example's prefix"
 OMISSIONS = GIVEN_THE_TABLE, BUT_FOR_THE_TABLE, BUT_FOR_A_PREFIX, BUT_FOR_THE_TARGETS_PREFIX
+_ANY_PEOPLE = SUBJECTS.union(PEOPLE)
 _NAME_PARTS = frozenset({("first", "name"), ("last", "name")})
 SOMEBODY_ELSES = "it is somebody else's"
 OTHER_PEOPLES_TABLE = "its table is about other people"
@@ -148,7 +149,7 @@ def _readings(
         # The city_id of cities is their id, but that brings it no nearer to a customer_id.
         relation = compare_names(bare, attribute).relation
         # Nor to a person_id, unless its table is one of people.
-        is_a_things = column_name(bare).is_bare and subject[-1] not in {*PEOPLE, *SUBJECTS}
+        is_a_things = column_name(bare).is_bare and subject[-1] not in _ANY_PEOPLE
         if relation is not NameRelation.SHORTER and not (is_a_things and SUBJECTS & {*asked}):
             yield bare, attribute, (BUT_FOR_THE_TABLE,)
 

@@ -35,13 +35,13 @@ def unmatched_error(
     names: Sequence[str], catalog: Catalog, matching: Matching, relations: Relations
 ) -> MatchError:
     """It explains the first attribute, and has the likeliest columns of the others too."""
-    (message, advice), *others = (
-        _explained(name, catalog, matching, relations) for name in names[:_NAMES_EXPLAINED]
-    )
+    first, *others = names
+    message, advice = _explained(first, catalog, matching, relations)
     if others:
-        message += f" Nor does any match {listing(names[1:])}."
-        every = [advice, *(ways for _, ways in others)]
-        if len(every) == len(names) and all(every):
+        message += f" Nor does any match {listing(others)}."
+    if others and advice and len(names) <= _NAMES_EXPLAINED:
+        every = [advice, *(_explained(name, catalog, matching, relations)[1] for name in others)]
+        if all(every):
             together = reduce(followed, (ways[0] for ways in every))
             message += f" The likeliest for all: {as_typed([together])}."
             advice = [together, *advice]
@@ -67,18 +67,19 @@ def _explained(
     spelled = [p for p in places if {*meaning(p[0]), *meaning(p[1])} == set(meaning(name))]
     keys = referring_columns(relations.lookups)
     fix, advice = _of_another_row(name, [] if spelled else offers, keys)
-    if not offers and not spelled:
+    offers = [*spelled, *offers]
+    if not offers:
         fix = f"The sources have {listing(sorted({c for _, c in places}))}. Correct the target."
     elif not fix:
         others = list(dict.fromkeys(column for _, column in nearest))[:_OFFERED]
         sentences += [f"Did you mean {' or '.join(map(repr, others))}?"] if others else []
-        by_column = grouped([*spelled, *offers], lambda place: place[1])
+        by_column = grouped(offers, lambda place: place[1])
         for first, *_ in list(by_column.values())[:_OFFERED]:
             # A given match replaces inference, so it must list every table that has the column.
             entries = [(table, column, name) for table, column in places if column == first[1]]
             is_shared = len(entries) > 1 and _are_parts(entries, catalog)
             advice.append({"matches": entries if is_shared else [(*first, name)]})
-        if spread := _in_like_tables([*spelled, *offers], catalog):
+        if spread := _in_like_tables(offers, catalog):
             advice.insert(0, {"matches": [(*place, name) for place in spread]})
         fix = f"Correct the target, or name the column: {as_typed(advice)}."
     return " ".join([*sentences, fix]), advice

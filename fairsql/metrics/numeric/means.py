@@ -16,6 +16,7 @@ from fairsql.metrics.measured_table import MeasuredTable
 from fairsql.metrics.models.gaps import TAIL, widest
 from fairsql.sql import syntax
 
+_UNPAIRED = "CASE WHEN ($y IS NULL) <> ($p IS NULL) THEN CAST(1 AS DOUBLE) END"
 _ROOT = "root_mean_squared_error"
 _SIZES = ("mean_absolute_error", _ROOT)
 # The last digits of a sum of floats depend on the order of adding.
@@ -56,19 +57,18 @@ class _Mean:
 
 def error_figures(
     data: MeasuredTable, label: exp.Expr, prediction: exp.Expr, erased: Iterable[str]
-) -> dict[str, Any]:
-    """Over the rows that have both. A positive mean error says that the prediction is too high."""
+) -> tuple[dict[str, Any], dict[str, int]]:
+    """Over the rows that have both. A positive mean error says that the prediction is too high.
+
+    With them come the groups in which a few people have only one of the two, and how many.
+    """
     patterns = {"mean_error": "$e", _SIZES[0]: "abs($e)", _ROOT: "$e * $e"}
     error = syntax.fill("$p - $y", p=prediction, y=label)
     values = {name: syntax.fill(pattern, e=error) for name, pattern in patterns.items()}
-    return mean_figures(data, values, erased)
-
-
-def few_unpaired(data: MeasuredTable, label: exp.Expr, prediction: exp.Expr) -> dict[str, int]:
-    """The groups in which a few people have only one of the two, and how many."""
-    pattern = "CASE WHEN ($y IS NULL) <> ($p IS NULL) THEN CAST(1 AS DOUBLE) END"
-    lone = {"mean": syntax.fill(pattern, y=label, p=prediction)}
-    return dict(mean_figures(data, lone, ())["mean"]["few_people"])
+    values["unpaired"] = syntax.fill(_UNPAIRED, y=label, p=prediction)
+    figures = mean_figures(data, values, erased)
+    unpaired = figures.pop("unpaired")
+    return figures, unpaired["few_people"]
 
 
 def mean_figures(

@@ -77,6 +77,10 @@ class SourceChooser:
             )
         ]
 
+    def attributes_in(self, tables: Iterable[str]) -> set[str]:
+        """The fields for which these tables have a column themselves."""
+        return {match.attribute for table in tables for match in self.by_table.get(table, ())}
+
     def user_of(self, field: str) -> str:
         """The first attribute that reads a field."""
         formulas = self.schema.formulas
@@ -141,11 +145,11 @@ class SourceChooser:
                 return {"matches": [(match.table, match.column, name)]}
             return self.with_via(name, telling_keys(source.path, (other.path for other in others)))
 
-        ways = (f" by {describe_path(s.path)}" if s.path else "" for s in tied)
-        places = (
-            f"{s.match.table}.{s.match.column}{way}" for s, way in zip(tied, ways, strict=True)
-        )
-        return stop(f"{name!r} could be {alternatives(places)}", map(choice, tied))
+        def place(source: ColumnSource) -> str:
+            way = f" by {describe_path(source.path)}" if source.path else ""
+            return f"{source.match.table}.{source.match.column}{way}"
+
+        return stop(f"{name!r} could be {alternatives(map(place, tied))}", map(choice, tied))
 
     def check_role(self, name: str, paths: Iterable[Path]) -> None:
         """Raise where the attribute names a column from which no join was found, beside these."""

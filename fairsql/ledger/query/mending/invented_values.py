@@ -89,20 +89,23 @@ def _clauses(window: exp.Window, traced: InstrumentedSelect) -> list[Any]:
 def _ranked_by(window: exp.Window, traced: InstrumentedSelect) -> exp.Expr | None:
     """None for a place among the rows of one key, by which a query picks a person's row."""
     parts, order = _clauses(window, traced)
-    links = [link.condition for stage in traced.stages for link in stage.links]
-    for join in traced.space.query.find_all(exp.Join):
-        links += filter(None, [join.args.get("on"), *(join.args.get("using") or ())])
-    keys, within = (
-        {name.name.lower() for node in nodes for name in _column_names(node)}
-        for nodes in (links, parts or ())
-    )
-    is_place = isinstance(window.this, _PLACES) and keys.isdisjoint(within)
+    is_place = isinstance(window.this, _PLACES) and _names(parts or ()).isdisjoint(_keys(traced))
     is_rank = is_place or isinstance(window.this, _QUANTILES)
     return order.expressions[0] if order and is_rank else None
 
 
-def _column_names(node: exp.Expr) -> Iterator[exp.Identifier]:
-    return (name for name in node.find_all(exp.Identifier) if name.arg_key != "table")
+def _keys(traced: InstrumentedSelect) -> set[str]:
+    """The names that this SELECT's joins read, and those of any JOIN in the query."""
+    links = [link.condition for stage in traced.stages for link in stage.links]
+    for join in traced.space.query.find_all(exp.Join):
+        links += filter(None, [join.args.get("on"), *(join.args.get("using") or ())])
+    return _names(links)
+
+
+def _names(nodes: Iterable[exp.Expr]) -> set[str]:
+    """Of columns, in lower case."""
+    found = (name for node in nodes for name in node.find_all(exp.Identifier))
+    return {name.name.lower() for name in found if name.arg_key != "table"}
 
 
 def _columns(parts: Iterable[exp.Expr], traced: InstrumentedSelect) -> dict[ColumnKey, exp.Column]:

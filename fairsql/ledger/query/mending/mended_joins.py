@@ -60,8 +60,8 @@ class MendedJoins:
         # The last first, so that each test takes in those of the tables after it.
         for join, table in self._picking.items():
             matches = syntax.select([syntax.literal(1)], aliased(join.written))
-            test = exp.Exists(this=matches.where(self._on(join).copy(), copy=False))
-            self.add_to_on(table, test)
+            matches.where(self._left_join(join).args["on"].copy(), copy=False)
+            self.add_to_on(table, exp.Exists(this=matches))
         for item, clause in self.clauses.items():
             clause.set("this", aliased(item))
             if self.outer and not any(map(clause.args.get, ("on", "using", "method", "side"))):
@@ -71,17 +71,13 @@ class MendedJoins:
         select.set("joins", list(self.clauses.values()))
 
     def add_to_on(self, join: JoinedTable, condition: exp.Expr) -> None:
-        self._on(join)
-        for copied in condition.find_all(exp.Select, exp.Union):
-            copied.meta.pop("place", None)
-        self.clauses[join.written].on(condition, copy=False)
+        self._left_join(join).on(_without_places(condition), copy=False)
 
-    def _on(self, join: JoinedTable) -> exp.Expr:
+    def _left_join(self, join: JoinedTable) -> exp.Join:
         clause = self.clauses[join.written]
         if clause.side != "LEFT" or clause.method or not clause.args.get("on"):
             raise UnmendableError("only the ON of a left join can pick among a person's rows")
-        condition: exp.Expr = clause.args["on"]
-        return condition
+        return clause
 
     def _as_written(self, item: Item) -> exp.Join:
         clause = item.join.copy() if item.join else exp.Join()
@@ -173,10 +169,8 @@ class MendedJoins:
 
     def _only_if(self, condition: exp.Expr, joins: Sequence[JoinedTable]) -> None:
         """Let a row that lacks a match in these joins through only on a condition."""
-        for copied in condition.find_all(exp.Select, exp.Union):
-            copied.meta.pop("place", None)
         matched = syntax.all_of(syntax.not_null(join.marker.copy()) for join in joins)
-        self.exclusions.append(syntax.any_of([matched, condition]))
+        self.exclusions.append(syntax.any_of([matched, _without_places(condition)]))
         self.exclusions[-1].meta["place"] = joins[0].stage.place
 
     def _complete_key(self, place: int, missing: Sequence[Link]) -> None:
@@ -189,3 +183,10 @@ class MendedJoins:
         else:
             self.for_where += (link.condition for link in missing)
         self.changes.words[place] = f"Join on {listing(names)} as well."
+
+
+def _without_places(condition: exp.Expr) -> exp.Expr:
+    """Changed in place, so that the queries in it are not taken for the user's own."""
+    for copied in condition.find_all(exp.Select, exp.Union):
+        copied.meta.pop("place", None)
+    return condition

@@ -54,10 +54,13 @@ def check_missed_parts(chooser: SourceChooser, branches: Sequence[Branch]) -> No
         columns = {column for join in graph.outgoing(table) for column in join.columns}
         return {m.attribute for m in chooser.by_table.get(table, ()) if m.column not in columns}
 
+    def shares_attributes(table: str, other: str) -> bool:
+        return not held(table).isdisjoint(held(other))
+
     def is_part(table: str, of: str) -> bool:
         """A table that the rows only pass through has no attributes, but leads the same way."""
         own, theirs = ({join.ref for join in graph.outgoing(each)} for each in (table, of))
-        return bool(held(table) & held(of) or own & theirs)
+        return shares_attributes(table, of) or bool(own & theirs)
 
     members = {member.table for branch in branches for member in branch.members}
 
@@ -69,7 +72,7 @@ def check_missed_parts(chooser: SourceChooser, branches: Sequence[Branch]) -> No
         return [key for key in unique if is_part(key.table, ref.table)]
 
     followed = set(joins_of(branches))
-    used = sorted(members.union(join.ref_table for join in followed))
+    used = members.union(join.ref_table for join in followed)
     identifiers = [
         Key(t, k) for t, each in sorted(graph.set_of.items()) if len(k := each.keys[t]) == 1
     ]
@@ -77,10 +80,10 @@ def check_missed_parts(chooser: SourceChooser, branches: Sequence[Branch]) -> No
     def other_kinds(join: Join, found: float) -> Iterator[Key]:
         """A number is among other keys by chance, so those must have all that were not found."""
         key, own = join.key, statistics[join.table][join.columns[0]]
-        # Another site's table may call its key by another name, and be left out so far.
-        for ref in (
-            k for k in identifiers if k.table in used or held(k.table) & held(join.ref_table)
-        ):
+        for ref in identifiers:
+            # Another site's table may call its key by another name, and be left out so far.
+            if ref.table not in used and not shares_attributes(ref.table, join.ref_table):
+                continue
             theirs = statistics[ref.table][ref.columns[0]]
             fits = own.column.kind == theirs.column.kind and not theirs.repeats
             if fits and (not own.span or found + chooser.overlap(key, ref) >= _ALL):
@@ -92,10 +95,10 @@ def check_missed_parts(chooser: SourceChooser, branches: Sequence[Branch]) -> No
         if not join or len(key.columns) > 1 or found >= _ALL:
             continue
         reached = {key.table, *(each.ref_table for each in joins)}
-        refs = dict.fromkeys([*others(join.ref), *other_kinds(join, found)])
+        refs = list(dict.fromkeys([*others(join.ref), *other_kinds(join, found)]))
         if join.given:
             # It may have been given for one site's table, as an error's advice gives it.
-            refs = dict.fromkeys(ref for ref in refs if held(ref.table) & held(join.ref_table))
+            refs = [ref for ref in refs if shares_attributes(ref.table, join.ref_table)]
         missed: list[Key] = []
         for ref in (each for each in refs if each.table not in reached):
             known = (join.ref, *missed)

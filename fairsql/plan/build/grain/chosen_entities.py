@@ -95,7 +95,7 @@ def _check_left_out(
         tables = [table for table in (join.table, join.ref_table) if table in owner]
         if join.given or len(tables) < 2 or sum(owner[table] in chosen for table in tables) != 1:
             continue
-        own, theirs = ({m.attribute for m in chooser.by_table.get(t, ())} for t in tables)
+        own, theirs = (chooser.attributes_in([table]) for table in tables)
         if own and own == theirs and have_one_shape(chooser.statistics, tables):
             every = dict.fromkeys([*(table for each in chosen for table in each.holders), *tables])
             raise stop(
@@ -239,7 +239,6 @@ def _belongs(
     if own and own.isdisjoint(other.own):
         return False
     # What both look up in one parent makes no two tables alike.
-    held = {match.attribute for table in other.tables for match in chooser.by_table.get(table, ())}
-    looked_up = other.covered - held - own
+    looked_up = other.covered - chooser.attributes_in(other.tables) - own
     is_most = 2 * len(other.covered - looked_up) > len(fields - looked_up)
     return other.meant or not other.covered <= covered or is_most

@@ -73,7 +73,7 @@ def check_optional_rows(
             return True
         # A rare outcome has few rows too. A handful of parents shows nothing either way.
         parent = next(each for each in everything if join.ref_table in each.tables)
-        adds = parent.covered - {m.attribute for t in keys for m in chooser.by_table.get(t, ())}
+        adds = parent.covered - chooser.attributes_in(keys)
         return bool(adds) and chooser.catalog.tables[join.ref_table].rows >= TOO_FEW_TO_TELL
 
     for (_, parent), alike in grouped(joins, lambda join: (join.columns, join.ref_table)).items():

@@ -67,7 +67,7 @@ def check_unjoined_files(chooser: SourceChooser, branches: Sequence[Branch]) -> 
 
 def _continues(chooser: SourceChooser, other: str, table: str) -> bool:
     """Whether it has the table's attributes and its key, for other entities."""
-    own, theirs = ({m.attribute for m in chooser.by_table.get(t, ())} for t in (table, other))
+    own, theirs = chooser.attributes_in([table]), chooser.attributes_in([other])
     key = chooser.graph.set_of[table].keys[table]
     is_file = own <= theirs and may_be_files(chooser.statistics, table, other)
     is_twin = have_one_shape(chooser.statistics, [table, other]) and not named_apart([table, other])
